@@ -1,0 +1,1 @@
+"""The command line: Typer commands and Rich views, with no judging logic."""

@@ -1,0 +1,1 @@
+"""The engine and the daemon behind the `judge` command."""

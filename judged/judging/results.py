@@ -1,0 +1,64 @@
+"""What judging reports: events while it runs, then a judgement."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+Verdict = Literal["AC", "WA", "TLE", "MLE", "OLE", "RE", "CE", "IE"]
+
+
+class Detail(Struct, frozen=True, kw_only=True):
+    """Short excerpts of one run, for a person to read."""
+
+    input: str
+    expected: str
+    output: str
+    stderr: str
+
+
+class Case(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    name: str
+    verdict: Verdict
+    runtime_ms: int
+    memory_kb: int
+    sample: bool = False
+    exact_score: str | None = None
+    message: str = ""  # for the jury: it may quote the test
+    team_message: str = ""  # what the checker wrote for the contestant
+    detail: Detail | None = None  # for samples, own input and failures
+
+
+class GroupResult(Struct, frozen=True, kw_only=True):
+    name: str
+    verdict: Verdict | None  # None: skipped
+    score: float
+    exact_score: str  # as `fractions.Fraction` reads it
+    max_score: float | None
+
+
+class Judgement(Struct, frozen=True, kw_only=True):
+    verdict: Verdict
+    score: float | None = None
+    exact_score: str | None = None
+    cases_passed: int = 0
+    cases_total: int = 0
+    failed_case: str | None = None
+    runtime_ms: int = 0
+    memory_kb: int = 0
+    language: str = ""
+    toolchain: str = ""  # a fingerprint of the toolchain and its flags
+    message: str = ""  # the compiler's for CE, else the failed case's, or the cause of an IE
+    cases: tuple[Case, ...] = ()
+    groups: tuple[GroupResult, ...] = ()  # the subtasks of a scored problem
+
+
+class Compiled(Struct, frozen=True, tag="compiled"):
+    language: str
+    cases_total: int
+
+
+class CaseDone(Struct, frozen=True, tag="case"):
+    case: Case
+
+
+Event = Compiled | CaseDone

@@ -1,0 +1,59 @@
+"""What goes into the sandbox and what comes out."""
+
+from pathlib import Path
+from typing import Literal
+
+from msgspec import Struct
+
+MIB = 1 << 20
+
+# Paths as a command sees them. Spell them this way in `argv` and `env`: where the host has no mount
+# namespaces, the sandbox puts the real paths in their place.
+WORK = "/judge/work"  # the working directory: fresh, writable, size-capped; also HOME and TMPDIR
+PROGRAM = "/judge/program"  # `Command.program`, read-only
+SUPPORT = "/judge/support"  # `Command.support`, read-only
+
+Content = bytes | Path  # a Path is a trusted host file; the run gets a copy
+
+
+class Limits(Struct, frozen=True, kw_only=True):
+    cpu_ms: int  # of the whole process tree, which is killed once it has used more
+    wall_ms: int
+    memory_bytes: int  # files that the run writes count too
+    output_bytes: int = 8 * MIB  # stdout, and stderr apart; one byte more ends the run
+    scratch_bytes: int = 64 * MIB  # for each file and for all of them, on top of `Command.files`
+    tasks: int = 64
+
+
+class Command(Struct, frozen=True, kw_only=True):
+    argv: tuple[str, ...]  # argv[0] is a path, absolute or relative to WORK
+    limits: Limits
+    env: dict[str, str] = {}  # on top of PATH, HOME, TMPDIR and LANG
+    policy: Literal["run", "build"] = "run"  # the seccomp allow-list
+    toolchain: tuple[str, ...] = ()  # host paths, shown read-only where they are, beside the system's
+    program: str | None = None  # a host folder that others may read, below one that they may not
+    support: str | None = None  # likewise, for such things as precompiled headers
+    files: dict[str, Content] = {}  # copied into WORK, executable; a name that ends in "/" is a folder
+    collect: tuple[str, ...] = ()  # files or folders of WORK to bring back; "." is all of it
+
+
+class Outcome(Struct, frozen=True, kw_only=True):
+    exit_code: int | None  # None when a signal ended it
+    signal: int | None  # SIGSYS means a forbidden system call
+    cpu_ms: float
+    wall_ms: float
+    memory_kb: int  # the peak
+    stopped: Literal["cpu", "wall", "output", "peer"] | None  # why the sandbox ended it, if it did
+    out_of_memory: bool  # it hit its own memory limit
+    starved: bool  # it hit the wall clock while the machine kept it waiting, so the result says nothing
+    stdout: bytes
+    stderr: bytes  # the first 64 KiB
+    files: dict[str, bytes]  # the regular files that `collect` matched; links and FIFOs are left out
+
+
+class Conversation(Struct, frozen=True):
+    """Two commands, each reading what the other wrote."""
+
+    program: Outcome
+    interactor: Outcome
+    interactor_first: bool  # it ended without being shown the end of the program's output

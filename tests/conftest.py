@@ -1,0 +1,21 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
+settings.load_profile("seeded")
+
+# Builds are cached by content, so one folder serves every test and every later run of the suite.
+os.environ["XDG_CACHE_HOME"] = os.environ.get("JUDGE_TEST_CACHE") or str(
+    Path(__file__).parents[1] / ".test_cache"
+)
+
+
+@pytest.fixture(scope="session")
+def sandbox():
+    from judged.sandbox import Sandbox
+
+    with Sandbox() as sandbox:
+        yield sandbox
