@@ -110,3 +110,95 @@ class Problem(Value, frozen=True, kw_only=True):
     statement: Statement | None = None
     samples: tuple[Sample, ...] = ()
     attachments: dict[str, File] = {}
+
+
+class Finding(Value, frozen=True, kw_only=True):
+    """A deviation from the format that did not stop the package from loading."""
+
+    level: Literal["error", "warning"]
+    code: str  # stable, such as "unknown-key"
+    path: str  # relative to the package; "" for the package as a whole
+    message: str
+
+
+class Expectation(Value, frozen=True, kw_only=True):
+    """One rule that a jury solution must meet. Verdicts are the judge's own, so a format's RTE is RE and MLE.
+
+    An empty field asks nothing. Only `permitted`, `required` and `message` need every test to be run.
+    """
+
+    origin: str  # for messages, such as "accepted/" or "submissions.yaml: accepted/*.py"
+    tests: tuple[str, ...] | None = None  # the names of the tests that it covers; None: all
+    group: str = ""  # the group whose result `final` and `score` are about; the root's name is ""
+    final: tuple[str, ...] = ()  # the group's verdict is one of these
+    permitted: tuple[str, ...] = ()  # every covered test's verdict is one of these
+    required: tuple[str, ...] = ()  # some covered test's verdict is one of these
+    message: str = ""  # part of the checker's message on some covered test
+    score: tuple[Score, Score] | None = None  # inclusive
+    best_score: bool | None = None  # whether the score is the best that the root group's range allows
+    bounds: Literal["lower", "upper"] | None = None  # how its slowest covered test bounds the time limit
+
+
+class Solution(Value, frozen=True, kw_only=True):
+    """One of the jury's solutions."""
+
+    name: str  # such as "accepted/a.cpp"
+    path: str  # relative to the package
+    source: Source
+    expectations: tuple[Expectation, ...] = ()
+    accepted: bool = False  # the jury holds it to be fully correct
+    model: bool = False  # the one that the jury names to produce answers
+
+
+class TimeRule(Value, frozen=True, kw_only=True):
+    """How the time limit follows from the jury's solutions.
+
+    It is the least positive multiple of `resolution_ms` that is at least `lower_multiplier` times the slowest
+    lower bound. Upper bounds should still be too slow at `upper_multiplier` times the limit.
+    """
+
+    lower_multiplier: float = 5.0
+    upper_multiplier: float = 2.0
+    resolution_ms: int = 1000
+    strict: bool = False  # a limit, stated or inferred, that misses a margin is an error and not a warning
+
+
+class InputValidator(Value, frozen=True, kw_only=True):
+    """Reads an input on stdin. A "program" exits with 42 if it is valid, a "testlib" one with 0."""
+
+    name: str
+    path: str  # relative to the package
+    kind: Literal["program", "ctd", "viva", "testlib"]
+    source: Source
+    args: dict[str, tuple[str, ...]] = {}  # by the name of a test or self-test; absent: none
+
+
+class SelfTest(Value, frozen=True, kw_only=True):
+    """A case for the validators alone. Its test is not in the problem's tree."""
+
+    kind: Literal["invalid_input", "invalid_output", "valid_output"]
+    test: Test  # named like "invalid_input/1"
+    output: File | None = None  # what the checker is given; None for invalid_input
+
+
+class Origin(Value, frozen=True, kw_only=True):
+    """Where a test's files are, relative to the package. `File.path` may be a copy, or an equal file."""
+
+    input: str
+    answer: str  # where it is, or where it would go
+
+
+class Package(Value, frozen=True, kw_only=True):
+    path: str  # the folder or zip, as the user named it
+    folder: str  # absolute; what relative paths start from. For a zip, it is below the work folder
+    problem: Problem
+    zipped: bool = False
+    solutions: tuple[Solution, ...] = ()
+    time_rule: TimeRule = TimeRule()
+    input_validators: tuple[InputValidator, ...] = ()
+    self_tests: tuple[SelfTest, ...] = ()
+    origins: dict[str, Origin] = {}  # by the name of a test or self-test
+    # Tests that need an answer and have none. They are in the tree, with `answer` None, only if
+    # `load` was given `unanswered=True`; otherwise they are left out, with a finding.
+    unanswered: tuple[str, ...] = ()
+    findings: tuple[Finding, ...] = ()
