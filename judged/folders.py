@@ -4,8 +4,8 @@ import fcntl
 import os
 import shutil
 import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 
 _PREFIX = "judge-work-"
@@ -23,32 +23,39 @@ def config_folders() -> tuple[Path, Path]:
     return Path("/etc/judge"), Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config", "judge")
 
 
+def work_folder() -> AbstractContextManager[Path]:
+    """A private temporary folder."""
+    return locked_folder(Path(tempfile.gettempdir()), shutil.rmtree)
+
+
 @contextmanager
-def work_folder() -> Iterator[Path]:
-    """A private folder that goes when the block ends or, after `kill -9`, when the next one is made."""
-    _sweep()
+def locked_folder(parent: Path, remove: Callable[[Path], None]) -> Iterator[Path]:
+    """A new folder that goes when the block ends or, after `kill -9`, when the next one is made beside it."""
+    _sweep(parent, remove)
     while True:
-        folder = tempfile.mkdtemp(prefix=_PREFIX)
+        folder = Path(tempfile.mkdtemp(prefix=_PREFIX, dir=parent))
         with suppress(FileNotFoundError):
             lock = os.open(folder, os.O_RDONLY)
             fcntl.flock(lock, fcntl.LOCK_EX)
-            if os.fstat(lock).st_nlink:  # else another process swept it before we held the lock
+            if folder.exists():  # else another process swept it before we held the lock
                 break
             os.close(lock)
     try:
-        yield Path(folder)
+        yield folder
     finally:
-        shutil.rmtree(folder, ignore_errors=True)
+        with suppress(OSError):
+            remove(folder)
         os.close(lock)
 
 
-def _sweep() -> None:
-    for folder in Path(tempfile.gettempdir()).glob(_PREFIX + "*"):
-        with suppress(OSError):
-            lock = os.open(folder, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
-            try:
-                if os.fstat(lock).st_uid == os.geteuid():
-                    fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                    shutil.rmtree(folder)
-            finally:
-                os.close(lock)
+def _sweep(parent: Path, remove: Callable[[Path], None]) -> None:
+    for name in os.listdir(parent):
+        if name.startswith(_PREFIX):
+            with suppress(OSError):
+                lock = os.open(parent / name, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
+                try:
+                    if os.fstat(lock).st_uid == os.geteuid():
+                        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                        remove(parent / name)
+                finally:
+                    os.close(lock)

@@ -1,3 +1,17 @@
+"""Run one command under limits. This layer knows nothing of judging.
+
+    judge process        `Sandbox` (pool.py) lends each caller a launcher, a core and room in memory
+      | socket           one request, one reply; its closing ends the launcher and all below it
+    launcher             a bare, long-lived Python (launcher/), PID 1 of a namespace with no network
+      |- init            PID 1 of the run's own namespace; it only sleeps, and its death ends the run
+      `- program         confines itself, then becomes the command. Its stdin is a sealed copy of the
+                         input; its stdout and stderr are pipes that the launcher drains
+
+Two parts depend on the host. A *cell* confines files and processes: namespaces, or else Landlock. A *meter*
+limits and measures the process tree: a cgroup, or else sampling. The full sandbox is namespaces, a cgroup and
+a uid of the run's own.
+"""
+
 from judged.sandbox.command import (
     MIB,
     PROGRAM,
@@ -9,5 +23,22 @@ from judged.sandbox.command import (
     Limits,
     Outcome,
 )
+from judged.sandbox.machine import default_jobs
+from judged.sandbox.pool import Sandbox
+from judged.sandbox.slot import Cancel, Cancelled
 
-__all__ = ["MIB", "PROGRAM", "SUPPORT", "WORK", "Command", "Content", "Conversation", "Limits", "Outcome"]
+__all__ = [
+    "MIB",
+    "PROGRAM",
+    "SUPPORT",
+    "WORK",
+    "Cancel",
+    "Cancelled",
+    "Command",
+    "Content",
+    "Conversation",
+    "Limits",
+    "Outcome",
+    "Sandbox",
+    "default_jobs",
+]

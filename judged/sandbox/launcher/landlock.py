@@ -1,0 +1,102 @@
+"""The cell for hosts without namespaces: Landlock confines files, and a stricter filter does the rest."""
+
+import os
+from contextlib import ExitStack, suppress
+
+from . import linux, scratch
+from .linux import below, call, words
+from .spawn import spawn
+from .wire import WORK, Settings, Spec
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Iterator
+
+_EXECUTE, _WRITE_FILE, _READ_FILE, _READ_DIR, _MAKE_DEVICES, _TRUNCATE = 1, 2, 4, 8, 0x840, 0x4000
+_READ = _EXECUTE | _READ_FILE | _READ_DIR
+_RIGHTS_BY_VERSION = {1: 13, 2: 14, 3: 15, 4: 15}  # how many kinds of file access the kernel knows
+_MAX_FILES = 20_000
+
+
+class Landlock:
+    def __init__(self, settings: Settings) -> None:
+        version = call("landlock_create_ruleset", None, 0, 1)
+        self._handled = (1 << _RIGHTS_BY_VERSION.get(version, 16)) - 1
+        self._settings = settings
+        linux.prctl(linux.PR_SET_CHILD_SUBREAPER, 1)  # so that the run's orphans can be waited for
+
+    def start(
+        self,
+        spec: Spec,
+        index: int,
+        furnish: "Callable[[int], None]",
+        confine: "Callable[[], None]",
+        cleanup: ExitStack,
+    ) -> tuple[int, int, int]:
+        """As `Namespaces.start`. The filter forbids leaving the process group, so that is the run."""
+        folder = f"{self._settings.scratch}/{self._settings.name}-{index}"
+        os.mkdir(folder, 0o700)
+        cleanup.callback(_remove, folder)
+        work = os.open(folder, os.O_RDONLY)
+        cleanup.callback(os.close, work)
+        furnish(work)
+        rules = call("landlock_create_ruleset", words(self._handled), 8, 0)
+        cleanup.callback(os.close, rules)
+        for path in (*linux.SYSTEM, *spec.toolchain):
+            for part in _without(os.path.realpath(path), self._settings.hidden):
+                self._allow(rules, part, _READ)
+        for path in spec.mounts.values():
+            self._allow(rules, path, _READ)
+        for path in linux.DEVICES:
+            self._allow(rules, path, _READ_FILE | _WRITE_FILE | _TRUNCATE)
+        self._allow(rules, folder, ~_MAKE_DEVICES)
+
+        def prepare() -> None:
+            # A compiler's children read their own entries. Landlock keeps outsiders' private ones shut.
+            self._allow(rules, "/proc" if spec.policy == "build" else "/proc/self", _READ_FILE | _READ_DIR)
+            linux.prctl(linux.PR_SET_PDEATHSIG, linux.SIGKILL)
+            call("landlock_restrict_self", rules, 0)
+            os.fchdir(work)
+            confine()
+
+        def on_host(text: str) -> str:
+            for inside, outside in {WORK: folder, **spec.mounts}.items():
+                text = text.replace(inside, outside)
+            return text
+
+        env = {name: on_host(value) for name, value in spec.env.items()}
+        pid = spawn(prepare, [on_host(word) for word in spec.argv], env, 0)
+        return pid, -pid, work
+
+    def overfull(self, work: int, spec: Spec) -> bool:
+        try:
+            sizes = [status.st_blocks * 512 for _, status in scratch.walk(work)]
+        except PermissionError:
+            return True  # a folder made unreadable could hide any amount
+        return sum(sizes) > spec.scratch_bytes or len(sizes) > _MAX_FILES + len(spec.files)
+
+    def _allow(self, rules: int, path: str, rights: int) -> None:
+        with suppress(FileNotFoundError):
+            fd = os.open(path, os.O_PATH)
+            if not os.path.isdir(fd):
+                rights &= _EXECUTE | _WRITE_FILE | _READ_FILE | _TRUNCATE
+            call("landlock_add_rule", rules, 1, words(rights & self._handled, fd), 0)
+            os.close(fd)
+
+
+def _without(path: str, hidden: list[str]) -> "Iterator[str]":
+    """Landlock can only allow, so a folder with a hidden part is allowed piece by piece."""
+    if not any(below(secret, path) for secret in hidden):
+        yield path
+    elif path not in hidden:
+        for entry in os.scandir(path):
+            if not entry.is_symlink():
+                yield from _without(entry.path, hidden)
+
+
+def _remove(folder: str) -> None:
+    try:
+        os.rmdir(folder)
+    except OSError:  # these two cope with any depth and any modes that a run may have left
+        script = 'rm -rf "$0" 2>/dev/null || { chmod -R u+rwx "$0" && rm -rf "$0"; }'
+        os.waitpid(os.posix_spawn("/bin/sh", ["sh", "-c", script, folder], {"PATH": os.defpath}), 0)

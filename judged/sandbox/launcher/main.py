@@ -1,0 +1,71 @@
+"""The launcher's life: set itself up, then answer requests until the judge closes the channel."""
+
+import gc
+import os
+import resource
+from contextlib import suppress
+from functools import partial
+
+from . import linux
+from .landlock import Landlock
+from .namespaces import Namespaces
+from .run import Run
+from .watch import CHANNEL, Cancelled, converse, run_alone
+from .wire import Settings, Spec, receive, send
+
+
+def main() -> None:
+    """An error of any kind is reported and ends the launcher, so that no run meets its half-done state."""
+    try:
+        settings = Settings(receive(CHANNEL))
+        _serve(settings, _set_up(settings))
+    except (EOFError, ConnectionError):
+        pass
+    except Exception as error:
+        linux.libc.signal(13, 1)  # ignore SIGPIPE: the judge may be gone
+        with suppress(OSError):
+            send(CHANNEL, ("error", str(error) or repr(error)))
+    os._exit(0)
+
+
+def _set_up(settings: Settings) -> Namespaces | Landlock:
+    """Take on everything that runs inherit."""
+    gc.disable()  # a collection inside `spawn` would close files in the wrong process
+    os.umask(0o022)
+    for number in range(1, 65):
+        linux.libc.signal(number, None)
+    linux.call("sigprocmask", 2, linux.words(*[0] * 16), None)
+    if int(linux.read("/proc/self/oom_score_adj")) < 0:  # immunity would turn a memory hog into a hang
+        linux.write("/proc/self/oom_score_adj", 0)
+    # One byte, unlike none, also stops a dump that the host pipes to a handler.
+    core = min(abs(resource.getrlimit(resource.RLIMIT_CORE)[1]), 1)
+    resource.setrlimit(resource.RLIMIT_CORE, (core, core))
+    files = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+    resource.setrlimit(resource.RLIMIT_NOFILE, (files, files))
+    if not settings.cgroups:
+        from . import sampling  # noqa: F401  (while the host's files are still in view)
+    if settings.user_namespace:
+        linux.call("unshare", linux.CLONE_NEWUSER)
+        send(CHANNEL, ("ok", None))
+        receive(CHANNEL)  # the judge has written the id maps
+    linux.prctl(linux.PR_SET_DUMPABLE, 0)
+    linux.prctl(linux.PR_SET_NO_NEW_PRIVS, 1)
+    return Namespaces(settings) if settings.namespaces else Landlock(settings)
+
+
+def _serve(settings: Settings, cell: Namespaces | Landlock) -> None:
+    start = partial(Run, settings, cell)
+    send(CHANNEL, ("ok", None))
+    while True:
+        request = receive(CHANNEL)
+        if request is None:
+            continue  # a cancellation that came after its run had ended
+        core, specs, argument = request
+        os.sched_setaffinity(0, [core])
+        try:
+            if len(specs) == 1:
+                send(CHANNEL, ("ok", run_alone(start, Spec(specs[0]), argument)))
+            else:
+                send(CHANNEL, ("ok", converse(start, Spec(specs[0]), Spec(specs[1]), argument)))
+        except Cancelled:
+            send(CHANNEL, ("cancelled", None))

@@ -1,0 +1,80 @@
+"""Start a process that runs a Python function and then a program, at the price of `vfork`.
+
+Forking even a bare Python costs a millisecond, as much as all the rest of a run. So the child borrows the
+launcher's memory, while the kernel keeps the launcher suspended, and walks a chain of libc contexts:
+
+    prepare()  ->  execve  ->  note the errno  ->  _exit
+
+The chain is there so that `execve` is called after Python has returned: from inside a Python frame it would
+leave the shared interpreter in the middle of a call.
+"""
+
+import ctypes
+import os
+
+from . import linux
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+_STACK = 128 << 10
+_Step = ctypes.CFUNCTYPE(None, use_errno=True)
+_stacks = ctypes.create_string_buffer(7 * _STACK)
+_contexts = [(ctypes.c_size_t * 1024)() for _ in range(4)]  # each with room for any architecture's ucontext_t
+for _context in _contexts:
+    linux.libc.getcontext(_context)
+
+
+def spawn(prepare: "Callable[[], None]", argv: list[str], env: dict[str, str], flags: int) -> int:
+    """Return the child's pid once it has become the program; raise what stopped it otherwise."""
+    path = ctypes.create_string_buffer(os.fsencode(argv[0]))
+    errors: list[Exception] = []
+    returned = False
+
+    def first() -> None:
+        nonlocal returned
+        try:
+            prepare()
+        except Exception as error:
+            errors.append(error)
+            path.value = b""  # so that execve fails
+        returned = True
+
+    def failed() -> None:
+        number = ctypes.get_errno()
+        errors.append(OSError(number, os.strerror(number), argv[0]))
+
+    chain = [
+        (_Step(first),),
+        (linux.libc.execve, path, _strings(argv), _strings([f"{name}={env[name]}" for name in env])),
+        (_Step(failed),),
+        (linux.libc._exit, 127),
+    ]
+    for index, (function, *arguments) in enumerate(chain):
+        context = _contexts[index]
+        context[1] = ctypes.addressof(_contexts[min(index + 1, 3)])  # uc_link
+        context[2], context[4] = ctypes.addressof(_stacks) + index * _STACK, _STACK  # uc_stack
+        linux.libc.makecontext(context, function, len(arguments), *arguments)
+    flags |= linux.CLONE_VM | linux.CLONE_VFORK | linux.SIGCHLD
+    pid = linux.call("clone", linux.libc.setcontext, _stack_top(4), flags, _contexts[0])
+    if not returned:
+        os._exit(70)  # the child was killed inside the interpreter, which cannot be trusted now
+    if errors:
+        os.waitpid(pid, 0)
+        raise errors[0]
+    return pid
+
+
+def spawn_sleeper(index: int) -> int:
+    """Start a process that does nothing until it is killed. Two can live at once, as index 0 and 1."""
+    flags = linux.CLONE_VM | linux.CLONE_FILES | linux.SIGCHLD
+    return linux.call("clone", linux.libc.pause, _stack_top(5 + index), flags, None)
+
+
+def _stack_top(index: int) -> int:
+    return ctypes.addressof(_stacks) + (index + 1) * _STACK
+
+
+def _strings(strings: list[str]) -> "ctypes.Array[ctypes.c_char_p]":
+    return (ctypes.c_char_p * (len(strings) + 1))(*map(os.fsencode, strings))

@@ -1,0 +1,105 @@
+"""Watch runs until they end: one alone, or a program and its interactor."""
+
+import os
+import select
+import time
+from contextlib import ExitStack
+
+from . import scratch, tasks
+from .run import Run, Stream, open_content, pipe
+from .wire import Spec, receive
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    Start = Callable[[Spec, int, int, int, ExitStack], Run]
+
+CHANNEL = 0
+_NAP = 0.001
+_TRICKLE = 256 << 10
+
+
+class Cancelled(Exception):
+    pass
+
+
+def run_alone(start: "Start", spec: Spec, stdin: bytes | str) -> object:
+    with ExitStack() as cleanup:
+        reader, writer = pipe(cleanup)
+        with ExitStack() as ends:
+            ends.callback(os.close, writer)
+            sealed = scratch.sealed(open_content(stdin, ends))
+            ends.callback(os.close, sealed)
+            run = start(spec, 0, sealed, writer, cleanup)
+        run.streams.append(Stream(reader, spec.output_bytes))
+        _wait(run)
+        return run.result
+
+
+def converse(start: "Start", program_spec: Spec, interactor_spec: Spec, accepts: int) -> object:
+    """The launcher holds every end of both pipes, so neither side sees the other go until it is told.
+
+    That makes "who ended first" a fact of the conversation and not of the scheduler: the interactor is first
+    if it reaches its verdict from what the program wrote, without needing the end of the file.
+    """
+    with ExitStack() as cleanup, ExitStack() as queries_end, ExitStack() as answers_end:
+        queries, program_out = pipe(cleanup)
+        queries_end.callback(os.close, program_out)
+        answers, interactor_out = pipe(cleanup)
+        answers_end.callback(os.close, interactor_out)
+        interactor_spec.wall_ms += 4 * program_spec.wall_ms  # a stalled conversation is the program's fault
+        interactor = start(interactor_spec, 1, queries, interactor_out, cleanup)
+        program = start(program_spec, 0, answers, program_out, cleanup)
+        program.peer, interactor.peer = interactor, program
+        _wait(program, interactor)
+        if not interactor.result:
+            interactor.streams.append(Stream(answers, 0))
+            _wait(interactor, until=lambda: tasks.blocked(interactor.pid) and not _unread(queries, answers))
+        first = bool(interactor.result)
+        queries_end.close()
+        _wait(interactor)
+        if not program.result:
+            if interactor.result["exit_code"] != accepts:
+                program.stop("peer")
+            answers_end.close()
+            program.streams.append(Stream(queries, 0))
+            _wait(program)
+        return program.result, interactor.result, first
+
+
+def _unread(*pipes: int) -> bool:
+    return bool(select.select(pipes, [], [], 0)[0])
+
+
+def _wait(*runs: Run, until: "Callable[[], bool] | None" = None) -> None:
+    """Drain pipes and enforce limits until one of the runs has ended."""
+    # The launcher shares the run's core. Waking for each small write would bill the run for the switches,
+    # so after a trickle the pipes are left to fill for a moment.
+    napping = True
+    while not any(run.result for run in runs):
+        poller = select.poll()
+        poller.register(CHANNEL, select.POLLIN)
+        for run in runs:
+            poller.register(run.pidfd, select.POLLIN)
+            for stream in () if napping else run.streams:
+                if stream.open:
+                    poller.register(stream.fd, select.POLLIN)
+        timeout = _NAP if napping or until else min(run.due for run in runs) - time.monotonic()
+        ready = dict(poller.poll(max(timeout, 0) * 1000))
+        if CHANNEL in ready:
+            receive(CHANNEL)
+            raise Cancelled
+        drained = 0
+        for run in runs:
+            if run.pidfd in ready:
+                run.finish()
+                continue
+            drained += sum(stream.drain() for stream in run.streams if stream.open)
+            if run.flooded():
+                run.stop("output")
+            elif (now := time.monotonic()) >= run.due:
+                run.enforce(now)
+        napping = 0 < drained < _TRICKLE
+        if until and until():
+            return

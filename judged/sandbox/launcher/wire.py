@@ -1,0 +1,71 @@
+"""What the judge and a launcher say to each other. Both ends are trusted."""
+
+import marshal
+import os
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+WORK = "/judge/work"
+MOUNT_POINTS = ("/judge/program", "/judge/support")
+OWN_PID = 0x7E57AB1E  # stands for the program's pid in a compiled filter
+
+
+class Message:
+    def __init__(self, fields: "dict[str, Any]") -> None:
+        self.__dict__ = fields
+
+
+class Settings(Message):
+    """Sent once, when the launcher starts."""
+
+    name: str  # unique among live launchers
+    namespaces: bool
+    user_namespace: bool
+    uids: list[int]  # for the program and for an interactor; none means the launcher's own
+    cgroups: dict[str, str]  # parent folder by v1 controller, or under "" for v2; none means sampling
+    filters: dict[str, bytes]
+    hidden: list[str]
+    scratch: str  # where a Landlock cell makes its working directory
+
+
+class Spec(Message):
+    """One `Command`, flattened."""
+
+    argv: list[str]
+    env: dict[str, str]
+    policy: str
+    toolchain: tuple[str, ...]
+    mounts: dict[str, str]  # host folder by mount point
+    files: dict[str, bytes | str]  # content, or a host path
+    collect: tuple[str, ...]
+    cpu_ms: int
+    wall_ms: int
+    memory_bytes: int
+    output_bytes: int
+    scratch_bytes: int
+    tasks: int
+
+
+def send(fd: int, message: "Any") -> None:
+    body = marshal.dumps(message)
+    header = len(body).to_bytes(8, "little")
+    sent = os.writev(fd, [header, body]) - len(header)
+    while sent < len(body):
+        sent += os.write(fd, memoryview(body)[sent:])
+
+
+def receive(fd: int) -> "Any":
+    return marshal.loads(_read(fd, int.from_bytes(_read(fd, 8), "little")))
+
+
+def _read(fd: int, size: int) -> bytearray:
+    data = bytearray(size)
+    missing = memoryview(data)
+    while missing:
+        count = os.readv(fd, [missing])
+        if not count:
+            raise EOFError
+        missing = missing[count:]
+    return data

@@ -1,0 +1,190 @@
+"""The sandbox as callers see it: a pool of launchers at the best level that the host allows."""
+
+import os
+import threading
+from collections.abc import Iterable
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from typing import Any, Self
+
+from judged.errors import JudgeError
+from judged.folders import cache_folder, config_folders, work_folder
+from judged.sandbox import delegation, identity, machine, seccomp
+from judged.sandbox.command import MIB, Command, Content, Conversation, Limits, Outcome
+from judged.sandbox.slot import Cancel, Cancelled, Slot
+
+RUNS_PER_LAUNCHER = 5000
+_ALWAYS_HIDDEN = ("/usr/src", "/usr/local/etc")  # where containers and admins keep their own things
+_TRIAL = Command(argv=("/bin/true",), limits=Limits(cpu_ms=20_000, wall_ms=60_000, memory_bytes=16 * MIB))
+
+
+class Sandbox:
+    """Thread-safe. `hidden` folders stay out of every run's view; `full` refuses any weaker level."""
+
+    def __init__(
+        self, jobs: int | None = None, hidden: Iterable[Path | str] = (), full: bool = False
+    ) -> None:
+        self.jobs = jobs or machine.default_jobs()
+        self._full = full
+        folders = (*hidden, *_ALWAYS_HIDDEN, cache_folder(), *config_folders())
+        self._settings: dict[str, Any] = {"hidden": [os.path.realpath(folder) for folder in folders]}
+        self._missing: dict[str, str] = {}
+        self._resources = ExitStack()
+        self._turns = threading.Semaphore(self.jobs)
+        self._lock = threading.RLock()
+        self._idle: list[Slot] = []
+        self._busy: set[Slot] = set()
+        self._tried = self._closed = False
+
+    def __enter__(self) -> Self:
+        try:
+            try:
+                self._settings["cgroups"] = delegation.parent_groups(self._resources)
+            except delegation.NoCgroup as error:
+                self._settings["cgroups"] = {}
+                self._lacks("cgroup", str(error))
+            if not identity.spare_uids():
+                self._lacks("uids", _NO_UIDS)
+            self._choose_cell(namespaces=True)  # the launcher starts while the caller gets on with its work
+            if self._full:
+                self._try_out()
+        except BaseException:
+            self.__exit__()
+            raise
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._closed = True
+            for slot in (*self._idle, *self._busy):
+                slot.hang_up()
+        for _turn in range(self.jobs):  # every caller has given its launcher back
+            self._turns.acquire()
+        self._turns.release(self.jobs)
+        for slot in self._idle:
+            slot.close()
+        self._resources.close()
+
+    @property
+    def missing(self) -> dict[str, str]:
+        """The cause and the fix for each part of the full sandbox that is lacking."""
+        self._try_out()
+        return self._missing
+
+    @property
+    def level(self) -> str:
+        """One line for a report."""
+        missing, cgroups = self.missing, self._settings["cgroups"]
+        cell = "Landlock" if "namespaces" in missing else "namespaces"
+        meter = "sampled limits" if not cgroups else "cgroup v2" if "" in cgroups else "cgroup v1"
+        if "namespaces" in missing or not cgroups:
+            return f"Sandbox: reduced ({cell}, seccomp, {meter}); `judge doctor` says why"
+        return f"Sandbox: full ({cell}, seccomp, {meter}{', under your own uid' if missing else ''})"
+
+    def run(self, command: Command, stdin: Content = b"", cancel: Cancel | None = None) -> Outcome:
+        return Outcome(**self._request([command], stdin, cancel or Cancel()))
+
+    def converse(
+        self,
+        program: Command,
+        interactor: Command,
+        interactor_accepts: int = 42,
+        cancel: Cancel | None = None,
+    ) -> Conversation:
+        """An interactor that ends first, with any code but `interactor_accepts`, has the program stopped."""
+        ours, theirs, first = self._request([program, interactor], interactor_accepts, cancel or Cancel())
+        return Conversation(Outcome(**ours), Outcome(**theirs), first)
+
+    def _request(self, commands: list[Command], argument: Content | int, cancel: Cancel) -> Any:
+        self._try_out()
+        with self._turns, ExitStack() as claims:
+            cancel.check()
+            size = sum(command.limits.memory_bytes + command.limits.output_bytes for command in commands)
+            machine.claim_memory(size, claims, cancel.check)
+            with self._lock:
+                if self._closed:
+                    raise Cancelled
+                slot = self._idle.pop() if self._idle else self._new_slot()
+                self._busy.add(slot)
+            reusable = False
+            try:
+                result = slot.request(machine.claim_core(slot.core, claims), commands, argument, cancel)
+                reusable = True
+                return result
+            except Cancelled:
+                reusable = True
+                raise
+            finally:
+                with self._lock:
+                    self._busy.remove(slot)
+                    if reusable := reusable and slot.runs < RUNS_PER_LAUNCHER:
+                        self._idle.append(slot)
+                if not reusable:
+                    slot.close()
+
+    def _new_slot(self) -> Slot:
+        return Slot(self._settings, machine.nth_core(len(self._busy)))
+
+    def _choose_cell(self, namespaces: bool) -> None:
+        scratch = "" if namespaces else str(self._resources.enter_context(work_folder()))
+        self._settings |= {
+            "namespaces": namespaces,
+            "filters": seccomp.filters(namespaces),
+            "scratch": scratch,
+        }
+        self._idle.append(self._new_slot())
+
+    def _try_out(self) -> None:
+        """Settle the level by a real run, since a host may allow `unshare` and refuse the next step."""
+        with self._lock:
+            if self._tried:
+                return
+            if "namespaces" not in self._missing and (cause := self._trial()):
+                self._lacks("namespaces", f"{cause}; {_namespace_fix()}")
+            if "namespaces" in self._missing:
+                self._choose_cell(namespaces=False)
+                if cause := self._trial():
+                    raise JudgeError(
+                        f"refusing to run anything unconfined. Namespaces: {self._missing['namespaces']}. "
+                        f"Landlock: {cause}; it needs Linux 5.13 with `landlock` in the `lsm=` boot option"
+                    )
+            self._tried = True
+
+    def _trial(self) -> str | None:
+        slot = self._idle.pop() if self._idle else self._new_slot()
+        try:
+            outcome = Outcome(**slot.request(slot.core, [_TRIAL], b"", Cancel()))
+            if outcome.exit_code != 0:
+                raise JudgeError(f"/bin/true failed in it: {outcome.stderr.decode(errors='replace').strip()}")
+        except JudgeError as error:
+            slot.close()
+            return str(error)
+        self._idle.append(slot)
+        return None
+
+    def _lacks(self, part: str, reason: str) -> None:
+        if self._full:
+            raise JudgeError(f"the daemon serves only with the full sandbox, but {reason}")
+        self._missing[part] = reason
+
+
+_NO_UIDS = (
+    "this user has no subordinate ids to give to runs; install newuidmap (Debian and Ubuntu: uidmap) and run "
+    "`sudo usermod --add-subuids 900000-965535 --add-subgids 900000-965535 $USER`"
+)
+
+
+def _namespace_fix() -> str:
+    switches = {
+        "kernel/apparmor_restrict_unprivileged_userns": (
+            "1",
+            "AppArmor restricts user namespaces: install the profile that `judge service --apparmor` prints",
+        ),
+        "kernel/unprivileged_userns_clone": ("0", "run `sudo sysctl kernel.unprivileged_userns_clone=1`"),
+        "user/max_user_namespaces": ("0", "run `sudo sysctl user.max_user_namespaces=10000`"),
+    }
+    for switch, (off, fix) in switches.items():
+        with suppress(OSError):
+            if Path("/proc/sys", switch).read_text().strip() == off:
+                return fix
+    return "in a container, allow namespaces and mounts (Docker: --privileged)"

@@ -1,0 +1,87 @@
+"""Compile the policies of profiles/seccomp to BPF, once: loading libseccomp costs more than many runs."""
+
+import errno
+import hashlib
+import itertools
+import marshal
+import os
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from judged.errors import JudgeError
+from judged.folders import cache_folder
+from judged.sandbox.launcher.wire import OWN_PID
+
+_POLICIES = Path(__file__).parents[1] / "profiles" / "seccomp"
+_NAMESPACE_FLAGS = (0x20000, 0x2000000, 0x4000000, 0x8000000, 0x10000000, 0x20000000, 0x40000000)
+_CLONE_PARENT = 0x8000  # would hand the launcher a child that it does not know of
+
+
+def filters(namespaces: bool) -> dict[str, bytes]:
+    """The BPF program for each `Command.policy`."""
+    run, build, landlock = (
+        (_POLICIES / f"{name}.toml").read_bytes() for name in ("run", "build", "landlock")
+    )
+    stricter = [] if namespaces else [landlock]
+    inputs = [run, build, *stricter, Path(__file__).read_bytes(), os.uname().machine.encode()]
+    cached = cache_folder() / f"seccomp-{hashlib.sha256(b''.join(inputs)).hexdigest()[:32]}"
+    with suppress(FileNotFoundError, EOFError):
+        return dict(marshal.loads(cached.read_bytes()))
+    compiled = {"run": _compile([run, *stricter]), "build": _compile([run, build, *stricter])}
+    with suppress(OSError):  # on a full disk, compile it again next time
+        with tempfile.NamedTemporaryFile(dir=cached.parent, delete=False) as file:
+            file.write(marshal.dumps(compiled))
+            file.flush()
+            os.fsync(file.fileno())
+        os.replace(file.name, cached)
+    return compiled
+
+
+def _compile(layers: list[bytes]) -> bytes:
+    """A later layer's rule for a call replaces an earlier one's."""
+    import tomllib
+
+    try:
+        import pyseccomp as seccomp
+    except (RuntimeError, OSError):
+        raise JudgeError("libseccomp is missing; install it (Debian and Ubuntu: libseccomp2)") from None
+
+    actions = {
+        "allow": seccomp.ALLOW,
+        "kill": seccomp.KILL_PROCESS,
+        "refuse": seccomp.ERRNO(errno.EPERM),
+        "pretend": seccomp.ERRNO(0),
+    }
+    rules: dict[str, list[tuple[int, list[Any]]]] = {}
+    for policy in (tomllib.loads(layer.decode()) for layer in layers):
+        for name, action in actions.items():
+            rules |= {call: [(action, [])] for call in policy.get(name, ())}
+        for call, forms in policy.get("only", {}).items():
+            rules[call] = [
+                (seccomp.ALLOW, [seccomp.Arg(index, seccomp.EQ, value) for index, value in arguments])
+                for form in forms
+                for arguments in itertools.product(*map(_choices, form.items()))
+            ]
+    rules["clone"] = [
+        (seccomp.ALLOW, [seccomp.Arg(0, seccomp.MASKED_EQ, sum(_NAMESPACE_FLAGS) | _CLONE_PARENT, 0)]),
+        *((seccomp.KILL_PROCESS, [seccomp.Arg(0, seccomp.MASKED_EQ, bit, bit)]) for bit in _NAMESPACE_FLAGS),
+    ]
+
+    program = seccomp.SyscallFilter(seccomp.ERRNO(errno.ENOSYS))
+    program.set_attr(seccomp.Attr.ACT_BADARCH, seccomp.KILL_PROCESS)
+    program.set_attr(seccomp.Attr.CTL_OPTIMIZE, 2)  # a tree, which the kernel also loads faster
+    for call, forms in rules.items():
+        if seccomp.resolve_syscall(seccomp.Arch.NATIVE, call) >= 0:  # else this architecture lacks it
+            for action, arguments in forms:
+                program.add_rule(action, call, *arguments)
+    with open(os.memfd_create("filter"), "w+b") as file:
+        program.export_bpf(file)
+        file.seek(0)
+        return file.read()
+
+
+def _choices(argument: tuple[str, list[int | str]]) -> list[tuple[int, int]]:
+    name, values = argument
+    return [(int(name.removeprefix("arg")), OWN_PID if value == "self" else int(value)) for value in values]

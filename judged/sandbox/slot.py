@@ -1,0 +1,144 @@
+"""The judge's end of one launcher."""
+
+import _socket
+import os
+import subprocess
+import sys
+import threading
+from contextlib import ExitStack, suppress
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+from msgspec.structs import asdict
+
+from judged.errors import JudgeError
+from judged.sandbox import identity
+from judged.sandbox.command import PROGRAM, SUPPORT, WORK, Command, Content
+from judged.sandbox.launcher.wire import receive, send
+
+_ENVIRONMENT = {"PATH": "/usr/local/bin:/usr/bin:/bin", "HOME": WORK, "TMPDIR": WORK, "LANG": "C.UTF-8"}
+_BOOT = "import sys; sys.path += sys.argv[1:]; from launcher.main import main; main()"
+
+
+class Cancelled(Exception):
+    pass
+
+
+class Cancel:
+    """Once set, from any thread, it ends every run that was or will be given it."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._channels: list[int] = []
+        self._set = False
+
+    def set(self) -> None:
+        with self._lock:
+            self._set = True
+            while self._channels:
+                with suppress(OSError):
+                    send(self._channels.pop(), None)
+
+    def check(self) -> None:
+        if self._set:
+            raise Cancelled
+
+    def reply(self, channel: int) -> Any:
+        """Wait for a launcher's reply, and have it cut the run short if this is set meanwhile."""
+        with self._lock:
+            self._channels.append(channel)
+        if self._set:
+            self.set()
+        try:
+            return receive(channel)
+        finally:
+            with self._lock, suppress(ValueError):
+                self._channels.remove(channel)
+
+
+class Slot:
+    def __init__(self, settings: dict[str, Any], core: int) -> None:
+        """Start a launcher, without waiting for it."""
+        self.core = core
+        self.runs = 0
+        self._ready = False
+        with ExitStack() as resources:
+            spare = settings["namespaces"] and identity.spare_uids()
+            self._pair = identity.claim_pair(resources) if spare else None
+            self._user_namespace = settings["namespaces"] and not identity.privileged()
+            self._socket, theirs = _socket.socketpair()
+            paths = [Path(__file__).parent]
+            if not settings["cgroups"] and (psutil := find_spec("psutil")):
+                paths.append(Path(str(psutil.origin)).parents[1])
+            self._process = subprocess.Popen(
+                [sys.executable, "-I", "-S", "-c", _BOOT, *paths],
+                stdin=theirs.fileno(),
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.DEVNULL,
+                cwd="/",
+                env={name: os.environ[name] for name in ("LD_LIBRARY_PATH",) if name in os.environ},
+                start_new_session=True,  # Ctrl-C is for the judge, which then closes the channel
+            )
+            theirs.close()
+            resources.callback(self._process.wait)
+            resources.callback(self._socket.close)
+            own = {"name": os.urandom(6).hex(), "user_namespace": self._user_namespace}
+            send(self._socket.fileno(), settings | own | {"uids": identity.uids_inside(self._pair)})
+            self._resources = resources.pop_all()
+
+    def request(self, core: int, commands: list[Command], argument: Content | int, cancel: Cancel) -> Any:
+        channel = self._socket.fileno()
+        try:
+            if not self._ready:
+                if self._user_namespace:
+                    _unwrap(receive(channel))
+                    identity.map_ids(self._process.pid, self._pair)
+                    send(channel, None)
+                _unwrap(receive(channel))
+                self._ready = True
+            self.core = core
+            self.runs += 1
+            send(channel, (core, [_flatten(command) for command in commands], _content(argument)))
+            return _unwrap(cancel.reply(channel))
+        except (EOFError, ConnectionError):
+            raise JudgeError("the sandbox's launcher died") from None
+        except OSError as error:
+            raise JudgeError(f"the sandbox failed: {error}") from None
+
+    def hang_up(self) -> None:
+        """Tell the launcher to end its run and itself. Safe while another thread waits in `request`."""
+        with suppress(OSError):
+            self._socket.shutdown(_socket.SHUT_WR)
+
+    def close(self) -> None:
+        self._resources.close()
+
+
+def _unwrap(reply: tuple[str, Any]) -> Any:
+    kind, value = reply
+    if kind == "cancelled":
+        raise Cancelled
+    if kind == "error":
+        raise OSError(value)
+    return value
+
+
+def _content(content: Content | int) -> bytes | str | int:
+    return os.path.abspath(content) if isinstance(content, Path) else content
+
+
+def _flatten(command: Command) -> dict[str, object]:
+    for name in command.files:
+        if name.startswith("/") or ".." in name.split("/"):
+            raise JudgeError(f"the file name {name!r} leaves the working directory")
+    mounts = {PROGRAM: command.program, SUPPORT: command.support}
+    return asdict(command.limits) | {
+        "argv": command.argv,
+        "env": _ENVIRONMENT | command.env,
+        "policy": command.policy,
+        "toolchain": command.toolchain,
+        "mounts": {target: os.path.abspath(folder) for target, folder in mounts.items() if folder},
+        "files": {name: _content(content) for name, content in command.files.items()},
+        "collect": command.collect,
+    }
