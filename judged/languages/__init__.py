@@ -1,0 +1,30 @@
+"""From a source to a program that the sandbox can run.
+
+A language is data (`profile`). `detect` picks one for a source and `toolchain` finds its tools on
+the host. `Builder` lays the files out (`layout`), compiles them in the sandbox (`compiler`), with
+the toolchain's ready-made files where it has them (`support`), and keeps the result (`cache`).
+"""
+
+from judged.languages.builder import Builder, self_test
+from judged.languages.compiler import BuildLimits
+from judged.languages.detection import detect
+from judged.languages.errors import CompileError, MissingToolchain
+from judged.languages.layout import with_includes
+from judged.languages.profile import Language, languages
+from judged.languages.program import Program
+from judged.languages.toolchains import Toolchain, toolchain
+
+__all__ = [
+    "BuildLimits",
+    "Builder",
+    "CompileError",
+    "Language",
+    "MissingToolchain",
+    "Program",
+    "Toolchain",
+    "detect",
+    "languages",
+    "self_test",
+    "toolchain",
+    "with_includes",
+]

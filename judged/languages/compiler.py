@@ -1,0 +1,113 @@
+"""Runs one build command in the sandbox, and decides whose fault a failure is."""
+
+from __future__ import annotations
+
+import re
+import signal
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
+
+from msgspec import Struct
+
+from judged.errors import JudgeError
+from judged.languages.errors import CompileError
+from judged.sandbox import MIB, WORK, Command, Limits, Outcome
+
+if TYPE_CHECKING:
+    from judged.sandbox import Sandbox
+
+OUT = ".out"  # where a compiler writes. No source can be there: hidden files are left out of a build.
+_ATTEMPTS = 3
+_MESSAGE_LIMIT = MIB
+_MESSAGE_SHOWN = 16 * 1024
+# The scratch folder is the build's own, so filling it is never the host's fault.
+_SCRATCH_FULL = re.compile(r"No space left on device|File size limit exceeded|File too large", re.IGNORECASE)
+_HOST_TROUBLE = re.compile(
+    r"Killed|Cannot allocate memory|Resource temporarily unavailable|Input/output error|Too many open files"
+)
+
+
+class BuildLimits(Struct, frozen=True):
+    seconds: float = 60  # of CPU time
+    memory_mib: int = 2048
+    file_mib: int = 256  # for all that the compiler writes
+
+
+class Rejected(CompileError):
+    """The compiler said no, within its limits. It would again, so this answer may be kept."""
+
+
+def build_command(
+    argv: tuple[str, ...],
+    files: Mapping[str, bytes],
+    limits: BuildLimits,
+    *,
+    env: dict[str, str],
+    toolchain: tuple[str, ...],
+    support: str | None = None,
+    output: str = OUT,
+) -> Command:
+    cpu_ms = round(limits.seconds * 1000)
+    return Command(
+        argv=argv,
+        limits=Limits(
+            cpu_ms=cpu_ms,
+            wall_ms=2 * cpu_ms + 1000,
+            memory_bytes=limits.memory_mib * MIB,
+            output_bytes=_MESSAGE_LIMIT,
+            scratch_bytes=limits.file_mib * MIB,
+        ),
+        env=env,
+        policy="build",
+        toolchain=toolchain,
+        support=support,
+        files={f"{OUT}/": b"", **files},
+        collect=(output,),
+    )
+
+
+def run_compiler(sandbox: Sandbox, command: Command) -> dict[str, bytes]:
+    """The files that the command made. Raises CompileError, or JudgeError if the host is to blame."""
+    for _ in range(_ATTEMPTS):
+        outcome = sandbox.run(command)
+        if outcome.exit_code == 0 and not outcome.stopped:
+            return {name.removeprefix(f"{OUT}/"): content for name, content in outcome.files.items()}
+        if outcome.starved:
+            continue
+        message = _message(outcome)
+        if limit := _limit_hit(outcome, command.limits, message):
+            raise CompileError(f"The compiler exceeded its {limit}.\n{message}".strip())
+        if outcome.signal != signal.SIGKILL and not _HOST_TROUBLE.search(message):
+            raise Rejected(message or _ending(outcome))
+    if outcome.starved:
+        raise JudgeError("The machine is too busy: the compiler was kept waiting past its time limit.")
+    if outcome.signal == signal.SIGKILL:
+        raise JudgeError("The compiler was killed from outside. The machine may be out of memory.")
+    # A source can make its compiler print anything, so the words alone do not make it the host's fault.
+    raise CompileError(message)
+
+
+def _limit_hit(outcome: Outcome, limits: Limits, message: str) -> str | None:
+    if outcome.out_of_memory or "java.lang.OutOfMemoryError" in message:
+        return f"memory limit of {limits.memory_bytes // MIB} MiB"
+    if outcome.stopped in ("cpu", "wall"):
+        return f"time limit of {limits.cpu_ms / 1000:g} s"
+    if outcome.stopped == "output":
+        return f"limit of {limits.output_bytes // MIB} MiB on messages"
+    if outcome.signal == signal.SIGXFSZ or _SCRATCH_FULL.search(message):
+        return f"file size limit of {limits.scratch_bytes // MIB} MiB"
+    return None
+
+
+def _message(outcome: Outcome) -> str:
+    printed = outcome.stderr + outcome.stdout[: _MESSAGE_SHOWN + 1]
+    text = printed[:_MESSAGE_SHOWN].decode(errors="replace").replace(f"{WORK}/", "").strip()
+    if len(printed) > _MESSAGE_SHOWN:
+        text += f"\n[cut at the limit of {_MESSAGE_SHOWN // 1024} KiB on the message shown]"
+    return text
+
+
+def _ending(outcome: Outcome) -> str:
+    if outcome.signal:
+        return f"The compiler was ended by a signal: {signal.strsignal(outcome.signal)}."
+    return f"The compiler failed with exit code {outcome.exit_code}."

@@ -1,0 +1,136 @@
+"""Which language a source is in."""
+
+import re
+from contextlib import suppress
+from pathlib import PurePosixPath
+
+from judged.errors import InputError
+from judged.languages.errors import MissingToolchain
+from judged.languages.profile import Language, languages
+from judged.languages.toolchains import toolchain
+from judged.source import Source
+
+# Languages of the package formats that have no profile, by their code there.
+_OTHERS = {
+    "ada": ".adb .ads",
+    "algol68": ".a68",
+    "apl": ".apl",
+    "awk": ".awk",
+    "bash": ".sh .bash",
+    "cobol": ".cob",
+    "crystal": ".cr",
+    "d": ".d",
+    "dart": ".dart",
+    "elixir": ".ex",
+    "erlang": ".erl",
+    "forth": ".fth .4th .forth",
+    "fortran": ".f90 .f95",
+    "fsharp": ".fs",
+    "julia": ".jl",
+    "lisp": ".lisp .cl",
+    "lua": ".lua",
+    "modula2": ".mod",
+    "nim": ".nim",
+    "objectivec": ".m",
+    "ocaml": ".ml",
+    "odin": ".odin",
+    "pascal": ".pas .dpr",
+    "perl": ".pm",
+    "php": ".php",
+    "prolog": ".pl .plg",
+    "python2": ".py2",
+    "r": ".r",
+    "racket": ".rkt",
+    "scala": ".scala",
+    "scheme": ".ss .scm",
+    "smalltalk": ".st",
+    "swift": ".swift",
+    "typescript": ".ts",
+    "visualbasic": ".vb",
+    "zig": ".zig",
+}
+
+
+def detect(source: Source, jury: bool = False) -> Language:
+    """With `jury`, Python goes to PyPy where it is installed, as the package formats' tools assume."""
+    if source.language:
+        return _named(source.language)
+    language = _by_extension(source)
+    if jury and language.id == "python3":
+        language = detect_helper(source)
+        if language.id == "python3":
+            with suppress(MissingToolchain):
+                toolchain(languages()["pypy3"])
+                return languages()["pypy3"]
+    return language
+
+
+def detect_helper(source: Source) -> Language:
+    """As `detect`, but knows that older packages hold Python 2 in `.py` files."""
+    language = detect(source)
+    scripts = (text for name, text in source.files.items() if name.endswith(".py"))
+    if not source.language and language.id == "python3" and any(map(_is_python2, scripts)):
+        return _named("python2")
+    return language
+
+
+def extension(name: str) -> str:
+    """Lower case, except `.C`, which is C++. Hidden files and those in hidden folders have none."""
+    path = PurePosixPath(name)
+    if any(part.startswith(".") and part != ".." for part in path.parts):
+        return ""
+    return path.suffix if path.suffix == ".C" else path.suffix.lower()
+
+
+def _named(name: str) -> Language:
+    wanted = name.strip().lower()
+    known = languages()
+    if wanted in known:
+        return known[wanted]
+    for language in known.values():
+        if wanted == language.name.lower() or wanted in language.aliases:
+            return language
+    if wanted in _OTHERS:
+        raise MissingToolchain(f"This judge has no profile for the language {wanted}.")
+    raise InputError(f"Unknown language {name!r}. Choose from {', '.join(known)}.")
+
+
+def _by_extension(source: Source) -> Language:
+    # A profile that extends another, as PyPy's does CPython's, has a shared extension only when asked for.
+    profiles = sorted(languages().values(), key=lambda language: language.extends is None)
+    owners = {suffix: language for language in profiles for suffix in language.extensions}
+    suffixes = {extension(name) for name in source.files}
+    found = {owners[suffix].id for suffix in suffixes & owners.keys()}
+    if found == {"c", "cpp"}:
+        found = {"cpp"}
+    if len(found) > 1 and source.entry and extension(source.entry) in owners:
+        return owners[extension(source.entry)]
+    if len(found) == 1:
+        return languages()[found.pop()]
+    name = source.name or next(iter(source.files), "the source")
+    if found:
+        raise InputError(f"{name} mixes languages ({', '.join(sorted(found))}). Choose one with --language.")
+    for other, its_suffixes in _OTHERS.items():
+        if suffixes.intersection(its_suffixes.split()):
+            return _named(other)
+    raise InputError(f"Cannot tell the language of {name} from its extension. Choose one with --language.")
+
+
+def _is_python2(text: bytes) -> bool:
+    if re.match(rb"#!.*\b(python|pypy)2", text):
+        return True
+    if re.match(rb"#!.*\b(python|pypy)3", text):
+        return False
+    statement = re.search(rb"(?m)(^|:)[ \t]*print[ \t]+[\w\"'>]", text)
+    builtin = re.search(rb"(?<![\w.])(raw_input|xrange)\(", text)
+    if not (statement or builtin):
+        return False
+    import ast
+
+    try:
+        tree = ast.parse(text)
+    except (SyntaxError, ValueError, RecursionError):
+        return bool(statement)
+    if re.search(rb"version_info|NameError|(raw_input|xrange)\s*=|(def|as|import) (raw_input|xrange)", text):
+        return False  # written for both
+    return any(isinstance(node, ast.Name) and node.id in ("raw_input", "xrange") for node in ast.walk(tree))

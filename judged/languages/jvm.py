@@ -1,0 +1,110 @@
+"""What a Java file must be called, and which class starts a Java or Kotlin program."""
+
+import re
+from pathlib import PurePosixPath
+
+from msgspec import Struct
+
+from judged.languages.errors import CompileError
+
+# Every branch ends at the end of the text at the latest, so that no source makes the scan quadratic.
+_TOKEN = re.compile(
+    r'''//[^\n]*|/\*.*?(?:\*/|\Z)|"""(?:\\.?|[^\\])*?(?:"""|\Z)|"(?:\\.|[^"\\\n])*"?|'(?:\\.|[^'\\\n])*'?'''
+    r"|([\w$]+|[{}();])",
+    re.DOTALL,
+)
+_PUBLIC_STATIC = 0x9
+_JAVA_25 = 69  # from this class file version on, `main` may be an instance method without parameters
+_CONSTANT_SIZES = {5: 8, 6: 8, 7: 2, 8: 2, 15: 3, 16: 2, 19: 2, 20: 2}  # by tag; the others take 4 bytes
+
+
+class _Start(Struct, frozen=True):
+    name: str
+    source_file: str
+
+
+def public_class(source: bytes) -> str | None:
+    """The public type at the top level, which javac wants the file to be named after."""
+    depth = 0
+    declaration: list[str] = []
+    for token in filter(None, _TOKEN.findall(source.decode(errors="replace"))):
+        if token in "{}();":
+            depth += (token in "{(") - (token in "})")
+        elif depth == 0:
+            if "public" in declaration and declaration[-1] in ("class", "interface", "enum", "record"):
+                return str(token)
+            if token == "public" or declaration:
+                declaration = ["public", token]
+    return None
+
+
+def main_class(files: dict[str, bytes], entry: str | None) -> str:
+    """Looks in the compiled classes, where no comment, string or way of writing `main` can mislead."""
+    found = (_start(name, content) for name, content in sorted(files.items()) if name.endswith(".class"))
+    starts = [start for start in found if start]
+    if not starts:
+        raise CompileError("No class has a main method: the program needs a public static void main.")
+    if entry:
+        named = [s for s in starts if entry in (s.name, _simple(s))]
+        starts = named or [s for s in starts if s.source_file == PurePosixPath(entry).name] or starts
+    for choice in (
+        starts,
+        [s for s in starts if _simple(s) in ("Main", "MainKt")],
+        [s for s in starts if _simple(s) == PurePosixPath(s.source_file).stem],
+        [s for s in starts if "$" not in s.name],
+    ):
+        if len(choice) == 1:
+            return choice[0].name
+    names = ", ".join(start.name for start in starts[:10])
+    raise CompileError(f"Several classes have a main method ({names}). Call the one to run Main.")
+
+
+def _simple(start: _Start) -> str:
+    return start.name.rpartition(".")[2]
+
+
+def _start(path: str, data: bytes) -> _Start | None:
+    """Reads a class file, as chapter 4 of the JVM specification lays it out."""
+    position = 6
+    texts: dict[int, bytes] = {}
+
+    def number(size: int = 2) -> int:
+        nonlocal position
+        position += size
+        return int.from_bytes(data[position - size : position])
+
+    def take(size: int) -> bytes:
+        nonlocal position
+        position += size
+        return data[position - size : position]
+
+    def attributes() -> dict[bytes, bytes]:
+        return {texts[number()]: take(number(4)) for _ in range(number())}
+
+    def members() -> list[tuple[int, bytes, bytes, object]]:
+        return [(number(), texts[number()], texts[number()], attributes()) for _ in range(number())]
+
+    version = number()
+    indexes = iter(range(1, number()))
+    for index in indexes:
+        tag = number(1)
+        if tag == 1:
+            texts[index] = take(number())
+        else:
+            take(_CONSTANT_SIZES.get(tag, 4))
+            if tag in (5, 6):  # a long or a double fills two places
+                next(indexes)
+    take(6)  # flags, this class, its parent
+    take(2 * number())  # interfaces
+    members()  # fields
+    methods = members()
+    if not any(name == b"main" and _can_start(flags, kind, version) for flags, name, kind, _ in methods):
+        return None
+    source_file = texts.get(int.from_bytes(attributes().get(b"SourceFile", b"")), b"")
+    return _Start(path.removesuffix(".class").replace("/", "."), source_file.decode(errors="replace"))
+
+
+def _can_start(flags: int, descriptor: bytes, version: int) -> bool:
+    if version >= _JAVA_25:
+        return descriptor in (b"([Ljava/lang/String;)V", b"()V")
+    return descriptor == b"([Ljava/lang/String;)V" and flags & _PUBLIC_STATIC == _PUBLIC_STATIC

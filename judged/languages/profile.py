@@ -1,0 +1,136 @@
+"""Language profiles: the shipped TOML files, with the admin's laid over them."""
+
+import re
+import shlex
+import tomllib
+from functools import cache
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import msgspec
+from msgspec import Meta, Struct
+
+from judged.errors import InputError
+from judged.folders import config_folders
+
+_SHIPPED = Path(__file__).parents[1] / "profiles" / "languages"
+_Table = dict[str, Any]
+
+
+class Support(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """Files that are made once per toolchain and speed up every build or run."""
+
+    build: str
+    files: dict[str, str] = {}  # what `build` reads
+    variables: dict[str, str] = {}  # these replace the profile's once the files exist
+    wanted_by: str = ""  # a pattern for the sources that gain
+    after: int = 1  # how many builds go without, before making the files pays
+
+
+class OutOfMemory(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """How a runtime says that it has run out of memory."""
+
+    stderr: str
+    thrown_by: str | None = None  # a pattern for sources that raise the same error by hand
+
+
+class Language(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    id: str
+    name: str
+    extends: str | None = None
+    aliases: tuple[str, ...] = ()
+    extensions: Annotated[tuple[str, ...], Meta(min_length=1)]
+    headers: tuple[str, ...] = ()  # extensions of files that only the compiler reads
+    time_multiplier: Annotated[float, Meta(gt=0, le=100)] = 1.0
+    extra_memory_mib: Annotated[int, Meta(ge=0)] = 0
+
+    tools: dict[str, str]  # variable: command on PATH
+    probe: str = ""  # a shell script that prints more variables, and `version`
+    paths: tuple[str, ...] = ()  # globs of further host paths that the tools read
+    install: str = ""  # the Debian package, for messages
+
+    variables: dict[str, str] = {}
+    env: dict[str, str] = {}  # of runs
+    build_env: dict[str, str] = {}
+    compile: str
+    run: str
+    interpreted: bool = False  # the sources are the program, and `compile` only checks them
+    files: dict[str, str] = {}  # added to every program
+    entry: Literal["linker", "file", "class"] = "linker"  # what decides where a program starts
+    main_pattern: str | None = None  # marks a source that can be the start
+    reserved_names: str | None = None  # a pattern for file names that the compiler treats specially
+    out_of_memory: OutOfMemory | None = None
+    support: Support | None = None
+    self_test: str  # a program that copies one line from its input to its output
+
+    def __hash__(self) -> int:
+        return hash(self.id)
+
+
+def languages() -> dict[str, Language]:
+    """Every profile by id, whether or not its toolchain is installed."""
+    return _load(config_folders())
+
+
+@cache
+def _load(config: tuple[Path, ...]) -> dict[str, Language]:
+    tables: dict[str, _Table] = {}
+    origins: dict[str, Path] = {}
+    for folder in (_SHIPPED, *(folder / "languages" for folder in config)):
+        for path in sorted(folder.glob("[!.]*.toml")):
+            id = path.stem.lower()
+            tables[id] = _merge(tables.get(id, {}), _read(path))
+            origins[id] = path
+    loaded = {}
+    for id in sorted(tables, key=lambda id: ("extends" in tables[id], id)):  # a fault shows in its own file
+        try:
+            loaded[id] = msgspec.convert(_inherit(id, tables) | {"id": id}, Language)
+            if origins[id].parent != _SHIPPED:
+                _check(loaded[id])
+        except (msgspec.ValidationError, ValueError, re.error) as error:
+            raise InputError(f"{origins[id]}: {error}") from None
+    return dict(sorted(loaded.items()))
+
+
+def _read(path: Path) -> _Table:
+    try:
+        return tomllib.loads(path.read_text("utf-8-sig"))
+    except (OSError, ValueError) as error:
+        raise InputError(f"{path}: {error}") from None
+
+
+def _merge(base: _Table, changes: _Table) -> _Table:
+    merged = base | changes
+    for key in base.keys() & changes.keys():
+        if isinstance(base[key], dict) and isinstance(changes[key], dict):
+            merged[key] = _merge(base[key], changes[key])
+    return merged
+
+
+def _inherit(id: str, tables: dict[str, _Table]) -> _Table:
+    parent = tables[id].get("extends")
+    if not isinstance(parent, str):
+        return tables[id]
+    others = {other: table for other, table in tables.items() if other != id}
+    if parent not in others:
+        raise ValueError(f"`extends` names {parent!r}, which is no other profile")
+    return _merge(_inherit(parent, others) | {"aliases": []}, tables[id])
+
+
+def _check(language: Language) -> None:
+    """Finds an admin's slips now, and not in the middle of a contest."""
+    patterns = [language.main_pattern, language.reserved_names]
+    commands = [language.compile, language.run, *language.variables.values()]
+    if language.out_of_memory:
+        patterns += [language.out_of_memory.stderr, language.out_of_memory.thrown_by]
+    if language.support:
+        patterns.append(language.support.wanted_by)
+        commands += [language.support.build, *language.support.variables.values()]
+    for pattern in filter(None, patterns):
+        re.compile(pattern.encode())
+    for command in commands:
+        shlex.split(command)
+    if not (language.compile.strip() and language.run.strip()):
+        raise ValueError("`compile` and `run` cannot be empty")
+    if not all(extension.startswith(".") for extension in language.extensions):
+        raise ValueError("each of `extensions` starts with a dot")

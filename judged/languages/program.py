@@ -1,0 +1,108 @@
+"""A built program, and the command that runs it under given limits."""
+
+import re
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+
+from msgspec import Struct
+
+from judged.languages import template
+from judged.languages.cache import Entry
+from judged.languages.template import Variables
+from judged.sandbox import MIB, PROGRAM, SUPPORT, Command, Content, Limits, Outcome
+
+
+class Recipe(Struct, frozen=True, kw_only=True):
+    """How to start a program."""
+
+    run: str
+    env: dict[str, str]
+    variables: Variables
+    toolchain: tuple[str, ...]
+    data: tuple[str, ...] = ()
+    out_of_memory: str | None = None
+
+
+class Program:
+    def __init__(
+        self,
+        key: str,
+        fingerprint: str,
+        recipe: Recipe,
+        build: Callable[[], Entry],
+        support: Callable[[], Entry | None] = lambda: None,
+    ) -> None:
+        self.key = key  # the same for the same files, toolchain and flags
+        self.fingerprint = fingerprint
+        self._recipe = recipe
+        self._build = build
+        self._find_support = support
+        self._built = build()
+        self._support = support()
+        self._starts: dict[int, tuple[tuple[str, ...], dict[str, str]]] = {}
+
+    def command(
+        self,
+        limits: Limits,
+        args: Sequence[str] = (),
+        files: Mapping[str, Content] | None = None,
+        collect: Sequence[str] = (),
+    ) -> Command:
+        # A daemon can hold a program for longer than the cache does.
+        if not self._built.touch():
+            self._built = self._build()
+        if self._support and not self._support.touch():
+            self._support = self._find_support()
+            self._starts = {}
+        argv, env = self._start(limits.memory_bytes // MIB)
+        data = {name: Path(self._built.folder, name) for name in self._recipe.data}
+        return Command(
+            argv=(*argv, *args),
+            limits=limits,
+            env=env,
+            toolchain=self._recipe.toolchain,
+            program=self._built.folder,
+            support=self._support.folder if self._support else None,
+            files={**data, **(files or {})},
+            collect=tuple(collect),
+        )
+
+    def ran_out_of_memory(self, outcome: Outcome) -> bool:
+        """Whether the run hit its memory limit, or its runtime gave up for want of memory."""
+        if outcome.out_of_memory:
+            return True
+        pattern = self._recipe.out_of_memory
+        return bool(pattern and outcome.exit_code != 0 and re.search(pattern.encode(), outcome.stderr))
+
+    def _start(self, memory_mib: int) -> tuple[tuple[str, ...], dict[str, str]]:
+        starts = self._starts
+        if memory_mib not in starts:
+            variables = {
+                **self._recipe.variables,
+                **variables_for(memory_mib, self._support),
+                "entry": (self._built.notes.get("entry", ""),),
+            }
+            argv = template.argv(self._recipe.run, variables)
+            starts[memory_mib] = argv, template.environment(self._recipe.env, variables)
+        return starts[memory_mib]
+
+
+def variables_for(memory_mib: int, support: Entry | None) -> Variables:
+    """What depends on the memory limit, and on whether the toolchain's support files exist."""
+    # A collector lets garbage pile up to its heap size, so the runtime's own needs must fit beside that.
+    heap = max(memory_mib - 20 - memory_mib // 32, memory_mib // 2, 16)
+    # Just below the process's stack limit, which is the memory limit. The JVM takes no more than 1 GiB.
+    stack = max(min(memory_mib - 2, 1024), 1)
+    sizes = {
+        "heap_mib": heap,
+        "young_mib": min(heap // 8, 128),  # small, so that one array can fill most of the heap
+        "stack_mib": stack,
+        "stack_kib": stack * 1024,
+        "stack_bytes": stack * MIB,
+    }
+    return {
+        "program": (PROGRAM,),
+        "support": (SUPPORT,),
+        **{name: (str(size),) for name, size in sizes.items()},
+        **(support.notes if support else {}),
+    }

@@ -1,0 +1,78 @@
+"""Files made once per toolchain that speed builds and runs up, such as a precompiled header.
+
+They are made from the profile's own text, never from a submission, and builds only read them.
+Making them costs a few builds' time, so it is put off until that many builds have gone without.
+"""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from judged.errors import JudgeError
+from judged.languages import template
+from judged.languages.cache import Cache, Entry, Made
+from judged.languages.compiler import OUT, BuildLimits, Rejected, build_command, run_compiler
+from judged.languages.errors import CompileError
+from judged.languages.layout import Layout
+from judged.languages.profile import Language
+from judged.languages.program import variables_for
+from judged.languages.toolchains import Toolchain
+from judged.sandbox import MIB
+
+if TYPE_CHECKING:
+    from judged.sandbox import Sandbox
+
+_LIMITS = BuildLimits(seconds=600, memory_mib=2048, file_mib=1024)
+_FAILED = "(failed)"
+_PATIENCE = 10  # builds that go without while another is making the files
+
+
+class SupportFiles:
+    def __init__(self, sandbox: Sandbox, folder: Path) -> None:
+        self._sandbox = sandbox
+        self._cache = Cache(folder, max_bytes=2048 * MIB)
+
+    def find(self, tools: Toolchain) -> Entry | None:
+        entry = self._cache.find(tools.fingerprint)
+        return entry if entry and _FAILED not in entry.notes else None
+
+    def want(self, language: Language, tools: Toolchain, layout: Layout) -> Entry | None:
+        """The files for one build. Only the build that tips the balance waits for them to be made."""
+        if not (language.support and layout.mentions(language.support.wanted_by)):
+            return None
+        if not self._cache.find(tools.fingerprint):
+            # Counting round again lets a later build take over from one that was interrupted.
+            after = language.support.after
+            if self._cache.count_miss(tools.fingerprint) % (after + _PATIENCE) == after + 1:
+                with suppress(JudgeError):  # builds work without, and `judge doctor` names the cause
+                    self.make(language, tools)
+        return self.find(tools)
+
+    def make(self, language: Language, tools: Toolchain) -> None:
+        entry = self._cache.get(tools.fingerprint, lambda: self._build(language, tools))
+        if _FAILED in entry.notes:
+            raise JudgeError(f"{language.name} works without its speed-ups: {entry.notes[_FAILED]}")
+
+    def _build(self, language: Language, tools: Toolchain) -> Made:
+        assert language.support
+        variables = {
+            **language.variables,
+            **tools.variables,
+            **variables_for(_LIMITS.memory_mib, None),
+            "out": (OUT,),
+        }
+        command = build_command(
+            template.argv(language.support.build, variables),
+            {name: text.encode() for name, text in language.support.files.items()},
+            _LIMITS,
+            env=template.environment(language.build_env, variables),
+            toolchain=tools.paths,
+        )
+        try:
+            return run_compiler(self._sandbox, command), language.support.variables
+        except Rejected as error:  # this toolchain cannot do it, so do not try at every build
+            return {}, {_FAILED: error.message.partition("\n")[0]}
+        except CompileError as error:
+            raise JudgeError(f"Could not prepare {language.name}: {error.message.splitlines()[0]}") from None

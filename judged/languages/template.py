@@ -1,0 +1,58 @@
+"""Fills in a profile's commands. Words are split first, so that no value can become two words."""
+
+import re
+import shlex
+from collections.abc import Iterator, Mapping
+from functools import cache
+
+from judged.errors import JudgeError
+
+# A string is a template from the profile. A tuple holds finished words, such as file names.
+Variables = Mapping[str, str | tuple[str, ...]]
+
+_VARIABLE = re.compile(r"\{([a-z_]+)\}")
+
+
+def argv(template: str, variables: Variables) -> tuple[str, ...]:
+    """One command, or a shell that runs the several that `&&` joins."""
+    steps: list[list[str]] = [[]]
+    for word in _words(template, variables):
+        if word is None:
+            steps.append([])
+        else:
+            steps[-1].append(word)
+    if len(steps) == 1 and "/" in steps[0][0]:
+        return tuple(steps[0])
+    return "/bin/sh", "-c", " && ".join(map(shlex.join, steps)) + ' "$@"', "sh"
+
+
+def environment(templates: Mapping[str, str], variables: Variables) -> dict[str, str]:
+    return {name: _fill(template, variables) for name, template in templates.items()}
+
+
+def _words(template: str, variables: Variables) -> Iterator[str | None]:
+    for word in _split(template):
+        if word == "&&":
+            yield None
+        elif whole := _VARIABLE.fullmatch(word):
+            yield from _value(whole[1], variables)
+        else:
+            yield _fill(word, variables)
+
+
+def _fill(text: str, variables: Variables) -> str:
+    return _VARIABLE.sub(lambda match: " ".join(filter(None, _value(match[1], variables))), text)
+
+
+def _value(name: str, variables: Variables) -> Iterator[str | None]:
+    if name not in variables:
+        raise JudgeError(f"A language profile uses {{{name}}}, which nothing defines.")
+    value = variables[name]
+    if isinstance(value, tuple):
+        return iter(value)
+    return _words(value, {other: variables[other] for other in variables if other != name})
+
+
+@cache
+def _split(template: str) -> list[str]:
+    return shlex.split(template)

@@ -1,0 +1,199 @@
+"""Finds a language's tools on the host, behind whatever shims stand before them.
+
+Asking a tool where it lives takes up to a second, so the answer is kept on disk. It holds for as
+long as the profile, the commands on PATH, the version managers' settings, the system's package
+list and every file that the answer names are unchanged. Checking that takes only `stat`.
+"""
+
+import glob
+import itertools
+import os
+import threading
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct
+
+from judged.errors import JudgeError
+from judged.folders import cache_folder
+from judged.languages.cache import digest
+from judged.languages.errors import MissingToolchain
+from judged.languages.profile import Language
+
+SYSTEM_PATH = "/usr/local/bin:/usr/bin:/bin"
+_SYSTEM = ("/usr/", "/bin/", "/lib/", "/lib64/")  # every sandbox shows these
+_MANAGERS = ("PYENV_", "RBENV_", "RUSTUP_", "NODENV_", "GOENV_", "JENV_", "ASDF_", "MISE_", "GOROOT")
+_SETTINGS = (
+    "~/.pyenv/version",
+    "$PYENV_ROOT/version",
+    "~/.rustup/settings.toml",
+    "$RUSTUP_HOME/settings.toml",
+    "~/.rbenv/version",
+    "$RBENV_ROOT/version",
+    "~/.nodenv/version",
+    "~/.goenv/version",
+    "~/.jenv/version",
+    "~/.tool-versions",
+    "~/.config/mise/config.toml",
+    "~/.volta/tools/user/platform.json",
+    "/var/lib/dpkg/status",
+    "/var/lib/rpm/rpmdb.sqlite",
+    "/var/lib/pacman/local",
+    "/lib/apk/db/installed",
+)
+
+
+class Toolchain(Struct, frozen=True):
+    version: str
+    fingerprint: str  # of the tools and of all in the profile that bears on a build or a run
+    variables: dict[str, tuple[str, ...]]
+    paths: tuple[str, ...]  # what a sandbox must show beside the system's folders
+
+
+class _Answer(Struct, frozen=True):
+    toolchain: Toolchain
+    stamps: dict[str, tuple[int, ...]]
+
+
+_answers: dict[str, _Answer] = {}
+
+
+def toolchain(language: Language) -> Toolchain:
+    candidates = {name: _on_path(command) for name, command in language.tools.items()}
+    for name, found in candidates.items():
+        if not found:
+            raise _missing(language, f"{language.tools[name]} is not on PATH")
+    managers = {name: os.environ[name] for name in os.environ if name.startswith(_MANAGERS)}
+    question = digest(language, candidates, managers)
+    answer = _answers.get(question) or _recall(question)
+    if answer is None or answer.stamps != _stamps(answer.stamps):
+        answer = _find(language, candidates)
+        _remember(question, answer)
+    _answers[question] = answer
+    return answer.toolchain
+
+
+def _on_path(command: str) -> list[str]:
+    """Each place where the command is. A virtualenv's comes last: it is the judge's own, or a project's."""
+    places = dict.fromkeys(os.path.join(folder, command) for folder in os.get_exec_path())
+    found = [
+        place
+        for place in places
+        if os.path.isabs(place) and os.access(place, os.X_OK) and "/ccache/" not in place
+    ]
+    return sorted(found, key=lambda place: os.path.exists(f"{os.path.dirname(place)}/../pyvenv.cfg"))
+
+
+def _recall(question: str) -> _Answer | None:
+    with suppress(OSError, msgspec.DecodeError):
+        return msgspec.json.decode((cache_folder() / "toolchains" / question).read_bytes(), type=_Answer)
+    return None
+
+
+def _remember(question: str, answer: _Answer) -> None:
+    with suppress(OSError):  # with no cache the next command asks again
+        folder = cache_folder() / "toolchains"
+        folder.mkdir(exist_ok=True)
+        draft = folder / f"{question}.{threading.get_native_id()}"
+        draft.write_bytes(msgspec.json.encode(answer))
+        draft.replace(folder / question)
+
+
+def _stamps(paths: Iterable[str]) -> dict[str, tuple[int, ...]]:
+    stamps: dict[str, tuple[int, ...]] = {}
+    for path in paths:
+        try:
+            status = os.stat(path)
+            stamps[path] = status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino
+        except OSError:
+            stamps[path] = ()
+    return stamps
+
+
+def _find(language: Language, candidates: dict[str, list[str]]) -> _Answer:
+    settings = [os.path.expandvars(os.path.expanduser(path)) for path in _SETTINGS]
+    stamps = _stamps(itertools.chain(settings, *candidates.values()))
+    failures = []
+    for choice in itertools.product(*candidates.values()):
+        try:
+            variables = _probe(language, dict(zip(candidates, choice, strict=True)))
+            break
+        except MissingToolchain as failure:  # such as a shim with nothing behind it
+            failures.append(failure)
+    else:
+        raise failures[0]
+    version = variables.pop("version", "") or "unknown version"
+    files = {name: _resolve(value) for name, value in variables.items() if value.startswith("/")}
+    variables |= files
+    own = _stamps(files.values())
+    shown = {_prefix(path) for path in files.values() if own[path]}
+    shown.update(path for pattern in language.paths for path in glob.glob(pattern))
+    paths = sorted(path for path in shown if not (_is_system(path) or _is_personal(path)))
+    recipe = msgspec.structs.replace(language, name="", aliases=(), time_multiplier=1, extra_memory_mib=0)
+    found = Toolchain(
+        version=version,
+        fingerprint=digest(recipe, version, variables, [stamp[:2] for stamp in own.values()])[:16],
+        variables={name: (value,) if value else () for name, value in variables.items()},
+        paths=tuple(path for path in paths if not any(path.startswith(f"{other}/") for other in paths)),
+    )
+    return _Answer(found, stamps | own)
+
+
+def _probe(language: Language, tools: dict[str, str]) -> dict[str, str]:
+    import subprocess
+
+    try:
+        # From the root folder, so that a version manager's per-project setting has no say.
+        probe = subprocess.run(
+            ["/bin/sh", "-ec", language.probe],
+            env=os.environ | tools | {"LC_ALL": "C", "SYSTEM_PATH": SYSTEM_PATH},
+            cwd="/",
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            errors="replace",
+            timeout=120,
+        )
+    except (OSError, subprocess.TimeoutExpired) as error:
+        raise JudgeError(f"Could not ask for the {language.name} toolchain: {error}") from None
+    if probe.returncode:
+        cause = probe.stderr.strip().partition("\n")[0] or f"exit code {probe.returncode}"
+        raise _missing(language, f"{', '.join(tools.values())} does not work ({cause})")
+    lines = (line.partition("=") for line in probe.stdout.splitlines())
+    return tools | {name: value.strip() for name, equals, value in lines if equals and name.isidentifier()}
+
+
+def _resolve(path: str) -> str:
+    """Follows links, except within the system's folders: some compilers go by the name they are called."""
+    real = os.path.realpath(path)
+    return os.path.normpath(path) if _is_system(path) and _is_system(real) else real
+
+
+def _prefix(path: str) -> str:
+    """The installation that a command belongs to, or the file alone where that would show too much."""
+    folder = Path(path).parent
+    if folder.name != "bin" or _is_personal(str(folder.parent)):
+        return path
+    return str(folder.parent)
+
+
+def _is_system(path: str) -> bool:
+    return f"{path}/".startswith(_SYSTEM)
+
+
+def _is_personal(path: str) -> bool:
+    """A home folder, one above it, or one that holds a person's or a project's files beside its `bin`."""
+    folder = Path(path)
+    return (
+        Path.home().resolve().is_relative_to(folder)
+        or path in ("/home", "/root", "/opt", "/srv", "/tmp", "/var")
+        or folder.parent == Path("/home")
+        or folder.name in (".local", ".cargo")
+        or any(os.path.exists(folder / mark) for mark in ("pyvenv.cfg", ".git", ".profile", ".bashrc"))
+    )
+
+
+def _missing(language: Language, cause: str) -> MissingToolchain:
+    advice = f" Install {language.install}." if language.install else ""
+    return MissingToolchain(f"{language.name} is not installed: {cause}.{advice}")
