@@ -1,0 +1,217 @@
+"""Reads who takes part from accounts.yaml, accounts.tsv, teams.json or a class list."""
+
+import hashlib
+import re
+import unicodedata
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from typing import Literal
+
+from msgspec import Struct
+from msgspec.structs import asdict
+
+from judged.contest import classlist
+from judged.contest.documents import Record, flag, parse_yaml, read_text, text
+from judged.contest.model import IDENTIFIER, IDENTIFIER_RULE
+from judged.errors import InputError
+
+Role = Literal["contestant", "jury", "admin"]
+
+LONGEST_NAME = 200
+_ROLES: dict[str, Role] = {"team": "contestant", "judge": "jury", "jury": "jury", "admin": "admin"}
+_OTHER_TYPES = ("analyst", "balloon", "coach", "staff", "api_reader", "api_writer", "api_source_reader")
+_ERRORS_SHOWN = 20
+
+
+class TeamEntry(Struct, frozen=True, kw_only=True):
+    """None stands for what the file does not say, which an import leaves as it is."""
+
+    id: str
+    name: str | None = None
+    organization: str | None = None
+    hidden: bool | None = None
+    unofficial: bool | None = None
+    line: int = 0
+
+
+class Login(Struct, frozen=True, kw_only=True):
+    username: str
+    name: str | None = None
+    password: str | None = None
+    role: Role = "contestant"
+    team_id: str | None = None
+    line: int = 0
+
+
+class Roster(Struct, frozen=True):
+    teams: list[TeamEntry]
+    logins: list[Login]
+    skipped: list[str] = []  # accounts of a type that has no role here, such as staff
+
+
+_Parsed = tuple[TeamEntry | None, Login | None]
+
+
+def read_roster(path: Path, encoding: str | None = None) -> Roster:
+    content = read_text(path, encoding)
+    document = parse_yaml(content, path) if path.suffix.lower() in (".yaml", ".yml", ".json") else None
+    try:
+        if isinstance(document, dict):
+            document = document.get("accounts") or document.get("teams") or document
+        if isinstance(document, list) and all(isinstance(record, Record) for record in document):
+            accounts = any("username" in record for record in document)
+            return _collect(document, _account if accounts else _team)
+        if document is not None:
+            raise InputError("it must be a list of accounts or of teams")
+        if re.match(r'\s*"?(accounts"?\t"?1\b|(team|judge|admin)"?(\t[^\t\n]*){3})', content):
+            return _collect(_tsv_accounts(content), _account)
+        return _collect(classlist.records(content), _student)
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+
+
+def refuse(errors: list[tuple[int, str]]) -> None:
+    """Raise with every line that is wrong, so that one round of editing fixes the file."""
+    if errors:
+        lines = [f"\n  line {line}: {error}" for line, error in sorted(errors)[:_ERRORS_SHOWN]]
+        more = f"\n  and {len(errors) - len(lines)} more" * (len(errors) > len(lines))
+        raise InputError(f"nothing was imported, because of{''.join(lines)}{more}")
+
+
+def identifier(name: str) -> str:
+    """An id for a name. Where it must drop characters, a hash keeps different names apart."""
+    name = unicodedata.normalize("NFC", name.casefold())
+    if IDENTIFIER.fullmatch(name):
+        return name
+    letters = unicodedata.normalize("NFKD", name).encode("ascii", "ignore").decode()
+    words = re.findall("[a-z0-9]+", letters) or ["team"]
+    return f"{'-'.join(words)[:27]}-{hashlib.sha256(name.encode()).hexdigest()[:8]}"
+
+
+def _collect(records: Iterable[Record], parse: Callable[[Record], _Parsed]) -> Roster:
+    teams: dict[str, TeamEntry] = {}
+    logins: dict[str, Login] = {}
+    skipped, errors = [], []
+    for record in records:
+        try:
+            team, login = parse(record)
+            if login:
+                _add_login(logins, login)
+            if team:
+                teams[team.id] = _merged(teams.get(team.id, team), team)
+            if not (team or login):
+                skipped.append(record["username"])
+        except InputError as error:
+            errors.append((record.line, str(error)))
+    refuse(errors)
+    if not (teams or logins):
+        raise InputError("it names nobody")
+    return Roster(list(teams.values()), list(logins.values()), skipped)
+
+
+def _add_login(logins: dict[str, Login], login: Login) -> None:
+    first = logins.setdefault(login.username.casefold(), login)
+    if (first.name, first.password, first.role, first.team_id) != (
+        login.name,
+        login.password,
+        login.role,
+        login.team_id,
+    ):
+        raise InputError(f"{login.username} is on line {first.line} too, with other details")
+
+
+def _merged(first: TeamEntry, later: TeamEntry) -> TeamEntry:
+    """Each member's row may say something about the team, but no two may disagree."""
+    fields = asdict(first)
+    for key, value in asdict(later).items():
+        if fields[key] is None:
+            fields[key] = value
+        elif key != "line" and value is not None and str(value).casefold() != str(fields[key]).casefold():
+            raise InputError(f"line {first.line} gives team {first.id} another {key}: {fields[key]}")
+    return TeamEntry(**fields)
+
+
+def _name(record: Record, *keys: str) -> str | None:
+    name = " ".join(unicodedata.normalize("NFC", text(record, *keys) or "").split())
+    if len(name) > LONGEST_NAME:
+        raise InputError(f"the {keys[-1]} is longer than {LONGEST_NAME} characters; is a quote left open?")
+    return name or None
+
+
+def _id(record: Record, key: str) -> str | None:
+    value = text(record, key)
+    if value and not IDENTIFIER.fullmatch(value):
+        raise InputError(f"{value!r} cannot be a team's id; {IDENTIFIER_RULE}")
+    return value
+
+
+def _username(record: Record) -> str:
+    if (username := text(record, "username")) is None:
+        raise InputError("there is no username")
+    return username
+
+
+def _team_entry(record: Record, team_id: str, name: str | None) -> TeamEntry:
+    return TeamEntry(
+        id=team_id,
+        name=name,
+        organization=_name(record, "organization", "organization_id"),
+        hidden=flag(record, "hidden"),
+        unofficial=flag(record, "unofficial"),
+        line=record.line,
+    )
+
+
+def _team(record: Record) -> _Parsed:
+    if (team_id := _id(record, "id")) is None:
+        raise InputError("a team needs an id")
+    return _team_entry(record, team_id, _name(record, "display_name", "name")), None
+
+
+def _account(record: Record) -> _Parsed:
+    username, kind = _username(record), (text(record, "type") or "team").lower()
+    if kind in _OTHER_TYPES:
+        return None, None
+    if kind not in _ROLES:
+        raise InputError(f"the type {kind!r} is not one of team, judge and admin")
+    team = None
+    if kind == "team":
+        # With no team_id, the convention is that team-007 or team007 belongs to team 7.
+        numbered = re.fullmatch(r"team-?0*(\d{1,9})", username)
+        team_id = _id(record, "team_id") or (numbered[1] if numbered else identifier(username))
+        team = _team_entry(record, team_id, None)
+    return team, _login(record, _name(record, "name"), _ROLES[kind], team)
+
+
+def _student(record: Record) -> _Parsed:
+    if separator := record.get("surplus"):
+        raise InputError(
+            f"there are more cells than headings; put quotes round a value with {separator!r} in it"
+        )
+    parts = [part for key in ("first", "last") if (part := _name(record, key))]
+    name = " ".join(parts) if len(parts) == 2 else _name(record, "name") or " ".join(parts) or None
+    username, team_name, team_id = _username(record), _name(record, "team"), _id(record, "team_id")
+    if team_name or team_id:
+        team = _team_entry(record, team_id or identifier(team_name or ""), team_name)
+    else:
+        team = _team_entry(record, identifier(username), name or username)
+    return team, _login(record, name, "contestant", team)
+
+
+def _login(record: Record, name: str | None, role: Role, team: TeamEntry | None) -> Login:
+    return Login(
+        username=_username(record),
+        name=name,
+        password=text(record, "password"),
+        role=role,
+        team_id=team.id if team else None,
+        line=record.line,
+    )
+
+
+def _tsv_accounts(content: str) -> Iterator[Record]:
+    for line, cells in classlist.rows(content, "\t"):
+        if cells[0] != "accounts":
+            record = Record(zip(("type", "name", "username", "password"), cells, strict=False))
+            record.line = line
+            yield record

@@ -1,0 +1,140 @@
+"""The rules. Each is a pure function of one team's runs on one problem, or of that team's cells.
+
+Scores are exact. They are rounded in one place, `points`, and only to be shown.
+"""
+
+from collections.abc import Iterator, Sequence
+from fractions import Fraction
+from functools import lru_cache
+
+from msgspec import Struct
+
+from judged.contest.model import MINUTE, Contest, ContestProblem, Run
+
+Exact = int | Fraction
+
+PENDING = (None, "IE")  # the judge's own failure is never held against a team
+
+
+class Cell(Struct, frozen=True, gc=False):
+    judged: int = 0
+    pending: int = 0
+    solved: bool = False
+    score: Exact = 0  # under ICPC rules, 1 for a solve
+    time_ms: int = 0  # when that score was reached
+    penalty_ms: int = 0
+    # The earliest run that solved the problem or still may, as (time, id, whether it did).
+    claim: tuple[int, int, bool] | None = None
+
+
+class Total(Struct, frozen=True, gc=False):
+    solved: int
+    score: Exact
+    penalty_ms: int
+    time_ms: int
+
+
+UNTRIED = Cell()
+
+
+def cell(contest: Contest, problem: ContestProblem, runs: Sequence[Run]) -> Cell:
+    """`runs` are in the order in which they were submitted."""
+    return (_icpc_cell if contest.scoring == "icpc" else _scored_cell)(contest, problem, runs)
+
+
+def _icpc_cell(contest: Contest, problem: ContestProblem, runs: Sequence[Run]) -> Cell:
+    rejected = pending = 0
+    claim = None
+    for run in runs:
+        if run.verdict in PENDING:
+            pending += 1
+            claim = claim or (run.time_ms, run.id, False)
+        elif solves(problem, run):
+            minute = run.time_ms // MINUTE * MINUTE
+            penalty = minute + rejected * contest.penalty_ms
+            return Cell(rejected + 1, pending, True, 1, minute, penalty, claim or (run.time_ms, run.id, True))
+        elif run.verdict != "CE" or contest.compile_penalty:
+            rejected += 1
+    return Cell(rejected, pending, claim=claim)
+
+
+def solves(problem: ContestProblem, run: Run) -> bool:
+    """A problem with subtasks accepts partial solutions too, and those are no solve."""
+    if run.verdict != "AC":
+        return False
+    return run.score is None or problem.max_score is None or exact(run.score) >= exact(problem.max_score)
+
+
+def _scored_cell(contest: Contest, problem: ContestProblem, runs: Sequence[Run]) -> Cell:
+    best: Exact = 0
+    judged = pending = reached = 0
+    claim = None
+    for run, score in zip(runs, scores(contest, problem, runs), strict=True):
+        if score is None:
+            pending += 1
+            claim = claim or (run.time_ms, run.id, False)
+            continue
+        judged += run.verdict != "CE"
+        if score > best:
+            best, reached = score, run.time_ms
+            if (full := full_score(problem)) is not None and best >= full:
+                return Cell(judged, pending, True, best, reached, 0, claim or (reached, run.id, True))
+    return Cell(judged, pending, False, best, reached, 0, claim)
+
+
+def scores(contest: Contest, problem: ContestProblem, runs: Sequence[Run]) -> Iterator[Exact | None]:
+    """What each run is worth, weight included; None while it is pending.
+
+    Under `best-subtasks` a run is also worth the subtasks that earlier runs did better on.
+    """
+    weight = exact(problem.weight)
+    best: dict[str, Exact] = {}
+    for run in runs:
+        if run.verdict in PENDING:
+            yield None
+            continue
+        score = exact(run.score or (run.verdict == "AC" and problem.max_score) or "0")
+        if contest.scoring == "best-subtasks" and run.subtasks:
+            parts = {name: exact(part) for name, part in run.subtasks.items()}
+            if sum(parts.values()) == score:  # else the problem has its own way to combine them
+                best |= {name: part for name, part in parts.items() if part > best.get(name, 0)}
+                score = sum(best.values())
+        if problem.max_score is not None:
+            score = min(score, exact(problem.max_score))
+        yield max(score, 0) * weight
+
+
+def full_score(problem: ContestProblem) -> Exact | None:
+    return None if problem.max_score is None else exact(problem.max_score) * exact(problem.weight)
+
+
+def total(cells: Sequence[Cell]) -> Total:
+    score: Exact = 0
+    solved = penalty = reached = 0
+    for one in cells:
+        if one.score:
+            solved += one.solved
+            score += one.score
+            penalty += one.penalty_ms
+            if one.time_ms > reached:
+                reached = one.time_ms
+    return Total(solved, score, penalty, reached)
+
+
+def standing(result: Total) -> tuple[float, int, int]:
+    """Less is better and equal is a tie: most solved or highest score, then penalty, then the last gain.
+
+    Equal exact scores make equal floats, which compare far faster than fractions.
+    """
+    return -float(result.score), result.penalty_ms, result.time_ms
+
+
+def points(score: Exact) -> float:
+    """A score as every view shows it: to two decimals, halves up."""
+    return score if isinstance(score, int) else (score * 200 + 1) // 2 / 100
+
+
+@lru_cache(maxsize=4096)
+def exact(text: str) -> Exact:
+    number = Fraction(text)
+    return number.numerator if number.denominator == 1 else number

@@ -1,0 +1,125 @@
+import csv
+import io
+import json
+
+import pytest
+
+from judged.contest.grades import Member, grades
+from judged.contest.model import Team
+from judged.contest.roster import read_roster
+from judged.errors import InputError
+from tests.contest.samples import contest, played
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(content, name="class.csv", encoding="utf-8"):
+        (tmp_path / name).write_bytes(content.encode(encoding))
+        return read_roster(tmp_path / name)
+
+    return read
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize(
+    "content",
+    [
+        'username,name\nzoe,Zoë Müller\n007,"Bond, J"\n',
+        "Algorithms, autumn\r\n\r\n Full Name ;E-mail;USERNAME;\r\nZoë Müller;z@x;zoe;\r\n;;;\r\nBond, J;;007;\r\n",
+        "sep=\t\rUser name\tFirst name\tSurname\rzoe \tZoë\tMüller\r007\t\tBond, J\rzoe\tZoë\tMüller",
+    ],
+)
+def test_a_class_list_as_spreadsheets_save_it(read, content, encoding):
+    roster = read(content, encoding=encoding)
+    assert [(p.username, p.name, p.team_id) for p in roster.logins] == [
+        ("zoe", "Zoë Müller", "zoe"),
+        ("007", "Bond, J", "007"),
+    ]
+    assert [team.name for team in roster.teams] == ["Zoë Müller", "Bond, J"]
+
+
+def test_a_username_column_is_enough(read):
+    assert [(team.id, team.name) for team in read("Username\nann\nBob\n").teams] == [
+        ("ann", "ann"),
+        ("bob", "Bob"),
+    ]
+
+
+def test_teams_with_several_logins(read):
+    roster = read("username,team,school,unofficial\na,A+B,Uni,\nb,a+b,,yes\nc,A-B,Uni,\nd,../队,,no\n")
+    assert [(t.name, t.organization, t.unofficial) for t in roster.teams] == [
+        ("A+B", "Uni", True),
+        ("A-B", "Uni", None),
+        ("../队", None, False),
+    ]
+    a, b, c, d = (login.team_id for login in roster.logins)
+    assert a == b != c
+    assert d.startswith("team-")
+
+
+def test_accounts_yaml_keeps_passwords_as_typed(read):
+    roster = read(
+        "- {username: a, password: 007, type: team, team_id: 12}\n- {username: j, password: no, type: judge}\n"
+        "- {username: s, type: staff}\n",
+        "accounts.yaml",
+    )
+    assert [(p.password, p.role, p.team_id) for p in roster.logins] == [
+        ("007", "contestant", "12"),
+        ("no", "jury", None),
+    ]
+    assert roster.skipped == ["s"]
+
+
+def test_accounts_tsv(read):
+    roster = read("accounts\t1\nteam\tFirst\tteam-007\tpw\nadmin\tRoot\tboss\tpw2\n", "accounts.tsv")
+    assert [(p.username, p.name, p.password, p.role, p.team_id) for p in roster.logins] == [
+        ("team-007", "First", "pw", "contestant", "7"),
+        ("boss", "Root", "pw2", "admin", None),
+    ]
+
+
+def test_teams_json(read):
+    teams = [{"id": "1", "name": "🎈/", "hidden": True, "organization_id": None}, {"id": 2, "name": "null"}]
+    roster = read(json.dumps(teams, indent="\t"), "teams.json")
+    assert [(t.id, t.name, t.hidden) for t in roster.teams] == [("1", "🎈/", True), ("2", "null", None)]
+
+
+def test_every_wrong_line_is_reported(read):
+    with pytest.raises(InputError) as error:
+        read("username,name,hidden\nann,Ann,\n,Nobody,\nANN,Other,\nbob,Bob,maybe\ncy,Smith,no,Cy\n")
+    assert [line.split(":")[0].strip() for line in str(error.value).splitlines()[1:]] == [
+        f"line {number}" for number in (3, 4, 5, 6)
+    ]
+
+
+@pytest.mark.parametrize(
+    ("content", "name", "cause"),
+    [
+        ("name,email\nAnn,a@x\n", "class.csv", "no column is headed `username`"),
+        ("username\n", "class.csv", "names nobody"),
+        ('username,name\nann,"Ann\nbob,Bob\n', "class.csv", "line 2"),
+        ("PK\3\4\0\0", "class.xlsx", "save a spreadsheet as CSV"),
+        ("- username: a\n  type: chef\n", "accounts.yaml", "line 1: the type 'chef'"),
+        ('[{"id": "../x", "name": "x"}]', "teams.json", "cannot be a team's id"),
+        ('[{"id": "x",', "teams.json", "line"),
+    ],
+)
+def test_an_unusable_file_is_refused_with_the_cause(read, content, name, cause):
+    with pytest.raises(InputError, match=cause):
+        read(content, name)
+
+
+def test_grades_have_a_row_for_everyone_and_names_stay_text():
+    teams = [Team("t", '=1+1, "x"\ty'), Team("idle", "Zoë"), Team("d", "d", disqualified=True)]
+    board = played(contest(), ("t", "b", 7, "AC"), teams=teams).jury
+    sheet = grades(
+        board, [Member("bob", "@Bob", "t"), Member("ann", "Ann", "t"), Member("zoe", "Zoë", "idle")]
+    )
+    assert sheet.startswith(b"\xef\xbb\xbf")
+    assert list(csv.reader(io.StringIO(sheet.decode("utf-8-sig")))) == [
+        ["username", "name", "team_id", "team", "status", "rank", "solved", "penalty", "A", "B"],
+        ["ann", "Ann", "t", '\'=1+1, "x"\ty', "official", "1", "1", "7", "0", "1"],
+        ["bob", "'@Bob", "t", '\'=1+1, "x"\ty', "official", "1", "1", "7", "0", "1"],
+        ["zoe", "Zoë", "idle", "Zoë", "official", "2", "0", "0", "0", "0"],
+        ["", "", "d", "d", "disqualified", "", "0", "0", "0", "0"],
+    ]

@@ -1,0 +1,98 @@
+import pytest
+
+from judged.contest.folder import read_folder
+from judged.contest.model import MINUTE, Contest
+from judged.contest.settings import configure
+from judged.contest.times import parse_duration, parse_moment
+from judged.errors import InputError
+from tests.contest.samples import START, contest
+
+HOUR = 60 * MINUTE
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(settings="duration: 1h", problems=None, packages=("p10", "p2")):
+        (tmp_path / "contest.yaml").write_text(settings)
+        if problems:
+            (tmp_path / "problems.yaml").write_text(problems)
+        found = read_folder(tmp_path, [tmp_path / name for name in packages])
+        blank = Contest(id="c", name="c", duration_ms=0, problems=tuple(p.problem for p in found.problems))
+        return configure(blank, found.settings, START)
+
+    return read
+
+
+@pytest.mark.parametrize(
+    "penalty",
+    ["penalty_time: 90", "penalty_time: 1:30:00", "penalty-time: 90", "penalty_time: '1:30:00.000'"],
+)
+def test_clics_settings(read, penalty):
+    made = read(
+        "name: 2031\nstart_time: 2030-03-17T18:46:40+01\nduration: 5:00:00\ntitle: for another tool\n"
+        f"scoreboard_freeze_duration: 0:30:00\nscoreboard_type: pass-fail\nsource_url:\n{penalty}"
+    )
+    assert (made.name, made.start_ms, made.duration_ms) == ("2031", START, 5 * HOUR)
+    assert (made.freeze_ms, made.penalty_ms, made.feedback) == (30 * MINUTE, 90 * MINUTE, "verdict")
+    assert [(p.label, p.id) for p in made.problems] == [("A", "p2"), ("B", "p10")]
+
+
+def test_our_own_keys_and_a_list_of_problems(read):
+    made = read(
+        "duration: 7d\nscoreboard_type: score\nscoring: best-subtasks\nlanguages: [cpp, Python]\n"
+        "language_multipliers: {python: 2.5}\nweights: {x: 0.1}\nfeedback: full\nopen_registration: yes",
+        "- {id: p2, label: Y, ordinal: 2, weight: 3}\n- {id: p10, label: X, ordinal: 1, rgb: '#6f0'}",
+        ("p2", "p10", "spare"),
+    )
+    assert (made.scoring, made.feedback, made.open_registration) == ("best-subtasks", "full", True)
+    assert (made.languages, made.language_multipliers) == (("cpp", "python"), {"python": 2.5})
+    assert [(p.label, p.weight, p.rgb) for p in made.problems] == [("X", "1/10", "#6f0"), ("Y", "3", None)]
+
+
+@pytest.mark.parametrize(
+    ("settings", "problems", "cause"),
+    [
+        ("name: x", None, "needs a duration"),
+        ("duration: 300", None, "not a duration"),
+        ("duration: 1h\nscoreboard_freeze_duraton: 10m", None, "did you mean scoreboard_freeze_duration"),
+        ("duration: 1h\nscoreboard_freeze_duration: 2h", None, "longer than the contest"),
+        ("duration: 1h\nduration: 2h", None, "line 2"),
+        ("duration: 1h\nstart_time: 01/02/2031", None, "not a time"),
+        ("duration: 1h\nweights: {A: 2}", None, "scoreboard_type: score"),
+        ("duration: 1h\nscoring: score\nweights: {Q: 2}", None, "no problem Q"),
+        ("duration: 1h\nlanguage_multipliers: {java: -1}", None, "must be a number"),
+        ("- 1", None, "keys and values"),
+        ("duration: 1h", "- id: p2\n- id: gone", "line 2: there is no package named gone"),
+        ("duration: 1h", "- {id: p2, label: A}\n- {id: p10, label: a}", "two problems have the label"),
+    ],
+)
+def test_mistakes_are_named(read, settings, problems, cause):
+    with pytest.raises(InputError, match=cause):
+        read(settings, problems)
+
+
+@pytest.mark.parametrize("text", ["1:30:00", "1:30", "01:30:00.000", "90m", "1h30m", "1.5 hours", "5400s"])
+def test_durations(text):
+    assert parse_duration(text) == 90 * MINUTE
+
+
+@pytest.mark.parametrize("text", ["now", "+0", "2030-03-17 17:46:40Z", "2030-03-17T17:46:40.000 UTC"])
+def test_moments(text):
+    assert parse_moment(text, START) == START
+
+
+@pytest.mark.parametrize(
+    ("minute", "change", "hidden_from"),
+    [
+        (100, {"extend": "30m"}, 270),
+        (250, {"extend": "30m"}, 240),  # what is hidden stays hidden
+        (400, {"extend": "3h"}, 240),
+        (250, {"start_time": "-245m"}, 235),
+        (100, {"end_time": "+10m"}, 100),  # and what was shown stays shown
+        (100, {"end_time": "now"}, None),
+        (400, {"start_time": "now"}, 240),
+    ],
+)
+def test_moving_the_times_keeps_the_freeze(minute, change, hidden_from):
+    moved = configure(contest(freeze_ms=HOUR), change, START + minute * MINUTE)
+    assert moved.hidden_from_ms == (hidden_from and hidden_from * MINUTE)
