@@ -48,6 +48,9 @@ def parent_groups(holder: ExitStack) -> dict[str, str]:
         made = {base: holder.enter_context(locked_folder(base, _remove)) for base in set(bases.values())}
         if "" in bases:
             (made[bases[""]] / "cgroup.subtree_control").write_text(_ENABLE)
+        else:  # runs inherit these: never swap, and kill rather than pause at the limit
+            (made[bases["memory"]] / "memory.swappiness").write_text("0")
+            (made[bases["memory"]] / "memory.oom_control").write_text("0")
     except OSError as error:
         raise NoCgroup(
             f"cannot make a cgroup below {own.get('memory') or own['']} ({error.strerror}); run as "

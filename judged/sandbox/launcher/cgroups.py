@@ -65,8 +65,6 @@ class CgroupV1(_Cgroup):
         super().__init__(parents, name, "tasks", cleanup)
         self._memory, self._limit = self._folders["memory"] + "memory.", spec.memory_bytes
         write(self._memory + "limit_in_bytes", spec.memory_bytes)
-        write(self._memory + "swappiness", 0)
-        write(self._memory + "oom_control", 0)  # a parent's "pause, do not kill" is inherited
         write(self._folders["pids"] + "pids.max", spec.tasks)
 
     def cpu_seconds(self) -> float:

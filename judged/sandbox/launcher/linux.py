@@ -13,7 +13,7 @@ MS_RDONLY, MS_NOSUID, MS_NODEV, MS_NOEXEC = 1, 2, 4, 8
 MS_BIND, MS_REC, MS_PRIVATE, MS_SLAVE = 0x1000, 0x4000, 0x40000, 0x80000
 PR_SET_PDEATHSIG, PR_SET_DUMPABLE, PR_SET_SECCOMP = 1, 4, 22
 PR_SET_CHILD_SUBREAPER, PR_SET_NO_NEW_PRIVS = 36, 38
-SIGKILL, SIGCHLD = 9, 17
+SIGKILL, SIGPIPE, SIGCHLD = 9, 13, 17
 
 # What the read-only root holds besides the toolchain.
 SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/etc/alternatives", "/etc/ld.so.cache")
@@ -48,6 +48,10 @@ def words(*values: int) -> "ctypes.Array[ctypes.c_uint64]":
 
 def prctl(option: int, *arguments: object) -> None:
     call("prctl", option, *(*arguments, 0, 0, 0)[:4])
+
+
+def block_signals(mask: int) -> None:
+    call("sigprocmask", 2, words(mask, *[0] * 15), None)
 
 
 def mount(source: str, target: str, kind: str, flags: int, options: str = "") -> None:

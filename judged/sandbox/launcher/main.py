@@ -3,7 +3,7 @@
 import gc
 import os
 import resource
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from functools import partial
 
 from . import linux
@@ -22,7 +22,6 @@ def main() -> None:
     except (EOFError, ConnectionError):
         pass
     except Exception as error:
-        linux.libc.signal(13, 1)  # ignore SIGPIPE: the judge may be gone
         with suppress(OSError):
             send(CHANNEL, ("error", str(error) or repr(error)))
     os._exit(0)
@@ -34,7 +33,8 @@ def _set_up(settings: Settings) -> Namespaces | Landlock:
     os.umask(0o022)
     for number in range(1, 65):
         linux.libc.signal(number, None)
-    linux.call("sigprocmask", 2, linux.words(*[0] * 16), None)
+    # Blocked rather than ignored: a run inherits what is ignored, but `spawn` gives it an empty mask.
+    linux.block_signals(1 << linux.SIGPIPE - 1)
     if int(linux.read("/proc/self/oom_score_adj")) < 0:  # immunity would turn a memory hog into a hang
         linux.write("/proc/self/oom_score_adj", 0)
     # One byte, unlike none, also stops a dump that the host pipes to a handler.
@@ -63,9 +63,11 @@ def _serve(settings: Settings, cell: Namespaces | Landlock) -> None:
         core, specs, argument = request
         os.sched_setaffinity(0, [core])
         try:
-            if len(specs) == 1:
-                send(CHANNEL, ("ok", run_alone(start, Spec(specs[0]), argument)))
-            else:
-                send(CHANNEL, ("ok", converse(start, Spec(specs[0]), Spec(specs[1]), argument)))
+            with ExitStack() as cleanup:  # the run is dead by the reply; its empty shell goes just after
+                if len(specs) == 1:
+                    result = run_alone(start, Spec(specs[0]), argument, cleanup)
+                else:
+                    result = converse(start, Spec(specs[0]), Spec(specs[1]), argument, cleanup)
+                send(CHANNEL, ("ok", result))
         except Cancelled:
             send(CHANNEL, ("cancelled", None))

@@ -22,6 +22,7 @@ _STACK = 128 << 10
 _Step = ctypes.CFUNCTYPE(None, use_errno=True)
 _stacks = ctypes.create_string_buffer(7 * _STACK)
 _contexts = [(ctypes.c_size_t * 1024)() for _ in range(4)]  # each with room for any architecture's ucontext_t
+linux.block_signals(0)  # a context carries the signal mask that it was taken with
 for _context in _contexts:
     linux.libc.getcontext(_context)
 

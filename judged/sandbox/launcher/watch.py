@@ -24,26 +24,27 @@ class Cancelled(Exception):
     pass
 
 
-def run_alone(start: "Start", spec: Spec, stdin: bytes | str) -> object:
-    with ExitStack() as cleanup:
-        reader, writer = pipe(cleanup)
-        with ExitStack() as ends:
-            ends.callback(os.close, writer)
-            sealed = scratch.sealed(open_content(stdin, ends))
-            ends.callback(os.close, sealed)
-            run = start(spec, 0, sealed, writer, cleanup)
-        run.streams.append(Stream(reader, spec.output_bytes))
-        _wait(run)
-        return run.result
+def run_alone(start: "Start", spec: Spec, stdin: bytes | str, cleanup: ExitStack) -> object:
+    reader, writer = pipe(cleanup)
+    with ExitStack() as ends:
+        ends.callback(os.close, writer)
+        sealed = scratch.sealed(open_content(stdin, ends))
+        ends.callback(os.close, sealed)
+        run = start(spec, 0, sealed, writer, cleanup)
+    run.streams.append(Stream(reader, spec.output_bytes))
+    _wait(run)
+    return run.result
 
 
-def converse(start: "Start", program_spec: Spec, interactor_spec: Spec, accepts: int) -> object:
+def converse(
+    start: "Start", program_spec: Spec, interactor_spec: Spec, accepts: int, cleanup: ExitStack
+) -> object:
     """The launcher holds every end of both pipes, so neither side sees the other go until it is told.
 
     That makes "who ended first" a fact of the conversation and not of the scheduler: the interactor is first
     if it reaches its verdict from what the program wrote, without needing the end of the file.
     """
-    with ExitStack() as cleanup, ExitStack() as queries_end, ExitStack() as answers_end:
+    with ExitStack() as queries_end, ExitStack() as answers_end:
         queries, program_out = pipe(cleanup)
         queries_end.callback(os.close, program_out)
         answers, interactor_out = pipe(cleanup)

@@ -1,0 +1,61 @@
+import signal
+
+import pytest
+
+from judged.sandbox import MIB, Command
+from tests.sandbox.conftest import limits
+
+REJECT_BAD = 'read query || exit 43; [ "$query" = good ] || exit 43; echo yes; exit 42'
+
+
+def converse(sandbox, program, interactor=REJECT_BAD, **changes):
+    return sandbox.converse(
+        Command(argv=("/bin/sh", "-c", program), limits=limits(**changes)),
+        Command(argv=("/bin/sh", "-c", interactor), limits=limits()),
+    )
+
+
+def test_each_side_reads_the_other(sandbox):
+    talk = converse(sandbox, 'echo good; read answer; [ "$answer" = yes ]')
+    assert (talk.program.exit_code, talk.interactor.exit_code) == (0, 42)
+
+
+@pytest.mark.parametrize("then", ["while :; do :; done", "kill -SEGV $$", "read x || exit 1"])
+def test_an_interactor_that_needs_no_more_to_reject_is_always_first(sandbox, then):
+    for _ in range(20):
+        talk = converse(sandbox, f"echo bad; {then}")
+        assert (talk.interactor_first, talk.interactor.exit_code) == (True, 43)
+
+
+def test_an_interactor_that_rejects_only_at_the_end_of_the_file_is_never_first(sandbox):
+    for _ in range(20):
+        talk = converse(sandbox, "exit 1")
+        assert (talk.interactor_first, talk.program.exit_code, talk.interactor.exit_code) == (False, 1, 43)
+
+
+def test_an_early_exit_does_not_kill_a_talkative_interactor(sandbox):
+    talk = converse(sandbox, "exit 0", f"head -c {3 * MIB} /dev/zero && exit 43")
+    assert talk.interactor.exit_code == 43
+
+
+def test_a_deadlock_ends_on_the_programs_clock(sandbox):
+    talk = converse(sandbox, "read x", wall_ms=1500)
+    assert (talk.program.stopped, talk.program.starved, talk.interactor.exit_code) == ("wall", False, 43)
+
+
+def test_a_slow_interactor_does_not_use_up_the_programs_clock(sandbox, probe):
+    program = Command(argv=("/bin/cat",), limits=limits(wall_ms=700))
+    talk = sandbox.converse(program, probe.command("spin", 1500), interactor_accepts=0)
+    assert (talk.program.exit_code, talk.interactor.exit_code) == (0, 0)
+
+
+def test_writing_on_after_acceptance_meets_the_output_limit(sandbox):
+    talk = converse(sandbox, "echo good; exec yes", output_bytes=MIB)
+    assert (talk.program.stopped, talk.program.signal) == ("output", signal.SIGKILL)
+
+
+def test_the_program_cannot_see_the_interactors_files(sandbox):
+    interactor = Command(argv=("/bin/sh", "-c", "pwd; cat >&2"), limits=limits(), files={"1.ans": b"MARKER"})
+    script = "read there; cat 1.ans $there/1.ans /proc/*/cwd/1.ans; echo tried"
+    talk = sandbox.converse(Command(argv=("/bin/sh", "-c", script), limits=limits()), interactor)
+    assert talk.interactor.stderr == b"tried\n"

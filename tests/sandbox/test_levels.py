@@ -1,0 +1,64 @@
+"""The other sandbox tests again, on hosts that have less."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+pytestmark = pytest.mark.skipif(os.geteuid() != 0, reason="taking capabilities away needs root")
+
+LEVELS = {
+    "user": "Sandbox: full (namespaces, seccomp, cgroup v",
+    "user,subuids": "Sandbox: full (namespaces, seccomp, cgroup v",
+    "no-cgroup": "Sandbox: reduced (namespaces, seccomp, sampled limits)",
+    "user,no-cgroup": "Sandbox: reduced (namespaces, seccomp, sampled limits)",
+    "user,no-mounts": "Sandbox: reduced (Landlock, seccomp, cgroup v",
+    "no-namespaces,no-cgroup": "Sandbox: reduced (Landlock, seccomp, sampled limits)",
+    "user,no-namespaces,no-cgroup": "Sandbox: reduced (Landlock, seccomp, sampled limits)",
+}
+OPEN = """
+from judged.errors import JudgeError
+from judged.sandbox import Sandbox
+for full in False, True:
+    try:
+        with Sandbox(full=full) as sandbox:
+            print(sandbox.level)
+    except JudgeError as error:
+        print(error)
+"""
+
+
+def python(features, *arguments):
+    if "subuids" in features and not shutil.which("newuidmap"):
+        pytest.skip("newuidmap is not installed")
+    command = [sys.executable, "-m", "tests.sandbox.arrange", features, sys.executable, *arguments]
+    done = subprocess.run(command, cwd=Path(__file__).parents[2], capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout.splitlines()
+
+
+@pytest.mark.parametrize("features", LEVELS)
+def test_the_level_is_named_and_the_daemon_takes_only_the_full_one(features):
+    level, daemon = python(features, "-c", OPEN)
+    assert level.startswith(LEVELS[features])
+    assert ("your own uid" in level) == (features == "user")
+    assert daemon.startswith(
+        level if "subuids" in features else "the daemon serves only with the full sandbox"
+    )
+
+
+def test_with_nothing_to_confine_files_it_refuses():
+    refusal, _ = python("no-namespaces,no-landlock", "-c", OPEN)
+    assert refusal.startswith("refusing to run anything unconfined")
+    assert "--privileged" in refusal
+    assert "lsm=" in refusal
+
+
+@pytest.mark.levels
+@pytest.mark.timeout(1800)
+@pytest.mark.parametrize("features", LEVELS)
+def test_the_sandbox_holds(features):
+    python(features, "-m", "pytest", "-q", "-p", "no:cacheprovider", "tests/sandbox", f"--ignore={__file__}")
