@@ -16,6 +16,21 @@ class Detail(Struct, frozen=True, kw_only=True):
     stderr: str
 
 
+class Run(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """What a program did on a test's data, whatever that test is called or worth."""
+
+    verdict: Verdict
+    limit_ms: int = 0  # the time limit that it ran under
+    cpu_ms: float = 0
+    wall_ms: float = 0
+    memory_kb: int = 0
+    message: str = ""
+    team_message: str = ""
+    score: str | None = None  # as the checker wrote them
+    multiplier: str | None = None
+    detail: Detail | None = None
+
+
 class Case(Struct, frozen=True, kw_only=True, omit_defaults=True):
     name: str
     verdict: Verdict
@@ -40,6 +55,7 @@ class Judgement(Struct, frozen=True, kw_only=True):
     verdict: Verdict
     score: float | None = None
     exact_score: str | None = None
+    max_score: float | None = None
     cases_passed: int = 0
     cases_total: int = 0
     failed_case: str | None = None
@@ -47,6 +63,7 @@ class Judgement(Struct, frozen=True, kw_only=True):
     memory_kb: int = 0
     language: str = ""
     toolchain: str = ""  # a fingerprint of the toolchain and its flags
+    sandbox: str = ""  # one line that says which level of sandbox ran it
     message: str = ""  # the compiler's for CE, else the failed case's, or the cause of an IE
     cases: tuple[Case, ...] = ()
     groups: tuple[GroupResult, ...] = ()  # the subtasks of a scored problem
@@ -55,6 +72,8 @@ class Judgement(Struct, frozen=True, kw_only=True):
 class Compiled(Struct, frozen=True, tag="compiled"):
     language: str
     cases_total: int
+    time_limit_ms: int = 0  # as they hold for this language
+    memory_limit_mib: int = 0
 
 
 class CaseDone(Struct, frozen=True, tag="case"):

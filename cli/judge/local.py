@@ -1,0 +1,124 @@
+"""The body of `judge run`: load what the user named, judge it and show the result."""
+
+import codecs
+import os
+import sys
+from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from judge.output import exit_status, plain, print_json
+from judge.views.progress import Progress
+from judge.views.run import RunView
+from judged.errors import InputError
+from judged.folders import cache_folder, work_folder
+from judged.judging.engine import Engine, Report
+from judged.judging.options import Options
+from judged.judging.results import Judgement
+from judged.judging.runcache import RunCache
+from judged.judging.timelimit import judge_package
+from judged.packages import load, read_source
+from judged.packages.model import Package
+from judged.sandbox import MIB, Sandbox
+from judged.source import Source
+
+
+class Request(Struct, frozen=True, kw_only=True):
+    problem: Path
+    source: Path
+    language: str | None
+    all_tests: bool
+    samples: bool
+    own_input: Path | bytes | None
+    time_ms: int | None
+    memory_mib: int | None
+    write_answers: bool
+    json: bool
+
+
+def judge_locally(sandbox: Sandbox, request: Request, watch: bool) -> int:
+    """Returns the exit status."""
+    if not watch:
+        return _once(Engine(sandbox, cache_folder()), request)
+    from judge.watch import keep_watching
+
+    engine = Engine(sandbox, cache_folder(), RunCache(None).run)
+    paths = [path for path in (request.problem, request.source, request.own_input) if isinstance(path, Path)]
+    keep_watching(paths, lambda: _once(engine, request))
+
+
+def _once(engine: Engine, request: Request) -> int:
+    with work_folder() as work:
+        package = _load(request, work)
+        source, jury = _read(package, request)
+        options = Options(
+            all_tests=request.all_tests,
+            samples_only=request.samples,
+            input=_own_input(request.own_input),
+            input_shown_bytes=package.problem.limits.output_mib * MIB,
+            jury=jury,
+        )
+        if request.json:
+            judgement = (
+                _write_answers(engine, package, source, options, lambda event: None, work)
+                if request.write_answers
+                else judge_package(engine, package, source, options, lambda event: None)[0]
+            )
+            print_json(judgement)
+            return exit_status(judgement.verdict)
+        with Progress() as progress:
+            view = RunView(progress, package.problem, request.source.absolute().name)
+            if request.write_answers:
+                judgement, time_ms = _write_answers(engine, package, source, options, view.report, work), None
+            else:
+                judgement, time_ms = judge_package(
+                    engine, package, source, options, view.report, view.inferring
+                )
+            view.finish(judgement, time_ms, own_input=options.input is not None)
+        return exit_status(judgement.verdict)
+
+
+def _load(request: Request, work: Path) -> Package:
+    package = load(request.problem, work, unanswered=request.write_answers or request.own_input is not None)
+    if not request.write_answers:
+        for finding in package.findings:
+            if finding.code == "unpaired-file":
+                print(plain(f"judge: warning: {finding.path}: {finding.message}"), file=sys.stderr)
+    stated = package.problem.limits
+    limits = replace(
+        stated, time_ms=request.time_ms or stated.time_ms, memory_mib=request.memory_mib or stated.memory_mib
+    )
+    return replace(package, problem=replace(package.problem, limits=limits))
+
+
+def _read(package: Package, request: Request) -> tuple[Source, bool]:
+    """The source, and whether it is one of the package's own, which may name its language and entry point."""
+    source = read_source(request.source, request.language)
+    for solution in package.solutions:
+        if solution.source.files.keys() == source.files.keys() and os.path.samefile(
+            request.source, Path(package.folder, solution.path)
+        ):
+            return replace(solution.source, language=request.language or solution.source.language), True
+    return source, False
+
+
+def _own_input(given: Path | bytes | None) -> bytes | None:
+    if isinstance(given, Path):
+        try:
+            given = given.read_bytes()
+        except OSError as error:
+            raise InputError(f"cannot read {given!s}: {error.strerror}") from None
+    return given and given.removeprefix(codecs.BOM_UTF8).replace(b"\r\n", b"\n")
+
+
+def _write_answers(
+    engine: Engine, package: Package, source: Source, options: Options, report: Report, work: Path
+) -> Judgement:
+    from judged.judging.answers import write_answers
+
+    judgement, written = write_answers(engine, package, source, options, report, work)
+    if judgement.verdict != "AC":
+        return replace(judgement, message=f"{judgement.message}\nNo answer file was written.".lstrip())
+    count = f"{len(written)} answer file{'s' * (len(written) != 1)}"
+    return replace(judgement, message=f"Wrote {count}." if written else "No answer file was missing.")

@@ -1,0 +1,97 @@
+"""A judgement as people read it: a row per case, the failure in detail, the subtasks and the verdict."""
+
+from judge.output import VERDICT_NAMES, console, plain
+from judge.views.style import duration, in_colour_of, points, size, styled
+from judged.judging.results import Case, Detail, GroupResult, Judgement
+
+_NAME_WIDTH = 24
+_MESSAGE_CHARACTERS = 100
+_LINES_SHOWN = 12
+
+
+def case_row(case: Case, name_width: int = _NAME_WIDTH) -> str:
+    """Figures that the viewer may not see are zero, and are left out."""
+    row = f"  {in_colour_of(case.verdict, case.verdict.ljust(3))}  {_one_line(case.name):{name_width}}"
+    if case.memory_kb:
+        row += styled(f" {duration(case.runtime_ms):>8} {size(case.memory_kb):>10}", "dim")
+    if case.verdict != "AC" and (message := _one_line(case.message or case.team_message)):
+        row += "  " + (
+            message if len(message) <= _MESSAGE_CHARACTERS else message[:_MESSAGE_CHARACTERS] + "…"
+        )
+    return row.rstrip()
+
+
+def print_judgement(judgement: Judgement) -> None:
+    """All that follows the rows."""
+    failures = [case for case in judgement.cases if case.verdict != "AC"]
+    shown = next(
+        (case for case in failures if case.name == judgement.failed_case), next(iter(failures), None)
+    )
+    if shown and shown.detail:
+        print()
+        print_detail(shown.name, shown.detail)
+    if len(judgement.groups) > 1:
+        width = max(len(group.name) for group in judgement.groups)
+        print("", *(_group_row(group, width) for group in judgement.groups), sep="\n")
+    print("\n" + verdict_line(judgement))
+    for message in dict.fromkeys((judgement.message, shown.team_message if shown else "")):
+        if message:
+            print(plain(message.rstrip()))
+
+
+def verdict_line(judgement: Judgement) -> str:
+    head = in_colour_of(judgement.verdict, VERDICT_NAMES[judgement.verdict])
+    if judgement.failed_case:
+        head += f" on {_one_line(judgement.failed_case)}"
+    parts = [head]
+    if judgement.score is not None:
+        parts.append(styled(f"score {_out_of(judgement.score, judgement.max_score)}", "bold"))
+    if judgement.cases:
+        parts.append(f"{judgement.cases_passed} of {judgement.cases_total} tests passed")
+    if judgement.memory_kb:
+        parts += [duration(judgement.runtime_ms), size(judgement.memory_kb)]
+    return " · ".join(parts)
+
+
+def print_detail(title: str, detail: Detail) -> None:
+    """The input, the expected and the actual output side by side, and the program's stderr below."""
+    from rich import box
+    from rich.table import Table
+    from rich.text import Text
+
+    texts = {"Input": detail.input, "Expected": detail.expected, "Output": detail.output}
+    if any(texts.values()):
+        table = Table(box=box.ROUNDED, title=_one_line(title), title_justify="left", border_style="dim")
+        for heading in texts:
+            table.add_column(
+                heading, overflow="fold", min_width=12, max_width=max(12, (console().width - 10) // 3)
+            )
+        table.add_row(*(Text(_head(text)) if text else Text("(nothing)", "dim") for text in texts.values()))
+        console().print(table)
+    print_stderr(detail)
+
+
+def print_stderr(detail: Detail) -> None:
+    if detail.stderr.strip():
+        print(styled("stderr:", "bold"))
+        print(*(f"  {line}" for line in plain(detail.stderr.rstrip()).split("\n")), sep="\n")
+
+
+def _group_row(group: GroupResult, width: int) -> str:
+    verdict = in_colour_of(group.verdict, group.verdict.ljust(3)) if group.verdict else styled("-  ", "dim")
+    skipped = "" if group.verdict else styled("  skipped", "dim")
+    return f"  {verdict}  {_one_line(group.name):{width}}  {_out_of(group.score, group.max_score)}{skipped}"
+
+
+def _out_of(score: float, most: float | None) -> str:
+    return points(score) if most is None else f"{points(score)}/{points(most)}"
+
+
+def _head(text: str) -> str:
+    lines = plain(text.replace("\r\n", "\n").removesuffix("\n")).split("\n")
+    cut = [line if len(line) <= 120 else line[:120] + "…" for line in lines[:_LINES_SHOWN]]
+    return "\n".join(cut + ["…"] * (len(lines) > _LINES_SHOWN))
+
+
+def _one_line(text: str) -> str:
+    return plain(" ".join(text.split()))

@@ -1,0 +1,223 @@
+"""A built submission, and how it is run on one test of each kind of problem."""
+
+import codecs
+import math
+from pathlib import Path, PurePosixPath
+
+from msgspec import Struct
+
+from judged.judging import excerpts
+from judged.judging.checkers import ACCEPTS, Checker, Ruling, content
+from judged.judging.results import Detail, Run
+from judged.judging.verdicts import BORDERLINE, fault, steady, wall_limit_ms
+from judged.languages import Program
+from judged.packages.model import Test
+from judged.sandbox import MIB, Cancel, Command, Content, Conversation, Limits, Outcome, Sandbox
+
+# How much longer a conversation may last when it was the interactor that used up the wall clock.
+_SLOW_INTERACTOR_MS = 20_000
+
+
+class Compilation(Struct, frozen=True, kw_only=True):
+    """A submission's program, and the allowances of its language."""
+
+    program: Program
+    language: str
+    time_multiplier: float
+    extra_memory_mib: int
+
+
+class Executable:
+    """Thread-safe. A `time_ms` is the problem's limit: the language's multiplier comes on top."""
+
+    def __init__(self, sandbox: Sandbox, checker: Checker, built: Compilation) -> None:
+        self.problem = checker.problem
+        self.checker = checker
+        self.language = built.language
+        self.toolchain = built.program.fingerprint
+        self.key = built.program.key
+        self.time_multiplier = built.time_multiplier
+        self.memory_mib = self.problem.limits.memory_mib + built.extra_memory_mib
+        self.sandbox = sandbox
+        self._program = built.program
+
+    def allowed_ms(self, time_ms: int) -> int:
+        return round(time_ms * self.time_multiplier)
+
+    def run(self, test: Test, time_ms: int, cancel: Cancel | None = None) -> Run:
+        """Every pass of one test. The slowest pass is the time."""
+        allowed = self.allowed_ms(time_ms)
+        one_pass = self._converse if self.problem.interactor else self._batch
+        given, feedback = content(test.input), dict[str, bytes]()
+        cpu_ms, wall_ms, memory_kb = 0.0, 0.0, 0
+        for _ in range(self.problem.limits.passes):
+            outcome, ruling = one_pass(test, given, feedback, allowed, cancel)
+            cpu_ms, wall_ms = max(cpu_ms, outcome.cpu_ms), max(wall_ms, outcome.wall_ms)
+            memory_kb = max(memory_kb, outcome.memory_kb)
+            if ruling.next_input is None:
+                break
+            given, feedback = ruling.next_input, ruling.feedback
+        else:
+            limit = self.problem.limits.passes
+            ruling = Ruling(
+                verdict="IE", message=f"the checker asked for more passes than the {limit} allowed"
+            )
+        detail = None
+        if test.sample or ruling.verdict != "AC":
+            output = self._output(outcome) or b""
+            detail = excerpts.detail(given, content(test.answer), output, outcome.stderr, ruling.message)
+        return _run_of(ruling, allowed, cpu_ms, wall_ms, memory_kb, detail)
+
+    def execute(
+        self, test: Test, given: Content, time_ms: int, cancel: Cancel | None = None
+    ) -> tuple[Run, bytes]:
+        """Run on `given` with no checker or interactor, and return the output too."""
+        allowed = self.allowed_ms(time_ms)
+        outcome, failed = self._alone(test, given, allowed, cancel)
+        output = self._output(outcome) or b""
+        detail = excerpts.detail(given, b"", output, outcome.stderr)
+        ruling = failed or Ruling(verdict="AC")
+        return _run_of(ruling, allowed, outcome.cpu_ms, outcome.wall_ms, outcome.memory_kb, detail), output
+
+    def _batch(
+        self, test: Test, given: Content, feedback: dict[str, bytes], allowed: int, cancel: Cancel | None
+    ) -> tuple[Outcome, Ruling]:
+        outcome, failed = self._alone(test, given, allowed, cancel)
+        return outcome, failed or self.checker.check(
+            test, self._output(outcome) or b"", given, feedback, cancel
+        )
+
+    def _alone(
+        self, test: Test, given: Content, allowed: int, cancel: Cancel | None
+    ) -> tuple[Outcome, Ruling | None]:
+        command = self._command(test, given, allowed, wall_limit_ms(allowed))
+        stdin = b"" if self.problem.input_name else given
+        outcome = steady(lambda: self.sandbox.run(command, stdin, cancel), lambda outcome: outcome, allowed)
+        failed = self._fault(outcome, command, allowed)
+        if not failed and self._output(outcome) is None:
+            failed = Ruling(verdict="WA", message=f"did not write the file {self.problem.output_name}")
+        return outcome, failed
+
+    def _converse(
+        self, test: Test, given: Content, feedback: dict[str, bytes], allowed: int, cancel: Cancel | None
+    ) -> tuple[Outcome, Ruling]:
+        def talk(wall_ms: int) -> tuple[Command, Conversation]:
+            command = self._command(test, None, allowed, wall_ms)
+            interactor = self.checker.interactor(test, given, feedback, wall_ms)
+            accepts = ACCEPTS[self.problem.protocol]
+            return command, steady(
+                lambda: self.sandbox.converse(command, interactor, accepts, cancel),
+                lambda conversation: conversation.program,
+                allowed,
+            )
+
+        command, talked = talk(wall_limit_ms(allowed))
+        if talked.program.stopped == "wall" and talked.interactor.cpu_ms > allowed:
+            command, talked = talk(wall_limit_ms(allowed) + _SLOW_INTERACTOR_MS)
+        ruling = self._settle(talked, self._fault(talked.program, command, allowed))
+        if ruling.verdict == "AC" and self.problem.protocol == "testlib" and ruling.score is None:
+            log = talked.interactor.files.get("output", b"")
+            ruling = self.checker.check(test, log, given, cancel=cancel) if self.problem.checkers else ruling
+        return talked.program, ruling
+
+    def _settle(self, talked: Conversation, failed: Ruling | None) -> Ruling:
+        """Whoever goes wrong first is to blame: the other's crash or hang is only a consequence."""
+        ruling = self.checker.read(talked.interactor, "interactor")
+        if talked.interactor_first and ruling.verdict != "AC":
+            return ruling
+        if failed:
+            return failed
+        if ruling.verdict == "IE" and not self.checker.blames_itself(talked.interactor):
+            return Ruling(verdict="WA", message=f"the program ended too early, and {ruling.message}")
+        return ruling
+
+    def _fault(self, outcome: Outcome, command: Command, allowed: int) -> Ruling | None:
+        found = fault(outcome, command.limits, allowed, self._program.ran_out_of_memory(outcome))
+        return Ruling(verdict=found[0], message=found[1]) if found else None
+
+    def _command(self, test: Test, given: Content | None, allowed: int, wall_ms: int) -> Command:
+        """`given` is None in a conversation, where the input is the interactor's secret."""
+        problem = self.problem
+        files: dict[str, Content] = {name: Path(file.path) for name, file in test.files.items()}
+        if problem.input_name and given is not None:
+            files[problem.input_name] = given
+        output_bytes = problem.limits.output_mib * MIB
+        limits = Limits(
+            cpu_ms=math.ceil(allowed * BORDERLINE),
+            wall_ms=wall_ms,
+            memory_bytes=self.memory_mib * MIB,
+            output_bytes=output_bytes,
+            # Files count as memory, so an endless output file must meet this cap first to be OLE.
+            scratch_bytes=output_bytes + MIB if problem.output_name else 64 * MIB,
+        )
+        collect = (problem.output_name,) if problem.output_name else ()
+        return self._program.command(limits, args=test.args, files=files, collect=collect)
+
+    def _output(self, outcome: Outcome) -> bytes | None:
+        return outcome.files.get(self.problem.output_name) if self.problem.output_name else outcome.stdout
+
+
+class Outputs:
+    """A submission to an output-only problem: one file per test, named after it."""
+
+    language = "output"
+    toolchain = ""
+    time_multiplier = 1.0
+    memory_mib = 0
+
+    def __init__(self, checker: Checker, files: dict[str, bytes]) -> None:
+        self.problem = checker.problem
+        self.checker = checker
+        self._files = {
+            PurePosixPath(name).with_suffix("").parts: data for name, data in sorted(files.items())
+        }
+
+    def allowed_ms(self, time_ms: int) -> int:
+        return 0
+
+    def run(self, test: Test, time_ms: int, cancel: Cancel | None = None) -> Run:
+        output = self._file_for(test)
+        if output is None:
+            ruling = Ruling(
+                verdict="WA", message=f"no file named {PurePosixPath(test.name).name}.out was given"
+            )
+        elif len(output) > self.problem.limits.output_mib * MIB:
+            ruling = Ruling(verdict="OLE", message=f"the file is over {self.problem.limits.output_mib} MiB")
+        else:
+            ruling = self.checker.check(test, output.removeprefix(codecs.BOM_UTF8), cancel=cancel)
+        detail = excerpts.detail(
+            content(test.input), content(test.answer), output or b"", b"", ruling.message
+        )
+        return _run_of(ruling, 0, 0, 0, 0, detail)
+
+    def _file_for(self, test: Test) -> bytes | None:
+        """The file whose path ends most like the test's name. A lone file answers a lone test."""
+        name = tuple(test.name.split("/"))
+        for start in range(len(name)):
+            tail = name[start:]
+            for path, data in self._files.items():
+                if path == tail or (start == 0 and path[-len(tail) :] == tail):
+                    return data
+        if len(self._files) == 1 == sum(not other.sample for other in self.problem.root.tests()):
+            return next(iter(self._files.values()))
+        return None
+
+
+Submission = Executable | Outputs
+
+
+def _run_of(
+    ruling: Ruling, limit_ms: int, cpu_ms: float, wall_ms: float, memory_kb: int, detail: Detail | None
+) -> Run:
+    return Run(
+        verdict=ruling.verdict,
+        limit_ms=limit_ms,
+        cpu_ms=cpu_ms,
+        wall_ms=wall_ms,
+        memory_kb=memory_kb,
+        message=ruling.message,
+        team_message=ruling.team_message,
+        score=ruling.score,
+        multiplier=ruling.multiplier,
+        detail=detail,
+    )

@@ -1,0 +1,96 @@
+"""The rules that turn how a program ended into a verdict, before anyone reads its answer."""
+
+import signal
+from collections.abc import Callable
+from typing import TypeVar
+
+from judged.errors import JudgeError
+from judged.judging.results import Verdict
+from judged.sandbox import MIB, Limits, Outcome
+
+T = TypeVar("T")
+
+BORDERLINE = 1.1  # a run up to this multiple of the time limit is allowed to end, and is then repeated
+BORDERLINE_RUNS = 3
+STARVED_RUNS = 5
+
+_SIGNAL_HINTS: dict[int, str] = {
+    signal.SIGSEGV: "invalid memory access",
+    signal.SIGBUS: "invalid memory access",
+    signal.SIGABRT: "a failed assertion or an uncaught exception",
+    signal.SIGFPE: "integer division by zero or overflow",
+    signal.SIGILL: "illegal instruction",
+}
+
+
+def wall_limit_ms(time_ms: int) -> int:
+    return max(3 * time_ms, time_ms + 1000)
+
+
+def fault(outcome: Outcome, limits: Limits, time_ms: int, out_of_memory: bool) -> tuple[Verdict, str] | None:
+    """Precedence: memory, time, output, exit status. None leaves it to the answer."""
+    if out_of_memory:
+        return "MLE", f"needed more than {limits.memory_bytes // MIB} MiB of memory"
+    if outcome.cpu_ms > time_ms or outcome.stopped == "cpu":
+        return "TLE", too_slow(time_ms)
+    if outcome.stopped == "wall":
+        return "TLE", f"still waiting after {limits.wall_ms / 1000:g} s: asleep, blocked or missing a flush"
+    if _wrote_too_much(outcome, limits):
+        return "OLE", f"wrote more than {limits.output_bytes / MIB:g} MiB"
+    if outcome.exit_code != 0 and outcome.stopped != "peer":
+        return "RE", ending(outcome)
+    return None
+
+
+def too_slow(time_ms: int) -> str:
+    return f"used more than {time_ms / 1000:g} s of CPU time"
+
+
+def _wrote_too_much(outcome: Outcome, limits: Limits) -> bool:
+    return (
+        outcome.stopped == "output"
+        or outcome.signal == signal.SIGXFSZ
+        or any(len(content) > limits.output_bytes for content in outcome.files.values())
+    )
+
+
+def ending(outcome: Outcome) -> str:
+    """How any program ended, as a phrase."""
+    if outcome.out_of_memory:
+        return "ran out of memory"
+    if outcome.stopped in ("cpu", "wall"):
+        return "ran out of time"
+    if outcome.stopped == "output":
+        return "wrote too much"
+    if outcome.signal is None:
+        return f"exited with code {outcome.exit_code}"
+    if outcome.signal == signal.SIGSYS:
+        return "made a forbidden system call"
+    name = next(
+        (known.name for known in signal.Signals if known == outcome.signal), f"signal {outcome.signal}"
+    )
+    hint = _SIGNAL_HINTS.get(outcome.signal)
+    return f"was killed by {name} ({hint})" if hint else f"was killed by {name}"
+
+
+def unstarved(attempt: Callable[[], T], starved: Callable[[T], bool]) -> T:
+    """The first attempt that got its share of the machine."""
+    for _ in range(STARVED_RUNS):
+        if not starved(result := attempt()):
+            return result
+    raise JudgeError(f"the machine is too busy: a run was kept waiting past its limit {STARVED_RUNS} times")
+
+
+def steady(attempt: Callable[[], T], outcome_of: Callable[[T], Outcome], time_ms: int) -> T:
+    """The attempt that counts: one just over the time limit is repeated, and the fastest wins."""
+
+    def fair() -> T:
+        return unstarved(attempt, lambda result: outcome_of(result).starved)
+
+    best = fair()
+    for _ in range(BORDERLINE_RUNS - 1):
+        outcome = outcome_of(best)
+        if outcome.stopped == "cpu" or not time_ms < outcome.cpu_ms <= time_ms * BORDERLINE:
+            break
+        best = min(best, fair(), key=lambda result: outcome_of(result).cpu_ms)
+    return best

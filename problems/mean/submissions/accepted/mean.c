@@ -1,0 +1,5 @@
+double mean(int count, const int *values) {
+    double sum = 0;
+    for (int i = 0; i < count; i++) sum += values[i];
+    return sum / count;
+}

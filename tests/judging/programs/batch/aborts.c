@@ -1,0 +1,6 @@
+// RE SIGABRT
+#include <stdlib.h>
+
+int main(void) {
+    abort();
+}

@@ -1,0 +1,6 @@
+// WA
+#include <stdio.h>
+
+int main(void) {
+    puts("\xff\xfe");
+}

@@ -1,0 +1,6 @@
+// RE SIGKILL
+#include <signal.h>
+
+int main(void) {
+    raise(SIGKILL);
+}

@@ -1,0 +1,4 @@
+// RE SIGSEGV
+int main(void) {
+    *(volatile int *)0 = 1;
+}

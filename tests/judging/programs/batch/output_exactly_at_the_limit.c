@@ -1,0 +1,6 @@
+// AC
+#include <stdio.h>
+
+int main(void) {
+    printf("%-*d", 1 << 20, 7);
+}

@@ -1,0 +1,6 @@
+// AC
+#include <stdio.h>
+
+int main(void) {
+    puts("7");
+}

@@ -1,0 +1,6 @@
+// AC
+#include <stdio.h>
+
+int main(void) {
+    printf("\r\n  7 \t");
+}

@@ -1,0 +1,4 @@
+// WA
+int main(void) {
+    return 0;
+}

@@ -1,0 +1,6 @@
+// TLE still waiting
+#include <unistd.h>
+
+int main(void) {
+    sleep(100);
+}

@@ -1,0 +1,4 @@
+// TLE CPU time
+int main(void) {
+    for (;;) {}
+}

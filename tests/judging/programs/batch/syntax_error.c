@@ -1,0 +1,4 @@
+// CE error
+int main(void) {
+    return 0
+}

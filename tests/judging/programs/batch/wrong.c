@@ -1,0 +1,6 @@
+// WA line 1
+#include <stdio.h>
+
+int main(void) {
+    puts("8");
+}

@@ -1,0 +1,4 @@
+// WA expected a guess
+int main(void) {
+    return 0;
+}

@@ -1,0 +1,4 @@
+// RE code 1
+int main(void) {
+    return 1;
+}

@@ -1,0 +1,7 @@
+// TLE flush
+#include <stdio.h>
+
+int main(void) {
+    puts("500");
+    getchar();
+}

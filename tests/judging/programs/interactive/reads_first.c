@@ -1,0 +1,6 @@
+// TLE still waiting
+#include <stdio.h>
+
+int main(void) {
+    getchar();
+}

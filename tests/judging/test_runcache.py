@@ -1,0 +1,53 @@
+import pytest
+from msgspec.structs import replace
+
+from judged.judging.results import Run
+from judged.judging.runcache import RunCache, under_limit
+from tests.judging.making import c
+
+CLOCK = c('struct timespec t; clock_gettime(CLOCK_MONOTONIC, &t); printf("%ld.%ld", t.tv_sec, t.tv_nsec);')
+
+
+@pytest.mark.parametrize(
+    ("verdict", "cpu_ms", "wall_ms", "new_limit", "reused"),
+    [
+        ("AC", 500, 500, 500, "AC"),
+        ("WA", 500, 500, 9000, "WA"),
+        ("AC", 500, 500, 480, None),
+        ("AC", 500, 500, 400, "TLE"),
+        ("AC", 5, 2500, 100, None),
+        ("TLE", 1100, 1100, 1000, "TLE"),
+        ("TLE", 1100, 1100, 300, "TLE"),
+        ("TLE", 1100, 1100, 1001, None),
+    ],
+)
+def test_reuse_under_another_time_limit(verdict, cpu_ms, wall_ms, new_limit, reused):
+    run = under_limit(Run(verdict=verdict, limit_ms=1000, cpu_ms=cpu_ms, wall_ms=wall_ms), new_limit)
+    assert (run and run.verdict) == reused
+
+
+def test_a_run_is_reused_until_anything_that_shapes_it_changes(engine, make, tmp_path):
+    test = make.test("1", "in", "ans", sample=True)
+
+    def printed(test=test, source=CLOCK, **fields):
+        submission = engine.prepare(make.problem(test, **fields), source)
+        return RunCache(tmp_path).run(submission, test, 2000).detail.output
+
+    first = printed()
+    assert printed(replace(test, name="renamed"), limits={"time_ms": 5}) == first
+    others = [
+        printed(make.test("1", "IN", "ans")),
+        printed(make.test("1", "in", "ANS")),
+        printed(replace(test, args=("x",))),
+        printed(replace(test, checker_args=("case_sensitive",))),
+        printed(replace(test, files={"x": test.input})),
+        printed(source=replace(CLOCK, files={"main.c": CLOCK.files["main.c"] + b"\n"})),
+        printed(checkers=(c("return 42;"),)),
+        printed(checkers=(c("return 43;"),)),
+        printed(limits={"memory_mib": 65}),
+        printed(limits={"output_mib": 2}),
+    ]
+    assert len({first, *others}) == 1 + len(others)
+    for shelf in (tmp_path / "runs").iterdir():
+        shelf.write_bytes(shelf.read_bytes()[:-9])
+    assert first != printed() == printed()
