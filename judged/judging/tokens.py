@@ -166,10 +166,10 @@ class _Tokens:
             return [self._stand_in()]
         self._end += size
         chunk = _fold(chunk[:size], self._flags)
-        return _WORD_OR_SPACE.findall(chunk) if self._flags.space_change_sensitive else chunk.split()
+        return _words_and_spaces(chunk) if self._flags.space_change_sensitive else chunk.split()
 
     def _stand_in(self) -> bytes:
-        """A short token that compares as the one does that fills this batch, a chunk or more."""
+        """A short token that compares as the long one (a chunk or more) in this batch does."""
         if self._flags.tolerance and (value := long_number(self.read, self._start, self._end)) is not None:
             return repr(value).encode()
         digest = hashlib.sha256()
@@ -195,6 +195,15 @@ class _Tokens:
         text = token[:SHOWN].decode(errors="backslashreplace")
         text = "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)
         return ("..." if omit else "") + text + ("..." if len(token) > SHOWN else "")
+
+
+def _words_and_spaces(chunk: bytes) -> list[bytes]:
+    if b"\0" in chunk:
+        return _WORD_OR_SPACE.findall(chunk)
+    # Splitting at a byte that the text does not use is much faster than the pattern.
+    for space in _SPACES:
+        chunk = chunk.replace(space, b"\0%b\0" % space)
+    return list(filter(None, chunk.split(b"\0")))
 
 
 def _fold(text: bytes, flags: Flags) -> bytes:

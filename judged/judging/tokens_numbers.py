@@ -7,6 +7,7 @@ such as nan, inf, 0x1p0, 1_0 and 1e999, is a word and matches only itself.
 import math
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from itertools import compress
 from operator import ne, sub
 
@@ -19,6 +20,7 @@ Read = Callable[[int, int], bytes]
 _NUMERALS = b"0123456789+-.eE"
 _DIGITS = re.compile(rb"[0-9]+")
 _ZEROS = re.compile(rb"0+")
+_EXTREME_EXPONENT = re.compile(rb"e[+-]?[0-9]{3}")
 _STEP = 1 << 14
 _SIGNIFICANT = 800  # No double has more digits, nor has the midpoint of two.
 _decode_floats = msgspec.json.Decoder(list[float]).decode
@@ -58,10 +60,11 @@ def _numbers(tokens: list[bytes]) -> list[float] | None:
     text = b",".join(tokens)
     if len(text.translate(None, _NUMERALS)) > max(len(tokens) - 1, 0):
         return None
-    try:
-        return _decode_floats(b"[%b]" % text)
-    except msgspec.DecodeError:
-        pass  # JSON is much faster to parse, but it lacks +1, 01, .5 and 5.
+    # The JSON parser is several times faster than float(), but it refuses +1, 01 and .5, and with
+    # an extreme exponent it can be slow or even miss an overflow.
+    if not _EXTREME_EXPONENT.search(text.lower()):
+        with suppress(msgspec.DecodeError):
+            return _decode_floats(b"[%b]" % text)
     try:
         values = list(map(float, tokens))
     except ValueError:

@@ -6,7 +6,7 @@ import tracemalloc
 from unittest import mock
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from judged.judging import tokens
@@ -222,6 +222,9 @@ def test_every_chunk_size_agrees_with_the_plain_rules(check, texts, case, space,
     | st.floats().map(repr)
     | st.integers(-(10**320), 10**320).map(str)
 )
+@example("0." + "0" * 20_000 + "1e" + "9" * 800)
+@example("1E+400")
+@example("9" * 400)
 def test_both_number_parsers_agree_with_the_grammar(text):
     token = text.encode()
     assert number(token) == plain_number(token)
