@@ -1,0 +1,90 @@
+"""Splits a source into tokens, and gives each a role.
+
+The roles, one byte a token, form a string that regular expressions can search:
+n name, l literal, t built-in type, m modifier, d defining keyword, i import, k other keyword,
+f start of a lambda, o other operator. Brackets and some punctuation stand for themselves.
+A line break is `\\n`, or `\\t` if the next line is indented.
+"""
+
+import io
+import re
+from functools import cache
+from zlib import crc32
+
+import numpy as np
+from numpy.typing import NDArray
+
+from judged.similarity.syntax import Syntax
+
+Ints = NDArray[np.int64]
+
+_NUMBER = r"\d(?:\w+|[.']\d)*"
+_OPERATOR = r"[-+*/%&|^<>=!:]=|\+\+|--|&&|\|\||->|=>|::|\S"
+_CACHED_WORDS = 100_000
+
+
+def decode(content: bytes) -> str:
+    return io.TextIOWrapper(io.BytesIO(content), "utf-8-sig", "replace").read()
+
+
+class Lexer(dict[str, int]):
+    """Also maps each word to its code: a hash of its spelling, with its role in the low byte."""
+
+    def __init__(self, syntax: Syntax) -> None:
+        lines = syntax.macros or syntax.statements != "semicolons"
+        space, line_break = (r"[^\S\n]+|\\\n", r"\n[ \t]*|") if lines else (r"\s+", "")
+        self._pattern = re.compile(
+            rf"(?:{space}|{syntax.comments})*"
+            rf"([(),;\[\]{{}}]|{line_break}{syntax.literals}|{syntax.word}|{_NUMBER}|{_OPERATOR}|\Z)",
+            re.DOTALL,
+        )
+        self._name = re.compile(syntax.word)
+        self._indented = "\t" if syntax.statements == "indentation" else "\n"
+        groups = {
+            "k": syntax.keywords,
+            "t": syntax.types,
+            "m": syntax.modifiers,
+            "d": syntax.definers,
+            "i": syntax.imports,
+            "l": "true false True False null nullptr nil None",
+            "f": "lambda =>",
+            "=": ":=",
+            ":": "::",
+        }
+        self._roles = {word: role for role, words in groups.items() for word in words.split()}
+        self._roles |= {mark: mark for mark in "()[]{}<>;:,.=*&?#\n"} | {"": "\n"}
+
+    def __missing__(self, word: str) -> int:
+        if len(self) > _CACHED_WORDS:
+            self.clear()
+        code = self[word] = crc32(word.encode()) << 8 | ord(self._role(word))
+        return code
+
+    def _role(self, word: str) -> str:
+        if word in self._roles:
+            return self._roles[word]
+        if word[0] == "\n":
+            return self._indented
+        if self._name.fullmatch(word):
+            return "n"
+        return "l" if word[0].isdigit() or len(word) > 2 or word in ('""', "''", "``") else "o"
+
+    def words(self, text: str) -> list[str]:
+        """Ends with an empty word, whose role is a line break."""
+        return self._pattern.findall(text)
+
+    def spans(self, text: str) -> list[tuple[int, int]]:
+        return [match.span(1) for match in self._pattern.finditer(text)]
+
+    def codes(self, words: list[str]) -> Ints:
+        return np.fromiter(map(self.__getitem__, words), np.int64, len(words))
+
+
+lexer = cache(Lexer)
+
+
+def role_table(roles: bytes) -> NDArray[np.bool_]:
+    """Indexed by an array of roles, it says which are among `roles`."""
+    table = np.zeros(256, np.bool_)
+    table[list(roles)] = True
+    return table
