@@ -190,7 +190,8 @@ def same(strategy):
 
 @st.composite
 def similar_texts(draw):
-    words = draw(st.sampled_from([twins, same(twins.map(min)), twins | same(twins.map(max))]))
+    recased = twins.map(lambda pair: (pair[0].lower(), pair[0].upper()))
+    words = draw(st.sampled_from([twins, recased, twins | same(twins.map(max))]))
     spaces = draw(st.sampled_from([same(gaps), st.tuples(gaps, gaps)]))
     rows = draw(st.lists(st.tuples(spaces, words), max_size=10))
     parts = [part for row in rows for part in row] + [draw(spaces | twins)]
