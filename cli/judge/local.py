@@ -45,7 +45,7 @@ def judge_locally(sandbox: Sandbox, request: Request, watch: bool) -> int:
 
     engine = Engine(sandbox, cache_folder(), RunCache(None).run)
     paths = [path for path in (request.problem, request.source, request.own_input) if isinstance(path, Path)]
-    keep_watching(paths, lambda: _once(engine, request))
+    return keep_watching(paths, lambda: _once(engine, request))
 
 
 def _once(engine: Engine, request: Request) -> int:

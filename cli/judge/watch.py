@@ -27,7 +27,7 @@ def keep_watching(paths: list[Path], action: Callable[[], object]) -> NoReturn:
         print(styled("Watching for changes; Ctrl-C ends it.", "dim"), flush=True)
         while _snapshot(paths) == seen:
             # Editors replace a file, so its folder is watched. The timeout catches the targets of links.
-            folders = {os.path.dirname(os.path.abspath(file)) for file in (*paths, *seen)}
+            folders = {os.path.dirname(os.path.abspath(file)) for file in (*map(str, paths), *seen)}
             with suppress(FileNotFoundError):
                 present = filter(os.path.isdir, folders)
                 next(watch(*present, recursive=False, rust_timeout=2000, yield_on_timeout=True))

@@ -1,8 +1,8 @@
 """(problem, source) -> events -> judgement.
 
-`engine` builds a `submission` and its `checkers`. `schedule` runs the tests ahead on threads, `verdicts` rules
-on each run, `scores` turns a run into a case, and `groups` folds the cases into a judgement. `timelimit` infers
-a missing time limit, from runs that `runcache` remembers.
+`engine` builds a `submission` and its `checkers`. `schedule` runs the tests ahead on threads, `verdicts`
+rules on each run, `scores` turns a run into a case, and `groups` folds the cases into a judgement.
+`timelimit` infers a missing time limit, from runs that `runcache` remembers.
 
 Import from the modules: this file stays empty so that a client can load `results` alone.
 """

@@ -9,7 +9,7 @@ from msgspec import Struct
 from judged.errors import JudgeError
 from judged.judging import tokens
 from judged.judging.excerpts import both_ends, excerpt
-from judged.judging.results import Verdict
+from judged.judging.results import Detail, Run, Verdict
 from judged.judging.verdicts import ending, unstarved
 from judged.languages import Program
 from judged.packages.model import File, Group, Problem, Test
@@ -31,6 +31,22 @@ class Ruling(Struct, frozen=True, kw_only=True):
     multiplier: str | None = None
     next_input: bytes | None = None  # the submission is to run again, on this
     feedback: dict[str, bytes] = {}  # the files that the next pass keeps
+
+    def as_run(
+        self, limit_ms: int, cpu_ms: float, wall_ms: float, memory_kb: int, detail: Detail | None
+    ) -> Run:
+        return Run(
+            verdict=self.verdict,
+            limit_ms=limit_ms,
+            cpu_ms=cpu_ms,
+            wall_ms=wall_ms,
+            memory_kb=memory_kb,
+            message=self.message,
+            team_message=self.team_message,
+            score=self.score,
+            multiplier=self.multiplier,
+            detail=detail,
+        )
 
 
 _ACCEPTED = Ruling(verdict="AC")
@@ -74,7 +90,7 @@ class Checker:
         rulings = []
         for source in self.problem.checkers:
             if self.problem.protocol == "icpc":
-                command, stdin = self._icpc(source, test, given, feedback, 0), output
+                command, stdin = self._icpc(source, test, given, feedback), output
             else:
                 files = {**_data(test, given), "output": output}
                 command, stdin = self._command(source, _TESTLIB_ARGS + test.checker_args, files), b""
@@ -83,13 +99,12 @@ class Checker:
                 return rulings[-1]
         return next((ruling for ruling in rulings if _decides(ruling)), rulings[-1])
 
-    def interactor(self, test: Test, given: Content, feedback: dict[str, bytes], waits_ms: int) -> Command:
-        """Time spent waiting for the program, up to `waits_ms`, is not taken from the interactor's own."""
+    def interactor(self, test: Test, given: Content, feedback: dict[str, bytes]) -> Command:
         source = self.problem.interactor
         assert source
         if self.problem.protocol == "icpc":
-            return self._icpc(source, test, given, feedback, waits_ms)
-        return self._command(source, _TESTLIB_ARGS, _data(test, given), ("output",), waits_ms)
+            return self._icpc(source, test, given, feedback)
+        return self._command(source, _TESTLIB_ARGS, _data(test, given), ("output",))
 
     def read(self, outcome: Outcome, role: str) -> Ruling:
         """What a checker or an interactor said."""
@@ -138,10 +153,9 @@ class Checker:
         test: Test,
         given: Content | None,
         feedback: dict[str, bytes] | None,
-        waits_ms: int,
     ) -> Command:
         files = {**_data(test, given), "feedback/": b"", **(feedback or {})}
-        return self._command(source, _ICPC_ARGS + test.checker_args, files, ("feedback",), waits_ms)
+        return self._command(source, _ICPC_ARGS + test.checker_args, files, ("feedback",))
 
     def _command(
         self,
@@ -149,14 +163,13 @@ class Checker:
         args: tuple[str, ...],
         files: dict[str, Content],
         collect: tuple[str, ...] = (),
-        waits_ms: int = 0,
     ) -> Command:
         stated = self.problem.limits
         limits = Limits(
             cpu_ms=stated.checker_seconds * 1000,
-            wall_ms=stated.checker_seconds * 2000 + waits_ms,
+            wall_ms=stated.checker_seconds * 2000,
             memory_bytes=stated.checker_memory_mib * MIB,
-            output_bytes=max(stated.checker_output_mib, 1024 if waits_ms else 0) * MIB,
+            output_bytes=stated.checker_output_mib * MIB,
             scratch_bytes=max(64, stated.checker_output_mib) * MIB,
         )
         program = next(program for built, program in self._built if built == source)

@@ -12,11 +12,12 @@ from judged.judging import excerpts
 from judged.judging.checkers import Checker, helper_sources
 from judged.judging.groups import walk
 from judged.judging.options import Options
+from judged.judging.outputs import Outputs
 from judged.judging.results import Case, CaseDone, Compiled, Event, Judgement, Run
 from judged.judging.schedule import Schedule, work_of
 from judged.judging.scores import case_of
 from judged.judging.selection import OWN_INPUT, language_for, select_tests
-from judged.judging.submission import Compilation, Executable, Outputs, Submission
+from judged.judging.submission import Compilation, Executable, Submission
 from judged.judging.threads import in_parallel
 from judged.languages import Builder, BuildLimits, CompileError, Program, with_includes
 from judged.packages.model import Problem, Test

@@ -1,7 +1,8 @@
 """Runs remembered by content, for `judge check`, time-limit inference and `--watch`. Never for submissions.
 
-A run is reused only if all of these are the same: the built program and its toolchain, the built checkers, the
-test's files and arguments, every limit but the time limit, the machine, the sandbox level and this layer's code.
+A run is reused only if all of these are the same: the built program and its toolchain, the built checkers,
+the test's files and arguments, every limit but the time limit, the machine, the sandbox level and this
+layer's code.
 
 Under a time limit T, a remembered run
 - that was TLE under a limit of T or more is TLE;

@@ -31,7 +31,7 @@ def select_tests(problem: Problem, options: Options) -> Problem:
         for test in problem.root.tests():
             if test.answer is None:
                 raise InputError(
-                    f"test {test.name} has no answer file; `judge run --write-answers` saves a solution's output as one"
+                    f"test {test.name} has no answer file; `judge run --write-answers` can make it"
                 )
     return problem
 

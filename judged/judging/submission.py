@@ -1,14 +1,14 @@
 """A built submission, and how it is run on one test of each kind of problem."""
 
-import codecs
 import math
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 from msgspec import Struct
 
 from judged.judging import excerpts
 from judged.judging.checkers import ACCEPTS, Checker, Ruling, content
-from judged.judging.results import Detail, Run
+from judged.judging.outputs import Outputs
+from judged.judging.results import Run
 from judged.judging.verdicts import BORDERLINE, fault, steady, wall_limit_ms
 from judged.languages import Program
 from judged.packages.model import Test
@@ -66,7 +66,7 @@ class Executable:
         if test.sample or ruling.verdict != "AC":
             output = self._output(outcome) or b""
             detail = excerpts.detail(given, content(test.answer), output, outcome.stderr, ruling.message)
-        return _run_of(ruling, allowed, cpu_ms, wall_ms, memory_kb, detail)
+        return ruling.as_run(allowed, cpu_ms, wall_ms, memory_kb, detail)
 
     def execute(
         self, test: Test, given: Content, time_ms: int, cancel: Cancel | None = None
@@ -77,7 +77,7 @@ class Executable:
         output = self._output(outcome) or b""
         detail = excerpts.detail(given, b"", output, outcome.stderr)
         ruling = failed or Ruling(verdict="AC")
-        return _run_of(ruling, allowed, outcome.cpu_ms, outcome.wall_ms, outcome.memory_kb, detail), output
+        return ruling.as_run(allowed, outcome.cpu_ms, outcome.wall_ms, outcome.memory_kb, detail), output
 
     def _batch(
         self, test: Test, given: Content, feedback: dict[str, bytes], allowed: int, cancel: Cancel | None
@@ -103,7 +103,7 @@ class Executable:
     ) -> tuple[Outcome, Ruling]:
         def talk(wall_ms: int) -> tuple[Command, Conversation]:
             command = self._command(test, None, allowed, wall_ms)
-            interactor = self.checker.interactor(test, given, feedback, wall_ms)
+            interactor = self.checker.interactor(test, given, feedback)
             accepts = ACCEPTS[self.problem.protocol]
             return command, steady(
                 lambda: self.sandbox.converse(command, interactor, accepts, cancel),
@@ -157,67 +157,4 @@ class Executable:
         return outcome.files.get(self.problem.output_name) if self.problem.output_name else outcome.stdout
 
 
-class Outputs:
-    """A submission to an output-only problem: one file per test, named after it."""
-
-    language = "output"
-    toolchain = ""
-    time_multiplier = 1.0
-    memory_mib = 0
-
-    def __init__(self, checker: Checker, files: dict[str, bytes]) -> None:
-        self.problem = checker.problem
-        self.checker = checker
-        self._files = {
-            PurePosixPath(name).with_suffix("").parts: data for name, data in sorted(files.items())
-        }
-
-    def allowed_ms(self, time_ms: int) -> int:
-        return 0
-
-    def run(self, test: Test, time_ms: int, cancel: Cancel | None = None) -> Run:
-        output = self._file_for(test)
-        if output is None:
-            ruling = Ruling(
-                verdict="WA", message=f"no file named {PurePosixPath(test.name).name}.out was given"
-            )
-        elif len(output) > self.problem.limits.output_mib * MIB:
-            ruling = Ruling(verdict="OLE", message=f"the file is over {self.problem.limits.output_mib} MiB")
-        else:
-            ruling = self.checker.check(test, output.removeprefix(codecs.BOM_UTF8), cancel=cancel)
-        detail = excerpts.detail(
-            content(test.input), content(test.answer), output or b"", b"", ruling.message
-        )
-        return _run_of(ruling, 0, 0, 0, 0, detail)
-
-    def _file_for(self, test: Test) -> bytes | None:
-        """The file whose path ends most like the test's name. A lone file answers a lone test."""
-        name = tuple(test.name.split("/"))
-        for start in range(len(name)):
-            tail = name[start:]
-            for path, data in self._files.items():
-                if path == tail or (start == 0 and path[-len(tail) :] == tail):
-                    return data
-        if len(self._files) == 1 == sum(not other.sample for other in self.problem.root.tests()):
-            return next(iter(self._files.values()))
-        return None
-
-
 Submission = Executable | Outputs
-
-
-def _run_of(
-    ruling: Ruling, limit_ms: int, cpu_ms: float, wall_ms: float, memory_kb: int, detail: Detail | None
-) -> Run:
-    return Run(
-        verdict=ruling.verdict,
-        limit_ms=limit_ms,
-        cpu_ms=cpu_ms,
-        wall_ms=wall_ms,
-        memory_kb=memory_kb,
-        message=ruling.message,
-        team_message=ruling.team_message,
-        score=ruling.score,
-        multiplier=ruling.multiplier,
-        detail=detail,
-    )

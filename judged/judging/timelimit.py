@@ -67,8 +67,8 @@ def judge_package(
 ) -> tuple[Judgement, int | None]:
     """Judge, and return the time limit too: None if it was never needed.
 
-    A verdict reached within the smallest limit that inference could give holds under all of them, so the jury's
-    solutions are timed only once a test is too slow for that.
+    A verdict reached within the smallest limit that inference could give holds under all of them, so the
+    jury's solutions are timed only once a test is too slow for that.
     """
     problem = package.problem
     if problem.limits.time_ms or problem.output_only:
@@ -110,8 +110,8 @@ def _slowest_ms(engine: Engine, package: Package) -> float:
     ]
     if not jobs:
         raise InputError(
-            f"{problem.slug} states no time limit, and has no accepted solution that builds here to infer one "
-            "from; set limits.time_limit in problem.yaml, or pass --time-limit"
+            f"{problem.slug} states no time limit, and has no accepted solution that builds here to infer "
+            "one from; set limits.time_limit in problem.yaml, or pass --time-limit"
         )
 
     def measure(solution: Solution, submission: Submission, test: Test) -> float:

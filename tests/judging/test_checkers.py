@@ -69,7 +69,8 @@ def test_a_checkers_score_is_exact_or_else_an_internal_error(engine, make, order
 def test_the_checker_gets_input_answer_flags_and_output(engine, make):
     checker = python(
         "import sys\ngiven, answer, feedback, flag = sys.argv[1:]\n"
-        "open(feedback + 'teammessage.txt', 'w').write(open(given).read() + open(answer).read() + flag + input())\n"
+        "seen = open(given).read() + open(answer).read() + flag + input()\n"
+        "open(feedback + 'teammessage.txt', 'w').write(seen)\n"
         "sys.exit(42)"
     )
     problem = make.problem(make.test("1", "i", "a", checker_args=("f",)), checkers=(checker,))
