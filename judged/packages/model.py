@@ -34,7 +34,8 @@ class Test(Value, frozen=True, kw_only=True, tag="test"):
     accept_score: Score | None = "0"  # None: unbounded
     reject_score: Score = "0"
     # May the checker score the test? "bounded" allows a score up to, or a multiplier of, `accept_score`.
-    checker_score: Literal["never", "required", "bounded"] = "never"
+    # "optional" lets any score replace `accept_score`; "ignored" lets the checker give one to no effect.
+    checker_score: Literal["never", "required", "bounded", "optional", "ignored"] = "never"
 
 
 class Group(Value, frozen=True, kw_only=True, tag="group"):
@@ -197,8 +198,9 @@ class Package(Value, frozen=True, kw_only=True):
     time_rule: TimeRule = TimeRule()
     input_validators: tuple[InputValidator, ...] = ()
     self_tests: tuple[SelfTest, ...] = ()
+    sample_outputs: dict[str, File] = {}  # by test name: outputs on show, which the checker must accept
     origins: dict[str, Origin] = {}  # by the name of a test or self-test
     # Tests that need an answer and have none. They are in the tree, with `answer` None, only if
-    # `load` was given `unanswered=True`; otherwise they are left out, with a finding.
+    # `load` was given `unanswered=True`.
     unanswered: tuple[str, ...] = ()
     findings: tuple[Finding, ...] = ()

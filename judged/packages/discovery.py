@@ -1,0 +1,66 @@
+"""Finding the packages below a folder."""
+
+import os
+import re
+from pathlib import Path
+
+from judged.errors import InputError
+from judged.packages import plain
+from judged.packages.reader import MAX_DEPTH
+
+_MARKS = (*plain.MANIFESTS, "data/secret", "data/sample", "generators/generators.yaml")
+_TEST_FOLDER = re.compile(
+    r"(tests?|test[_ -]?(cases?|data)|cases|data|secret|hidden|public|private|samples?|examples?)"
+    r"|(tests?|case|subtask|sub|st|group|batch)[_ -]?\d+",
+    re.IGNORECASE,
+)
+
+
+def find(path: Path) -> list[Path]:
+    """The package at a path, or else every package below it, in the order of their names."""
+    path = Path(path)
+    if path.is_file():
+        return [path]
+    if not path.is_dir():
+        raise InputError(f"{path}: no such folder or zip")
+    return _search(path, MAX_DEPTH)
+
+
+def _search(folder: Path, depth: int) -> list[Path]:
+    if _is_marked(folder):
+        return [folder]
+    files, folders = _names(folder)
+    found = [folder / name for name in files if _is_zipped_package(folder / name)]
+    for name in folders if depth else ():
+        # A link may name a package, but following it further could go round in circles.
+        found += _search(folder / name, 0 if (folder / name).is_symlink() else depth - 1)
+    if not all(
+        _TEST_FOLDER.fullmatch(one.name) and one.parent == folder and not _is_marked(one) for one in found
+    ):
+        return sorted(found)
+    for name in folders:
+        if plain.is_role(name) or (not depth and _TEST_FOLDER.fullmatch(name)):
+            files += [f"{name}/{file}" for file in _names(folder / name)[0]]
+    return [folder] if found or plain.has_pairs(files) else []
+
+
+def _is_marked(folder: Path) -> bool:
+    return any(os.path.exists(folder / mark) for mark in _MARKS)
+
+
+def _names(folder: Path) -> tuple[list[str], list[str]]:
+    _, folders, files = next(os.walk(folder), ("", [], []))
+    files, folders = ([name for name in names if not name.startswith(".")] for names in (files, folders))
+    return files, [name for name in folders if name not in ("node_modules", "__MACOSX")]
+
+
+def _is_zipped_package(path: Path) -> bool:
+    if path.suffix.lower() not in (".zip", ".kpp") or not path.is_file():
+        return False
+    from judged.packages.archive import names_in
+
+    try:
+        names = names_in(path)
+    except (InputError, OSError):
+        return True  # loading it tells the user what is wrong
+    return any(name.rpartition("/")[2] in plain.MANIFESTS for name in names) or plain.has_pairs(names)

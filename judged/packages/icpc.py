@@ -1,0 +1,147 @@
+"""ICPC packages of every version. A plain folder is one whose tests are laid out freely."""
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from judged.packages import plain, public, validators
+from judged.packages.data import Case, DataScanner
+from judged.packages.groups import build_groups
+from judged.packages.metadata import Metadata, read_metadata
+from judged.packages.model import Group, Origin, Package, Problem, Sample, SelfTest
+from judged.packages.programs import Programs, language_ids
+from judged.packages.reader import Reader
+from judged.packages.settings import read_settings
+from judged.packages.solutions import read_solutions
+from judged.packages.testfiles import TestFiles
+
+_PLAIN_TIME_MS = 2000
+_GENERATORS = ("generators/generators.yaml", "generators.yaml")
+
+
+class _Tests(Struct, frozen=True, kw_only=True):
+    root: Group
+    origins: dict[str, Origin]
+    unanswered: dict[str, Origin]
+    samples: tuple[Sample, ...]
+    cases: list[Case] = []  # with the self-tests'
+    self_tests: tuple[SelfTest, ...] = ()
+
+
+def load_icpc(reader: Reader, files: TestFiles, slug: str, keep_unanswered: bool) -> Package:
+    is_plain = not any(reader.exists(path) for path in ("data/secret", "data/sample", *_GENERATORS))
+    metadata = read_metadata(reader, is_plain)
+    programs = Programs(reader, metadata.constants)
+    tests = (_plain_tests if is_plain else _icpc_tests)(programs, files, metadata, keep_unanswered)
+    checkers = validators.read_output_validators(programs, metadata)
+    interactive, scored = "interactive" in metadata.traits, "scoring" in metadata.traits
+    solutions = read_solutions(programs, tests.root, metadata.modern, scored)
+    statement, title = public.read_statement(programs, files, metadata)
+    if statement is None and not is_plain:
+        reader.error("missing-statement", "", "there is no statement, such as statement/problem.en.md")
+    limits = metadata.limits
+    # Tests laid out the ICPC way, with nothing else of a package, are a plain folder to their owner.
+    if limits.time_ms is None and (is_plain or not (solutions or reader.exists(metadata.settings.path))):
+        limits = replace(limits, time_ms=_PLAIN_TIME_MS)
+    problem = Problem(
+        slug=slug,
+        title=" ".join((metadata.title or title or slug).split()),
+        format="plain" if is_plain else "2025-09" if metadata.modern else "legacy",
+        root=tests.root,
+        limits=limits,
+        scored=scored,
+        minimise=scored and metadata.grading.choice("objective", "max", "min") == "min",
+        checkers=() if interactive else checkers,
+        interactor=checkers[0] if interactive else None,
+        output_only="submit-answer" in metadata.traits,
+        includes=_includes(programs),
+        languages=_languages(metadata),
+        language_multipliers=is_plain,
+        statement=statement,
+        samples=tests.samples,
+        attachments=public.read_attachments(reader),
+    )
+    one_pass = not interactive and limits.passes == 1
+    samples = [test for test in tests.root.tests() if test.sample and one_pass]
+    return Package(
+        path=reader.label,
+        folder=reader.folder,
+        problem=problem,
+        solutions=solutions,
+        time_rule=metadata.time_rule,
+        input_validators=tuple(validators.read_input_validators(programs, tests.cases)),
+        self_tests=tests.self_tests,
+        sample_outputs=validators.sample_outputs(reader, files, samples),
+        origins=tests.origins | tests.unanswered,
+        unanswered=tuple(tests.unanswered),
+    )
+
+
+def _icpc_tests(programs: Programs, files: TestFiles, metadata: Metadata, keep_unanswered: bool) -> _Tests:
+    reader = programs.reader
+    scanner = DataScanner(programs, files, metadata, keep_unanswered)
+    data = scanner.root()
+    cases = list(data.cases())
+    names = [*(case.test.name for case in cases), *scanner.unanswered]
+    if not any(name.startswith("secret/") for name in names):
+        _lack_of_secret_tests(reader, has_samples=bool(names))
+    self_tests = list(validators.read_self_tests(reader, scanner, data))
+    cases += [case for _, case in self_tests]
+    return _Tests(
+        root=build_groups(data, metadata, programs) if any(data.cases()) else Group(name="", children=()),
+        origins={case.test.name: case.origin for case in cases},
+        unanswered=scanner.unanswered,
+        samples=public.read_samples(reader, files, metadata),
+        cases=cases,
+        self_tests=tuple(self_test for self_test, _ in self_tests),
+    )
+
+
+def _lack_of_secret_tests(reader: Reader, has_samples: bool) -> None:
+    for path in filter(reader.exists, _GENERATORS):
+        # On the samples alone, wrong solutions would be accepted.
+        if not has_samples or "secret" in read_settings(reader, path).section("data"):
+            what = "secret tests" if has_samples else "tests"
+            raise reader.refusal("", f"has {path} but no {what}; generate them first, as with `bt generate`")
+    if not has_samples:
+        raise reader.refusal("", "has no tests: data/secret/ needs pairs such as 1.in and 1.ans")
+    reader.error(
+        "no-secret-tests", "data/secret", "there are no secret tests, so only the samples are judged"
+    )
+
+
+def _plain_tests(programs: Programs, files: TestFiles, metadata: Metadata, keep_unanswered: bool) -> _Tests:
+    reader = programs.reader
+    flags = metadata.settings.words("validator_flags")
+    if "case_sensitive" not in flags and not any(
+        map(reader.exists, ("output_validator", "output_validators"))
+    ):
+        flags = ("case_sensitive", *flags)
+    tests, origins, unanswered = plain.read_tests(reader, files, flags, keep_unanswered)
+    if not origins:
+        raise reader.refusal("", "has no tests: expected data/secret/, or pairs such as 1.in and 1.out")
+    if "scoring" in metadata.traits:
+        raise reader.refusal(metadata.settings.path, "a scoring problem needs its tests in data/secret/")
+    shown = [test for test in tests if test.sample and "interactive" not in metadata.traits]
+    return _Tests(
+        root=Group(name="", children=tuple(tests)),
+        origins=origins,
+        unanswered=unanswered,
+        samples=tuple(Sample(name=test.name, input=test.input, answer=test.answer) for test in shown),
+    )
+
+
+def _includes(programs: Programs) -> dict[str, dict[str, bytes]]:
+    includes: dict[str, dict[str, bytes]] = {}
+    for code in programs.reader.names("include")[1]:
+        if files := programs.files(f"include/{code}"):
+            for language in language_ids(code):
+                if language == code or language not in includes:
+                    includes[language] = files
+    return includes
+
+
+def _languages(metadata: Metadata) -> tuple[str, ...] | None:
+    codes = [word.rstrip(",") for word in metadata.settings.words("languages")]
+    if not codes or "all" in codes:
+        return None
+    return tuple(dict.fromkeys(language for code in codes for language in language_ids(code)))

@@ -1,0 +1,220 @@
+"""What problem.yaml and DOMjudge's side files say, in any version of the format."""
+
+import math
+import re
+from fractions import Fraction
+
+from msgspec import Struct
+
+from judged.packages.model import Limits, TimeRule
+from judged.packages.reader import Reader
+from judged.packages.settings import Settings, read_settings
+
+MAX_SECONDS = 3600
+MAX_MIB = 1 << 20
+_LEGACY_VERSIONS = ("legacy", "legacy-icpc")
+_MODERN_VERSIONS = ("2025-09", "2025-09-draft", "2023-07", "2023-07-draft", "draft")
+_KEYS = {"problem_format_version", "type", "name", "uuid", "source", "license", "rights_owner"}
+_KEYS |= {"limits", "keywords"}
+_LEGACY_KEYS = {"author", "source_url", "validation", "validator_flags", "grading", "scoring"}
+_MODERN_KEYS = {"version", "credits", "embargo_until", "languages", "allow_file_writing", "constants"}
+_LEGACY_LIMITS = {"time_multiplier", "time_safety_margin"}
+_MODERN_LIMITS = {"time_limit", "time_multipliers", "time_resolution", "validation_passes"}
+_LIMITS = {
+    "memory": ("memory_mib", "MiB", MAX_MIB),
+    "output": ("output_mib", "MiB", MAX_MIB),
+    "code": ("source_kib", "KiB", MAX_MIB),
+    "compilation_time": ("compile_seconds", "seconds", MAX_SECONDS),
+    "compilation_memory": ("compile_memory_mib", "MiB", MAX_MIB),
+    "validation_time": ("checker_seconds", "seconds", MAX_SECONDS),
+    "validation_memory": ("checker_memory_mib", "MiB", MAX_MIB),
+    "validation_output": ("checker_output_mib", "MiB", MAX_MIB),
+}
+_LICENSES = ("unknown", "public domain", "cc0", "cc by", "cc by-sa", "educational", "permission")
+_TYPES = ("pass-fail", "scoring", "interactive", "multi-pass", "submit-answer")
+_VALIDATIONS = ("default", "custom", "interactive", "score", "multi-pass")
+_CONFLICTS = (
+    ("pass-fail", "scoring"),
+    ("submit-answer", "interactive"),
+    ("submit-answer", "multi-pass"),
+    ("default", "custom"),
+)
+
+
+class Metadata(Struct, frozen=True, kw_only=True):
+    settings: Settings
+    modern: bool  # labelled 2025-09 or one of its drafts
+    traits: frozenset[str]  # the words of `type` and `validation`
+    title: str
+    limits: Limits
+    time_rule: TimeRule
+    grading: Settings
+    constants: dict[str, str]  # by "name" and by "name.variant"
+
+
+def read_metadata(reader: Reader, plain: bool) -> Metadata:
+    name = (
+        "problem.yml"
+        if reader.exists("problem.yml") and not reader.exists("problem.yaml")
+        else "problem.yaml"
+    )
+    settings = read_settings(reader, name)
+    version = settings.text("problem_format_version", "legacy")
+    modern = version not in _LEGACY_VERSIONS
+    ini = _read_ini(reader)
+    traits = _traits(settings, ini)
+    if plain:
+        _gather_plain_limits(settings)
+    else:
+        _review(settings, version, modern)
+    return Metadata(
+        settings=settings,
+        modern=modern,
+        traits=traits,
+        title=_title(settings) or ini.text("name"),
+        limits=_limits(settings.section("limits"), ini, traits, plain),
+        time_rule=_time_rule(settings.section("limits"), modern, strict=version == "2025-09"),
+        grading=settings.section("scoring" if "scoring" in settings else "grading"),
+        constants=_constants(settings.section("constants")),
+    )
+
+
+def _read_ini(reader: Reader) -> Settings:
+    path = "domjudge-problem.ini"
+    lines = reader.text(path).splitlines() if reader.exists(path) else []
+    pairs = (line.partition("=") for line in lines)
+    values = {key.strip().lower(): value.strip().strip("'\"") for key, _, value in pairs}
+    return Settings(reader, path, {key: value for key, value in values.items() if value})
+
+
+def _traits(settings: Settings, ini: Settings) -> frozenset[str]:
+    reader = settings.reader
+    traits = set()
+    for key, known in (("type", _TYPES), ("validation", _VALIDATIONS)):
+        for word in " ".join(settings.words(key)).lower().replace(",", " ").split():
+            if word not in known:
+                raise reader.refusal(
+                    settings.path, f"{key} {word!r} is not supported; use {', '.join(known)}"
+                )
+            traits.add(word)
+    for key, usual, trait in (
+        ("special_run", "run", "interactive"),
+        ("special_compare", "compare", "custom"),
+    ):
+        if ini.text(key, usual) != usual:
+            if not reader.exists("output_validators") and not reader.exists("output_validator"):
+                message = f"{key} names a program on a DOMjudge server; put its source in output_validator/"
+                raise reader.refusal(ini.path, message)
+            traits.add(trait)
+    for one, other in _CONFLICTS:
+        if one in traits and other in traits:
+            raise reader.refusal(settings.path, f"a problem cannot be both {one} and {other}")
+    return frozenset(traits)
+
+
+def _gather_plain_limits(settings: Settings) -> None:
+    """A plain folder's file follows no specification, so its limits are taken however they are spelled."""
+    limits = {}
+    for key, value in [*settings.values.items(), *settings.section("limits").values.items()]:
+        word = re.sub(r"[^a-z]|limit", "", key.lower())
+        if word in ("time", "memory", "output"):
+            limits["time_limit" if word == "time" else word] = value
+        elif key in _LIMITS or key in _LEGACY_LIMITS | _MODERN_LIMITS:
+            limits[key] = value
+        elif key != "limits" and re.search("time|mem|limit|checker|interact|toleran", key.lower()):
+            message = f"{key!r} is not supported; use time_limit (seconds), memory (MiB) or validator_flags"
+            raise settings.reader.refusal(settings.path, message)
+    settings.values["limits"] = limits
+
+
+def _review(settings: Settings, version: str, modern: bool) -> None:
+    reader, path = settings.reader, settings.path
+    if not reader.exists(path):
+        reader.warn("missing-metadata", path, "there is no problem.yaml, so the format's defaults apply")
+    if version not in _LEGACY_VERSIONS + _MODERN_VERSIONS:
+        reader.error("bad-metadata", path, f"unknown format version {version!r}; it is read as 2025-09")
+    settings.allow(_KEYS | (_MODERN_KEYS if modern else _LEGACY_KEYS), _MODERN_KEYS | _LEGACY_KEYS)
+    own = _MODERN_LIMITS if modern else _LEGACY_LIMITS
+    settings.section("limits").allow(own | _LIMITS.keys(), _MODERN_LIMITS | _LEGACY_LIMITS)
+    for key in ("name", "uuid") if modern else ():
+        if key not in settings:
+            reader.error("missing-metadata", path, f"{key} is required")
+    if not re.fullmatch(r"[0-9a-fA-F-]{32,36}", str(settings.values.get("uuid", "0" * 32))):
+        reader.warn("bad-metadata", path, "uuid is not a UUID")
+    license = str(settings.values.get("license", "unknown")).lower()
+    if license not in _LICENSES:
+        reader.warn("bad-metadata", path, f"license must be one of {', '.join(_LICENSES)}")
+    elif license == "public domain" and "rights_owner" in settings:
+        reader.warn("bad-metadata", path, "a problem in the public domain has no rights_owner")
+    elif license not in _LICENSES[:2] and not settings.values.keys() & {
+        "rights_owner",
+        "author",
+        "credits",
+        "source",
+    }:
+        reader.warn("missing-metadata", path, "this license needs a rights_owner, an author or a source")
+
+
+def _title(settings: Settings) -> str:
+    if not isinstance(settings.values.get("name"), dict):
+        return settings.text("name")
+    names = settings.section("name")
+    return names.text("en" if "en" in names else next(iter(names.values), ""))
+
+
+def _limits(limits: Settings, ini: Settings, traits: frozenset[str], plain: bool) -> Limits:
+    stated = {"memory_mib": 256} if plain else {}
+    for key, (field, unit, most) in _LIMITS.items():
+        if value := limits.amount(key, unit, most):
+            stated[field] = math.ceil(value)
+    if "multi-pass" in traits:
+        stated["passes"] = max(2, math.ceil(limits.amount("validation_passes", "passes", 10_000) or 2))
+    return Limits(time_ms=_time_ms(limits, ini), **stated)
+
+
+def _time_ms(limits: Settings, ini: Settings) -> int | None:
+    reader = limits.reader
+    text = reader.text(".timelimit").strip() if reader.exists(".timelimit") else ""
+    side = Settings(reader, ".timelimit", {"the time limit": text} if text else {})
+    places = ((limits, "time_limit"), (side, "the time limit"), (ini, "timelimit"))
+    stated = [(at.path, value) for at, key in places if (value := at.amount(key, "seconds", MAX_SECONDS))]
+    if not stated:
+        return None
+    first, seconds = stated[0]
+    for path, other in stated:
+        if other != seconds:
+            message = f"says {float(other):g} s, but {first} says {float(seconds):g} s, which is used"
+            reader.error("conflicting-limits", path, message)
+    return math.ceil(seconds * 1000)
+
+
+def _time_rule(limits: Settings, modern: bool, strict: bool) -> TimeRule:
+    multipliers = limits.section("time_multipliers")
+    multipliers.allow(("ac_to_time_limit", "time_limit_to_tle"))
+
+    def multiplier(key: str, legacy_key: str, default: float) -> float:
+        return float(
+            multipliers.amount(key, "times", 1000) or limits.amount(legacy_key, "times", 1000) or default
+        )
+
+    resolution = limits.amount("time_resolution", "seconds", MAX_SECONDS) or Fraction(1)
+    return TimeRule(
+        lower_multiplier=multiplier("ac_to_time_limit", "time_multiplier", 2 if modern else 5),
+        upper_multiplier=multiplier("time_limit_to_tle", "time_safety_margin", 1.5 if modern else 2),
+        resolution_ms=math.ceil(resolution * 1000),
+        strict=strict,
+    )
+
+
+def _constants(section: Settings) -> dict[str, str]:
+    constants = {}
+    for name, value in section.values.items():
+        if isinstance(value, dict):
+            variants = section.section(name)
+            if "value" not in variants:
+                raise section.wrong(name, "one value, or a mapping with the key `value`")
+            constants |= {f"{name}.{variant}": variants.text(variant) for variant in value}
+        else:
+            constants[f"{name}.value"] = section.text(name)
+        constants[name] = constants[f"{name}.value"]
+    return constants

@@ -1,0 +1,105 @@
+"""What contestants are shown: the statement, the samples and the attachments."""
+
+import posixpath
+import re
+
+from judged.packages.metadata import Metadata
+from judged.packages.model import File, Sample, Statement
+from judged.packages.programs import Programs
+from judged.packages.reader import MIB, Reader, join
+from judged.packages.testfiles import TestFiles
+
+_FORMATS = ("md", "tex", "pdf", "html", "txt")
+_STATEMENT = re.compile(
+    r"(?:problem|statement)(?:[._]([a-z]{2,3}(?:-[a-z]{2})?))?\.(md|tex|pdf|html|txt)", re.I
+)
+_IMAGES = (".png", ".jpg", ".jpeg", ".svg", ".gif", ".webp", ".pdf")
+_TEX_CONSTANT = re.compile(rb"\\constant\{([\w.]+)\}")
+_TEX_TITLES = (r"%%\s*plainproblemname:(.*)", r"(?m)^[^%\n]{0,80}\\problemname\{(.{1,200})\}")
+_SHOWN = re.compile(r"(.+)\.(in|in\.statement|interaction)")
+
+
+def read_statement(programs: Programs, files: TestFiles, metadata: Metadata) -> tuple[Statement | None, str]:
+    """The statement, in English if there is a choice, and the title that it gives."""
+    reader = programs.reader
+    folders = ("statement", "problem_statement")[:: 1 if metadata.modern else -1]
+    for folder in (*folders, ""):
+        matches = [match for name in reader.names(folder)[0] if (match := _STATEMENT.fullmatch(name))]
+        if matches:
+            break
+    else:
+        return None, ""
+    if folder == folders[1]:
+        reader.warn("other-version", folder, f"this version of the format calls it {folders[0]}/")
+    named = metadata.settings.values.get("name")
+    languages = {match[1] or "en" for match in matches}
+    if isinstance(named, dict) and folder and named.keys() != languages:
+        message = (
+            f"name is given in {', '.join(sorted(named))}, but statements in {', '.join(sorted(languages))}"
+        )
+        reader.warn("bad-metadata", metadata.settings.path, message)
+    best = min(matches, key=lambda m: ((m[1] or "en")[:2] != "en", _FORMATS.index(m[2].lower()), m[0]))
+    path, text = join(folder, best[0]), ""
+    main = reader.file(path)
+    if not path.lower().endswith(".pdf"):
+        tex = path.endswith(".tex")
+        data = programs.read(path, _TEX_CONSTANT, 16 * MIB) if tex else programs.read(path, limit=16 * MIB)
+        main = files.copy(data) if metadata.constants else main
+        text = data.decode("utf-8-sig", "replace")
+    titles = (match[1].strip() for pattern in _TEX_TITLES if (match := re.search(pattern, text)))
+    return statement(reader, folder, best[0], main, text), next(titles, "")
+
+
+def statement(reader: Reader, folder: str, name: str, main: File, text: str) -> Statement:
+    """Only the images that the text names go with it: the same folder often holds the editorial's."""
+    words = {word.removeprefix("./") for word in re.findall(r"[\w./+-]+", text)}
+    images = {}
+    for word in sorted(words):
+        if word.lower().endswith(_IMAGES) and word.count("/") < 8 and reader.exists(join(folder, word)):
+            images[word] = reader.file(join(folder, word))
+    # LaTeX lets the extension go unsaid.
+    for stem in re.findall(
+        r"\\(?:includegraphics(?:\[[^\]]{0,200}\])?|illustration\{[^}]{0,80}\})\s*\{([\w/-]{1,80})\}", text
+    ):
+        for image in (stem + extension for extension in _IMAGES):
+            if reader.exists(join(folder, image)):
+                images[image] = reader.file(join(folder, image))
+    kind = posixpath.splitext(name)[1][1:].lower()
+    return Statement(format=next(f for f in _FORMATS if f == kind), main=name, files=images | {name: main})
+
+
+def read_samples(reader: Reader, files: TestFiles, metadata: Metadata) -> tuple[Sample, ...]:
+    present = {path for path in reader.walk("data/sample") if ".files/" not in path}
+
+    def first(stem: str, *extensions: str) -> File | None:
+        paths = (f"{stem}.{extension}" for extension in extensions)
+        return next((files.get(f"data/sample/{path}") for path in paths if path in present), None)
+
+    samples = []
+    for stem in sorted({match[1] for path in present if (match := _SHOWN.fullmatch(path))}):
+        interaction = first(stem, "interaction")
+        # An interactor's files hold what the submission has to find out.
+        hidden = interaction is not None or ("interactive" in metadata.traits and not metadata.modern)
+        sample = Sample(
+            name=f"sample/{stem}",
+            input=first(stem, "in.statement", *(() if hidden else ("in",))),
+            answer=first(stem, "ans.statement", "out", *(() if hidden else ("ans",))),
+            interaction=interaction,
+        )
+        if sample.input or sample.interaction:
+            samples.append(sample)
+    return tuple(samples)
+
+
+def read_attachments(reader: Reader) -> dict[str, File]:
+    attachments = {name: reader.file(f"attachments/{name}") for name in reader.names("attachments")[0]}
+    for folder in reader.names("attachments")[1]:
+        path = f"attachments/{folder}"
+        if folder == "templates":
+            attachments |= {f"{folder}/{name}": reader.file(f"{path}/{name}") for name in reader.walk(path)}
+        else:
+            reader.warn("ignored-file", path, "is not given to contestants; attach a zip of it")
+    for name in reader.walk("data/sample"):
+        if name.endswith(".download") or ".files/" in name:
+            attachments[f"sample/{name.removesuffix('.download')}"] = reader.file(f"data/sample/{name}")
+    return attachments

@@ -1,0 +1,201 @@
+"""The only way into a package's files: it keeps symlinks in bounds and hostile trees small."""
+
+import errno
+import os
+import stat
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+from judged.errors import InputError
+from judged.packages.model import File, Finding
+
+MIB = 1 << 20
+MAX_ENTRIES = 200_000
+MAX_DEPTH = 32
+MAX_HELD = 256 * MIB  # programs and settings, which stay in memory
+_MAX_LINKS = 40  # in a row, as in the kernel
+_REPOSITORY_MARKS = (".git", ".hg", ".svn", "contest.yaml", "problems.yaml")
+
+
+class BrokenLink(InputError):
+    pass
+
+
+def repository_of(path: Path) -> Path | None:
+    """The repository or problems folder that holds a package, which is how far its symlinks may reach."""
+    # These hold far more than problems, even when they are under version control.
+    too_wide = {Path("/"), Path.home().resolve(), Path(tempfile.gettempdir()).resolve()}
+    real = Path(os.path.realpath(path))
+    found = None
+    for folder in (real, *real.parents):
+        if folder in too_wide:
+            break
+        marks = [mark for mark in _REPOSITORY_MARKS if os.path.lexists(folder / mark)]
+        if marks or (folder == real.parent and folder.name == "problems"):
+            found = folder
+        if marks and marks[0].startswith("."):
+            break
+    return found
+
+
+def join(folder: str, name: str) -> str:
+    return f"{folder}/{name}" if folder else name
+
+
+class Reader:
+    """Reads one package by paths relative to it, with "" for the top, and collects its findings."""
+
+    def __init__(self, folder: Path, label: str, bound: Path | None) -> None:
+        self.folder = os.path.realpath(folder)
+        self.label = label
+        self.findings: dict[Finding, None] = {}  # an ordered set
+        self._bound = os.path.realpath(bound) if bound else self.folder
+        self._listings: dict[str, dict[str, os.DirEntry[str]]] = {}
+        self._real_folders: dict[str, str] = {}
+        self._entries = 0
+        self._held = 0
+
+    def refusal(self, path: str, message: str) -> InputError:
+        return InputError(f"{join(self.label, path).rstrip('/')}: {message}")
+
+    def error(self, code: str, path: str, message: str) -> None:
+        self.findings[Finding(level="error", code=code, path=path, message=message)] = None
+
+    def warn(self, code: str, path: str, message: str) -> None:
+        self.findings[Finding(level="warning", code=code, path=path, message=message)] = None
+
+    def exists(self, path: str) -> bool:
+        return self._entry(path) is not None
+
+    def is_folder(self, path: str) -> bool:
+        entry = self._entry(path)
+        return entry is not None and _is_folder(entry)
+
+    def names(self, folder: str) -> tuple[list[str], list[str]]:
+        """The sorted names of the files and of the folders in a folder, less hidden ones."""
+        files: list[str] = []
+        folders: list[str] = []
+        for name, entry in self._listing(folder).items():
+            if not name.startswith(".") and name not in ("__pycache__", "__MACOSX"):
+                (folders if _is_folder(entry) else files).append(name)
+        return sorted(files), sorted(folders)
+
+    def walk(self, folder: str) -> Iterator[str]:
+        """The files at any depth in a folder, relative to it."""
+        files, folders = self.names(folder)
+        yield from files
+        for name in folders:
+            for path in self.walk(join(folder, name)):
+                yield f"{name}/{path}"
+
+    def locate(self, path: str) -> str:
+        """Where a regular file really is. Opening anything else, such as a FIFO, could hang."""
+        entry = self._entry(path)
+        if entry is None:
+            raise self.refusal(path, "no such file")
+        if entry.is_file(follow_symlinks=False):
+            return entry.path
+        real = self._follow(path, entry.path)
+        if not os.path.isfile(real):
+            raise self.refusal(path, "not a regular file")
+        return real
+
+    def file(self, path: str) -> File:
+        real = self.locate(path)
+        return File(path=real, size=os.stat(real).st_size)
+
+    def read(self, path: str, limit: int = MAX_HELD) -> bytes:
+        file = self.file(path)
+        if file.size > limit:
+            raise self.refusal(path, f"larger than the limit of {limit // MIB} MiB")
+        self.hold(path, file.size)
+        with open(file.path, "rb") as stream:
+            return stream.read(file.size)
+
+    def text(self, path: str) -> str:
+        return self.read(path, 16 * MIB).decode("utf-8-sig", "replace")
+
+    def hold(self, path: str, size: int) -> None:
+        self._held += size
+        if self._held > MAX_HELD:
+            raise self.refusal(path, f"programs and settings come to more than {MAX_HELD // MIB} MiB")
+
+    def _entry(self, path: str) -> os.DirEntry[str] | None:
+        # Looking each name up in a listing means that ".." and absolute paths are never found.
+        folder, _, name = path.rpartition("/")
+        return self._listing(folder).get(name)
+
+    def _listing(self, folder: str) -> dict[str, os.DirEntry[str]]:
+        if folder not in self._listings:
+            self._listings[folder] = self._scan(folder)
+        return self._listings[folder]
+
+    def _scan(self, folder: str) -> dict[str, os.DirEntry[str]]:
+        if folder.count("/") >= MAX_DEPTH:
+            raise self.refusal(folder[:80], f"folders are nested more than {MAX_DEPTH} deep")
+        real = self.folder
+        if folder:
+            entry = self._entry(folder)
+            if entry is None or not _is_folder(entry):
+                return {}
+            real = self._follow(folder, entry.path)
+            if entry.path.startswith(real + "/") or any(real == self._real(up) for up in _parents(folder)):
+                raise self.refusal(folder, "a symlink loop: it leads to a folder that holds it")
+        listing = {}
+        with os.scandir(real) as entries:
+            for entry in entries:
+                self._entries += 1
+                if self._entries > MAX_ENTRIES:
+                    raise self.refusal("", f"more than {MAX_ENTRIES:,} files")
+                if entry.name.isprintable():
+                    listing[entry.name] = entry
+                else:
+                    self.warn("ignored-file", folder, f"{entry.name!a} is ignored: its name is not printable")
+        return listing
+
+    def _real(self, folder: str) -> str:
+        # Strictly, or a loop or a missing folder on the way would leave the links after it unresolved.
+        if folder not in self._real_folders:
+            self._real_folders[folder] = os.path.realpath(os.path.join(self.folder, folder), strict=True)
+        return self._real_folders[folder]
+
+    def _follow(self, path: str, real: str) -> str:
+        """`os.path.realpath`, but quick for thousands of links into a few folders, and kept in bounds."""
+        target = ""
+        try:
+            for _ in range(_MAX_LINKS):
+                if not stat.S_ISLNK(os.lstat(real).st_mode):
+                    self._contain(path, real)
+                    return real
+                target = os.readlink(real)
+                whole = target if target.startswith("/") else f"{real.rpartition('/')[0]}/{target}"
+                folder, _slash, name = whole.rpartition("/")
+                real = os.path.normpath(f"{self._real(folder + '/').rstrip('/')}/{name}")
+        except (FileNotFoundError, NotADirectoryError):
+            raise BrokenLink(self.refusal(path, f"a symlink to {target!r}, which is missing")) from None
+        except OSError as error:
+            if error.errno != errno.ELOOP:
+                raise
+        raise self.refusal(path, "a symlink loop")
+
+    def _contain(self, path: str, real: str) -> None:
+        if f"{real}/".startswith(self.folder + "/"):
+            private = "/.git/" in f"{real[len(self.folder) :]}/"
+        elif f"{real}/".startswith(self._bound + "/"):
+            private = "/." in real[len(self._bound) :]
+        else:
+            limit = "the package" if self._bound == self.folder else self._bound
+            raise self.refusal(path, f"a symlink that leaves {limit}; put a copy of the file in its place")
+        if private:  # where checkouts keep their credentials
+            raise self.refusal(path, "a symlink to a hidden file; put a copy of the file in its place")
+
+
+def _is_folder(entry: os.DirEntry[str]) -> bool:
+    return os.path.isdir(entry.path) if entry.is_symlink() else entry.is_dir()
+
+
+def _parents(path: str) -> Iterator[str]:
+    while path:
+        path = path.rpartition("/")[0]
+        yield path

@@ -1,0 +1,219 @@
+"""The jury's solutions in an ICPC package, and what folders, submissions.yaml and source tags ask of them."""
+
+import posixpath
+import re
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
+from judged.packages.globs import matcher
+from judged.packages.model import Expectation, Group, Solution
+from judged.packages.programs import Programs, language_ids
+from judged.packages.settings import Settings, read_settings, to_number
+from judged.source import Source
+
+# The format has no verdict for memory or output: tools call the one a crash, and the other either.
+_VERDICTS = {"AC": ("AC",), "WA": ("WA", "OLE"), "TLE": ("TLE",), "RTE": ("RE", "MLE", "OLE")}
+_DOMJUDGE = {
+    "correct": ("AC",),
+    "accepted": ("AC",),
+    "wrong_answer": _VERDICTS["WA"],
+    "no_output": ("WA",),
+    "timelimit": ("TLE",),
+    "time_limit_exceeded": ("TLE",),
+    "run_error": _VERDICTS["RTE"],
+    "run_time_error": _VERDICTS["RTE"],
+    "memory_limit_exceeded": ("MLE",),
+    "output_limit": ("OLE",),
+    "compiler_error": ("CE",),
+}
+_MODERN_FOLDERS = {
+    "accepted": {"permitted": "AC"},
+    "rejected": {"required": "RTE TLE WA"},
+    "wrong_answer": {"permitted": "AC WA", "required": "WA"},
+    "time_limit_exceeded": {"permitted": "AC TLE", "required": "TLE"},
+    "run_time_error": {"permitted": "AC RTE", "required": "RTE"},
+    "brute_force": {"permitted": "AC RTE TLE", "required": "RTE TLE"},
+}
+_STANDARD = ("accepted", "wrong_answer", "time_limit_exceeded", "run_time_error")
+_MISSPELLED = {"runtime_error": "run_time_error", "run_time_exception": "run_time_error"}
+_RULE_KEYS = ("permitted", "required", "score", "message", "use_for_time_limit")
+_PROGRAM_KEYS = ("language", "entrypoint", "authors", "model_solution")
+_RESULTS_TAG = re.compile(rb"@EXPECTED_RESULTS@:([\w ,\t-]*)")
+_SCORE_TAG = re.compile(rb"@EXPECTED_SCORE@:[ \t]*([\d.]+)")
+
+
+def read_solutions(programs: Programs, root: Group, modern: bool, scored: bool) -> tuple[Solution, ...]:
+    reader = programs.reader
+    file = read_settings(reader, "submissions/submissions.yaml")
+    sources = dict(_sources(programs))
+    asked: dict[str, list[Expectation]] = {name: [] for name in sources}
+    models = set()
+    for pattern in file.values:
+        rule = file.section(pattern)
+        names = list(filter(matcher(file, pattern), sources))
+        if not names and pattern not in _MODERN_FOLDERS:
+            reader.warn("unmatched-pattern", file.path, f"{pattern!r} matches no solution")
+        if pattern in _MODERN_FOLDERS:
+            rule.values = _MODERN_FOLDERS[pattern] | rule.values
+        expectations = list(_rule(rule, f"submissions.yaml: {pattern}", root))
+        for name in names:
+            asked[name] += expectations
+            sources[name] = _configured(sources[name], rule)
+            if rule.flag("model_solution"):
+                models.add(name)
+    solutions = []
+    for name, source in sources.items():
+        folder = name.partition("/")[0]
+        own = [] if folder in _MODERN_FOLDERS and folder in file else _by_folder(file, folder, modern, scored)
+        if folder not in _STANDARD:
+            own = list(_by_results_tag(source)) or own
+        expectations = [*own, *asked[name], *(_by_score_tag(source) if scored else ())]
+        if not expectations and folder not in file:
+            message = (
+                "nothing says what these solutions should get; rename the folder or use submissions.yaml"
+            )
+            reader.warn("unknown-folder", f"submissions/{folder}", message)
+        correct = any(("AC",) in (e.final, e.permitted) and e.tests is None for e in expectations)
+        solution = Solution(
+            name=name,
+            path=f"submissions/{name}",
+            source=source,
+            expectations=tuple(expectations),
+            accepted=folder == "accepted" and correct,
+            model=name in models,
+        )
+        solutions.append(solution)
+    return tuple(solutions)
+
+
+def _sources(programs: Programs) -> Iterator[tuple[str, Source]]:
+    reader = programs.reader
+    loose, folders = reader.names("submissions")
+    for name in loose:
+        if programs.is_program(f"submissions/{name}"):
+            reader.warn(
+                "ignored-file", f"submissions/{name}", "is not run: move it to a folder such as accepted/"
+            )
+    for folder in sorted(folders, key=lambda folder: folder != "accepted"):
+        files, subfolders = reader.names(f"submissions/{folder}")
+        for name in (f"{folder}/{entry}" for entry in sorted(files + subfolders)):
+            if not programs.is_program(f"submissions/{name}"):
+                reader.warn("ignored-file", f"submissions/{name}", "is not run: it is in no known language")
+            elif source := programs.optional(f"submissions/{name}", name):
+                yield name, source
+
+
+def _configured(source: Source, rule: Settings) -> Source:
+    if "language" in rule:
+        language = language_ids(rule.text("language"))[0]
+        # Left open, the jury's Python goes to PyPy where that is installed.
+        by_name = language == "python3" and all(name.endswith(".py") for name in source.files)
+        source = replace(source, language=None if by_name else language)
+    return replace(source, entry=rule.text("entrypoint")) if "entrypoint" in rule else source
+
+
+def _by_folder(file: Settings, given: str, modern: bool, scored: bool) -> list[Expectation]:
+    folder, origin = _MISSPELLED.get(given, given), f"{given}/"
+    if folder != given:
+        file.reader.warn("unknown-folder", f"submissions/{given}", f"is taken to mean {folder}")
+    if folder == "partially_accepted":
+        return [
+            Expectation(origin=origin, final=() if modern else ("AC",), best_score=False if scored else None)
+        ]
+    if folder in _MODERN_FOLDERS and (modern or folder not in _STANDARD):
+        expectation = _expectation(Settings(file.reader, file.path, _MODERN_FOLDERS[folder]), origin)
+        return [expectation if modern else replace(expectation, bounds=None)]
+    if folder not in _DOMJUDGE:
+        return []
+    # Legacy packages were verified by the final verdict alone.
+    return [
+        Expectation(
+            origin=origin,
+            final=_DOMJUDGE[folder],
+            best_score=True if scored and folder == "accepted" else None,
+            bounds="lower" if folder == "accepted" else "upper" if folder == "time_limit_exceeded" else None,
+        )
+    ]
+
+
+def _by_results_tag(source: Source) -> Iterator[Expectation]:
+    if tag := _tag(_RESULTS_TAG, source):
+        words = [word.strip().lower().replace("-", "_") for word in tag.split(",")]
+        if all(word in _DOMJUDGE for word in words):
+            final = tuple(dict.fromkeys(verdict for word in words for verdict in _DOMJUDGE[word]))
+            yield Expectation(origin="@EXPECTED_RESULTS@", final=final)
+
+
+def _by_score_tag(source: Source) -> Iterator[Expectation]:
+    if (score := to_number(_tag(_SCORE_TAG, source))) is not None:
+        yield Expectation(origin="@EXPECTED_SCORE@", score=(str(score), str(score)))
+
+
+def _tag(pattern: re.Pattern[bytes], source: Source) -> str | None:
+    return next(
+        (match[1].decode() for data in source.files.values() if (match := pattern.search(data))), None
+    )
+
+
+def _rule(rule: Settings, origin: str, root: Group) -> Iterator[Expectation]:
+    if rule.values.keys() & _RULE_KEYS:
+        yield _expectation(rule, origin)
+    nested = [key for key, value in rule.values.items() if isinstance(value, dict) and key != "authors"]
+    rule.allow((*_RULE_KEYS, *_PROGRAM_KEYS, *nested))
+    for pattern in nested:
+        inner = rule.section(pattern)
+        inner.allow(_RULE_KEYS)
+        expectation = _expectation(inner, f"{origin}: {pattern}")
+        matches = matcher(rule, pattern)
+        tests = tuple(test.name for test in root.tests() if matches(test.name))
+        if not tests:
+            rule.reader.warn("unmatched-pattern", rule.path, f"{pattern!r} matches no test")
+            continue
+        yield replace(expectation, tests=tests, score=None)
+        if expectation.score:
+            groups = [
+                name for name in _group_names(root) if matches(name) and not matches(posixpath.dirname(name))
+            ]
+            if not groups:
+                rule.reader.error(
+                    "unmatched-pattern", rule.path, f"{pattern!r} has a score but is not a group"
+                )
+            for group in groups:
+                yield Expectation(origin=expectation.origin, group=group, score=expectation.score)
+
+
+def _group_names(group: Group) -> Iterator[str]:
+    for child in group.children:
+        if isinstance(child, Group):
+            yield child.name
+            yield from _group_names(child)
+
+
+def _expectation(rule: Settings, origin: str) -> Expectation:
+    use = rule.choice("use_for_time_limit", "true", "false", "lower", "upper")
+    permitted, required = _verdicts(rule, "permitted"), _verdicts(rule, "required")
+    if use == "lower":
+        permitted = permitted or ("AC", "WA", "OLE", "RE", "MLE")
+    if use == "upper":
+        required = required or ("TLE",)
+    upper = use == "upper" or (use == "true" and required == ("TLE",))
+    lower = use == "lower" or (use == "true" and bool(permitted) and "TLE" not in permitted)
+    scores = [to_number(word) for word in rule.words("score")]
+    if len(scores) > 2 or None in scores:
+        raise rule.wrong("score", "a number or a list of two")
+    return Expectation(
+        origin=origin,
+        permitted=permitted,
+        required=required,
+        message=rule.text("message"),
+        score=(str(scores[0]), str(scores[-1])) if scores else None,
+        bounds="upper" if upper else "lower" if lower else None,
+    )
+
+
+def _verdicts(rule: Settings, key: str) -> tuple[str, ...]:
+    words = [word.upper().rstrip(",") for word in rule.words(key)]
+    if not _VERDICTS.keys() >= set(words):
+        raise rule.wrong(key, "a list of AC, WA, TLE and RTE")
+    return tuple(dict.fromkeys(verdict for word in words for verdict in _VERDICTS[word]))
