@@ -66,7 +66,7 @@ def test_a_hidden_folder_stays_hidden_below_a_toolchain(sandbox, open_folder):
 @pytest.mark.parametrize("folder", ["/root", "/home", "/var", "/sys", "/run"])
 def test_the_hosts_folders_cannot_be_listed(probe, folder):
     assert probe("list", folder).exit_code == 1
-    assert probe("list", "/usr").exit_code == 0
+    assert probe("list", "/usr/lib").exit_code == 0
 
 
 @both_policies

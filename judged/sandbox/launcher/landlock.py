@@ -46,6 +46,7 @@ class Landlock:
             for part in _without(os.path.realpath(path), self._settings.hidden):
                 self._allow(rules, part, _READ)
         for path in spec.mounts.values():
+            os.stat(path)  # unlike a part of the system, it has to be there
             self._allow(rules, path, _READ)
         for path in linux.DEVICES:
             self._allow(rules, path, _READ_FILE | _WRITE_FILE | _TRUNCATE)

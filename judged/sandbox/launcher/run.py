@@ -132,7 +132,7 @@ class Run:
         if wall_left <= 0:
             ours = self.cpu_seconds() + peer_cpu + time.process_time() - self._own_cpu
             queued = sum(tasks.queueing(run.pid) for run in (self, self.peer) if run)
-            self._delayed = max(self._delayed, queued - ours, now - self.due)
+            self._delayed = max(self._delayed, max(queued, now - self.due) - ours)
             wall_left += min(self._delayed, (_PATIENCE - 1) * wall)
             if wall_left <= 0:
                 self._starved = self._delayed > wall / 2

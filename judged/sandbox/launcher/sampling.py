@@ -5,6 +5,7 @@ from contextlib import suppress
 
 import psutil
 
+from .linux import read
 from .tasks import members
 from .wire import Spec
 
@@ -49,7 +50,7 @@ class Sampler:
 
     def totals(self, usage: resource.struct_rusage) -> tuple[float, int, bool]:
         # `ru_maxrss` catches a peak between two samples, but starts at the launcher's own.
-        if usage.ru_maxrss > resource.getrusage(resource.RUSAGE_SELF).ru_maxrss + 1024:
+        if usage.ru_maxrss > int(read("/proc/self/status").partition(b"VmHWM:")[2].split()[0]) + 1024:
             self._peak = max(self._peak, usage.ru_maxrss << 10)
         cpu = max(self._cpu, usage.ru_utime + usage.ru_stime)
         return cpu, self._peak, self._peak > self._spec.memory_bytes
