@@ -86,10 +86,13 @@ def judge_package(
             raise _TooSlowToTell
         report_once(event)
 
-    with suppress(_TooSlowToTell):
-        smallest = with_time_limit(problem, limit_for(package.time_rule, 0))
-        return engine.judge(smallest, source, options, report_until_slow), None
-    time_ms = infer_time_limit(engine, package, inferring)
+    # Looking for a cached limit means hashing every test, so a problem never timed here is spared it.
+    time_ms = _read(_cache_file(engine, package)) if _cache_folder(engine, problem).exists() else None
+    if time_ms is None:
+        with suppress(_TooSlowToTell):
+            smallest = with_time_limit(problem, limit_for(package.time_rule, 0))
+            return engine.judge(smallest, source, options, report_until_slow), None
+        time_ms = infer_time_limit(engine, package, inferring)
     return engine.judge(with_time_limit(problem, time_ms), source, options, report_once), time_ms
 
 
@@ -142,7 +145,13 @@ def _cache_file(engine: Engine, package: Package) -> Path:
         if bounding_tests(problem, each)
     ]
     jury = helper_sources(problem), problem.includes, problem.language_multipliers
-    return engine.cache / "limits" / key_of(conditions(problem), package.time_rule, tests, solutions, jury)
+    return _cache_folder(engine, problem) / key_of(
+        conditions(problem), package.time_rule, tests, solutions, jury
+    )
+
+
+def _cache_folder(engine: Engine, problem: Problem) -> Path:
+    return engine.cache / "limits" / key_of(problem.slug)
 
 
 def _toolchain(problem: Problem, source: Source) -> str | None:

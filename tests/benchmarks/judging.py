@@ -76,9 +76,7 @@ def steadiness(work, repeats):
                 test = make.test("1", str(LIMIT_MS * percent // 100))
                 problem = make.problem(test, limits={"time_ms": LIMIT_MS})
                 accepted = sum(engine.judge(problem, BURN).verdict == "AC" for _ in range(repeats))
-                print(
-                    f"every core busy, {percent}% of the limit: {accepted}/{repeats} accepted (target: {target})"
-                )
+                print(f"all cores busy, {percent}% of the limit: {accepted}/{repeats} AC (target: {target})")
     finally:
         for spinner in spinners:
             spinner.kill()

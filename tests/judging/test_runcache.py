@@ -49,5 +49,5 @@ def test_a_run_is_reused_until_anything_that_shapes_it_changes(engine, make, tmp
     ]
     assert len({first, *others}) == 1 + len(others)
     for shelf in (tmp_path / "runs").iterdir():
-        shelf.write_bytes(shelf.read_bytes()[:-9])
+        shelf.write_bytes(shelf.read_bytes()[:50])
     assert first != printed() == printed()
