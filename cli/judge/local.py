@@ -68,14 +68,16 @@ def _once(engine: Engine, request: Request) -> int:
             print_json(judgement)
             return exit_status(judgement.verdict)
         with Progress() as progress:
-            view = RunView(progress, package.problem, request.source.absolute().name)
+            view = RunView(
+                progress, package.problem, request.source.absolute().name, options.input is not None
+            )
             if request.write_answers:
                 judgement, time_ms = _write_answers(engine, package, source, options, view.report, work), None
             else:
                 judgement, time_ms = judge_package(
                     engine, package, source, options, view.report, view.inferring
                 )
-            view.finish(judgement, time_ms, own_input=options.input is not None)
+            view.finish(judgement, time_ms)
         return exit_status(judgement.verdict)
 
 
@@ -83,7 +85,7 @@ def _load(request: Request, work: Path) -> Package:
     package = load(request.problem, work, unanswered=request.write_answers or request.own_input is not None)
     if not request.write_answers:
         for finding in package.findings:
-            if finding.code == "unpaired-file":
+            if finding.code in ("unpaired-file", "no-secret-tests"):
                 print(plain(f"judge: warning: {finding.path}: {finding.message}"), file=sys.stderr)
     stated = package.problem.limits
     limits = replace(

@@ -46,27 +46,25 @@ def case_of(problem: Problem, test: Test, run: Run) -> Case:
 
 
 def _score(test: Test, run: Run) -> str:
-    said = run.score is not None or run.multiplier is not None
+    kind = "required" if test.accept_score is None else test.checker_score
+    said = kind != "ignored" and (run.score is not None or run.multiplier is not None)
     if run.verdict != "AC":
-        if said and not test.sample:
+        if said and kind != "optional":
             raise ValueError("scored an output that it rejected")
         return test.reject_score
-    if test.checker_score == "required" or test.accept_score is None:
-        if run.score is None or run.multiplier is not None:
-            raise ValueError("accepted the output, but gave no score")
-        return str(parse_score(run.score))
-    if not said:
-        return test.accept_score
-    most = Fraction(test.accept_score)
-    if test.checker_score == "never":
-        if test.sample:
-            return test.accept_score
+    if not said and kind != "required":
+        return test.accept_score or "0"
+    if kind == "never":
         raise ValueError("gave a score on a test that is pass or fail")
-    if run.score is not None and run.multiplier is not None:
-        raise ValueError("gave both a score and a multiplier")
+    if run.multiplier is not None and (run.score is not None or kind != "bounded"):
+        raise ValueError("gave a multiplier where only a score is allowed")
+    most = Fraction(test.accept_score or 0)
     if run.multiplier is not None:
         return str(most * _within(parse_score(run.multiplier), Fraction(1), "multiplier"))
-    assert run.score is not None
+    if run.score is None:
+        raise ValueError("accepted the output, but gave no score")
+    if kind != "bounded":
+        return str(parse_score(run.score))
     return str(_within(parse_score(run.score), most, "score")) if most else "0"
 
 

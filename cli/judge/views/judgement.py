@@ -1,23 +1,23 @@
 """A judgement as people read it: a row per case, the failure in detail, the subtasks and the verdict."""
 
+import shutil
+
 from judge.output import VERDICT_NAMES, console, plain
 from judge.views.style import duration, in_colour_of, points, size, styled
 from judged.judging.results import Case, Detail, GroupResult, Judgement
 
 _NAME_WIDTH = 24
-_MESSAGE_CHARACTERS = 100
 _LINES_SHOWN = 12
 
 
 def case_row(case: Case, name_width: int = _NAME_WIDTH) -> str:
     """Figures that the viewer may not see are zero, and are left out."""
-    row = f"  {in_colour_of(case.verdict, case.verdict.ljust(3))}  {_one_line(case.name):{name_width}}"
-    if case.memory_kb:
-        row += styled(f" {duration(case.runtime_ms):>8} {size(case.memory_kb):>10}", "dim")
+    name = _one_line(case.name).ljust(name_width)
+    figures = f" {duration(case.runtime_ms):>8} {size(case.memory_kb):>10}" if case.memory_kb else ""
+    row = f"  {in_colour_of(case.verdict, case.verdict.ljust(3))}  {name}{figures and styled(figures, 'dim')}"
     if case.verdict != "AC" and (message := _one_line(case.message or case.team_message)):
-        row += "  " + (
-            message if len(message) <= _MESSAGE_CHARACTERS else message[:_MESSAGE_CHARACTERS] + "…"
-        )
+        room = max(20, shutil.get_terminal_size((140, 0)).columns - len(name) - len(figures) - 10)
+        row += "  " + (message if len(message) <= room else message[: room - 1] + "…")
     return row.rstrip()
 
 
@@ -28,7 +28,6 @@ def print_judgement(judgement: Judgement) -> None:
         (case for case in failures if case.name == judgement.failed_case), next(iter(failures), None)
     )
     if shown and shown.detail:
-        print()
         print_detail(shown.name, shown.detail)
     if len(judgement.groups) > 1:
         width = max(len(group.name) for group in judgement.groups)
@@ -67,13 +66,14 @@ def print_detail(title: str, detail: Detail) -> None:
                 heading, overflow="fold", min_width=12, max_width=max(12, (console().width - 10) // 3)
             )
         table.add_row(*(Text(_head(text)) if text else Text("(nothing)", "dim") for text in texts.values()))
+        print()
         console().print(table)
     print_stderr(detail)
 
 
 def print_stderr(detail: Detail) -> None:
     if detail.stderr.strip():
-        print(styled("stderr:", "bold"))
+        print("\n" + styled("stderr:", "bold"))
         print(*(f"  {line}" for line in plain(detail.stderr.rstrip()).split("\n")), sep="\n")
 
 
