@@ -5,7 +5,7 @@ the host. `Builder` lays the files out (`layout`), compiles them in the sandbox 
 the toolchain's ready-made files where it has them (`support`), and keeps the result (`cache`).
 """
 
-from judged.languages.builder import Builder, self_test
+from judged.languages.builder import Builder, self_test, self_test_source
 from judged.languages.compiler import BuildLimits
 from judged.languages.detection import detect
 from judged.languages.errors import CompileError, MissingToolchain
@@ -25,6 +25,7 @@ __all__ = [
     "detect",
     "languages",
     "self_test",
+    "self_test_source",
     "toolchain",
     "with_includes",
 ]

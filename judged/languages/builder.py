@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+import re
+from collections.abc import Iterable
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from judged.errors import JudgeError
+from judged.errors import InputError, JudgeError
 from judged.languages import jvm, template
 from judged.languages.cache import Cache, Entry, Made, digest
 from judged.languages.compiler import OUT, BuildLimits, Rejected, build_command, run_compiler
-from judged.languages.detection import detect_helper
+from judged.languages.detection import detect, detect_helper
 from judged.languages.errors import CompileError
 from judged.languages.layout import Layout, lay_out
 from judged.languages.profile import Language
@@ -80,13 +83,27 @@ class Builder:
         if language.support:
             self._support.make(language, tools)
 
+    def expect(self, sources: Iterable[Source]) -> None:
+        """Tells of builds to come, so that support files are made first if they pay, and else not at all."""
+        for source in sources:
+            with suppress(InputError, CompileError):  # its build will say so
+                language = detect(source)
+                if language.support:
+                    self._support.expect(language, toolchain(language), lay_out(source, language))
+
     def _make(self, language: Language, tools: Toolchain, layout: Layout, limits: BuildLimits) -> Made:
         support = self._support.want(language, tools, layout)
         try:
             files = self._compile(language, tools, layout, limits, support)
         except Rejected as error:
-            self._prove_toolchain(language, tools, support)
-            return {}, {"error": error.message}
+            prove = partial(self._prove_toolchain, language, tools, support)
+            if error.doubtful or not _points_at_a_line(error.message, layout):
+                prove()
+                raise
+            self._builds.get(digest("proof", tools.fingerprint, self.sandbox.level, bool(support)), prove)
+            return {}, {"error": error.message}  # it would say the same again
+        if not (files or language.interpreted):
+            raise CompileError("The compiler made no program. Does the source have a main function?")
         entry = jvm.main_class(files, layout.entry) if language.entry == "class" else layout.entry
         kept = layout.files if language.interpreted else {name: layout.files[name] for name in layout.data}
         added = {name: text.encode() for name, text in language.files.items()}
@@ -113,23 +130,19 @@ class Builder:
         )
         return run_compiler(self.sandbox, command)
 
-    def _prove_toolchain(self, language: Language, tools: Toolchain, support: Entry | None) -> None:
-        """A compiler's no is the source's fault only if it says yes to a program that is known to be right."""
-
-        def prove() -> Made:
-            try:
-                self._compile(language, tools, lay_out(_echo(language), language), _DEFAULT, support)
-            except CompileError as error:
-                raise _broken(language, "its compiler fails in the sandbox", error.message) from None
-            return {}, {}
-
-        self._builds.get(digest("proof", tools.fingerprint, self.sandbox.level, bool(support)), prove)
+    def _prove_toolchain(self, language: Language, tools: Toolchain, support: Entry | None) -> Made:
+        """A compiler's no is the source's fault only if it says yes to the profile's own program."""
+        try:
+            self._compile(language, tools, lay_out(self_test_source(language), language), _DEFAULT, support)
+        except CompileError as error:
+            raise _broken(language, "its compiler fails in the sandbox", error.message) from None
+        return {}, {}
 
 
 def self_test(language: Language, builder: Builder) -> None:
     """Builds and runs the profile's own program. Raises JudgeError with the cause."""
     try:
-        program = builder.build(_echo(language), language)
+        program = builder.build(self_test_source(language), language)
     except CompileError as error:
         raise _broken(language, "its self-test does not compile", error.message) from None
     limits = Limits(cpu_ms=10_000, wall_ms=60_000, memory_bytes=256 * MIB)
@@ -144,8 +157,13 @@ def self_test(language: Language, builder: Builder) -> None:
         )
 
 
-def _echo(language: Language) -> Source:
-    return Source({f"main{language.extensions[0]}": language.self_test.encode()})
+def self_test_source(language: Language) -> Source:
+    """A program that copies one line from its input to its output."""
+    return Source({f"main{language.extensions[0]}": language.self_test.encode()}, language.id)
+
+
+def _points_at_a_line(message: str, layout: Layout) -> bool:
+    return any(re.search(re.escape(name) + r'(:|\(|", line )\d', message) for name in layout.sources)
 
 
 def _broken(language: Language, what: str, printed: str) -> JudgeError:

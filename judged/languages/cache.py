@@ -68,10 +68,20 @@ class Cache:
         """The entry, which only one of those who ask at once makes."""
         if entry := self.find(key):
             return entry
+        try:
+            with self._writing(), self._locked(key, fcntl.LOCK_EX):
+                return self.find(key) or self._store(key, *make())
+        finally:
+            self._prune()
+
+    def forget(self, key: str) -> None:
         with self._writing(), self._locked(key, fcntl.LOCK_EX):
-            entry = self.find(key) or self._store(key, *make())
-        self._prune()
-        return entry
+            _empty(self._root / key)
+
+    def is_being_made(self, key: str) -> bool:
+        with suppress(OSError), self._locked(key, fcntl.LOCK_SH | fcntl.LOCK_NB):
+            return False
+        return True
 
     def count_miss(self, key: str) -> int:
         """How often the entry has now been wanted in vain."""

@@ -34,7 +34,12 @@ class BuildLimits(Struct, frozen=True):
 
 
 class Rejected(CompileError):
-    """The compiler said no, within its limits. It would again, so this answer may be kept."""
+    """The compiler said no, within its limits."""
+
+    @property
+    def doubtful(self) -> bool:
+        """It speaks of the host's troubles. That proves nothing: a source can make it print any words."""
+        return bool(_HOST_TROUBLE.search(self.message))
 
 
 def build_command(
@@ -77,18 +82,18 @@ def run_compiler(sandbox: Sandbox, command: Command) -> dict[str, bytes]:
         message = _message(outcome)
         if limit := _limit_hit(outcome, command.limits, message):
             raise CompileError(f"The compiler exceeded its {limit}.\n{message}".strip())
-        if outcome.signal != signal.SIGKILL and not _HOST_TROUBLE.search(message):
-            raise Rejected(message or _ending(outcome))
+        rejected = Rejected(message or _ending(outcome))
+        if outcome.signal != signal.SIGKILL and not rejected.doubtful:
+            raise rejected
     if outcome.starved:
         raise JudgeError("The machine is too busy: the compiler was kept waiting past its time limit.")
     if outcome.signal == signal.SIGKILL:
         raise JudgeError("The compiler was killed from outside. The machine may be out of memory.")
-    # A source can make its compiler print anything, so the words alone do not make it the host's fault.
-    raise CompileError(message)
+    raise rejected
 
 
 def _limit_hit(outcome: Outcome, limits: Limits, message: str) -> str | None:
-    if outcome.out_of_memory or "java.lang.OutOfMemoryError" in message:
+    if outcome.out_of_memory or "due to java.lang.OutOfMemoryError" in message:
         return f"memory limit of {limits.memory_bytes // MIB} MiB"
     if outcome.stopped in ("cpu", "wall"):
         return f"time limit of {limits.cpu_ms / 1000:g} s"

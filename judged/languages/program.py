@@ -9,7 +9,7 @@ from msgspec import Struct
 from judged.languages import template
 from judged.languages.cache import Entry
 from judged.languages.template import Variables
-from judged.sandbox import MIB, PROGRAM, SUPPORT, Command, Content, Limits, Outcome
+from judged.sandbox import MIB, PROGRAM, SUPPORT, WORK, Command, Content, Limits, Outcome
 
 
 class Recipe(Struct, frozen=True, kw_only=True):
@@ -101,6 +101,7 @@ def variables_for(memory_mib: int, support: Entry | None) -> Variables:
         "stack_bytes": stack * MIB,
     }
     return {
+        "work": (WORK,),
         "program": (PROGRAM,),
         "support": (SUPPORT,),
         **{name: (str(size),) for name, size in sizes.items()},

@@ -6,6 +6,7 @@ Making them costs a few builds' time, so it is put off until that many builds ha
 
 from __future__ import annotations
 
+from collections import Counter
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -13,7 +14,7 @@ from typing import TYPE_CHECKING
 from judged.errors import JudgeError
 from judged.languages import template
 from judged.languages.cache import Cache, Entry, Made
-from judged.languages.compiler import OUT, BuildLimits, Rejected, build_command, run_compiler
+from judged.languages.compiler import OUT, BuildLimits, build_command, run_compiler
 from judged.languages.errors import CompileError
 from judged.languages.layout import Layout
 from judged.languages.profile import Language
@@ -26,31 +27,41 @@ if TYPE_CHECKING:
 
 _LIMITS = BuildLimits(seconds=600, memory_mib=2048, file_mib=1024)
 _FAILED = "(failed)"
-_PATIENCE = 10  # builds that go without while another is making the files
 
 
 class SupportFiles:
     def __init__(self, sandbox: Sandbox, folder: Path) -> None:
         self._sandbox = sandbox
         self._cache = Cache(folder, max_bytes=2048 * MIB)
+        self._expected: Counter[str] = Counter()
 
     def find(self, tools: Toolchain) -> Entry | None:
         entry = self._cache.find(tools.fingerprint)
         return entry if entry and _FAILED not in entry.notes else None
 
+    def expect(self, language: Language, tools: Toolchain, layout: Layout) -> None:
+        if language.support and layout.mentions(language.support.wanted_by):
+            self._expected[tools.fingerprint] += 1
+
     def want(self, language: Language, tools: Toolchain, layout: Layout) -> Entry | None:
-        """The files for one build. Only the build that tips the balance waits for them to be made."""
+        """The files for one build, made now if their time has come."""
         if not (language.support and layout.mentions(language.support.wanted_by)):
             return None
-        if not self._cache.find(tools.fingerprint):
-            # Counting round again lets a later build take over from one that was interrupted.
+        key = tools.fingerprint
+        if not self._cache.find(key):
+            missed, expected = self._cache.count_miss(key), self._expected[key]
             after = language.support.after
-            if self._cache.count_miss(tools.fingerprint) % (after + _PATIENCE) == after + 1:
+            # Of builds that nobody foretold, only the one that tips the balance waits.
+            tips = not expected and missed > after and not self._cache.is_being_made(key)
+            if tips or expected > after + 1:
                 with suppress(JudgeError):  # builds work without, and `judge doctor` names the cause
                     self.make(language, tools)
         return self.find(tools)
 
     def make(self, language: Language, tools: Toolchain) -> None:
+        """Makes them unless they exist. An earlier failure is tried again."""
+        if (kept := self._cache.find(tools.fingerprint)) and _FAILED in kept.notes:
+            self._cache.forget(tools.fingerprint)
         entry = self._cache.get(tools.fingerprint, lambda: self._build(language, tools))
         if _FAILED in entry.notes:
             raise JudgeError(f"{language.name} works without its speed-ups: {entry.notes[_FAILED]}")
@@ -72,7 +83,5 @@ class SupportFiles:
         )
         try:
             return run_compiler(self._sandbox, command), language.support.variables
-        except Rejected as error:  # this toolchain cannot do it, so do not try at every build
-            return {}, {_FAILED: error.message.partition("\n")[0]}
-        except CompileError as error:
-            raise JudgeError(f"Could not prepare {language.name}: {error.message.splitlines()[0]}") from None
+        except CompileError as error:  # kept, so that not every build tries again
+            return {}, {_FAILED: " ".join(error.message.split())[:300]}
