@@ -14,9 +14,6 @@ from judged.languages import Program
 from judged.packages.model import Test
 from judged.sandbox import MIB, Cancel, Command, Content, Conversation, Limits, Outcome, Sandbox
 
-# How much longer a conversation may last when it was the interactor that used up the wall clock.
-_SLOW_INTERACTOR_MS = 20_000
-
 
 class Compilation(Struct, frozen=True, kw_only=True):
     """A submission's program, and the allowances of its language."""
@@ -90,7 +87,7 @@ class Executable:
     def _alone(
         self, test: Test, given: Content, allowed: int, cancel: Cancel | None
     ) -> tuple[Outcome, Ruling | None]:
-        command = self._command(test, given, allowed, wall_limit_ms(allowed))
+        command = self._command(test, given, allowed)
         stdin = b"" if self.problem.input_name else given
         outcome = steady(lambda: self.sandbox.run(command, stdin, cancel), lambda outcome: outcome, allowed)
         failed = self._fault(outcome, command, allowed)
@@ -101,19 +98,14 @@ class Executable:
     def _converse(
         self, test: Test, given: Content, feedback: dict[str, bytes], allowed: int, cancel: Cancel | None
     ) -> tuple[Outcome, Ruling]:
-        def talk(wall_ms: int) -> tuple[Command, Conversation]:
-            command = self._command(test, None, allowed, wall_ms)
-            interactor = self.checker.interactor(test, given, feedback)
-            accepts = ACCEPTS[self.problem.protocol]
-            return command, steady(
-                lambda: self.sandbox.converse(command, interactor, accepts, cancel),
-                lambda conversation: conversation.program,
-                allowed,
-            )
-
-        command, talked = talk(wall_limit_ms(allowed))
-        if talked.program.stopped == "wall" and talked.interactor.cpu_ms > allowed:
-            command, talked = talk(wall_limit_ms(allowed) + _SLOW_INTERACTOR_MS)
+        command = self._command(test, None, allowed)
+        interactor = self.checker.interactor(test, given, feedback)
+        accepts = ACCEPTS[self.problem.protocol]
+        talked = steady(
+            lambda: self.sandbox.converse(command, interactor, accepts, cancel),
+            lambda conversation: conversation.program,
+            allowed,
+        )
         ruling = self._settle(talked, self._fault(talked.program, command, allowed))
         if ruling.verdict == "AC" and self.problem.protocol == "testlib" and ruling.score is None:
             log = talked.interactor.files.get("output", b"")
@@ -123,7 +115,7 @@ class Executable:
     def _settle(self, talked: Conversation, failed: Ruling | None) -> Ruling:
         """Whoever goes wrong first is to blame: the other's crash or hang is only a consequence."""
         ruling = self.checker.read(talked.interactor, "interactor")
-        if talked.interactor_first and ruling.verdict != "AC":
+        if talked.interactor_first and ruling.verdict != "AC" and not _swamped(talked):
             return ruling
         if failed:
             return failed
@@ -135,7 +127,7 @@ class Executable:
         found = fault(outcome, command.limits, allowed, self._program.ran_out_of_memory(outcome))
         return Ruling(verdict=found[0], message=found[1]) if found else None
 
-    def _command(self, test: Test, given: Content | None, allowed: int, wall_ms: int) -> Command:
+    def _command(self, test: Test, given: Content | None, allowed: int) -> Command:
         """`given` is None in a conversation, where the input is the interactor's secret."""
         problem = self.problem
         files: dict[str, Content] = {name: Path(file.path) for name, file in test.files.items()}
@@ -144,7 +136,7 @@ class Executable:
         output_bytes = problem.limits.output_mib * MIB
         limits = Limits(
             cpu_ms=math.ceil(allowed * BORDERLINE),
-            wall_ms=wall_ms,
+            wall_ms=wall_limit_ms(allowed),
             memory_bytes=self.memory_mib * MIB,
             output_bytes=output_bytes,
             # Files count as memory, so an endless output file must meet this cap first to be OLE.
@@ -155,6 +147,11 @@ class Executable:
 
     def _output(self, outcome: Outcome) -> bytes | None:
         return outcome.files.get(self.problem.output_name) if self.problem.output_name else outcome.stdout
+
+
+def _swamped(talked: Conversation) -> bool:
+    """Whether the interactor ran out of time on the queries of a program that had already been stopped."""
+    return talked.program.stopped in ("cpu", "wall") and talked.interactor.stopped == "cpu"
 
 
 Submission = Executable | Outputs

@@ -142,6 +142,19 @@ def test_a_slow_interactor_does_not_use_up_the_programs_time(engine, make):
     assert engine.judge(problem, c("putchar(getchar());")).verdict == "AC"
 
 
+def test_a_backlog_of_queries_that_exhausts_the_interactor_is_the_programs_fault(engine, make):
+    interactor = c("for (long n = 1; getchar() != EOF; n++) while (clock() < n * 1000) {} return 43;")
+    limits = {"time_ms": 50, "checker_seconds": 1}
+    problem = make.problem(make.test("1", ""), interactor=interactor, limits=limits)
+    assert engine.judge(problem, c('printf("%9999d", 1); fflush(stdout); for (;;) {}')).verdict == "TLE"
+
+
+def test_an_interactor_that_spins_is_not_the_programs_fault(engine, make):
+    limits = {"time_ms": 50, "checker_seconds": 2}
+    problem = make.problem(make.test("1", ""), interactor=c("for (;;) {}"), limits=limits)
+    assert engine.judge(problem, c("getchar();")).verdict == "IE"
+
+
 def test_an_interactive_sample_does_not_show_the_interactors_files(engine, make):
     problem = make.problem(make.test("1", "43 x SECRET", sample=True), interactor=OBEDIENT)
     assert "SECRET" not in repr(engine.judge(problem, ECHO, Options(samples_only=True)))
