@@ -75,7 +75,8 @@ def test_the_hosts_folders_cannot_be_listed(probe, folder):
 )
 def test_a_visible_file_cannot_be_changed(probe, sandbox, marker, way, policy):
     def state():
-        return marker.exists() and marker.stat()[:7] + (
+        return marker.exists() and (
+            *marker.stat()[:7],
             marker.stat().st_mtime_ns,
             marker.read_text(),
             os.listxattr(marker),

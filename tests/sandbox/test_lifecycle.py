@@ -113,7 +113,7 @@ def _is_free(cpu):
 
 def test_runs_stay_within_the_judges_affinity():
     cpu = min(os.sched_getaffinity(0))
-    script = "from judged.sandbox import *; from judged.sandbox.machine import *; print(default_jobs(), nth_core(1))"
+    script = "from judged.sandbox.machine import *; print(default_jobs(), nth_core(1))"
     shown = subprocess.check_output(["taskset", "-c", str(cpu), sys.executable, "-c", script])
     assert shown.split() == [b"1", str(cpu).encode()]
 

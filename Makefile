@@ -1,0 +1,38 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: run test test-levels lint bench dist clean
+
+run: $(BIN)/.installed
+	$(BIN)/judge run problems/sum problems/sum/submissions/accepted/sum.c
+
+test: $(BIN)/.installed
+	$(BIN)/pytest
+
+# The containment and verdict tests again, with parts of the sandbox taken away from the host. Needs root.
+test-levels: $(BIN)/.installed
+	$(BIN)/pytest -m levels
+
+lint: $(BIN)/.installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# ONLY names some of tests/benchmarks; PACKAGES and CONPLAG are folders of real data.
+bench: $(BIN)/.installed
+	$(BIN)/python -m tests.benchmarks $(ONLY)
+
+dist: $(BIN)/.installed
+	rm -rf dist
+	$(BIN)/pip wheel --quiet --no-deps --wheel-dir dist .
+	$(BIN)/shiv --quiet --console-script judge --extend-pythonpath --compile-pyc --output-file dist/judge \
+		--python "/usr/bin/env $$(basename $$(realpath $(BIN)/python))" dist/*.whl
+
+clean:
+	rm -rf .venv dist .*_cache .hypothesis
+
+$(BIN)/.installed: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --disable-pip-version-check --editable '.[dev]'
+	touch $@
