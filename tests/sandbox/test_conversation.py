@@ -49,6 +49,11 @@ def test_a_slow_interactor_does_not_use_up_the_programs_clock(sandbox, probe):
     assert (talk.program.exit_code, talk.interactor.exit_code) == (0, 0)
 
 
+def test_a_busy_interactor_is_not_waited_for_once_the_program_is_out_of_time(sandbox, probe):
+    talk = sandbox.converse(probe.command("spin", 20_000, cpu_ms=200), probe.command("spin", 20_000))
+    assert (talk.program.stopped, talk.interactor.stopped, talk.interactor_first) == ("cpu", "peer", False)
+
+
 def test_writing_on_after_acceptance_meets_the_output_limit(sandbox):
     talk = converse(sandbox, "echo good; exec yes", output_bytes=MIB)
     assert (talk.program.stopped, talk.program.signal) == ("output", signal.SIGKILL)

@@ -55,11 +55,19 @@ def converse(
         program.peer, interactor.peer = interactor, program
         _wait(program, interactor)
         if not interactor.result:
+            if (
+                program.stopped
+            ):  # the queries that it left behind get no more time than it had
+                spent = round(interactor.cpu_seconds() * 1000)
+                interactor_spec.cpu_ms = min(interactor_spec.cpu_ms, spent + program_spec.cpu_ms)
+                interactor.due = 0
             interactor.streams.append(Stream(answers, 0))
             _wait(interactor, until=lambda: tasks.blocked(interactor.pid) and not _unread(queries, answers))
         first = bool(interactor.result)
         queries_end.close()
         _wait(interactor)
+        if program.stopped and interactor.stopped == "cpu":
+            interactor.result["stopped"], first = "peer", False
         if not program.result:
             if interactor.result["exit_code"] != accepts:
                 program.stop("peer")
