@@ -20,7 +20,7 @@ MAX_UNPACKED = 8192 * MIB
 # Single tests shrink a thousandfold, but a large package as a whole does not.
 _MAX_RATIO, _RATIO_FROM = 200, 512 * MIB
 _MAX_INDEX = 32 * MIB
-_MAX_LINK = 4096
+_MAX_PATH = 1024
 _TOO_MANY = f"it has more than the limit of {MAX_FILES:,} files"
 
 
@@ -83,6 +83,7 @@ def _entries(archive: zipfile.ZipFile) -> dict[str, zipfile.ZipInfo]:
     if len(archive.infolist()) > MAX_FILES:
         raise _Refused(_TOO_MANY)
     entries = {}
+    folders: set[str] = set()
     for entry in archive.infolist():
         given = entry.filename.replace("\\", "/")  # as some Windows tools write them
         name = posixpath.normpath(given)
@@ -92,24 +93,19 @@ def _entries(archive: zipfile.ZipFile) -> dict[str, zipfile.ZipInfo]:
             continue
         if name in entries:
             raise _Refused(f"it holds {name!r} twice")
-        if name.count("/") > MAX_DEPTH:
-            raise _Refused(f"its folders are nested more than {MAX_DEPTH} deep")
+        if name.count("/") > MAX_DEPTH or len(name) > _MAX_PATH:
+            raise _Refused(f"a path is over {MAX_DEPTH} folders deep or {_MAX_PATH} characters long")
         if entry.flag_bits & 1:
             raise _Refused("it is encrypted")
         # `zipfile` bounds the memory that inflating takes, but not that of the other methods.
         if entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
             raise _Refused(f"{name!r} is not compressed with deflate; zip it again with the default method")
         entries[name] = entry
-    folders = {name[:end] for name in entries for end in _slashes(name)}
-    if len(entries) + len(folders) > MAX_FILES:
-        raise _Refused(_TOO_MANY)
+        while (name := posixpath.dirname(name)) and name not in folders:
+            folders.add(name)
+        if len(entries) + len(folders) > MAX_FILES:
+            raise _Refused(_TOO_MANY)
     return entries
-
-
-def _slashes(name: str) -> Iterator[int]:
-    end = len(name)
-    while (end := name.rfind("/", 0, end)) > 0:
-        yield end
 
 
 def _check_size(size: int, path: Path, work: Path) -> None:
@@ -124,7 +120,7 @@ def _check_size(size: int, path: Path, work: Path) -> None:
 
 def _link_target(archive: zipfile.ZipFile, name: str, entry: zipfile.ZipInfo) -> str:
     with archive.open(entry) as stream:
-        target = os.fsdecode(stream.read(_MAX_LINK))
+        target = os.fsdecode(stream.read(_MAX_PATH))
     if _leaves(posixpath.normpath(posixpath.join(posixpath.dirname(name), target))):
         raise _Refused(f"the symlink {name!r} leaves its folder")
     return target

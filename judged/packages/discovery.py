@@ -30,7 +30,7 @@ def _search(folder: Path, depth: int) -> list[Path]:
     if _is_marked(folder):
         return [folder]
     files, folders = _names(folder)
-    found = [folder / name for name in files if _is_zipped_package(folder / name)]
+    found = [folder / name for name in files if depth and _is_zipped_package(folder / name)]
     for name in folders if depth else ():
         # A link may name a package, but following it further could go round in circles.
         found += _search(folder / name, 0 if (folder / name).is_symlink() else depth - 1)

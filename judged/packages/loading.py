@@ -48,11 +48,11 @@ def _read(reader: Reader, work: Path, slug: str, unanswered: bool, checking: boo
     files = TestFiles(reader, work)
     # A package converted from Polygon may keep its old manifest.
     if reader.exists("problem.xml") and not reader.exists("data/secret"):
-        from judged.packages.polygon import load_polygon
+        from judged.packages.polygon.package import load_polygon
 
         package = load_polygon(reader, files, slug, unanswered)
     else:
-        from judged.packages.icpc import load_icpc
+        from judged.packages.icpc.package import load_icpc
 
         package = load_icpc(reader, files, slug, unanswered)
     plain = package.problem.format == "plain"

@@ -8,6 +8,8 @@ from msgspec import Struct
 from judged.source import Source
 
 Score = str  # an exact number, spelled as `fractions.Fraction` reads it: "30", "12.5", "100/9"
+StatementFormat = Literal["md", "tex", "pdf", "html", "txt"]  # where there are several, the first is used
+Feedback = Literal["verdict", "progress", "full"]
 
 
 class Value(Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -74,7 +76,7 @@ class Limits(Value, frozen=True, kw_only=True):
 
 
 class Statement(Value, frozen=True, kw_only=True):
-    format: Literal["md", "tex", "pdf", "html", "txt"]
+    format: StatementFormat
     main: str  # a key of `files`
     files: dict[str, File]  # the statement and its images
 
@@ -107,7 +109,7 @@ class Problem(Value, frozen=True, kw_only=True):
     includes: dict[str, dict[str, bytes]] = {}  # by language id or "default": files laid over a submission
     languages: tuple[str, ...] | None = None  # None: all
     language_multipliers: bool = False  # whether slower languages get their profile's extra time and memory
-    feedback: Literal["verdict", "progress", "full"] | None = None
+    feedback: Feedback | None = None
     statement: Statement | None = None
     samples: tuple[Sample, ...] = ()
     attachments: dict[str, File] = {}

@@ -14,6 +14,7 @@ from judged.packages.reader import MAX_DEPTH, MIB, Reader
 if TYPE_CHECKING:
     import yaml
 
+MAX_SECONDS, MAX_MIB = 3600, 1 << 20  # the most that a limit may be
 MAX_BYTES = MIB
 _MAX_WEIGHT = 4 * MAX_BYTES
 _NUMBER = re.compile(r"[+-]?(\d{1,40}\.?\d{0,40}|\.\d{1,40})([eE][+-]?\d{1,2})?|\d{1,40}/[1-9]\d{0,40}")
@@ -117,9 +118,10 @@ def parse_settings(reader: Reader, path: str, data: bytes) -> Settings:
         raise reader.refusal(path, "broken YAML: it is not UTF-8 text; save it as UTF-8") from None
     except ValueError as error:
         raise reader.refusal(path, f"broken YAML: {error}") from None
-    if len(documents) > 1 or not all(isinstance(document, dict) for document in documents):
+    values = documents[0] if documents else {}
+    if len(documents) > 1 or not isinstance(values, dict):
         raise reader.refusal(path, "broken YAML: expected one mapping, with lines such as `key: value`")
-    return Settings(reader, path, documents[0] if documents else {})
+    return Settings(reader, path, values)
 
 
 class _Builder:
@@ -168,7 +170,7 @@ class _Builder:
 def _mapping(items: list[object]) -> dict[str, object]:
     mapping: dict[str, object] = {}
     for key, value in zip(items[::2], items[1::2], strict=True):
-        if not isinstance(key, str):
+        if not isinstance(key, str | None):
             raise ValueError("a key is not text")
         if key == "<<":
             for merged in value if isinstance(value, list) else [value]:
@@ -176,5 +178,5 @@ def _mapping(items: list[object]) -> dict[str, object]:
                     raise ValueError("<< takes mappings")
                 mapping = merged | mapping
         elif value is not None:
-            mapping[key] = value
+            mapping[key or ""] = value
     return mapping

@@ -10,8 +10,7 @@ from judged.packages.model import File
 from judged.packages.reader import MIB, Reader
 
 _EDGE = 8192  # how much of each end of a file is looked at to tell how it was saved
-_MARKS = {codecs.BOM_UTF8: "utf-8-sig", codecs.BOM_UTF16_LE: "utf-16", codecs.BOM_UTF16_BE: "utf-16"}
-_ANY_MARK = tuple(_MARKS)
+_UTF16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 _TEXT_BYTES = bytes([*b"\t\n\v\f\r\x1a\x1b", *range(32, 256)])
 
 
@@ -40,16 +39,15 @@ class TestFiles:
 
     def _cleaned(self, path: str, real: str) -> tuple[str, int, bytes]:
         size, edges = _edges(real)
-        if not edges.startswith(_ANY_MARK) and (b"\r" not in edges or b"\r\n" not in edges):
+        utf16 = edges.startswith(_UTF16_MARKS) and b"\0" in edges  # as any digit or line end has
+        marked = edges.startswith(codecs.BOM_UTF8)
+        if not (utf16 or marked or _has_crlf(real, size, edges)):
             return real, size, edges
-        encoding = next((name for mark, name in _MARKS.items() if edges.startswith(mark)), None)
         copy = self.copy(b"").path
-        if not _convert(real, copy, encoding):
+        if not _convert(real, copy, utf16, start=len(codecs.BOM_UTF8) if marked else 0):
             os.unlink(copy)
             return real, size, edges
-        fault = {None: "Windows line ends", "utf-8-sig": "a byte order mark", "utf-16": "UTF-16 text"}[
-            encoding
-        ]
+        fault = "UTF-16 text" if utf16 else "a byte order mark" if marked else "Windows line ends"
         advice = "it is judged as if clean; save it as UTF-8 with LF line ends, as dos2unix does"
         self._reader.warn("windows-text", path, f"has {fault}; {advice}")
         return copy, *_edges(copy)
@@ -76,11 +74,23 @@ def _edges(path: str) -> tuple[int, bytes]:
         os.close(descriptor)
 
 
-def _convert(source: str, target: str, encoding: str | None) -> bool:
+def _has_crlf(path: str, size: int, edges: bytes) -> bool:
+    if b"\n" in edges or size == len(edges):
+        return b"\r" in edges and b"\r\n" in edges  # looking for one byte is many times faster
+    # Long lines and no final line end, as Notepad leaves them: the first line end tells.
+    with open(path, "rb") as stream:
+        while chunk := stream.read(MIB):
+            if (end := chunk.find(b"\n")) >= 0:
+                return os.pread(stream.fileno(), 1, stream.tell() - len(chunk) + end - 1) == b"\r"
+    return False
+
+
+def _convert(source: str, target: str, utf16: bool, start: int) -> bool:
     """Write a clean copy, unless the file turns out to be binary."""
-    decoder = codecs.getincrementaldecoder(encoding)() if encoding else None
+    decoder = codecs.getincrementaldecoder("utf-16")() if utf16 else None
     held = b""  # a CR at the end of a chunk, whose LF may start the next
     with open(source, "rb") as stream, open(target, "wb") as copy:
+        stream.seek(start)
         while True:
             chunk = stream.read(MIB)
             try:

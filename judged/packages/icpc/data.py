@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
-from judged.packages.metadata import Metadata
+from judged.packages.icpc.metadata import Metadata
 from judged.packages.model import Origin, Test
 from judged.packages.programs import Programs
 from judged.packages.settings import MAX_BYTES, Settings, parse_settings, read_settings

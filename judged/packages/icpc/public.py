@@ -1,19 +1,17 @@
 """What contestants are shown: the statement, the samples and the attachments."""
 
-import posixpath
 import re
 
-from judged.packages.metadata import Metadata
+from judged.packages.icpc.metadata import Metadata
 from judged.packages.model import File, Sample, Statement
 from judged.packages.programs import Programs
 from judged.packages.reader import MIB, Reader, join
+from judged.packages.statement import FORMATS, with_images
 from judged.packages.testfiles import TestFiles
 
-_FORMATS = ("md", "tex", "pdf", "html", "txt")
 _STATEMENT = re.compile(
     r"(?:problem|statement)(?:[._]([a-z]{2,3}(?:-[a-z]{2})?))?\.(md|tex|pdf|html|txt)", re.I
 )
-_IMAGES = (".png", ".jpg", ".jpeg", ".svg", ".gif", ".webp", ".pdf")
 _TEX_CONSTANT = re.compile(rb"\\constant\{([\w.]+)\}")
 _TEX_TITLES = (r"%%\s*plainproblemname:(.*)", r"(?m)^[^%\n]{0,80}\\problemname\{(.{1,200})\}")
 _SHOWN = re.compile(r"(.+)\.(in|in\.statement|interaction)")
@@ -38,7 +36,7 @@ def read_statement(programs: Programs, files: TestFiles, metadata: Metadata) -> 
             f"name is given in {', '.join(sorted(named))}, but statements in {', '.join(sorted(languages))}"
         )
         reader.warn("bad-metadata", metadata.settings.path, message)
-    best = min(matches, key=lambda m: ((m[1] or "en")[:2] != "en", _FORMATS.index(m[2].lower()), m[0]))
+    best = min(matches, key=lambda m: ((m[1] or "en")[:2] != "en", FORMATS.index(m[2].lower()), m[0]))
     path, text = join(folder, best[0]), ""
     main = reader.file(path)
     if not path.lower().endswith(".pdf"):
@@ -47,25 +45,7 @@ def read_statement(programs: Programs, files: TestFiles, metadata: Metadata) -> 
         main = files.copy(data) if metadata.constants else main
         text = data.decode("utf-8-sig", "replace")
     titles = (match[1].strip() for pattern in _TEX_TITLES if (match := re.search(pattern, text)))
-    return statement(reader, folder, best[0], main, text), next(titles, "")
-
-
-def statement(reader: Reader, folder: str, name: str, main: File, text: str) -> Statement:
-    """Only the images that the text names go with it: the same folder often holds the editorial's."""
-    words = {word.removeprefix("./") for word in re.findall(r"[\w./+-]+", text)}
-    images = {}
-    for word in sorted(words):
-        if word.lower().endswith(_IMAGES) and word.count("/") < 8 and reader.exists(join(folder, word)):
-            images[word] = reader.file(join(folder, word))
-    # LaTeX lets the extension go unsaid.
-    for stem in re.findall(
-        r"\\(?:includegraphics(?:\[[^\]]{0,200}\])?|illustration\{[^}]{0,80}\})\s*\{([\w/-]{1,80})\}", text
-    ):
-        for image in (stem + extension for extension in _IMAGES):
-            if reader.exists(join(folder, image)):
-                images[image] = reader.file(join(folder, image))
-    kind = posixpath.splitext(name)[1][1:].lower()
-    return Statement(format=next(f for f in _FORMATS if f == kind), main=name, files=images | {name: main})
+    return with_images(reader, folder, best[0], main, text), next(titles, "")
 
 
 def read_samples(reader: Reader, files: TestFiles, metadata: Metadata) -> tuple[Sample, ...]:

@@ -5,8 +5,8 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from judged.packages.data import LEGACY_SCORING, MODERN_SCORING, Case, Folder, Inherited
-from judged.packages.metadata import Metadata
+from judged.packages.icpc.data import LEGACY_SCORING, MODERN_SCORING, Case, Folder, Inherited
+from judged.packages.icpc.metadata import Metadata
 from judged.packages.model import Group, Test
 from judged.packages.programs import Programs
 from judged.packages.settings import Settings, to_number

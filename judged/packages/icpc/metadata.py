@@ -8,14 +8,12 @@ from msgspec import Struct
 
 from judged.packages.model import Limits, TimeRule
 from judged.packages.reader import Reader
-from judged.packages.settings import Settings, read_settings
+from judged.packages.settings import MAX_MIB, MAX_SECONDS, Settings, read_settings
 
-MAX_SECONDS = 3600
-MAX_MIB = 1 << 20
 _LEGACY_VERSIONS = ("legacy", "legacy-icpc")
 _MODERN_VERSIONS = ("2025-09", "2025-09-draft", "2023-07", "2023-07-draft", "draft")
 _KEYS = {"problem_format_version", "type", "name", "uuid", "source", "license", "rights_owner"}
-_KEYS |= {"limits", "keywords"}
+_KEYS |= {"limits", "keywords", "feedback"}  # the last is the judge's own
 _LEGACY_KEYS = {"author", "source_url", "validation", "validator_flags", "grading", "scoring"}
 _MODERN_KEYS = {"version", "credits", "embargo_until", "languages", "allow_file_writing", "constants"}
 _LEGACY_LIMITS = {"time_multiplier", "time_safety_margin"}
@@ -207,7 +205,7 @@ def _time_rule(limits: Settings, modern: bool, strict: bool) -> TimeRule:
 
 
 def _constants(section: Settings) -> dict[str, str]:
-    constants = {}
+    constants: dict[str, str] = {}
     for name, value in section.values.items():
         if isinstance(value, dict):
             variants = section.section(name)

@@ -8,6 +8,7 @@ from xml.etree.ElementTree import Element
 from msgspec.structs import replace
 
 from judged.packages.model import Group, Test
+from judged.packages.polygon.manifest import MANIFEST
 from judged.packages.reader import Reader
 from judged.packages.settings import Settings
 
@@ -37,13 +38,11 @@ def _name(group: str) -> str:
 
 
 def _points(reader: Reader, element: Element) -> Fraction:
-    return Settings(reader, "problem.xml", element.attrib).number("points")
+    return Settings(reader, MANIFEST, element.attrib).number("points")
 
 
 def _group(reader: Reader, name: str, element: Element, members: list[tuple[Test, Fraction]]) -> Group:
-    policy = Settings(reader, "problem.xml", element.attrib).choice(
-        "points-policy", "each-test", "complete-group"
-    )
+    policy = Settings(reader, MANIFEST, element.attrib).choice("points-policy", "each-test", "complete-group")
     stated, summed = _points(reader, element), sum(points for _, points in members)
     if policy == "complete-group":
         # The group's points are often repeated on its tests, so they are never added together.
@@ -65,7 +64,7 @@ def _dependencies(
     names = [dependency.get("group", "") for dependency in found]
     for name in names:
         if not name or name not in groups:
-            raise reader.refusal("problem.xml", f"a group depends on {name!r}, which has no tests")
+            raise reader.refusal(MANIFEST, f"a group depends on {name!r}, which has no tests")
     return names
 
 
@@ -75,7 +74,7 @@ def _ordered(reader: Reader, needs: dict[str, list[str]]) -> list[str]:
     try:
         sorter.prepare()
     except CycleError:
-        raise reader.refusal("problem.xml", "its groups depend on each other in a circle") from None
+        raise reader.refusal(MANIFEST, "its groups depend on each other in a circle") from None
     places = {name: place for place, name in enumerate(needs)}
     ready: list[tuple[int, str]] = []
     order = []

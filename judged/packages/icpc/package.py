@@ -1,17 +1,20 @@
 """ICPC packages of every version. A plain folder is one whose tests are laid out freely."""
 
+from typing import cast, get_args
+
 from msgspec import Struct
 from msgspec.structs import replace
 
-from judged.packages import plain, public, validators
-from judged.packages.data import Case, DataScanner
-from judged.packages.groups import build_groups
-from judged.packages.metadata import Metadata, read_metadata
-from judged.packages.model import Group, Origin, Package, Problem, Sample, SelfTest
+from judged.packages import plain
+from judged.packages.icpc import public, validators
+from judged.packages.icpc.data import Case, DataScanner
+from judged.packages.icpc.groups import build_groups
+from judged.packages.icpc.metadata import Metadata, read_metadata
+from judged.packages.icpc.solutions import read_solutions
+from judged.packages.model import Feedback, Group, Origin, Package, Problem, Sample, SelfTest
 from judged.packages.programs import Programs, language_ids
 from judged.packages.reader import Reader
-from judged.packages.settings import read_settings
-from judged.packages.solutions import read_solutions
+from judged.packages.settings import Settings, read_settings
 from judged.packages.testfiles import TestFiles
 
 _PLAIN_TIME_MS = 2000
@@ -56,6 +59,7 @@ def load_icpc(reader: Reader, files: TestFiles, slug: str, keep_unanswered: bool
         includes=_includes(programs),
         languages=_languages(metadata),
         language_multipliers=is_plain,
+        feedback=_feedback(metadata.settings),
         statement=statement,
         samples=tests.samples,
         attachments=public.read_attachments(reader),
@@ -99,7 +103,9 @@ def _icpc_tests(programs: Programs, files: TestFiles, metadata: Metadata, keep_u
 def _lack_of_secret_tests(reader: Reader, has_samples: bool) -> None:
     for path in filter(reader.exists, _GENERATORS):
         # On the samples alone, wrong solutions would be accepted.
-        if not has_samples or "secret" in read_settings(reader, path).section("data"):
+        if not has_samples or read_settings(reader, path).section("data").section("secret").values.get(
+            "data"
+        ):
             what = "secret tests" if has_samples else "tests"
             raise reader.refusal("", f"has {path} but no {what}; generate them first, as with `bt generate`")
     if not has_samples:
@@ -138,6 +144,12 @@ def _includes(programs: Programs) -> dict[str, dict[str, bytes]]:
                 if language == code or language not in includes:
                     includes[language] = files
     return includes
+
+
+def _feedback(settings: Settings) -> Feedback | None:
+    return (
+        cast(Feedback, settings.choice("feedback", *get_args(Feedback))) if "feedback" in settings else None
+    )
 
 
 def _languages(metadata: Metadata) -> tuple[str, ...] | None:

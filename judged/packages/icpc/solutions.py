@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from judged.packages.globs import matcher
+from judged.packages.icpc.globs import matcher
 from judged.packages.model import Expectation, Group, Solution
 from judged.packages.programs import Programs, language_ids
 from judged.packages.settings import Settings, read_settings, to_number
@@ -40,7 +40,6 @@ _MISSPELLED = {"runtime_error": "run_time_error", "run_time_exception": "run_tim
 _RULE_KEYS = ("permitted", "required", "score", "message", "use_for_time_limit")
 _PROGRAM_KEYS = ("language", "entrypoint", "authors", "model_solution")
 _RESULTS_TAG = re.compile(rb"@EXPECTED_RESULTS@:([\w ,\t-]*)")
-_SCORE_TAG = re.compile(rb"@EXPECTED_SCORE@:[ \t]*([\d.]+)")
 
 
 def read_solutions(programs: Programs, root: Group, modern: bool, scored: bool) -> tuple[Solution, ...]:
@@ -68,7 +67,7 @@ def read_solutions(programs: Programs, root: Group, modern: bool, scored: bool) 
         own = [] if folder in _MODERN_FOLDERS and folder in file else _by_folder(file, folder, modern, scored)
         if folder not in _STANDARD:
             own = list(_by_results_tag(source)) or own
-        expectations = [*own, *asked[name], *(_by_score_tag(source) if scored else ())]
+        expectations = [*own, *asked[name]]
         if not expectations and folder not in file:
             message = (
                 "nothing says what these solutions should get; rename the folder or use submissions.yaml"
@@ -138,22 +137,11 @@ def _by_folder(file: Settings, given: str, modern: bool, scored: bool) -> list[E
 
 
 def _by_results_tag(source: Source) -> Iterator[Expectation]:
-    if tag := _tag(_RESULTS_TAG, source):
-        words = [word.strip().lower().replace("-", "_") for word in tag.split(",")]
+    if tag := next(filter(None, map(_RESULTS_TAG.search, source.files.values())), None):
+        words = [word.strip().lower().replace("-", "_") for word in tag[1].decode().split(",")]
         if all(word in _DOMJUDGE for word in words):
             final = tuple(dict.fromkeys(verdict for word in words for verdict in _DOMJUDGE[word]))
             yield Expectation(origin="@EXPECTED_RESULTS@", final=final)
-
-
-def _by_score_tag(source: Source) -> Iterator[Expectation]:
-    if (score := to_number(_tag(_SCORE_TAG, source))) is not None:
-        yield Expectation(origin="@EXPECTED_SCORE@", score=(str(score), str(score)))
-
-
-def _tag(pattern: re.Pattern[bytes], source: Source) -> str | None:
-    return next(
-        (match[1].decode() for data in source.files.values() if (match := pattern.search(data))), None
-    )
 
 
 def _rule(rule: Settings, origin: str, root: Group) -> Iterator[Expectation]:

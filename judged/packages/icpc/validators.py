@@ -4,8 +4,8 @@ import posixpath
 from collections.abc import Iterator
 from typing import Literal
 
-from judged.packages.data import Case, DataScanner, Folder
-from judged.packages.metadata import Metadata
+from judged.packages.icpc.data import Case, DataScanner, Folder
+from judged.packages.icpc.metadata import Metadata
 from judged.packages.model import File, InputValidator, SelfTest, Test
 from judged.packages.programs import Programs, is_code
 from judged.packages.reader import Reader

@@ -1,0 +1,29 @@
+"""A statement with the images that belong to it."""
+
+import posixpath
+import re
+from typing import get_args
+
+from judged.packages.model import File, Statement, StatementFormat
+from judged.packages.reader import Reader, join
+
+FORMATS: tuple[StatementFormat, ...] = get_args(StatementFormat)
+_IMAGES = (".png", ".jpg", ".jpeg", ".svg", ".gif", ".webp", ".pdf")
+
+
+def with_images(reader: Reader, folder: str, name: str, main: File, text: str) -> Statement:
+    """Only the images that the text names go with it: the same folder often holds the editorial's."""
+    words = {word.removeprefix("./") for word in re.findall(r"[\w./+-]+", text)}
+    images = {}
+    for word in sorted(words):
+        if word.lower().endswith(_IMAGES) and word.count("/") < 8 and reader.exists(join(folder, word)):
+            images[word] = reader.file(join(folder, word))
+    # LaTeX lets the extension go unsaid.
+    for stem in re.findall(
+        r"\\(?:includegraphics(?:\[[^\]]{0,200}\])?|illustration\{[^}]{0,80}\})\s*\{([\w/-]{1,80})\}", text
+    ):
+        for image in (stem + extension for extension in _IMAGES):
+            if reader.exists(join(folder, image)):
+                images[image] = reader.file(join(folder, image))
+    kind = posixpath.splitext(name)[1][1:].lower()
+    return Statement(format=next(f for f in FORMATS if f == kind), main=name, files=images | {name: main})
