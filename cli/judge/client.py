@@ -1,0 +1,174 @@
+"""The daemon's HTTP API, as commands use it. It imports little, since every client command waits for it."""
+
+import http.client
+import json
+import socket
+import time
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+from typing import IO, Annotated, Any
+from urllib.parse import quote, urlencode
+
+import typer
+
+from judged.daemon.places import SYSTEM_SOCKET, own_socket
+from judged.errors import InputError, JudgeError
+
+SocketOption = Annotated[
+    Path | None, typer.Option("--socket", envvar="JUDGE_SOCKET", metavar="PATH", help="The daemon's socket.")
+]
+AsOption = Annotated[str | None, typer.Option("--as", metavar="USER", help="Act as this user; admins only.")]
+
+RECONNECT_SECONDS = 300
+_SILENT_SECONDS = 60  # a stream carries a keep-alive well within this
+
+
+class NoDaemon(InputError):
+    pass
+
+
+class ConnectionLost(JudgeError):
+    pass
+
+
+class _UnixConnection(http.client.HTTPConnection):
+    def __init__(self, paths: list[Path]) -> None:
+        super().__init__("judge")
+        self._paths = paths
+
+    def connect(self) -> None:
+        for path in self._paths:
+            self.sock = socket.socket(socket.AF_UNIX)
+            try:
+                return self.sock.connect(str(path))
+            except OSError as error:
+                self.close()
+                reason = error.strerror or error
+        places = " or ".join(map(str, self._paths))
+        raise NoDaemon(f"no daemon at {places} ({reason}); start one with `judge serve`, or give --socket")
+
+
+def connect(socket_path: Path | None, as_user: str | None = None) -> "Client":
+    """With no socket named, the user's own daemon comes before the system's."""
+    paths = [socket_path] if socket_path else [own_socket(), SYSTEM_SOCKET]
+    return Client(lambda: _UnixConnection(paths), {} if as_user is None else {"X-Judge-User": as_user})
+
+
+def url(*parts: object, **query: object) -> str:
+    """`url("problems", slug, cursor=None)`, with each part quoted and empty parameters left out."""
+    path = "/".join(quote(str(part), safe="", errors="surrogateescape") for part in ("v1", *parts))
+    given = urlencode({name: value for name, value in query.items() if value}, errors="surrogateescape")
+    return f"/{path}?{given}" if given else f"/{path}"
+
+
+class Client:
+    def __init__(
+        self, new_connection: Callable[[], http.client.HTTPConnection], headers: dict[str, str]
+    ) -> None:
+        self._new_connection = new_connection
+        self._headers = headers
+        self._reached = False
+
+    def get(self, path: str) -> Any:
+        return self.call("GET", path)
+
+    def call(
+        self, method: str, path: str, document: object = None, headers: dict[str, str] | None = None
+    ) -> Any:
+        body = None if document is None else json.dumps(document).encode()
+        with self.open(
+            method, path, body, {"Content-Type": "application/json", **(headers or {})}
+        ) as response:
+            return json.loads(response.read())
+
+    def upload(self, path: str, file: IO[bytes]) -> Any:
+        size = file.seek(0, 2)
+        file.seek(0)
+        with self.open("PUT", path, file, {"Content-Length": str(size)}) as response:
+            return json.loads(response.read())
+
+    def download(self, path: str, file: IO[bytes]) -> None:
+        with self.open("GET", path) as response:
+            while chunk := response.read(1 << 20):
+                file.write(chunk)
+
+    def events(self, path: str) -> Iterator[tuple[str, Any]]:
+        """The events of one connection to a stream."""
+        with self.open("GET", path, timeout=_SILENT_SECONDS) as response:
+            name = ""
+            for line in response:
+                if line.startswith(b"event: "):
+                    name = line[7:].decode().strip()
+                elif line.startswith(b"data: ") and line.endswith(b"\n"):
+                    yield name, json.loads(line[6:])
+
+    def follow(self, path: str) -> Iterator[tuple[str, Any]]:
+        """Events without end. When the connection goes, it gives "lost" and starts from the top."""
+        deadline = None
+        while True:
+            try:
+                for event in self.events(path):
+                    deadline = None
+                    yield event
+            except (NoDaemon, ConnectionLost):
+                if not self._reached:
+                    raise
+                if deadline and time.monotonic() > deadline:
+                    raise ConnectionLost(
+                        f"the daemon went away and was not back in {RECONNECT_SECONDS} s"
+                    ) from None
+            deadline = deadline or time.monotonic() + RECONNECT_SECONDS
+            yield "lost", None
+            time.sleep(0.2)
+
+    def call_until_answered(
+        self, method: str, path: str, document: object = None, headers: dict[str, str] | None = None
+    ) -> Any:
+        """For a request that is safe to repeat. It waits for a daemon that was there and has gone."""
+        deadline = None
+        while True:
+            try:
+                return self.call(method, path, document, headers)
+            except (NoDaemon, ConnectionLost):
+                if not self._reached or (deadline and time.monotonic() > deadline):
+                    raise
+            deadline = deadline or time.monotonic() + RECONNECT_SECONDS
+            time.sleep(0.2)
+
+    @contextmanager
+    def open(
+        self,
+        method: str,
+        path: str,
+        body: bytes | IO[bytes] | None = None,
+        headers: dict[str, str] | None = None,
+        timeout: float | None = None,
+    ) -> Iterator[http.client.HTTPResponse]:
+        """A response that is no error. Raises InputError for a refusal, and JudgeError for a failure."""
+        sent = {**self._headers, **(headers or {})}
+        if unfit := [value for value in sent.values() if not value.isprintable()]:
+            raise InputError(f"{unfit[0]!r} has characters that cannot be sent")
+        with closing(self._new_connection()) as connection:
+            try:
+                connection.connect()
+                self._reached = True
+                connection.sock.settimeout(timeout)
+                with suppress(BrokenPipeError, ConnectionResetError):  # refused early; the answer says why
+                    connection.request(
+                        method, path, body, {name: value.encode() for name, value in sent.items()}
+                    )
+                response = connection.getresponse()
+                if response.status >= 400:
+                    raise _error(response)
+                yield response
+            except (ConnectionError, TimeoutError, http.client.HTTPException):
+                raise ConnectionLost("the connection to the daemon was lost") from None
+
+
+def _error(response: http.client.HTTPResponse) -> Exception:
+    try:
+        message = json.loads(response.read())["message"]
+    except (ValueError, KeyError, TypeError):
+        message = f"the server answered {response.status} {response.reason}"
+    return JudgeError(message) if response.status >= 500 else InputError(message)

@@ -1,0 +1,147 @@
+import time
+from contextlib import nullcontext
+from typing import Annotated, Any
+
+import typer
+
+from judge.client import AsOption, Client, SocketOption, connect, url
+from judge.output import JsonFlag, print_json
+from judge.views.columns import moment, table, text
+from judge.views.progress import Progress
+from judge.views.status import rejudge_line
+from judge.views.style import in_colour_of
+
+PANEL = "Administration"
+app = typer.Typer(help="Judge submissions again, see what would change, then apply it.", no_args_is_help=True)
+
+Id = Annotated[str, typer.Argument(help="The rejudge's number.")]
+
+
+@app.command()
+def start(
+    problem: Annotated[list[str] | None, typer.Option(metavar="NAME")] = None,
+    contest: Annotated[list[str] | None, typer.Option(metavar="ID")] = None,
+    user: Annotated[list[str] | None, typer.Option(metavar="NAME")] = None,
+    language: Annotated[list[str] | None, typer.Option(metavar="ID")] = None,
+    verdict: Annotated[list[str] | None, typer.Option(metavar="CODE")] = None,
+    id: Annotated[list[int] | None, typer.Option(metavar="N", help="A submission's number.")] = None,
+    no_wait: Annotated[bool, typer.Option("--no-wait", help="Return as soon as it is queued.")] = False,
+    socket: SocketOption = None,
+    as_user: AsOption = None,
+    json: JsonFlag = False,
+) -> None:
+    """Rejudge the submissions that match every option. Repeat an option for several values."""
+    verdicts = [code.upper() for code in verdict or ()]
+    chosen = {
+        "problems": problem,
+        "contests": contest,
+        "users": user,
+        "languages": language,
+        "verdicts": verdicts,
+        "ids": id,
+    }
+    client = connect(socket, as_user)
+    rejudge = client.call(
+        "POST", url("rejudges"), {field: values for field, values in chosen.items() if values}
+    )
+    if no_wait:
+        _print_rejudge(rejudge, json)
+    else:
+        _compare(client, rejudge["id"], True, json)
+
+
+@app.command()
+def compare(
+    id: Id,
+    wait: Annotated[bool, typer.Option("--wait", help="Wait until every result is in.")] = False,
+    socket: SocketOption = None,
+    as_user: AsOption = None,
+    json: JsonFlag = False,
+) -> None:
+    """Show its progress, and which verdicts it changes."""
+    _compare(connect(socket, as_user), id, wait, json)
+
+
+@app.command("list")
+def list_(socket: SocketOption = None, as_user: AsOption = None, json: JsonFlag = False) -> None:
+    """List the latest rejudges."""
+    listing = connect(socket, as_user).get(url("rejudges"))
+    if json:
+        return print_json(listing)
+    rows = [_row(rejudge) for rejudge in listing["rejudges"]]
+    return print(
+        table(("ID", "Started", "By", "State", "Judged", "Changed", "Of"), rows)
+        if rows
+        else "No rejudges yet."
+    )
+
+
+@app.command()
+def apply(id: Id, socket: SocketOption = None, as_user: AsOption = None, json: JsonFlag = False) -> None:
+    """Make all of its verdicts current, in one step."""
+    _print_rejudge(connect(socket, as_user).call("POST", url("rejudges", id, "apply")), json)
+
+
+@app.command()
+def cancel(id: Id, socket: SocketOption = None, as_user: AsOption = None, json: JsonFlag = False) -> None:
+    """Drop one that was not applied."""
+    _print_rejudge(connect(socket, as_user).call("POST", url("rejudges", id, "cancel")), json)
+
+
+@app.command()
+def rollback(id: Id, socket: SocketOption = None, as_user: AsOption = None, json: JsonFlag = False) -> None:
+    """Bring back the verdicts from before it was applied."""
+    _print_rejudge(connect(socket, as_user).call("POST", url("rejudges", id, "rollback")), json)
+
+
+def _print_rejudge(rejudge: dict[str, Any], json: bool) -> None:
+    return print_json(rejudge) if json else print(rejudge_line(rejudge))
+
+
+def _row(rejudge: dict[str, Any]) -> tuple[object, ...]:
+    chosen = "; ".join(
+        f"{field} {', '.join(map(str, values))}" for field, values in rejudge["selection"].items()
+    )
+    judged = f"{rejudge['total'] - rejudge['pending']}/{rejudge['total']}"
+    started = rejudge["id"], moment(rejudge["created_ms"]), text(rejudge["actor"])
+    return *started, rejudge["state"], judged, rejudge["changed"], text(chosen)
+
+
+def _wait(client: Client, id: object, quiet: bool) -> None:
+    with nullcontext() if quiet else Progress() as progress:
+        while True:
+            rejudge = client.call_until_answered("GET", url("rejudges", id))
+            if not rejudge["pending"] or rejudge["state"] != "open":
+                return
+            if progress:
+                progress.say(rejudge_line(rejudge))
+            time.sleep(min(2, 0.1 + rejudge["total"] / 2000))  # each answer costs the daemon a pass over it
+
+
+def _compare(client: Client, id: object, wait: bool, json: bool) -> None:
+    if wait:
+        _wait(client, id, quiet=json)
+    comparison = client.get(url("rejudges", id, "changes"))
+    if json:
+        return print_json(comparison)
+    rejudge = comparison["rejudge"]
+    if changes := comparison["changes"]:
+        rows = [
+            (c["submission_id"], text(c["user"]), text(c["problem_id"]), _result(c, "old"), _result(c, "new"))
+            for c in changes
+        ]
+        print(table(("Submission", "User", "Problem", "Before", "After"), rows) + "\n")
+    print(rejudge_line(rejudge))
+    if rejudge["state"] == "open" and not rejudge["pending"]:
+        step = (
+            "`judge status` says why some are IE"
+            if rejudge["errors"]
+            else f"`judge rejudge apply {id}` makes it count"
+        )
+        print(f"Nobody sees this yet: {step}, and `judge rejudge cancel {id}` drops it.")
+    return None
+
+
+def _result(change: dict[str, Any], side: str) -> str:
+    verdict, score = change[f"{side}_verdict"], change[f"{side}_score"]
+    return f"{in_colour_of(verdict, verdict) if verdict else '-'} {score or ''}".rstrip()

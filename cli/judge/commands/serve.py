@@ -1,0 +1,50 @@
+import os
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from judged.errors import InputError
+
+PANEL = "Administration"
+
+
+def command(
+    data: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Where the database and snapshots are kept.")
+    ] = None,
+    problems: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="A folder of packages to serve and watch.")
+    ] = None,
+    socket: Annotated[
+        Path | None, typer.Option(envvar="JUDGE_SOCKET", metavar="PATH", help="The Unix socket to listen on.")
+    ] = None,
+    workers: Annotated[
+        int | None, typer.Option(metavar="N", help="Jobs to judge at once; about one per core.")
+    ] = None,
+    config: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Settings; else judge.toml in the data or config folder."),
+    ] = None,
+) -> None:
+    """Run the daemon."""
+    if problems and not problems.is_dir():
+        raise InputError(f"there is no folder {problems}")
+    if workers is not None and not 1 <= workers <= 1024:
+        raise InputError(f"--workers must be between 1 and 1024, not {workers}")
+
+    import asyncio
+
+    from msgspec.structs import replace
+
+    from judged.api.server import serve
+    from judged.daemon.data import DataFolder
+    from judged.daemon.places import default_data, serving_socket
+    from judged.daemon.settings import read_settings
+    from judged.folders import config_folders
+
+    folder = DataFolder(data or default_data())
+    places = (folder.settings, *(place / folder.settings.name for place in reversed(config_folders())))
+    settings = read_settings(config or next(filter(os.path.exists, places), None))
+    settings = replace(settings, workers=workers or settings.workers)
+    asyncio.run(serve(folder, problems and problems.resolve(), settings, socket or serving_socket()))

@@ -1,0 +1,95 @@
+"""Reading and publishing problems."""
+
+import asyncio
+import tempfile
+from pathlib import Path
+from typing import Annotated
+
+from aiohttp import web
+from msgspec import Meta, Struct
+
+from judged.api.routing import Call, Route, json_response
+from judged.daemon import problems
+from judged.daemon.refusal import not_found, too_large
+from judged.store import versions
+
+MAX_UPLOAD_BYTES = 4 << 30
+# A package's files are other people's text: a browser may save them, but not run them.
+_DOWNLOAD = {
+    "Content-Type": "application/octet-stream",
+    "Content-Disposition": "attachment",
+    "X-Content-Type-Options": "nosniff",
+}
+
+
+class _UploadQuery(Struct):
+    time_limit_ms: Annotated[int, Meta(ge=1, le=3_600_000)] | None = None
+
+
+async def _list(call: Call) -> object:
+    waiting = {"waiting": problems.waiting(call.daemon)} if call.account.has("admin") else {}
+    return {"problems": problems.listing(call.daemon, call.account), **waiting}
+
+
+async def _show(call: Call) -> web.Response:
+    version = await problems.find(call.daemon, call.account, call.part("slug"))
+    tag = f"{version.number}-{version.digest[:16]}"
+    if any(known.value in (tag, "*") for known in call.request.if_none_match or ()):
+        response = web.Response(status=304)
+    else:
+        response = json_response(await problems.describe(call.daemon, version))
+    response.etag = tag
+    response.headers["Cache-Control"] = "private, no-cache"
+    return response
+
+
+async def _file(call: Call) -> web.FileResponse:
+    version = await problems.find(call.daemon, call.account, call.part("slug"))
+    file = problems.public_files(call.daemon.catalog.problem(version.id)).get(call.part("name"))
+    if file is None:
+        raise not_found(f"file {call.part('name')}")
+    return web.FileResponse(call.daemon.data.snapshots / file.path, headers=_DOWNLOAD)
+
+
+async def _versions(call: Call) -> object:
+    await problems.find(call.daemon, call.account, call.part("slug"))
+    found = versions.history(call.daemon.db.reader, call.part("slug"))
+    return {
+        "versions": [{"version": v.number, "digest": v.digest, "created_ms": v.created_ms} for v in found]
+    }
+
+
+async def _publish(call: Call) -> problems.Summary:
+    return problems.summary(await problems.publish_folder(call.daemon, call.account, call.part("slug")))
+
+
+async def _upload(call: Call) -> problems.Summary:
+    daemon, slug, query = call.daemon, call.part("slug"), call.query(_UploadQuery)
+    problems.check_slug(slug)
+    with tempfile.TemporaryDirectory(dir=daemon.data.spool) as spool:
+        archive = Path(spool, f"{slug}.zip")
+        with archive.open("wb") as file:
+            async for chunk in call.request.content.iter_chunked(1 << 20):
+                if max(call.request.content_length or 0, file.tell() + len(chunk)) > MAX_UPLOAD_BYTES:
+                    raise too_large(f"the package is over the limit of {MAX_UPLOAD_BYTES >> 30} GiB")
+                daemon.limits.check_disk()
+                await asyncio.to_thread(file.write, chunk)
+        return problems.summary(
+            await problems.publish_upload(daemon, call.account, slug, archive, query.time_limit_ms)
+        )
+
+
+async def _delete(call: Call) -> object:
+    await problems.delete(call.daemon, call.account, call.part("slug"))
+    return {"deleted": call.part("slug")}
+
+
+ROUTES = (
+    Route("GET", "/v1/problems", "contestant", _list),
+    Route("GET", "/v1/problems/{slug}", "contestant", _show),
+    Route("GET", "/v1/problems/{slug}/files/{name:.+}", "contestant", _file),
+    Route("GET", "/v1/problems/{slug}/versions", "jury", _versions),
+    Route("POST", "/v1/problems/{slug}/publish", "admin", _publish),
+    Route("PUT", "/v1/problems/{slug}", "admin", _upload),
+    Route("DELETE", "/v1/problems/{slug}", "admin", _delete),
+)

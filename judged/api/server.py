@@ -1,0 +1,100 @@
+"""The daemon's life: start, serve on the socket, drain, stop."""
+
+import asyncio
+import gc
+import os
+import resource
+import signal
+import socket
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+
+from aiohttp import web
+
+from judged.api.app import make_app
+from judged.daemon.core import Daemon, wall_clock_ms
+from judged.daemon.data import DataFolder
+from judged.daemon.log import log, start_logging
+from judged.daemon.settings import Settings
+from judged.errors import InputError
+
+BACKLOG = 4096
+
+
+async def serve(
+    data: DataFolder,
+    problems: Path | None,
+    settings: Settings,
+    socket_path: Path,
+    clock: Callable[[], int] = wall_clock_ms,
+) -> None:
+    """Returns after SIGTERM or Ctrl-C, when running jobs have ended. A second one does not wait for them."""
+    start_logging()
+    _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))  # every open stream is a descriptor
+    signals: asyncio.Queue[None] = asyncio.Queue()
+    for number in signal.SIGTERM, signal.SIGINT:
+        asyncio.get_running_loop().add_signal_handler(number, signals.put_nowait, None)
+    with data.claimed(), ExitStack() as bound:
+        _check_free(socket_path)
+        daemon = Daemon(data, problems, settings, clock)
+        async with daemon.running():
+            runner = web.AppRunner(make_app(daemon), access_log=None, shutdown_timeout=2)
+            await runner.setup()
+            try:
+                await web.SockSite(
+                    runner, bound.enter_context(_listening(socket_path)), backlog=BACKLOG
+                ).start()
+                gc.freeze()  # so that no collection has to walk the libraries
+                log("serving", socket=socket_path, data=data.path, workers=daemon.dispatcher.size)
+                _notify_systemd("READY=1")
+                await signals.get()
+                log("draining")
+                _notify_systemd("STOPPING=1")
+                waits = [asyncio.create_task(daemon.drain()), asyncio.create_task(signals.get())]
+                for unfinished in (await asyncio.wait(waits, return_when=asyncio.FIRST_COMPLETED))[1]:
+                    unfinished.cancel()
+            finally:
+                daemon.end_streams()
+                await runner.cleanup()
+    log("stopped")
+
+
+def _check_free(path: Path) -> None:
+    if os.path.lexists(path) and not path.is_socket():
+        raise InputError(f"{path} exists and is not a socket")
+    with socket.socket(socket.AF_UNIX) as probe, suppress(OSError):
+        probe.settimeout(1)
+        probe.connect(str(path))
+        raise InputError(f"another daemon is already listening on {path}")
+
+
+@contextmanager
+def _listening(path: Path) -> Iterator[socket.socket]:
+    """Every user may connect: the kernel tells the daemon who did."""
+    with socket.socket(socket.AF_UNIX) as listener:
+        try:
+            with suppress(FileExistsError):
+                path.parent.mkdir(parents=True)
+                path.parent.chmod(0o755)
+            _check_free(path)
+            path.unlink(missing_ok=True)  # a killed daemon's
+            listener.bind(str(path))
+            listener.listen(BACKLOG)
+            path.chmod(0o666)
+        except OSError as error:
+            raise InputError(f"cannot listen on {path}: {error.strerror or error}") from None
+        ours = path.stat()
+        try:
+            yield listener
+        finally:
+            with suppress(OSError):
+                if os.path.samestat(ours, path.stat()):
+                    path.unlink()
+
+
+def _notify_systemd(state: str) -> None:
+    if address := os.environ.get("NOTIFY_SOCKET"):
+        with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as notifier, suppress(OSError):
+            notifier.sendto(state.encode(), "\0" + address[1:] if address.startswith("@") else address)

@@ -1,0 +1,119 @@
+"""The running daemon: the one object that requests, pages and workers meet in."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator, Callable, Coroutine, Sequence
+from contextlib import asynccontextmanager, suppress
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from judged.daemon.catalog import Catalog
+from judged.daemon.data import DataFolder
+from judged.daemon.dispatcher import Dispatcher
+from judged.daemon.limits import Limits
+from judged.daemon.live import Live
+from judged.daemon.log import log
+from judged.daemon.meter import Meter
+from judged.daemon.policy import Policy
+from judged.daemon.settings import Settings
+from judged.daemon.toolchains import Toolchains
+from judged.daemon.watcher import Watcher
+from judged.sandbox import default_jobs
+from judged.store import accounts, queue
+from judged.store.accounts import Account, LogEntry
+from judged.store.database import Connection, Database
+from judged.store.line import Line
+
+
+def wall_clock_ms() -> int:
+    return time.time_ns() // 1_000_000
+
+
+def default_workers(cores: int) -> int:
+    return cores - 1 if cores > 2 else cores
+
+
+class Daemon:
+    """Make it on the event loop, with the data folder claimed."""
+
+    def __init__(
+        self,
+        data: DataFolder,
+        problems: Path | None,
+        settings: Settings,
+        clock: Callable[[], int] = wall_clock_ms,
+    ) -> None:
+        data.prepare()
+        self.data = data
+        self.settings = settings
+        self.clock = clock  # for what people see; leases and limits run on the monotonic clock
+        self.hidden = (data.path, problems) if problems else (data.path,)
+        self.db = Database(data.database)
+        self.line = Line(self.db.writer)
+        self.db.on_rollback.append(self.line.rebuild)
+        self.live = Live()
+        self.meter = Meter()
+        self.limits = Limits(self)
+        self.policy = Policy(self)
+        self.catalog = Catalog(self)
+        self.toolchains = Toolchains(self)
+        self.watcher = Watcher(self, problems) if problems else None
+        self.dispatcher = Dispatcher(self, settings.workers or default_workers(default_jobs()))
+        # Each hears of submissions that have arrived or gone, or whose current result has changed.
+        self.on_change: list[Callable[[Sequence[int]], None]] = []
+        self.closing = asyncio.Event()  # streams end when it is set
+        self._tasks: set[asyncio.Task[None]] = set()
+
+    @asynccontextmanager
+    async def running(self) -> AsyncIterator[None]:
+        try:
+            self.spawn(self.catalog.prune_hourly())
+            if self.watcher:
+                self.spawn(self.watcher.run())
+            await self.dispatcher.start()
+            self.spawn(self.toolchains.prepare())
+            if self.watcher:  # a few problems are there for the first request; many come while it serves
+                with suppress(TimeoutError):
+                    await asyncio.wait_for(self.watcher.first_scan.wait(), 2)
+            yield
+        finally:
+            while self._tasks:
+                for task in self._tasks:
+                    task.cancel()
+                await asyncio.wait(self._tasks)
+            await asyncio.gather(self.catalog.close(), self.toolchains.loader.close())
+            await self.db.close()
+
+    async def drain(self) -> None:
+        """Lets running jobs finish. One that takes too long is judged after the restart, at no cost."""
+        with suppress(TimeoutError):
+            await asyncio.wait_for(self.dispatcher.drain(), self.settings.drain_seconds)
+
+    def end_streams(self) -> None:
+        self.closing.set()
+        self.live.touch_all()
+
+    def spawn(self, work: Coroutine[Any, Any, None]) -> None:
+        """Runs `work` in the background, until it returns or the daemon stops."""
+        task = asyncio.create_task(work)
+        self._tasks.add(task)
+        task.add_done_callback(self._tasks.discard)
+
+    def changed(self, ids: Sequence[int]) -> None:
+        """Call this after the commit. Listeners hear before followers do."""
+        for listener in self.on_change:
+            listener(ids)
+        for id in ids:
+            self.live.touch(id)
+
+    def audit(
+        self, db: Connection, actor: Account, action: str, detail: str, contest: str | None = None
+    ) -> None:
+        """Call this last in the write that does what it tells of."""
+        accounts.log(db, LogEntry(self.clock(), actor.name, action, detail, contest))
+        log("admin", user=actor.name, action=action, detail=detail, contest=contest)
+
+    async def release_held(self) -> None:
+        await self.db.write(partial(queue.requeue, state="held"))
+        self.dispatcher.wake()

@@ -1,0 +1,100 @@
+"""A loader process: it finds and reads packages, infers time limits, and prepares languages.
+
+Arguments: the folder of test files, then the folders to hide from runs.
+"""
+
+import hashlib
+import os
+import stat
+import sys
+from contextlib import suppress
+from functools import cache, partial
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from judged.daemon.link import Link
+from judged.daemon.messages import Failed, Found, Prepare, Ready, Scan, Snapshot, Taken
+from judged.errors import InputError, JudgeError
+from judged.folders import cache_folder, work_folder
+from judged.judging.engine import Engine
+from judged.judging.options import Options
+from judged.judging.selection import select_tests
+from judged.judging.timelimit import infer_time_limit
+from judged.languages import Builder, languages
+from judged.packages import find, load, map_files, repository_of
+from judged.sandbox import Sandbox
+from judged.store import files
+
+
+def main(link: Link) -> None:
+    snapshots, *hidden = map(Path, sys.argv[1:])
+    while True:
+        try:
+            match link.receive():
+                case Scan(root):
+                    link.send(Found({bytes(path): stamp(path) for path in _packages(_path(root))}))
+                case Snapshot() as request:
+                    link.send(_take(request, snapshots, hidden))
+                case Prepare(language):
+                    with Sandbox(jobs=1, hidden=hidden, full=True) as sandbox:
+                        Builder(sandbox, cache_folder()).prepare(languages()[language])
+                        link.send(Ready(sandbox.level))
+        except (InputError, JudgeError, OSError) as error:
+            link.send(Failed(str(error).encode(errors="replace").decode()))
+
+
+def stamp(package: Path) -> str:
+    """Changes whenever anything in the package does, also behind a link. It reads no file."""
+    hashed, seen, waiting = hashlib.sha256(), set(), [bytes(package)]
+    while waiting:
+        path = waiting.pop()
+        hashed.update(path + b"\0")
+        with suppress(OSError):  # a broken link is the package reader's to report
+            status = os.stat(path)
+            if not stat.S_ISDIR(status.st_mode):
+                hashed.update(b"%d %d %d\0" % (status.st_size, status.st_mtime_ns, status.st_ctime_ns))
+            elif (status.st_dev, status.st_ino) not in seen:
+                seen.add((status.st_dev, status.st_ino))
+                waiting += (os.path.join(path, name) for name in sorted(os.listdir(path)) if name != b".git")
+    return hashed.hexdigest()
+
+
+def _packages(root: Path) -> list[Path]:
+    try:
+        return find(root)
+    except InputError:  # none yet
+        return []
+
+
+def _take(request: Snapshot, snapshots: Path, hidden: list[Path]) -> Taken:
+    path = _path(request.path)
+    with work_folder() as work:
+        package = load(path, work, _reach(path, _path(request.root)) if request.root else None)
+        problem = replace(package.problem, slug=request.slug or package.problem.slug)
+        time_ms = problem.limits.time_ms or request.time_limit_ms
+        if time_ms is None and not problem.output_only:
+            if not request.infer:
+                return Taken(problem, stamp(path))
+            with Sandbox(jobs=1, hidden=hidden, full=True) as sandbox:
+                time_ms = infer_time_limit(Engine(sandbox, cache_folder()), package)
+        problem = replace(problem, limits=replace(problem.limits, time_ms=time_ms or 0))
+        select_tests(problem, Options())  # refuses a problem that no submission could be judged on
+        problem = map_files(problem, cache(partial(files.put, snapshots)))
+    files.sync(snapshots)
+    return Taken(problem, stamp(path))
+
+
+def _reach(package: Path, problems: Path) -> Path | None:
+    """How far its links may lead: over the problems folder, and as far as for `judge run`."""
+    repository = repository_of(package)
+    within = package.resolve().is_relative_to(problems)
+    return problems if within and not (repository and problems.is_relative_to(repository)) else repository
+
+
+def _path(encoded: bytes) -> Path:
+    return Path(os.fsdecode(encoded))
+
+
+if __name__ == "__main__":
+    Link().run(main)

@@ -1,0 +1,28 @@
+"""Why the daemon says no. A plain InputError is a 400."""
+
+from judged.errors import InputError
+
+
+class Refusal(InputError):
+    def __init__(self, status: int, code: str, message: str, retry_after: int | None = None) -> None:
+        super().__init__(message)
+        self.status = status
+        self.code = code
+        self.retry_after = retry_after
+
+
+def not_found(what: str) -> Refusal:
+    """Also for what exists but is none of the caller's business, so that the two look alike."""
+    return Refusal(404, "not_found", f"there is no {what}")
+
+
+def forbidden(message: str) -> Refusal:
+    return Refusal(403, "forbidden", message)
+
+
+def conflict(message: str) -> Refusal:
+    return Refusal(409, "conflict", message)
+
+
+def too_large(message: str) -> Refusal:
+    return Refusal(413, "too_large", message)

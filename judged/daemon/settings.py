@@ -1,0 +1,46 @@
+"""The optional settings file."""
+
+import grp
+from pathlib import Path
+from typing import Annotated, Literal
+
+import msgspec
+from msgspec import Meta, Struct
+
+from judged.errors import InputError
+
+Feedback = Literal["verdict", "progress", "full"]
+_Count = Annotated[int, Meta(ge=1)]
+_Seconds = Annotated[float, Meta(gt=0, le=86_400)]
+
+
+class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    workers: Annotated[int, Meta(ge=1, le=1024)] | None = None
+    admin_group: str | None = None
+    feedback: Feedback = "progress"  # for problems that state none
+    submissions_per_minute: _Count = 10
+    queue_limit: _Count = 100_000  # in each lane, so that practice cannot shut a contest out
+    streams_per_user: _Count = 64
+    min_free_mib: Annotated[int, Meta(ge=0)] = 64
+    lease_seconds: _Seconds = 10
+    drain_seconds: _Seconds = 30
+    judging_seconds: _Seconds = 1800
+
+
+def read_settings(path: Path | None) -> Settings:
+    if path is None:
+        return Settings()
+    try:
+        settings = msgspec.toml.decode(path.read_text(encoding="utf-8-sig"), type=Settings)
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from None
+    except UnicodeDecodeError:
+        raise InputError(f"{path} is not UTF-8 text; save it as UTF-8") from None
+    except msgspec.DecodeError as error:
+        raise InputError(f"{path}: {error}") from None
+    if settings.admin_group is not None:
+        try:
+            grp.getgrnam(settings.admin_group)
+        except KeyError:
+            raise InputError(f"{path}: this machine has no group named {settings.admin_group}") from None
+    return settings

@@ -1,0 +1,46 @@
+"""Which languages this host has, found out and made ready off the event loop."""
+
+import asyncio
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+from judged.daemon.catalog import Loader
+from judged.daemon.log import log
+from judged.daemon.messages import Prepare
+from judged.errors import InputError, JudgeError
+from judged.languages import Language, MissingToolchain, languages, toolchain
+
+if TYPE_CHECKING:
+    from judged.daemon.core import Daemon
+
+
+class Toolchains:
+    def __init__(self, daemon: "Daemon") -> None:
+        self.loader = Loader(daemon)
+        self.prepared = False
+        self._installed: set[str] = set()
+        self._surveyed = asyncio.Event()
+
+    async def require(self, language: Language) -> None:
+        """Raises MissingToolchain. One that is installed while the daemon runs is found."""
+        if language.id not in self._installed:
+            await asyncio.to_thread(toolchain, language)
+            self._installed.add(language.id)
+
+    async def installed(self) -> list[Language]:
+        await self._surveyed.wait()
+        return [language for language in languages().values() if language.id in self._installed]
+
+    async def prepare(self) -> None:
+        """Makes precompiled headers and the like, C++'s first, so that no submission waits for them."""
+        for language in languages().values():
+            with suppress(MissingToolchain, JudgeError):
+                await self.require(language)
+        self._surveyed.set()
+        for language in sorted(await self.installed(), key=lambda language: language.id != "cpp"):
+            try:
+                if language.support:
+                    await self.loader.ask(Prepare(language.id))
+            except InputError as error:
+                log("language_unprepared", language=language.id, reason=error)
+        self.prepared = True

@@ -1,0 +1,179 @@
+"""What a viewer is told of a submission. Every answer, event and page goes through here."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from judged.daemon.core import Daemon
+from judged.daemon.refusal import not_found
+from judged.daemon.settings import Feedback
+from judged.judging.results import Case, Detail, GroupResult, Judgement, Verdict
+from judged.store import accounts, submissions, versions
+from judged.store.accounts import Account
+from judged.store.submissions import Filter, Mode, Submission
+
+Status = Literal["Queued", "Compiling", "Running", "Done"]
+Sight = Feedback | Literal["jury"]
+
+TIME_STEP_MS = 100
+MEMORY_STEP_KB = 16 << 10
+PAGE = 50
+_INTERNAL_ERROR = (
+    "The judge failed on this submission. It carries no penalty, and an admin can have it judged again."
+)
+
+
+class CaseView(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    name: str
+    verdict: Verdict
+    runtime_ms: int | None = None
+    memory_kb: int | None = None
+    sample: bool = False
+    exact_score: str | None = None
+    message: str = ""
+    team_message: str = ""
+    detail: Detail | None = None
+
+
+class SubmissionView(Struct, frozen=True, kw_only=True):
+    """None stands for what is not known yet, and for what the viewer may not see."""
+
+    submission_id: int
+    status: Status
+    queue_position: int | None = None
+    user: str
+    problem_id: str
+    problem_version: int
+    contest_id: str | None
+    team_id: str | None
+    mode: Mode
+    language: str
+    created_ms: int
+    ignored: bool
+    by_hand: bool
+    verdict: Verdict | None = None
+    score: float | None = None
+    exact_score: str | None = None
+    max_score: float | None = None
+    cases_passed: int | None = None
+    cases_total: int | None = None
+    failed_case: str | None = None
+    runtime_ms: int | None = None
+    memory_kb: int | None = None
+    toolchain: str | None = None
+    message: str = ""
+    cases: tuple[CaseView, ...] = ()
+    groups: tuple[GroupResult, ...] = ()
+
+
+class History(Struct, frozen=True):
+    submissions: list[SubmissionView]
+    next_cursor: str | None
+
+
+def find(daemon: Daemon, viewer: Account, id: int) -> Submission:
+    submission = submissions.get(daemon.db.reader, id)
+    if submission is None or not daemon.policy.may_see(viewer, submission):
+        raise not_found(f"submission {id}")
+    return submission
+
+
+def sight(daemon: Daemon, viewer: Account, submission: Submission) -> Sight:
+    if viewer.has("jury"):
+        return "jury"
+    return "progress" if submission.mode == "run" else daemon.policy.feedback(submission)
+
+
+def status_of(daemon: Daemon, submission: Submission) -> Status:
+    if submission.verdict:
+        return "Done"
+    if submission.state != "running":
+        return "Queued"
+    return "Running" if submission.id in daemon.live.progress else "Compiling"
+
+
+def view(daemon: Daemon, viewer: Account, submission: Submission) -> SubmissionView:
+    db, level = daemon.db.reader, sight(daemon, viewer, submission)
+    result, author = submissions.result(db, submission), accounts.find(db, "id", submission.account)
+    status = status_of(daemon, submission)
+    facts = SubmissionView(
+        submission_id=submission.id,
+        status=status,
+        queue_position=daemon.line.position(submission.id) if status == "Queued" else None,
+        user=author.name if author else "",
+        problem_id=submission.problem,
+        problem_version=result.version if result else versions.get(db, submission.version).number,
+        contest_id=submission.contest,
+        team_id=submission.team,
+        mode=submission.mode,
+        language=submission.language,
+        created_ms=submission.created_ms,
+        ignored=bool(submission.ignored),
+        by_hand=submission.hand_run is not None,
+    )
+    if result:
+        return disclose(facts, result.judgement, level)
+    progress = daemon.live.progress.get(submission.id)
+    if status != "Running" or progress is None or level == "verdict":
+        return facts
+    return replace(facts, cases_total=progress.cases_total, cases=case_views(progress.cases, level))
+
+
+def history(
+    daemon: Daemon, viewer: Account, matching: Filter, before: int | None, limit: int = PAGE
+) -> History:
+    """Without the cases, which would make a page large."""
+    found = submissions.page(daemon.db.reader, matching, before, limit + 1)
+    visible = [submission for submission in found[:limit] if daemon.policy.may_see(viewer, submission)]
+    views = [replace(view(daemon, viewer, submission), cases=()) for submission in visible]
+    return History(views, str(found[limit - 1].id) if len(found) > limit else None)
+
+
+def disclose(facts: SubmissionView, judgement: Judgement, level: Sight) -> SubmissionView:
+    """Adds as much of the judgement as the level allows."""
+    verdict = judgement.verdict
+    told = replace(
+        facts,
+        verdict=verdict,
+        score=judgement.score,
+        exact_score=judgement.exact_score,
+        max_score=judgement.max_score,
+        groups=judgement.groups,
+        toolchain=judgement.toolchain or None,
+    )
+    if verdict == "IE" and level != "jury":  # the cause may quote a checker, or name the host's files
+        return replace(told, message=_INTERNAL_ERROR)
+    if level == "verdict":
+        return replace(told, message=judgement.message if verdict == "CE" else "")
+    cases = case_views(judgement.cases, level)
+    told = replace(told, cases=cases, cases_passed=judgement.cases_passed, cases_total=judgement.cases_total)
+    if level != "progress" or all(case.sample for case in judgement.cases):
+        message, failed_case = judgement.message, judgement.failed_case
+        runtime_ms, memory_kb = judgement.runtime_ms, judgement.memory_kb
+    else:
+        pairs = zip(judgement.cases, cases, strict=True)
+        failed = next((shown for case, shown in pairs if case.name == judgement.failed_case), None)
+        message, failed_case = (failed.message, failed.name) if failed else ("", None)
+        # Exact figures would be a channel through which a program could spell out a secret test.
+        runtime_ms = _round_up(judgement.runtime_ms, TIME_STEP_MS)
+        memory_kb = _round_up(judgement.memory_kb, MEMORY_STEP_KB)
+    return replace(told, message=message, failed_case=failed_case, runtime_ms=runtime_ms, memory_kb=memory_kb)
+
+
+def case_views(cases: Sequence[Case], level: Sight, start: int = 0) -> tuple[CaseView, ...]:
+    """Those from index `start` on."""
+    if level == "verdict":
+        return ()
+    return tuple(_case_view(case, number, level) for number, case in enumerate(cases[start:], start + 1))
+
+
+def _case_view(case: Case, number: int, level: Sight) -> CaseView:
+    if level == "jury" or (case.verdict != "IE" and (case.sample or level == "full")):
+        return CaseView(**{field: getattr(case, field) for field in CaseView.__struct_fields__})
+    return CaseView(name=f"test {number}", verdict=case.verdict)
+
+
+def _round_up(value: int, step: int) -> int:
+    return max(1, -(-value // step)) * step

@@ -1,0 +1,159 @@
+"""Follows the problems folder, and publishes each package that has changed, gone quiet and is valid."""
+
+import asyncio
+import os
+import time
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import msgspec
+from watchfiles import awatch
+
+from judged.daemon.log import log
+from judged.daemon.messages import Found, Scan, Snapshot, Taken
+from judged.errors import InputError, JudgeError
+from judged.packages.model import Problem
+from judged.store import versions
+from judged.store.database import Connection
+from judged.store.versions import Folder
+
+if TYPE_CHECKING:
+    from judged.daemon.core import Daemon
+
+QUIET_SECONDS = 1.0
+_STEP_MS = 250
+
+
+class Watcher:
+    def __init__(self, daemon: "Daemon", root: Path) -> None:
+        self.root = root
+        self.first_scan = asyncio.Event()
+        self.inferring: dict[tuple[Path, str], str] = {}  # the slug, by folder and stamp
+        self.fault: str | None = None
+        self._daemon = daemon
+        self._touched: dict[Path, float] = {}
+        self._news = asyncio.Event()
+        self._again = True  # at the start too: the fault may have been the host's
+
+    def loading(self, slug: str) -> bool:
+        """Whether a problem that is not served yet may be about to be."""
+        return not self.first_scan.is_set() or slug in self.inferring.values()
+
+    def recheck(self) -> None:
+        """Reads again the packages that were refused or held back."""
+        self._again = True
+        self._touched.setdefault(self.root, 0)
+        self._news.set()
+
+    async def run(self) -> None:
+        self._daemon.spawn(self._watch())
+        await asyncio.sleep(0)  # watch first, so that no edit falls between the scan and the watch
+        await self._scan()
+        self.first_scan.set()
+        while await self._news.wait():
+            await asyncio.sleep(_STEP_MS / 1000)
+            since = time.monotonic() - QUIET_SECONDS
+            busy = {path: when for path, when in self._touched.items() if when > since}
+            quiet, self._touched = len(busy) < len(self._touched), busy
+            if not busy:
+                self._news.clear()
+            if quiet:
+                await self._scan()
+
+    async def _watch(self) -> None:
+        data = self._daemon.data.path
+
+        def matters(_: object, path: str) -> bool:
+            return "/.git/" not in path and not (
+                self.root in data.parents and Path(path).is_relative_to(data)
+            )
+
+        try:
+            async for changes in awatch(
+                self.root,
+                watch_filter=matters,
+                step=_STEP_MS,
+                debounce=_STEP_MS,
+                ignore_permission_denied=True,
+            ):
+                now = time.monotonic()
+                for _, changed in changes:
+                    self._touched |= dict.fromkeys(self._within_root(Path(changed)), now)
+                self._news.set()
+        except (OSError, RuntimeError) as error:
+            self.fault = f"{self.root} is not watched, so edits need `judge problem publish`: {error}"
+            log("watch_failed", reason=self.fault)
+
+    def _within_root(self, path: Path) -> list[Path]:
+        """The path and the folders that it lies in. One of them is its package, if it has any."""
+        return [path, *(folder for folder in path.parents if folder.is_relative_to(self.root))]
+
+    async def _scan(self) -> None:
+        daemon = self._daemon
+        again, self._again = self._again, False
+        try:
+            found = await daemon.catalog.scanning.ask(Scan(bytes(self.root)))
+            assert isinstance(found, Found)
+            stamps = {Path(os.fsdecode(path)): stamp for path, stamp in found.stamps.items()}
+            known = versions.folders(daemon.db.reader)
+            if gone := known.keys() - stamps.keys():
+                await daemon.db.write(lambda db: versions.forget_folders(db, gone))
+            for path, stamp in stamps.items():
+                seen = known.get(path)
+                changed = not seen or seen.stamp != stamp or (seen.note and (again or gone))
+                if changed and (path, stamp) not in self.inferring and path not in self._touched:
+                    await self._refresh(path, stamp, infer=False)
+            await daemon.catalog.prune()
+        except (InputError, JudgeError, OSError) as error:
+            log("scan_failed", reason=error)
+
+    async def _refresh(self, path: Path, stamp: str, infer: bool) -> None:
+        catalog, write = self._daemon.catalog, self._daemon.db.write
+        loader = catalog.inferring if infer else catalog.scanning
+        try:
+            async with catalog.keeping_files():
+                taken = await loader.ask(Snapshot(bytes(path), bytes(self.root), infer=infer))
+                assert isinstance(taken, Taken)
+                if taken.stamp != stamp or path in self._touched:
+                    return  # it changed while it was read, and will be read again
+                problem = taken.problem
+                if problem.limits.time_ms is None:
+                    self.inferring[path, stamp] = problem.slug
+                    self._daemon.spawn(self._refresh(path, stamp, infer=True))
+                    return
+                await write(lambda db: self._offer(db, path, stamp, problem))
+        except InputError as error:
+            reason = str(error)
+            await write(lambda db: _report(db, path, stamp, reason))
+        finally:
+            if infer:
+                del self.inferring[path, stamp]
+
+    def _offer(self, db: Connection, path: Path, stamp: str, problem: Problem) -> None:
+        slug = problem.slug
+        if (other := versions.folder_of(db, slug)) not in (None, path):
+            return _report(db, path, stamp, f"{other} is already served as {slug}; rename one of them")
+        note = self._objection(db, problem)
+        if note:
+            note += f"; `judge problem publish {slug}` makes it take effect"
+            log("change_waiting", problem=slug, reason=note)
+        else:
+            self._daemon.catalog.publish(db, problem)
+        return versions.set_folder(db, path, Folder(slug, stamp, note))
+
+    def _objection(self, db: Connection, problem: Problem) -> str | None:
+        served = versions.current(db, problem.slug)
+        if served is None or served.digest == versions.digest(problem):
+            return None
+        if self._daemon.policy.needs_publish(problem.slug):
+            return "the change touches a contest's problem"
+        before = msgspec.msgpack.decode(versions.body(db, served.id), type=Problem)
+        removed = {test.name for test in before.root.tests()} - {test.name for test in problem.root.tests()}
+        return f"the change removes {len(removed)} of the tests, such as {min(removed)}" if removed else None
+
+
+def _report(db: Connection, path: Path, stamp: str, reason: str) -> None:
+    """Whatever was served from the folder stays served."""
+    log("package_refused", path=path, reason=reason)
+    seen = versions.folder(db, path)
+    versions.set_folder(db, path, Folder(seen.slug if seen else None, stamp, reason))
