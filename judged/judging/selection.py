@@ -45,6 +45,11 @@ def _only_samples(node: Group | Test) -> bool:
     return node.sample if isinstance(node, Test) else all(test.sample for test in node.tests())
 
 
+def allows(problem: Problem, language: Language) -> bool:
+    spellings = {language.id, language.extends, *language.aliases}
+    return problem.languages is None or not spellings.isdisjoint(problem.languages)
+
+
 def language_for(problem: Problem, source: Source, jury: bool) -> Language:
     name = source.name or "the source"
     if not any(data.strip() for data in source.files.values()):
@@ -52,9 +57,10 @@ def language_for(problem: Problem, source: Source, jury: bool) -> Language:
     language = detect(source, jury=jury)
     if jury:
         return language
-    spellings = {language.id, language.extends, *language.aliases}
-    if problem.languages is not None and spellings.isdisjoint(problem.languages):
-        raise InputError(f"{problem.slug} does not allow {language.name}; use {', '.join(problem.languages)}")
+    if not allows(problem, language):
+        raise InputError(
+            f"{problem.slug} does not allow {language.name}; use {', '.join(problem.languages or ())}"
+        )
     if sum(map(len, source.files.values())) > problem.limits.source_kib << 10:
         raise InputError(f"{name} is over the problem's source limit of {problem.limits.source_kib} KiB")
     return language
