@@ -77,7 +77,7 @@ class Engine:
         language = language_for(problem, source, options.jury)
         helpers = [] if checker else helper_sources(problem)
         whole = with_includes(source, language, problem.includes)
-        builds = [partial(self.builder.build, whole, language, _build_limits(problem), options.owner)]
+        builds = [partial(self.builder.build, whole, language, build_limits(problem), options.owner)]
         builds += [partial(self._build_helper, helper, problem) for helper in helpers]
         program, *programs = in_parallel(builds, self.sandbox.jobs)
         checker = checker or Checker(self.sandbox, problem, list(zip(helpers, programs, strict=True)))
@@ -102,7 +102,7 @@ class Engine:
 
     def _build_helper(self, source: Source, problem: Problem) -> Program:
         try:
-            return self.builder.build_helper(source, _build_limits(problem))
+            return self.builder.build_helper(source, build_limits(problem))
         except (CompileError, InputError) as error:
             raise JudgeError(f"the problem's own program {source.name} does not build: {error}") from None
 
@@ -143,5 +143,5 @@ def _run_own_input(submission: Submission, options: Options, time_ms: int) -> Ru
     )
 
 
-def _build_limits(problem: Problem) -> BuildLimits:
+def build_limits(problem: Problem) -> BuildLimits:
     return BuildLimits(seconds=problem.limits.compile_seconds, memory_mib=problem.limits.compile_memory_mib)

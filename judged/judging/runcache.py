@@ -14,8 +14,9 @@ Any other is run again. An IE is never remembered.
 import hashlib
 import os
 import threading
+from collections.abc import Callable
 from contextlib import suppress
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 
 import msgspec
@@ -43,16 +44,27 @@ class RunCache:
         """As `submission.run`, but from memory where the rule above allows."""
         if not isinstance(submission, Executable):
             return submission.run(test, time_ms, cancel)
-        name, key = _shelf_name(submission), key_of_test(test)
-        shelf = self._shelf(name)
-        if key in shelf and (known := under_limit(shelf[key], submission.allowed_ms(time_ms))):
+        if known := self.known(submission, test, time_ms):
             return known
-        run = submission.run(test, time_ms, cancel)
+        return self._keep(_shelf_name(submission), key_of_test(test), submission.run(test, time_ms, cancel))
+
+    def known(self, submission: Submission, test: Test, time_ms: int) -> Run | None:
+        """What `run` would return, if it would not have to run anything."""
+        if not isinstance(submission, Executable):
+            return None
+        run = self._shelf(_shelf_name(submission)).get(key_of_test(test))
+        return run and under_limit(run, submission.allowed_ms(time_ms))
+
+    def remembered(self, shelf: str, key: str, make: Callable[[], Run]) -> Run:
+        """For the runs of other programs, such as validators. The two keys must cover all that matters."""
+        return self._shelf(shelf).get(key) or self._keep(shelf, key, make())
+
+    def _keep(self, shelf: str, key: str, run: Run) -> Run:
         if run.verdict != "IE":
-            shelf[key] = run
+            self._shelf(shelf)[key] = run
             if self._folder:
                 # One appending write per entry, so that other processes' entries never interleave with it.
-                with open(self._folder / name, "ab", buffering=0) as file:
+                with open(self._folder / shelf, "ab", buffering=0) as file:
                     file.write(b"\n" + msgspec.json.encode((key, run)))
         return run
 
@@ -89,9 +101,10 @@ def key_of_test(test: Test) -> str:
 def conditions(problem: Problem) -> tuple[object, ...]:
     """All that shapes a run, other than the programs, the test and the time limit."""
     kind = problem.protocol, problem.input_name, problem.output_name, bool(problem.interactor)
-    return _host(), kind, replace(problem.limits, time_ms=None)
+    return host(), kind, replace(problem.limits, time_ms=None)
 
 
+@lru_cache(maxsize=256)
 def _shelf_name(submission: Executable) -> str:
     programs = submission.key, submission.checker.keys
     return key_of(programs, submission.memory_mib, submission.sandbox.level, conditions(submission.problem))
@@ -109,7 +122,7 @@ def _read_shelf(path: Path) -> dict[str, Run]:
 
 
 @cache
-def _host() -> str:
+def host() -> str:
     with open("/proc/cpuinfo", "rb") as file:
         cpu = [line for line in file.read(4096).splitlines() if line.startswith((b"model name", b"CPU part"))]
     code = [path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py"))]

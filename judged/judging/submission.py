@@ -115,7 +115,7 @@ class Executable:
     def _settle(self, talked: Conversation, failed: Ruling | None) -> Ruling:
         """Whoever goes wrong first is to blame: the other's crash or hang is only a consequence."""
         ruling = self.checker.read(talked.interactor, "interactor")
-        if talked.interactor_first and ruling.verdict != "AC" and not _swamped(talked):
+        if talked.interactor_first and ruling.verdict != "AC":
             return ruling
         if failed:
             return failed
@@ -147,11 +147,6 @@ class Executable:
 
     def _output(self, outcome: Outcome) -> bytes | None:
         return outcome.files.get(self.problem.output_name) if self.problem.output_name else outcome.stdout
-
-
-def _swamped(talked: Conversation) -> bool:
-    """Whether the interactor ran out of time on the queries of a program that had already been stopped."""
-    return talked.program.stopped in ("cpu", "wall") and talked.interactor.stopped == "cpu"
 
 
 Submission = Executable | Outputs
