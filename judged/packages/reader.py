@@ -53,6 +53,7 @@ class Reader:
         self._bound = os.path.realpath(bound) if bound else self.folder
         self._listings: dict[str, dict[str, os.DirEntry[str]]] = {}
         self._real_folders: dict[str, str] = {}
+        self._reached: set[str] = set()  # known not to be links
         self._entries = 0
         self._held = 0
 
@@ -96,8 +97,8 @@ class Reader:
             raise self.refusal(path, "no such file")
         if entry.is_file(follow_symlinks=False):
             return entry.path
-        real = self._follow(path, entry.path)
-        if not os.path.isfile(real):
+        real = self._follow(path, entry)
+        if not entry.is_file():
             raise self.refusal(path, "not a regular file")
         return real
 
@@ -139,7 +140,7 @@ class Reader:
             entry = self._entry(folder)
             if entry is None or not _is_folder(entry):
                 return {}
-            real = self._follow(folder, entry.path)
+            real = self._follow(folder, entry)
             if entry.path.startswith(real + "/") or any(real == self._real(up) for up in _parents(folder)):
                 raise self.refusal(folder, "a symlink loop: it leads to a folder that holds it")
         listing = {}
@@ -160,18 +161,21 @@ class Reader:
             self._real_folders[folder] = os.path.realpath(os.path.join(self.folder, folder), strict=True)
         return self._real_folders[folder]
 
-    def _follow(self, path: str, real: str) -> str:
+    def _follow(self, path: str, entry: os.DirEntry[str]) -> str:
         """`os.path.realpath`, but quick for thousands of links into a few folders, and kept in bounds."""
-        target = ""
+        real, target = entry.path, ""
+        if not entry.is_symlink():
+            return real
         try:
             for _ in range(_MAX_LINKS):
-                if not stat.S_ISLNK(os.lstat(real).st_mode):
-                    self._contain(path, real)
-                    return real
                 target = os.readlink(real)
                 whole = target if target.startswith("/") else f"{real.rpartition('/')[0]}/{target}"
                 folder, _slash, name = whole.rpartition("/")
                 real = os.path.normpath(f"{self._real(folder + '/').rstrip('/')}/{name}")
+                if real in self._reached or not stat.S_ISLNK(os.lstat(real).st_mode):
+                    self._contain(path, real)
+                    self._reached.add(real)
+                    return real
         except (FileNotFoundError, NotADirectoryError):
             raise BrokenLink(self.refusal(path, f"a symlink to {target!r}, which is missing")) from None
         except OSError as error:
@@ -192,7 +196,10 @@ class Reader:
 
 
 def _is_folder(entry: os.DirEntry[str]) -> bool:
-    return os.path.isdir(entry.path) if entry.is_symlink() else entry.is_dir()
+    try:
+        return entry.is_dir()
+    except OSError:  # a bad link is refused only if it is used
+        return False
 
 
 def _parents(path: str) -> Iterator[str]:

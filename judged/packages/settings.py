@@ -112,8 +112,11 @@ def parse_settings(reader: Reader, path: str, data: bytes) -> Settings:
     try:
         documents = [document for document in _Builder(events).items(0) if document is not None]
     except yaml.MarkedYAMLError as error:
-        line = f" on line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        raise reader.refusal(path, f"broken YAML{line}: {error.problem}") from None
+        line = error.problem_mark.line if error.problem_mark else 0
+        # Quoted with escapes, since the usual cause is a tab or a no-break space that no editor shows.
+        shown = "".join(data.decode(errors="replace").split("\n")[line : line + 1])[:60]
+        message = f"broken YAML on line {line + 1}, {shown.rstrip()!r}: {error.problem}"
+        raise reader.refusal(path, message) from None
     except yaml.YAMLError:
         raise reader.refusal(path, "broken YAML: it is not UTF-8 text; save it as UTF-8") from None
     except ValueError as error:

@@ -13,14 +13,14 @@ _IMAGES = (".png", ".jpg", ".jpeg", ".svg", ".gif", ".webp", ".pdf")
 
 def with_images(reader: Reader, folder: str, name: str, main: File, text: str) -> Statement:
     """Only the images that the text names go with it: the same folder often holds the editorial's."""
-    words = {word.removeprefix("./") for word in re.findall(r"[\w./+-]+", text)}
+    words = {word.removeprefix("./").lstrip("/") for word in re.findall(r"[\w./+-]+", text)}
     images = {}
     for word in sorted(words):
         if word.lower().endswith(_IMAGES) and word.count("/") < 8 and reader.exists(join(folder, word)):
             images[word] = reader.file(join(folder, word))
     # LaTeX lets the extension go unsaid.
     for stem in re.findall(
-        r"\\(?:includegraphics(?:\[[^\]]{0,200}\])?|illustration\{[^}]{0,80}\})\s*\{([\w/-]{1,80})\}", text
+        r"\\(?:includegraphics(?:\[[^\]]{0,200}\])?|illustration\{[^}]{0,80}\})\s*\{(\w[\w/-]{0,80})\}", text
     ):
         for image in (stem + extension for extension in _IMAGES):
             if reader.exists(join(folder, image)):

@@ -10,6 +10,7 @@ from judged.packages.model import File
 from judged.packages.reader import MIB, Reader
 
 _EDGE = 8192  # how much of each end of a file is looked at to tell how it was saved
+_TINY = 256  # as most answers are, and they often repeat
 _UTF16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 _TEXT_BYTES = bytes([*b"\t\n\v\f\r\x1a\x1b", *range(32, 256)])
 
@@ -22,7 +23,7 @@ class TestFiles:
         self._work = work
         self._by_place: dict[str, File] = {}
         self._by_edges: dict[tuple[int, int], File] = {}
-        self._by_content: dict[str, File] = {}
+        self._by_content: dict[str | bytes, File] = {}  # by digest, or by the content itself
 
     def get(self, path: str) -> File:
         real = self._reader.locate(path)
@@ -54,6 +55,8 @@ class TestFiles:
 
     def _shared(self, real: str, size: int, edges: bytes) -> File:
         file = File(path=real, size=size)
+        if size <= _TINY:
+            return self._by_content.setdefault(edges, file)
         # Only files that agree in size and at both ends are read whole.
         first = self._by_edges.setdefault((size, hash(edges)), file)
         if first == file:

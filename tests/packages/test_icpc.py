@@ -41,7 +41,7 @@ def test_tests_and_folders_are_in_lexicographic_order_and_clutter_is_not_a_test(
         ("limits: {time_limit: 11e-1}", {}),
         ("\ufefflimits:\r\n  time_limit: '1.1'\r\n  memory:\r\n", {}),
         ("", {".timelimit": "\ufeff1.1\r\n"}),
-        ("", {"domjudge-problem.ini": "; a comment\nname = Sum\ntimelimit='1.1'\n"}),
+        ("", {"domjudge-problem.ini": "; a comment\nname = Sum\ntimelimit='1.1' ; seconds\n"}),
     ],
 )
 def test_a_time_limit_is_read_exactly_from_any_place(loaded, yaml, files):
@@ -117,6 +117,7 @@ def test_output_only_languages_includes_and_feedback(loaded):
         ("limits: {time_limit: -1}", {}, "above 0"),
         ("limits: 3", {}, "limits must be a mapping"),
         ("name: [a\nb: c", {}, "problem.yaml: broken YAML on line 2"),
+        ("limits:\n\tmemory: 1", {}, "line 2, '\\tmemory: 1'"),
         ("just text", {}, "one mapping"),
         ("", {"problem.yaml": b"name: caf\xe9\n"}, "UTF-8"),
         ("", {"data/secret/2.in": "2"}, "data/secret/2.in: has no answer"),

@@ -20,6 +20,7 @@ NAMINGS = [
     ("#.in.txt", "#.out.txt"),
     ("case#_input.txt", "case#_expected_output.txt"),
     ("#/input.txt", "#/output.txt"),
+    ("data/secret/#.in", "data/secret/#.out"),
     ("data/a#.in", "data/a#.ans"),
 ]
 

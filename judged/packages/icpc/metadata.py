@@ -80,7 +80,7 @@ def read_metadata(reader: Reader, plain: bool) -> Metadata:
 def _read_ini(reader: Reader) -> Settings:
     path = "domjudge-problem.ini"
     lines = reader.text(path).splitlines() if reader.exists(path) else []
-    pairs = (line.partition("=") for line in lines)
+    pairs = (re.sub(r"\s;[^;'\"]*$", "", line).partition("=") for line in lines)
     values = {key.strip().lower(): value.strip().strip("'\"") for key, _, value in pairs}
     return Settings(reader, path, {key: value for key, value in values.items() if value})
 

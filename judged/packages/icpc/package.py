@@ -31,7 +31,7 @@ class _Tests(Struct, frozen=True, kw_only=True):
 
 
 def load_icpc(reader: Reader, files: TestFiles, slug: str, keep_unanswered: bool) -> Package:
-    is_plain = not any(reader.exists(path) for path in ("data/secret", "data/sample", *_GENERATORS))
+    is_plain = _is_plain(reader)
     metadata = read_metadata(reader, is_plain)
     programs = Programs(reader, metadata.constants)
     tests = (_plain_tests if is_plain else _icpc_tests)(programs, files, metadata, keep_unanswered)
@@ -78,6 +78,17 @@ def load_icpc(reader: Reader, files: TestFiles, slug: str, keep_unanswered: bool
         origins=tests.origins | tests.unanswered,
         unanswered=tuple(tests.unanswered),
     )
+
+
+def _is_plain(reader: Reader) -> bool:
+    folders = [folder for folder in ("data/secret", "data/sample") if reader.exists(folder)]
+    if not folders:
+        return not any(map(reader.exists, _GENERATORS))
+    if reader.exists("problem.yaml"):
+        return False
+    # The folders of a package, but with answers that are named freely.
+    names = [name for folder in folders for name in reader.walk(folder)]
+    return not any(name.endswith(".ans") for name in names) and plain.has_pairs(names)
 
 
 def _icpc_tests(programs: Programs, files: TestFiles, metadata: Metadata, keep_unanswered: bool) -> _Tests:
