@@ -172,7 +172,9 @@ def test_a_zip_is_held_to_the_size_that_it_declares(tmp_path, work, size, cause)
     assert sum(file.stat().st_size for file in work.rglob("*.in")) <= 1
 
 
-@pytest.mark.parametrize(("limit", "cause"), [("MAX_FILES", "files"), ("MAX_UNPACKED", "unpacks to")])
+@pytest.mark.parametrize(
+    ("limit", "cause"), [("MAX_FILES", "files"), ("_MAX_INDEX", "files"), ("MAX_UNPACKED", "unpacks to")]
+)
 def test_zip_limits(tmp_path, work, monkeypatch, limit, cause):
     monkeypatch.setattr(archive, limit, 3)
     with pytest.raises(InputError, match=f"refused.*{cause}"):

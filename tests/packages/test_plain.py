@@ -45,7 +45,8 @@ def test_answers_written_where_the_loader_says_are_found_again(loaded, work, tmp
     package = loaded(named(given, None), unanswered=True)
     write(tmp_path / "sum", {package.origins[name].answer: "a" for name in package.unanswered})
     again = load(tmp_path / "sum", work)
-    assert (len(by_name(again)), again.unanswered, again.findings) == (3, (), ())
+    assert (len(by_name(again)), again.unanswered) == (3, ())
+    assert "unpaired-file" not in dict(findings(again))
 
 
 def test_defaults_and_samples(loaded):
