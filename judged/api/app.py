@@ -8,7 +8,7 @@ from functools import partial
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
-from judged.api import metrics, operating, problems, rejudges, submissions, users
+from judged.api import contests, metrics, operating, problems, rejudges, submissions, users
 from judged.api.caller import identify
 from judged.api.routing import DAEMON, MAX_BODY_BYTES, Call, Route, json_response
 from judged.daemon.core import Daemon
@@ -19,6 +19,7 @@ ROUTES = (
     *submissions.ROUTES,
     *problems.ROUTES,
     *rejudges.ROUTES,
+    *contests.ROUTES,
     *users.ROUTES,
     *operating.ROUTES,
     *metrics.ROUTES,

@@ -2,6 +2,8 @@
 
 import asyncio
 import tempfile
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from pathlib import Path
 from typing import Annotated
 
@@ -22,7 +24,7 @@ _DOWNLOAD = {
 }
 
 
-class _UploadQuery(Struct):
+class UploadQuery(Struct):
     time_limit_ms: Annotated[int, Meta(ge=1, le=3_600_000)] | None = None
 
 
@@ -63,19 +65,26 @@ async def _publish(call: Call) -> problems.Summary:
     return problems.summary(await problems.publish_folder(call.daemon, call.account, call.part("slug")))
 
 
-async def _upload(call: Call) -> problems.Summary:
-    daemon, slug, query = call.daemon, call.part("slug"), call.query(_UploadQuery)
+@asynccontextmanager
+async def received(call: Call, slug: str) -> AsyncIterator[Path]:
+    """The request's body, as a zip file in the spool."""
     problems.check_slug(slug)
-    with tempfile.TemporaryDirectory(dir=daemon.data.spool) as spool:
+    with tempfile.TemporaryDirectory(dir=call.daemon.data.spool) as spool:
         archive = Path(spool, f"{slug}.zip")
         with archive.open("wb") as file:
             async for chunk in call.request.content.iter_chunked(1 << 20):
                 if max(call.request.content_length or 0, file.tell() + len(chunk)) > MAX_UPLOAD_BYTES:
                     raise too_large(f"the package is over the limit of {MAX_UPLOAD_BYTES >> 30} GiB")
-                daemon.limits.check_disk()
+                call.daemon.limits.check_disk()
                 await asyncio.to_thread(file.write, chunk)
+        yield archive
+
+
+async def _upload(call: Call) -> problems.Summary:
+    slug, query = call.part("slug"), call.query(UploadQuery)
+    async with received(call, slug) as archive:
         return problems.summary(
-            await problems.publish_upload(daemon, call.account, slug, archive, query.time_limit_ms)
+            await problems.publish_upload(call.daemon, call.account, slug, archive, query.time_limit_ms)
         )
 
 

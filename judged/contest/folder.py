@@ -9,7 +9,7 @@ from typing import Any
 from msgspec import Struct
 
 from judged.contest.documents import parse_yaml, read_text, text
-from judged.contest.model import ContestProblem
+from judged.contest.model import IDENTIFIER, IDENTIFIER_RULE, ContestProblem
 from judged.contest.settings import known_settings, number
 from judged.errors import InputError
 
@@ -43,15 +43,30 @@ def read_folder(folder: Path, packages: Sequence[Path]) -> ContestFolder:
     if not entries:
         list_file, entries = settings_file, document.get("problems") or document.get("problemset")
     problems = _listed(entries, packages, list_file) if entries else _all(packages)
-    if not 0 < len(problems) <= MOST_PROBLEMS:
-        raise InputError(
-            f"{folder} has {len(problems)} problem packages; a contest takes 1 to {MOST_PROBLEMS}"
-        )
-    for what in ("id", "label"):
-        ((name, count),) = Counter(getattr(p.problem, what).casefold() for p in problems).most_common(1)
-        if count > 1:
-            raise InputError(f"{folder}: two problems have the {what} {name}")
     return ContestFolder(settings, problems)
+
+
+def check_problems(problems: Sequence[ContestProblem]) -> None:
+    """Ids and labels go into feeds and file names, and colours into pages."""
+    if not 0 < len(problems) <= MOST_PROBLEMS:
+        raise InputError(f"a contest takes 1 to {MOST_PROBLEMS} problems, not {len(problems)}")
+    for problem in problems:
+        if not IDENTIFIER.fullmatch(problem.id):
+            raise InputError(f"{problem.id!r} cannot be a contest problem's name; {IDENTIFIER_RULE}")
+        if not re.fullmatch(r"\w[\w-]{0,15}", problem.label):
+            raise InputError(
+                f"the label of {problem.id} must be up to 16 letters or digits, not {problem.label!r}"
+            )
+        if problem.rgb and not re.fullmatch("#([0-9a-fA-F]{3}){1,2}", problem.rgb):
+            raise InputError(
+                f"the rgb of {problem.id} must be a colour such as '#ff8800', not {problem.rgb!r}"
+            )
+        for value in problem.weight, problem.max_score or "0":
+            number(f"the weight or score of {problem.id}", value, 0, 1e9)
+    for what in ("id", "label"):
+        ((name, count),) = Counter(getattr(problem, what).casefold() for problem in problems).most_common(1)
+        if count > 1:
+            raise InputError(f"two problems have the {what} {name}")
 
 
 def _document(folder: Path, stem: str) -> tuple[Path, Any]:
@@ -62,7 +77,7 @@ def _document(folder: Path, stem: str) -> tuple[Path, Any]:
     return folder / names[0], None
 
 
-def _name(package: Path) -> str:
+def package_name(package: Path) -> str:
     return package.name if package.is_dir() else package.stem
 
 
@@ -73,13 +88,15 @@ def _label(index: int) -> str:
 
 def _all(packages: Sequence[Path]) -> list[Listed]:
     ordered = sorted(packages, key=lambda path: re.sub(r"\d+", lambda n: n[0].zfill(9), path.name.lower()))
-    return [Listed(ContestProblem(id=_name(path), label=_label(i)), path) for i, path in enumerate(ordered)]
+    return [
+        Listed(ContestProblem(id=package_name(path), label=_label(i)), path) for i, path in enumerate(ordered)
+    ]
 
 
 def _listed(entries: Any, packages: Sequence[Path], file: Path) -> list[Listed]:
     if not isinstance(entries, list):
         raise InputError(f"{file}: the problems must be a list, each with an id and a label")
-    paths = {_name(path).casefold(): path for path in packages}
+    paths = {package_name(path).casefold(): path for path in packages}
     numbered = []
     for index, entry in enumerate(entries):
         try:
@@ -98,15 +115,11 @@ def _entry(record: dict[str, Any], index: int, paths: dict[str, Path]) -> Listed
     if name is None or name.casefold() not in paths:
         raise InputError(f"there is no package named {name}" if name else "a problem needs an id")
     rgb = text(record, "rgb")
-    if rgb and not re.fullmatch("#?([0-9a-fA-F]{3}){1,2}", rgb):
-        raise InputError(f"rgb must be a colour such as '#ff8800', not {rgb!r}")
     label = text(record, "label", "letter") or _label(index)
-    if not re.fullmatch(r"\w[\w-]{0,15}", label):
-        raise InputError(f"a label is up to 16 letters or digits, not {label!r}")
     seconds = text(record, "time_limit")
     path = paths[name.casefold()]
     problem = ContestProblem(
-        id=_name(path),
+        id=package_name(path),
         label=label,
         name=text(record, "name") or "" if not isinstance(record.get("name"), dict) else "",
         rgb=rgb and "#" + rgb.removeprefix("#"),

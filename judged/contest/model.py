@@ -15,8 +15,9 @@ IDENTIFIER_RULE = "use up to 36 letters, digits, '_', '-' and '.'"
 
 
 class ContestProblem(Struct, frozen=True, kw_only=True):
-    id: str
+    id: str  # its slug in the daemon
     label: str
+    package: str = ""  # its own name, where another contest has a different problem under that slug
     name: str = ""
     rgb: str | None = None
     color: str | None = None
@@ -60,9 +61,10 @@ class Contest(Struct, frozen=True, kw_only=True):
         return now_ms >= self.start_ms + self.hidden_from_ms
 
     def problem(self, name: str) -> ContestProblem | None:
-        """By id or, failing that, by label."""
-        by_label = (problem for problem in self.problems if problem.label.casefold() == name.casefold())
-        return next((problem for problem in self.problems if problem.id == name), next(by_label, None))
+        """By name or, failing that, by label."""
+        named = [problem for problem in self.problems if name and name in (problem.id, problem.package)]
+        labelled = (problem for problem in self.problems if problem.label.casefold() == name.casefold())
+        return named[0] if named else next(labelled, None)
 
 
 class Team(Struct, frozen=True, gc=False):
@@ -101,4 +103,5 @@ class Message(Struct, frozen=True, kw_only=True):
     problem_id: str | None = None
     reply_to: int | None = None
     text: str
+    question: str | None = None  # the text that an answer replies to
     answered: bool = False  # of a question

@@ -21,6 +21,8 @@ LONGEST_NAME = 200
 _ROLES: dict[str, Role] = {"team": "contestant", "judge": "jury", "jury": "jury", "admin": "admin"}
 _OTHER_TYPES = ("analyst", "balloon", "coach", "staff", "api_reader", "api_writer", "api_source_reader")
 _ERRORS_SHOWN = 20
+# Its version line or, where that is left out, an account: a class list's first line has headings instead.
+_ACCOUNTS_TSV = re.compile(r'(?i)\s*"?(accounts"?\t"?1\b|(?!.*\t"?user ?name)(team|judge|admin)"?(\t.*){3})')
 
 
 class TeamEntry(Struct, frozen=True, kw_only=True):
@@ -54,6 +56,8 @@ _Parsed = tuple[TeamEntry | None, Login | None]
 
 def read_roster(path: Path, encoding: str | None = None) -> Roster:
     content = read_text(path, encoding)
+    if not content.strip():
+        raise InputError(f"{path} is empty")
     document = parse_yaml(content, path) if path.suffix.lower() in (".yaml", ".yml", ".json") else None
     try:
         if isinstance(document, dict):
@@ -63,7 +67,7 @@ def read_roster(path: Path, encoding: str | None = None) -> Roster:
             return _collect(document, _account if accounts else _team)
         if document is not None:
             raise InputError("it must be a list of accounts or of teams")
-        if re.match(r'\s*"?(accounts"?\t"?1\b|(team|judge|admin)"?(\t[^\t\n]*){3})', content):
+        if _ACCOUNTS_TSV.match(content):
             return _collect(_tsv_accounts(content), _account)
         return _collect(classlist.records(content), _student)
     except InputError as error:
@@ -211,7 +215,7 @@ def _login(record: Record, name: str | None, role: Role, team: TeamEntry | None)
 
 def _tsv_accounts(content: str) -> Iterator[Record]:
     for line, cells in classlist.rows(content, "\t"):
-        if cells[0] != "accounts":
+        if cells[0].lower() != "accounts":
             record = Record(zip(("type", "name", "username", "password"), cells, strict=False))
             record.line = line
             yield record

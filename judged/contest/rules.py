@@ -98,9 +98,9 @@ def scores(contest: Contest, problem: ContestProblem, runs: Sequence[Run]) -> It
             parts = {name: exact(part) for name, part in run.subtasks.items()}
             if sum(parts.values()) == score:  # else the problem has its own way to combine them
                 best |= {name: part for name, part in parts.items() if part > best.get(name, 0)}
-                score = sum(best.values())
-        if problem.max_score is not None:
-            score = min(score, exact(problem.max_score))
+                combined = sum(best.values())
+                # A new version of the problem may have renamed subtasks, which must not count twice.
+                score = max(score, min(combined, exact(problem.max_score or str(combined))))
         yield max(score, 0) * weight
 
 

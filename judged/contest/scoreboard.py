@@ -30,7 +30,9 @@ def state(contest: Contest, now_ms: int, final_ms: int | None = None) -> State:
     moments = [at if at is not None and at <= now_ms else None for at in (contest.start_ms, freeze, end)]
     # CLICS wants each of the rest strictly after the end, and the end of updates last.
     thawed = max(contest.thawed_ms, end + 1) if freeze and contest.thawed_ms and now_ms >= end else None
-    moments += [thawed, final_ms and final_ms + 1, final_ms and max(final_ms + 1, thawed or 0) + 1]
+    finalized = final_ms and final_ms + 1
+    closed = max(finalized, thawed or 0) + 1 if finalized and (thawed or not freeze) else None
+    moments += [thawed, finalized, closed]
     return State(*(None if at is None else abstime(at) for at in moments))
 
 

@@ -47,7 +47,7 @@ _OTHER_SPELLINGS = {
 _LOOKALIKES = ("language", "scoreboard_thaw_time")  # other tools' keys
 
 
-def known_settings(document: Mapping[str, Any]) -> dict[str, Any]:
+def known_settings(document: Mapping[str, Any], strict: bool = False) -> dict[str, Any]:
     """Other tools keep their keys in contest.yaml too, so only a key that is nearly ours is an error."""
     settings: dict[str, Any] = {}
     for written, value in document.items():
@@ -60,6 +60,8 @@ def known_settings(document: Mapping[str, Any]) -> dict[str, Any]:
             raise InputError(f"{written}: give scoreboard_freeze_duration, the time before the end, instead")
         elif key not in _LOOKALIKES and (close := get_close_matches(key, _KEYS, 1, 0.85)):
             raise InputError(f"unknown key {written}; did you mean {close[0]}?")
+        elif strict:
+            raise InputError(f"a contest has no setting {written}")
     return settings
 
 

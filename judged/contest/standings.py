@@ -6,8 +6,9 @@ or how often. The public board is given frozen runs with their results removed, 
 
 import unicodedata
 from bisect import bisect_left, bisect_right, insort
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from heapq import heappop, heappush
+from typing import Any
 
 from msgspec import Struct
 
@@ -75,6 +76,27 @@ class Board:
                 return team if solved else None
             heappop(claims)
         return None
+
+    def copy(self) -> "Board":
+        """The ranks as they are now, for work in another thread. It knows of no first solves."""
+        board = Board(self.contest, self.jury)
+        board.rows, board._order, board._unranked = (
+            self.rows.copy(),
+            self._order.copy(),
+            self._unranked.copy(),
+        )
+        return board
+
+    def dismantle(self) -> Iterator[None]:
+        """Frees the board's memory a little at each step."""
+        while self.rows:
+            self.rows.popitem()
+            yield
+        lists: list[list[Any]] = [self._order, *self._claims]
+        for items in lists:
+            while items:
+                del items[-100:]
+                yield
 
 
 class Standings:

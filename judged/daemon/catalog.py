@@ -13,7 +13,7 @@ from judged.daemon.log import log
 from judged.daemon.messages import Failed, Reply, Request
 from judged.errors import InputError
 from judged.packages.model import Problem
-from judged.store import files, versions
+from judged.store import contests, files, versions
 from judged.store.database import Connection, StorageError
 from judged.store.versions import Version
 
@@ -80,6 +80,7 @@ class Catalog:
     def publish(self, db: Connection, problem: Problem) -> Version:
         before = versions.current(db, problem.slug)
         version = versions.publish(db, problem, self._daemon.clock())
+        contests.note_version(db, problem)
         if version != before:
             log("published", problem=version.problem, version=version.number)
         return version

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from judged.daemon.catalog import Catalog
+from judged.daemon.contests.hub import Contests
 from judged.daemon.data import DataFolder
 from judged.daemon.dispatcher import Dispatcher
 from judged.daemon.limits import Limits
@@ -62,6 +63,7 @@ class Daemon:
         self.dispatcher = Dispatcher(self, settings.workers or default_workers(default_jobs()))
         # Each hears of submissions that have arrived or gone, or whose current result has changed.
         self.on_change: list[Callable[[Sequence[int]], None]] = []
+        self.contests = Contests(self)
         self.closing = asyncio.Event()  # streams end when it is set
         self._tasks: set[asyncio.Task[None]] = set()
 
@@ -71,6 +73,7 @@ class Daemon:
             self.spawn(self.catalog.prune_hourly())
             if self.watcher:
                 self.spawn(self.watcher.run())
+            self.spawn(self.contests.run())
             await self.dispatcher.start()
             self.spawn(self.toolchains.prepare())
             if self.watcher:  # a few problems are there for the first request; many come while it serves

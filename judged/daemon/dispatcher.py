@@ -83,9 +83,6 @@ class Dispatcher:
                 submission = submissions.get(db, lease.id)
                 assert submission
                 terms = daemon.policy.terms(submission)
-                if terms.hold:
-                    queue.hold(db, lease, terms.hold)
-                    continue
                 work = submissions.work(db, lease.id)
                 options = Options(
                     samples_only=submission.mode == "run",

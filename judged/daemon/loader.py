@@ -21,7 +21,7 @@ from judged.judging.engine import Engine
 from judged.judging.options import Options
 from judged.judging.selection import select_tests
 from judged.judging.timelimit import infer_time_limit
-from judged.languages import Builder, languages
+from judged.languages import Builder, languages, self_test
 from judged.packages import find, load, map_files, repository_of
 from judged.sandbox import Sandbox
 from judged.store import files
@@ -36,9 +36,12 @@ def main(link: Link) -> None:
                     link.send(Found({bytes(path): stamp(path) for path in _packages(_path(root))}))
                 case Snapshot() as request:
                     link.send(_take(request, snapshots, hidden))
-                case Prepare(language):
+                case Prepare(language, test):
                     with Sandbox(jobs=1, hidden=hidden, full=True) as sandbox:
-                        Builder(sandbox, cache_folder()).prepare(languages()[language])
+                        builder = Builder(sandbox, cache_folder())
+                        builder.prepare(languages()[language])
+                        if test:
+                            self_test(languages()[language], builder)
                         link.send(Ready(sandbox.level))
         except (InputError, JudgeError, OSError) as error:
             link.send(Failed(str(error).encode(errors="replace").decode()))

@@ -69,6 +69,7 @@ class Taken(Message, frozen=True):
 
 class Prepare(Message, frozen=True):
     language: str
+    test: bool = False  # run its self-test too
 
 
 Request = Job | Scan | Snapshot | Prepare

@@ -4,8 +4,11 @@ from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
-from judged.daemon.refusal import not_found
+from judged.contest.model import Contest
+from judged.daemon.contests import access
+from judged.daemon.refusal import forbidden, not_found
 from judged.daemon.settings import Feedback
+from judged.store import contests, teams, versions
 from judged.store.accounts import Account
 from judged.store.submissions import Filter, Lane, Mode, Submission
 
@@ -26,43 +29,100 @@ class Admission(Struct, frozen=True, kw_only=True):
 class Terms(Struct, frozen=True, kw_only=True):
     time_multipliers: dict[str, float] = {}
     toolchain: str | None = None  # a worker that finds another fingerprint holds the job back
-    hold: str | None = None  # why the job must wait, until `Daemon.release_held`
 
 
 class Policy:
     def __init__(self, daemon: "Daemon") -> None:
         self._daemon = daemon
+        self._db = daemon.db.reader
 
     def may_read(self, account: Account, slug: str) -> bool:
         """To someone who may not, the problem does not exist."""
-        return True
+        closing = [] if account.has("jury") else access.closed_by(self._db, slug)
+        return not closing or bool(self._showing(account, closing))
 
-    async def admit(self, account: Account, problem: str, contest: str | None, mode: Mode) -> Admission:
+    async def admit(self, account: Account, problem: str, contest_id: str | None, mode: Mode) -> Admission:
         """Decides on every submission and sample run, before its problem is looked up."""
-        if contest is not None:
-            raise not_found(f"contest {contest}")
-        if not self.may_read(account, problem):
-            raise not_found(f"problem {problem}")
-        return Admission(problem=problem, created_ms=self._daemon.clock(), owner=f"user {account.id}")
+        now, alone = self._daemon.clock(), f"user {account.id}"
+        if contest_id is None:
+            self._check_practice(account, problem, now)
+            return Admission(problem=problem, created_ms=now, owner=alone)
+        contest = access.find(self._db, account, contest_id)
+        if account.has("jury"):  # at any time, and for no team
+            slug = access.problem_of(contest, problem).id
+            return Admission(problem=slug, created_ms=now, owner=alone, contest=contest.id)
+        access.check_started(contest, now)  # first, or the answer would tell which problems there are
+        slug = access.problem_of(contest, problem).id
+        team = await access.playing_team(self._daemon, account, contest, now)
+        await self._daemon.contests.pin(contest)
+        return Admission(
+            problem=slug,
+            created_ms=now,
+            owner=f"team {contest.id}/{team.id}",
+            lane="contest",
+            contest=contest.id,
+            team=team.id,
+            languages=contest.languages or None,
+        )
 
     def may_see(self, account: Account, submission: Submission) -> bool:
-        return account.has("jury") or submission.account == account.id
+        if account.has("jury") or submission.account == account.id:
+            return True
+        team = teams.of_account(self._db, submission.contest, account.id) if submission.contest else None
+        return team is not None and team.id == submission.team
 
-    def own(self, account: Account, contest: str | None) -> Filter:
-        """Which submissions make up an account's history."""
-        return Filter(account=account.id, contest=contest)
+    def own(self, account: Account, contest_id: str | None) -> Filter:
+        """Which submissions make up an account's history: in a contest, its whole team's."""
+        contest = access.find(self._db, account, contest_id) if contest_id else None
+        if (
+            contest
+            and not account.has("jury")
+            and (team := teams.of_account(self._db, contest.id, account.id))
+        ):
+            return Filter(contest=contest.id, team=team.id)
+        return Filter(account=account.id, contest=contest.id if contest else None)
 
     def feedback(self, submission: Submission) -> Feedback:
         """The level for those who may see the submission and are not of the jury."""
-        daemon = self._daemon
-        return daemon.catalog.problem(submission.version).feedback or daemon.settings.feedback
+        if contest := self._contest(submission):
+            return contest.feedback
+        if access.closed_by(self._db, submission.problem):  # practised before a contest took it
+            return "verdict"
+        return self._daemon.catalog.problem(submission.version).feedback or self._daemon.settings.feedback
 
     def terms(self, submission: Submission) -> Terms:
-        return Terms()
+        if (contest := self._contest(submission)) is None:
+            return Terms()
+        pinned = contests.toolchains(self._db, contest.id) or {}
+        return Terms(time_multipliers=contest.language_multipliers, toolchain=pinned.get(submission.language))
 
     def contest_on(self) -> bool:
-        return False
+        return self._daemon.contests.any_running()
 
     def needs_publish(self, slug: str) -> bool:
         """Whether an edit of the problem's folder waits for `judge problem publish`."""
-        return False
+        return bool(contests.holding(self._db, slug))
+
+    def kept_time_limit_ms(self, slug: str) -> int | None:
+        """Mending a contest's problem does not move a limit that was inferred, or came from problems.yaml."""
+        served = versions.current(self._db, slug) if access.closed_by(self._db, slug) else None
+        return served.time_limit_ms or None if served else None
+
+    def _contest(self, submission: Submission) -> Contest | None:
+        return contests.get(self._db, submission.contest) if submission.contest else None
+
+    def _showing(self, account: Account, closing: list[Contest]) -> list[Contest]:
+        """Those of the contests that let the account read their problems."""
+        now = self._daemon.clock()
+        return [c for c in closing if c.phase(now) != "upcoming" and access.takes_part(self._db, account, c)]
+
+    def _check_practice(self, account: Account, slug: str, now_ms: int) -> None:
+        if account.has("jury") or not (closing := access.closed_by(self._db, slug)):
+            return
+        if not (showing := self._showing(account, closing)):
+            raise not_found(f"problem {slug}")
+        contest = showing[-1]
+        team = teams.of_account(self._db, contest.id, account.id)
+        if contest.phase(now_ms, team.extra_ms if team else 0) == "running":
+            raise forbidden(f"{slug} takes contest submissions only; add --contest {contest.id}")
+        raise forbidden(f"contest {contest.id} has ended, and {slug} is not yet open for practice")

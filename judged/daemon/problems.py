@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
@@ -22,6 +23,7 @@ from judged.store.versions import Folder, Version
 
 INLINE_BYTES = 256 << 10  # of a sample file or a statement; the files endpoint has all of it
 _SLUG = re.compile(r"\w[\w.+-]{0,59}")
+Placing = Callable[[Connection, Problem], Problem]
 _LOADING_SECONDS = 20
 
 
@@ -186,19 +188,31 @@ async def publish_folder(daemon: Daemon, actor: Account, slug: str) -> Version:
 
 
 async def publish_upload(
-    daemon: Daemon, actor: Account, slug: str, archive: Path, time_limit_ms: int | None
+    daemon: Daemon,
+    actor: Account,
+    slug: str,
+    archive: Path,
+    time_limit_ms: int | None,
+    place: Placing | None = None,
 ) -> Version:
-    """`time_limit_ms` holds where the package states none."""
+    """`time_limit_ms` holds where the package states none. `place` may give the problem another slug."""
     try:
-        return await _publish(daemon, actor, Snapshot(bytes(archive), None, slug, time_limit_ms), None)
+        return await _publish(daemon, actor, Snapshot(bytes(archive), None, slug, time_limit_ms), None, place)
     except InputError as error:  # the uploader knows nothing of the spool
         raise InputError(str(error).replace(f"{archive.parent}/", "")) from None
 
 
-async def _publish(daemon: Daemon, actor: Account, request: Snapshot, folder: Path | None) -> Version:
+async def _publish(
+    daemon: Daemon, actor: Account, request: Snapshot, folder: Path | None, place: Placing | None = None
+) -> Version:
+    if request.slug and request.time_limit_ms is None and place is None:
+        request = msgspec.structs.replace(
+            request, time_limit_ms=daemon.policy.kept_time_limit_ms(request.slug)
+        )
+
     def write(db: Connection) -> Version:
         assert isinstance(taken, Taken)
-        version = daemon.catalog.publish(db, taken.problem)
+        version = daemon.catalog.publish(db, place(db, taken.problem) if place else taken.problem)
         if folder:
             versions.set_folder(db, folder, Folder(version.problem, taken.stamp))
         daemon.audit(db, actor, "publish", f"{version.problem} version {version.number}")
@@ -207,6 +221,7 @@ async def _publish(daemon: Daemon, actor: Account, request: Snapshot, folder: Pa
     async with daemon.catalog.keeping_files():
         taken = await daemon.catalog.on_request.ask(request)
         version = await daemon.db.write(write)
+    daemon.contests.refresh()
     daemon.spawn(daemon.catalog.prune())
     if daemon.watcher and (path := versions.folder_of(daemon.db.reader, version.problem)) and path != folder:
         daemon.watcher.recheck()  # the upload may be the very change that waits there

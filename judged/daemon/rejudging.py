@@ -6,6 +6,7 @@ import msgspec
 from msgspec import Struct
 
 from judged.daemon import users
+from judged.daemon.contests import rejudges as standings
 from judged.daemon.core import Daemon
 from judged.daemon.refusal import conflict, not_found
 from judged.errors import InputError
@@ -20,6 +21,7 @@ Action = Literal["apply", "cancel", "rollback"]
 class Comparison(Struct, frozen=True):
     rejudge: Rejudge
     changes: list[Change]
+    moves: list[standings.Move]  # of ranks in contests, while it is open
 
 
 async def start(daemon: Daemon, actor: Account, selection: Selection) -> Rejudge:
@@ -50,7 +52,11 @@ async def progress(daemon: Daemon, id: int) -> Rejudge:
 
 
 async def compare(daemon: Daemon, id: int) -> Comparison:
-    return await daemon.db.read(lambda db: Comparison(_get(db, id), rejudges.changes(db, id)))
+    def read(db: Connection) -> Comparison:
+        rejudge, changes = _get(db, id), rejudges.changes(db, id)
+        return Comparison(rejudge, changes, standings.moves(db, changes) if rejudge.state == "open" else [])
+
+    return await daemon.db.read(read)
 
 
 async def settle(daemon: Daemon, actor: Account, id: int, action: Action) -> Rejudge:
@@ -60,6 +66,7 @@ async def settle(daemon: Daemon, actor: Account, id: int, action: Action) -> Rej
         _check(db, _get(db, id), action)
         switch = {"apply": rejudges.apply, "cancel": rejudges.cancel, "rollback": rejudges.roll_back}[action]
         switched = switch(db, id)
+        standings.switched(db, switched, action == "rollback", daemon.clock())
         daemon.audit(db, actor, f"{action} rejudge", str(id))
         return _get(db, id), switched
 

@@ -18,7 +18,7 @@ from judged.errors import InputError, JudgeError
 from judged.folders import cache_folder
 from judged.judging.engine import Engine
 from judged.judging.results import Judgement
-from judged.languages import detect, toolchain
+from judged.languages import Language, MissingToolchain, detect, toolchain
 from judged.packages import map_files
 from judged.packages.model import File, Problem
 from judged.sandbox import Sandbox
@@ -50,11 +50,18 @@ def _beat(link: Link, busy: threading.Event, interval: float) -> None:
 
 def _judge(engine: Engine, link: Link, job: Job, snapshots: str) -> Judged | Held:
     try:
-        if job.toolchain and toolchain(language := detect(job.source)).fingerprint != job.toolchain:
-            return Held(f"the {language.id} toolchain has changed since it was pinned")
+        if job.toolchain and _fingerprint(language := detect(job.source)) != job.toolchain:
+            return Held(f"the {language.id} toolchain has changed since the contest started")
         return Judged(engine.judge(_problem(job.problem, snapshots), job.source, job.options, link.send))
     except InputError as error:  # the request was checked on arrival, so the problem or the host has changed
         return Judged(Judgement(verdict="IE", message=str(error)))
+
+
+def _fingerprint(language: Language) -> str | None:
+    try:
+        return toolchain(language).fingerprint
+    except MissingToolchain:  # as in the middle of an upgrade
+        return None
 
 
 @lru_cache(maxsize=32)

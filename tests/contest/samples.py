@@ -31,7 +31,7 @@ def standings(contest, teams, runs):
 
 
 def played(contest, *runs, teams=()):
-    """`runs` are (team id, problem id, minute, verdict, score?, subtasks?). Their teams enter by themselves."""
+    """`runs` are (team, problem, minute, verdict, score?, subtasks?). Their teams enter by themselves."""
     entered = {team: Team(team, team) for team, *_ in runs} | {team.id: team for team in teams}
     numbered = [
         (t, p, Run(id, round(at * MINUTE), *result)) for id, (t, p, at, *result) in enumerate(runs, 1)

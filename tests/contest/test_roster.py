@@ -25,7 +25,7 @@ def read(tmp_path):
     "content",
     [
         'username,name\nzoe,Zoë Müller\n007,"Bond, J"\n',
-        "Algorithms, autumn\r\n\r\n Full Name ;E-mail;USERNAME;\r\nZoë Müller;z@x;zoe;\r\n;;;\r\nBond, J;;007;\r\n",
+        "Autumn, 31\r\n\r\n Full Name ;E-mail;USERNAME;\r\nZoë Müller;z@x;zoe;\r\n;;;\r\nBond, J;;007;\r\n",
         "sep=\t\rUser name\tFirst name\tSurname\rzoe \tZoë\tMüller\r007\t\tBond, J\rzoe\tZoë\tMüller",
     ],
 )
@@ -59,7 +59,7 @@ def test_teams_with_several_logins(read):
 
 def test_accounts_yaml_keeps_passwords_as_typed(read):
     roster = read(
-        "- {username: a, password: 007, type: team, team_id: 12}\n- {username: j, password: no, type: judge}\n"
+        "- {username: a, password: 007, team_id: 12}\n- {username: j, password: no, type: judge}\n"
         "- {username: s, type: staff}\n",
         "accounts.yaml",
     )

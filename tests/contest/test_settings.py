@@ -1,6 +1,6 @@
 import pytest
 
-from judged.contest.folder import read_folder
+from judged.contest.folder import check_problems, read_folder
 from judged.contest.model import MINUTE, Contest
 from judged.contest.settings import configure
 from judged.contest.times import parse_duration, parse_moment
@@ -18,6 +18,7 @@ def read(tmp_path):
             (tmp_path / "problems.yaml").write_text(problems)
         found = read_folder(tmp_path, [tmp_path / name for name in packages])
         blank = Contest(id="c", name="c", duration_ms=0, problems=tuple(p.problem for p in found.problems))
+        check_problems(blank.problems)
         return configure(blank, found.settings, START)
 
     return read

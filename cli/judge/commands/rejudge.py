@@ -131,6 +131,9 @@ def _compare(client: Client, id: object, wait: bool, json: bool) -> None:
             for c in changes
         ]
         print(table(("Submission", "User", "Problem", "Before", "After"), rows) + "\n")
+    if moves := comparison["moves"]:
+        ranks = [(m["contest_id"], text(m["name"]), m["old_rank"], m["new_rank"]) for m in moves]
+        print(table(("Contest", "Team", "Rank before", "After"), ranks) + "\n")
     print(rejudge_line(rejudge))
     if rejudge["state"] == "open" and not rejudge["pending"]:
         step = (

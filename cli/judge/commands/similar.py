@@ -5,22 +5,26 @@ from typing import Annotated
 
 import typer
 
+from judge.client import AsOption, SocketOption, connect, url
 from judge.output import JsonFlag, print_json
 from judged.errors import InputError
-from judged.similarity.model import DEFAULT_MIN_SCORE
+from judged.similarity.model import DEFAULT_MIN_SCORE, Entry
 
 PANEL = "Contests"
 
 
 def command(
     paths: Annotated[
-        list[Path],
+        list[Path] | None,
         typer.Argument(
             metavar="PATH...",
             help="Each folder is one problem, and each file or subfolder in it one author.",
             show_default=False,
         ),
-    ],
+    ] = None,
+    contest: Annotated[
+        str | None, typer.Option(metavar="ID", help="Compare a contest's teams instead; for the jury.")
+    ] = None,
     base: Annotated[
         list[Path] | None,
         typer.Option(metavar="PATH", help="Starter code to ignore: a file or a folder. May be repeated."),
@@ -34,9 +38,12 @@ def command(
     html: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Write DIR/index.html, with the matching passages.")
     ] = None,
+    socket: SocketOption = None,
+    as_user: AsOption = None,
     json: JsonFlag = False,
 ) -> None:
     """Rank the pairs of submissions that look alike."""
+    import msgspec
     from msgspec.structs import replace
 
     from judged.similarity.comparison import Comparison
@@ -45,7 +52,12 @@ def command(
     if not 0 <= min_score <= 1:
         raise InputError(f"--min-score must be from 0 to 1, not {min_score:g}")
     starter = read_base(base or [])
-    entries, skipped = read_entries(paths)
+    if bool(paths) == bool(contest):
+        raise InputError("give either folders to compare or --contest")
+    entries, skipped = read_entries(paths) if paths else ([], [])
+    if contest:
+        with connect(socket, as_user).open("GET", url("contests", contest, "sources")) as response:
+            entries = msgspec.json.decode(response.read(), type=list[Entry])
     comparison = Comparison(entries, starter)
     findings = replace(comparison.findings(min_score), skipped=tuple(skipped))
 

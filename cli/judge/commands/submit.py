@@ -63,7 +63,12 @@ def command(
 
     from judge.views.submission import follow  # only now, while a worker is already compiling
 
-    raise typer.Exit(follow(client, receipt["submission_id"], json))
+    status = follow(client, receipt["submission_id"], json)
+    if contest and not json:
+        from judge.views.contest import print_unread
+
+        print_unread(client, contest)
+    raise typer.Exit(status)
 
 
 def _read_input(path: Path) -> str:

@@ -38,6 +38,8 @@ def status_lines(status: dict[str, Any]) -> Iterator[str]:
         yield rejudge_line(rejudge)
     for reason, count in status["held"].items():
         yield styled(f"{counted(count, 'job')} held: {text(reason)}", "yellow")
+    if status["held"]:
+        yield "`judge contest accept-toolchains ID` lets them go on."
     yield from waiting_lines(status["packages"])
     if dead := status["dead_letters"]:
         yield "\n" + styled("Dead letters", "bold", "red") + " (`judge retry ID` queues one again)"

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from rich.cells import cell_len, set_cell_size
 from rich.text import Text
 
-from judge.output import plain
+from judge.views.columns import text
 from judged.contest.leaderboard import Entry, Leaderboard, Result
 
 _NARROWEST_NAME = 14
@@ -51,28 +51,28 @@ def draw(board: Leaderboard, width: int) -> Text:
             _column("=", [str(r.solved) for r in rows]),
             _column("Time", [str(r.penalty) for r in rows]),
         ]
-    names = ["Team", *(_line(row.name) + f" ({row.status})" * (row.status != "official") for row in rows)]
+    names = ["Team", *(text(row.name) + f" ({row.status})" * (row.status != "official") for row in rows)]
     room = width - sum(len(column[0]) + 1 for column in (ranks, *totals))
     longest = max(map(cell_len, names))
     cells, legend = _cells(board, rows, room - min(longest, _NARROWEST_NAME))
     name_width = max(4, min(longest, room - sum(cell_len(column[0]) + 1 for column in cells)))
 
-    text = Text(no_wrap=True, overflow="ellipsis")
-    text.append(_line(board.name), "bold").append(f"  {_state(board)}\n", "yellow" if board.frozen else "dim")
+    drawn = Text(no_wrap=True, overflow="ellipsis")
+    drawn.append(text(board.name), "bold").append(f"  {_state(board)}\n", "yellow" if board.frozen else "dim")
     for index, row in enumerate([None, *rows]):
         name = names[index]
         name = set_cell_size(name, name_width - 1) + "…" if cell_len(name) > name_width else name
         left = " ".join(
             [ranks[index], set_cell_size(name, name_width), *(column[index] for column in totals)]
         )
-        text.append(left, "bold" if row is None else "bold reverse" if row == board.my_row else None)
+        drawn.append(left, "bold" if row is None else "bold reverse" if row == board.my_row else None)
         for number, column in enumerate(cells):
             style = _style(row.results[number]) if row else _heading(board.problems[number].rgb)
-            text.append(" ").append(column[index], style)
-        text.append("\n")
+            drawn.append(" ").append(column[index], style)
+        drawn.append("\n")
     if board.teams > len(rows):
-        text.append(f"and {board.teams - len(rows):,} more teams\n", "dim")
-    return text.append(legend if rows else "No teams yet.", "dim")
+        drawn.append(f"and {board.teams - len(rows):,} more teams\n", "dim")
+    return drawn.append(legend if rows else "No teams yet.", "dim")
 
 
 def _cells(board: Leaderboard, rows: list[Entry], room: int) -> tuple[list[list[str]], str]:
@@ -82,7 +82,7 @@ def _cells(board: Leaderboard, rows: list[Entry], room: int) -> tuple[list[list[
         for index, problem in enumerate(board.problems):
             results = (row.results[index] for row in rows)
             spelled = [spell(result) if result.judged or result.pending else "." for result in results]
-            columns.append(_column(_line(problem.label), spelled))
+            columns.append(_column(text(problem.label), spelled))
         if sum(cell_len(column[0]) + 1 for column in columns) <= room:
             return columns, _LEGENDS[spell] if columns else ""
     return [], "Widen the terminal to see the problems."
@@ -91,10 +91,6 @@ def _cells(board: Leaderboard, rows: list[Entry], room: int) -> tuple[list[list[
 def _column(heading: str, values: list[str]) -> list[str]:
     width = max(map(cell_len, [heading, *values]))
     return [" " * (width - cell_len(value)) + value for value in (heading, *values)]
-
-
-def _line(name: str) -> str:
-    return " ".join(plain(name).split())
 
 
 def _number(score: float) -> str:

@@ -1,0 +1,45 @@
+from contextlib import suppress
+from typing import Annotated
+
+import typer
+
+from judge.client import AsOption, SocketOption, connect, url
+from judge.contest_options import ContestOption, chosen
+from judge.output import JsonFlag, print_json
+from judge.views.contest import message_text
+from judged.errors import InputError
+
+PANEL = "Contests"
+
+
+def command(
+    contest: ContestOption = None,
+    only_open: Annotated[bool, typer.Option("--open", help="Only the questions with no answer yet.")] = False,
+    watch: Annotated[bool, typer.Option("--watch", help="Stay, and show each new one.")] = False,
+    socket: SocketOption = None,
+    as_user: AsOption = None,
+    json: JsonFlag = False,
+) -> None:
+    """Show a contest's questions, answers and announcements."""
+    if watch and json:
+        raise InputError("--json prints one document, so it cannot go with --watch")
+    client = connect(socket, as_user)
+    contest = chosen(client, contest)
+    if not (json or only_open):  # before the listing, so that nothing is marked as read unseen
+        client.call("POST", url("contests", contest, "messages", "unread"))
+    messages = client.get(url("contests", contest, "messages"))["messages"]
+    shown = [m for m in messages if not only_open or (m["kind"] == "question" and not m["answered"])]
+    if json:
+        return print_json({"messages": shown})
+    print("\n\n".join(map(message_text, shown)) or "No messages.", flush=True)
+    seen = {message["id"] for message in messages}
+    with suppress(KeyboardInterrupt):
+        for name, message in client.follow(url("contests", contest, "stream")) if watch else ():
+            if (
+                name == "message"
+                and message["id"] not in seen
+                and (message["kind"] == "question" or not only_open)
+            ):
+                seen.add(message["id"])
+                print("\n" + message_text(message), flush=True)
+    return None

@@ -1,0 +1,135 @@
+"""A contest's record, as one zip file that is made from one consistent state of the database."""
+
+import io
+import re
+import zipfile
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import closing, suppress
+from datetime import UTC, datetime
+from pathlib import PurePosixPath
+from typing import IO
+
+import msgspec
+
+from judged.contest import rules
+from judged.contest.events import Dialect, Entered, Facts, History, events
+from judged.contest.grades import grades
+from judged.contest.model import Contest, Team
+from judged.contest.scoreboard import scoreboard, state
+from judged.daemon.contests import access
+from judged.daemon.contests.projection import built
+from judged.daemon.core import Daemon
+from judged.languages import languages
+from judged.packages.model import Problem
+from judged.similarity.model import Entry
+from judged.source import Source
+from judged.store import contests, messages, submissions, teams, versions
+from judged.store.accounts import Account
+from judged.store.database import Connection, StorageError, connect_to_read
+from judged.store.submissions import Submission
+
+
+def _submitted(db: Connection, contest: Contest) -> Iterator[tuple[Submission, Team, str, Source]]:
+    """With the team and the problem's label. Ignored ones too, but no sample run and none of the jury's."""
+    entered = {team.id: team for team in teams.every(db, contest.id)}
+    labels = {problem.id: problem.label for problem in contest.problems}
+    for one in submissions.select(db, "contest = ? AND mode = 'submit' ORDER BY id", contest.id):
+        if team := entered.get(one.team or ""):
+            yield one, team, labels[one.problem], submissions.work(db, one.id).source
+
+
+async def sources(daemon: Daemon, actor: Account, id: str) -> list[Entry]:
+    """For `judge similar`."""
+
+    def read(db: Connection) -> list[Entry]:
+        contest = access.find(db, actor, id)
+        names = Counter(team.name for team in teams.every(db, contest.id))
+        return [
+            Entry(
+                problem=label,
+                author=team.name if names[team.name] == 1 else f"{team.name} ({team.id})",
+                name=str(one.id),
+                files=source.files,
+                submitted=datetime.fromtimestamp(one.created_ms / 1000, UTC),
+                language=one.language,
+            )
+            for one, team, label, source in _submitted(db, contest)
+            if one.language != "output"
+        ]
+
+    return await daemon.db.read(read)
+
+
+async def export(daemon: Daemon, actor: Account, id: str) -> Callable[[IO[bytes]], None]:
+    """What writes the zip file; call it in a thread.
+
+    It holds the jury's view, frozen or not, since the resolver is played before the thaw.
+    """
+    contest, now = access.find(daemon.db.reader, actor, id), daemon.clock()
+    with suppress(StorageError):  # a full disk is a good reason to export
+        await daemon.db.write(lambda db: daemon.audit(db, actor, "export", "", contest.id))
+
+    def write(out: IO[bytes]) -> None:
+        with closing(connect_to_read(daemon.db.path)) as db, db:
+            archive = zipfile.ZipFile(out, "w", zipfile.ZIP_DEFLATED, compresslevel=1)
+            for name, content in _files(db, access.find(db, actor, id), now):
+                archive.writestr(name, content)
+            archive.close()
+
+    return write
+
+
+def _files(db: Connection, contest: Contest, now_ms: int) -> Iterator[tuple[str, bytes]]:
+    board, runs = built(db, contest).jury, contests.entered(db, contest)
+    last = teams.last_deadline_ms(db, contest)
+    final = last is not None and last <= now_ms and all(e.run.verdict not in rules.PENDING for e in runs)
+    history = History(
+        board=board,
+        state=state(contest, now_ms, last if final else None),
+        facts={problem.id: _facts(db, problem.id) for problem in contest.problems},
+        languages=_dialects(contest, runs),
+        runs=runs,
+        messages=messages.every(db, contest.id),
+    )
+    yield "event-feed.ndjson", b"".join(events(history))
+    yield "scoreboard.json", b"".join(scoreboard(board, now_ms, history.state)) + b"\n"
+    yield "grades.csv", grades(board, teams.members(db, contest.id))
+    for one, team, label, source in _submitted(db, contest):
+        packed = io.BytesIO()
+        folder = (
+            f"sources/{label}/{team.id}/{one.id}-{'ignored' if one.ignored else one.verdict or 'pending'}"
+        )
+        with zipfile.ZipFile(packed, "w") as archive:
+            for name, content in _plainly_named(source.files).items():
+                archive.writestr(name, content)
+                yield f"{folder}/{name}", content
+        yield f"submissions/{one.id}/files.zip", packed.getvalue()
+
+
+def _plainly_named(files: dict[str, bytes]) -> dict[str, bytes]:
+    """Contestants choose these names, so nothing stays in them that a shell or a path gives a meaning to."""
+    named: dict[str, bytes] = {}
+    for name, content in files.items():
+        parts = [re.sub(r"^[.-]|[^\w.+-]", "_", part)[-60:] for part in PurePosixPath(name).parts]
+        plain = "/".join(parts) or "_"
+        while any(f"{plain}/".startswith(f"{other}/") or other.startswith(f"{plain}/") for other in named):
+            plain = f"{len(named)}_{plain}"
+        named[plain] = content
+    return named
+
+
+def _facts(db: Connection, slug: str) -> Facts:
+    if (version := versions.current(db, slug)) is None:  # of a draft
+        return Facts(0, 0, 0, 0, 0)
+    problem = msgspec.msgpack.decode(versions.body(db, version.id), type=Problem)
+    limits, tests = problem.limits, sum(1 for _ in problem.root.tests())
+    return Facts(tests, limits.time_ms or 0, limits.memory_mib, limits.output_mib, limits.source_kib)
+
+
+def _dialects(contest: Contest, runs: list[Entered]) -> list[Dialect]:
+    known = {
+        id: Dialect(id, language.name, tuple(language.extensions)) for id, language in languages().items()
+    }
+    ids = {entry.language for entry in runs} | set(contest.languages or known)
+    return [known.get(id) or Dialect(id, id, ()) for id in sorted(ids)]

@@ -1,0 +1,107 @@
+"""The live contests: their standings, and what happens when the clock reaches one of their moments."""
+
+import asyncio
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+from judged.contest.model import Contest
+from judged.daemon.contests.projection import Projection
+from judged.errors import InputError, JudgeError
+from judged.languages import languages, toolchain
+from judged.store import contests, teams
+from judged.store.database import Connection, StorageError
+
+if TYPE_CHECKING:
+    from judged.daemon.core import Daemon
+
+_LONGEST_SLEEP_SECONDS = 30  # the wall clock may be stepped meanwhile
+
+
+class Contests:
+    def __init__(self, daemon: "Daemon") -> None:
+        self._daemon = daemon
+        self._projections: dict[str, Projection] = {}  # of the contests that someone has looked at
+        self._edited = asyncio.Event()
+        daemon.on_change.append(self._changed)
+
+    def projection(self, contest: Contest) -> Projection:
+        if contest.id not in self._projections:
+            self._projections[contest.id] = Projection(self._daemon, contest.id)
+        return self._projections[contest.id]
+
+    def refresh(self) -> None:
+        """Call this after committing a change to a contest or its teams."""
+        self._edited.set()
+        for projection in self._projections.values():
+            projection.refresh()
+
+    def any_running(self) -> bool:
+        db, now = self._daemon.db.reader, self._daemon.clock()
+        return any(
+            contest.phase(now) != "upcoming" and now < (teams.last_deadline_ms(db, contest) or 0)
+            for contest in contests.every(db)
+            if not (contest.released or contest.draft)
+        )
+
+    async def pin(self, contest: Contest, again: bool = False) -> dict[str, str]:
+        """Notes each language's fingerprint, unless that has been done."""
+        pinned = None if again else contests.toolchains(self._daemon.db.reader, contest.id)
+        if pinned is not None:
+            return pinned
+        found = await asyncio.to_thread(_fingerprints)
+
+        def write(db: Connection) -> None:
+            if again or contests.toolchains(db, contest.id) is None:
+                contests.pin(db, contest.id, found)
+
+        await self._daemon.db.write(write)
+        return found
+
+    async def run(self) -> None:
+        """Sleeps for good while no contest has a moment ahead of it."""
+        self._daemon.spawn(self._end_streams())
+        before = self._daemon.clock()
+        while True:
+            self._edited.clear()
+            now, ahead = self._daemon.clock(), []
+            for contest in contests.every(self._daemon.db.reader):
+                if contest.start_ms is None or contest.draft:
+                    continue
+                end = contest.start_ms + contest.duration_ms
+                moments = contest.start_ms, end - contest.freeze_ms, end
+                ahead += [moment for moment in moments if moment > now]
+                if any(before < moment <= now for moment in moments):
+                    self.projection(contest).fire_all()
+                if contest.phase(now) == "running":
+                    self.projection(contest).refresh()
+                    with suppress(StorageError):  # then the first submission pins them
+                        await self.pin(contest)
+            before = now
+            sleep = min((min(ahead) - self._daemon.clock()) / 1000, _LONGEST_SLEEP_SECONDS) if ahead else None
+            with suppress(TimeoutError):
+                async with asyncio.timeout(sleep):
+                    await self._edited.wait()
+
+    async def _end_streams(self) -> None:
+        await self._daemon.closing.wait()
+        for projection in self._projections.values():
+            projection.fire_all()
+
+    def _changed(self, ids: Sequence[int]) -> None:
+        if not self._projections:
+            return
+        cells = contests.cells_of(self._daemon.db.reader, list(ids))
+        if len(cells) != 1:
+            self.refresh()
+        for contest, team, problem in set(cells):
+            if team and contest and (projection := self._projections.get(contest)):
+                projection.update(team, problem)
+
+
+def _fingerprints() -> dict[str, str]:
+    found = {}
+    for language in languages().values():
+        with suppress(InputError, JudgeError):  # not installed
+            found[language.id] = toolchain(language).fingerprint
+    return found

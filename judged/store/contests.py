@@ -1,0 +1,153 @@
+"""Contests, and the runs that count in them."""
+
+from collections.abc import Iterator
+from functools import lru_cache
+
+import msgspec
+from msgspec.structs import replace
+
+from judged.contest.events import Entered
+from judged.contest.model import Contest, Run
+from judged.judging.groups import best_score
+from judged.packages.model import Problem
+from judged.store.accounts import LogEntry
+from judged.store.database import Connection
+
+Cells = dict[str, list[Run]]  # a team's runs, by problem
+
+_COUNTED = "contest = :contest AND team IS NOT NULL AND mode = 'submit' AND ignored = 0"
+_RUNS = f"""SELECT team, problem, id, created_ms - :start, verdict, exact_score, group_scores
+    FROM submissions INDEXED BY submissions_that_count WHERE {_COUNTED} {{}}
+    ORDER BY team, problem, created_ms, id"""
+
+
+@lru_cache(maxsize=1024)
+def _decode(body: str) -> Contest:
+    return msgspec.json.decode(body, type=Contest)
+
+
+@lru_cache(maxsize=4096)
+def subtasks(group_scores: str) -> dict[str, str]:
+    return msgspec.json.decode(group_scores, type=dict[str, str])
+
+
+def get(db: Connection, id: str) -> Contest | None:
+    body = db.execute("SELECT body FROM contests WHERE id = ?", (id,)).get
+    return _decode(body) if body else None
+
+
+def every(db: Connection) -> list[Contest]:
+    return [_decode(body) for (body,) in db.execute("SELECT body FROM contests ORDER BY rowid")]
+
+
+def holding(db: Connection, slug: str) -> list[Contest]:
+    rows = db.execute(
+        "SELECT body FROM contest_problems JOIN contests ON id = contest WHERE slug = ?", (slug,)
+    )
+    return [_decode(body) for (body,) in rows]
+
+
+def revision(db: Connection, id: str) -> int | None:
+    number: int | None = db.execute("SELECT revision FROM contests WHERE id = ?", (id,)).get
+    return number
+
+
+def save(db: Connection, contest: Contest) -> None:
+    """Also the way to have the standings rebuilt."""
+    db.execute(
+        """INSERT INTO contests (id, body) VALUES (?, ?)
+        ON CONFLICT DO UPDATE SET body = excluded.body, revision = revision + 1""",
+        (contest.id, msgspec.json.encode(contest).decode()),
+    )
+    db.execute("DELETE FROM contest_problems WHERE contest = ?", (contest.id,))
+    db.executemany(
+        "INSERT INTO contest_problems VALUES (?, ?)", [(p.id, contest.id) for p in contest.problems]
+    )
+
+
+def delete(db: Connection, id: str) -> list[int]:
+    """Returns the submissions that went with it."""
+    gone = [row[0] for row in db.execute("DELETE FROM submissions WHERE contest = ? RETURNING id", (id,))]
+    db.execute("DELETE FROM contests WHERE id = ?", (id,))
+    return gone
+
+
+def note_version(db: Connection, problem: Problem) -> None:
+    """Contests follow the version of a problem that is being published."""
+    for contest in holding(db, problem.slug):
+        most = 100 if not problem.scored else None if problem.minimise else best_score(problem.root)
+        listed = tuple(
+            replace(p, name=p.name or problem.title, max_score=None if most is None else str(most))
+            if p.id == problem.slug
+            else p
+            for p in contest.problems
+        )
+        if listed != contest.problems:
+            save(db, replace(contest, problems=listed))
+
+
+def toolchains(db: Connection, id: str) -> dict[str, str] | None:
+    pinned = db.execute("SELECT toolchains FROM contests WHERE id = ?", (id,)).get
+    return msgspec.json.decode(pinned, type=dict[str, str]) if pinned else None
+
+
+def pin(db: Connection, id: str, fingerprints: dict[str, str] | None) -> None:
+    pinned = None if fingerprints is None else msgspec.json.encode(fingerprints).decode()
+    db.execute("UPDATE contests SET toolchains = ? WHERE id = ?", (pinned, id))
+
+
+def runs_by_team(
+    db: Connection, contest: Contest, team: str | None = None, problem: str | None = None
+) -> Iterator[tuple[str, Cells]]:
+    """In the order of the teams' ids; or just one team's, on one problem."""
+    query = _RUNS.format("AND team = :team AND problem = :problem" if team else "")
+    values = {"contest": contest.id, "start": contest.start_ms or 0, "team": team, "problem": problem}
+    last_team = last_problem = ""
+    cells: Cells = {}
+    for owner, slug, id, time_ms, verdict, score, groups in db.execute(query, values):
+        if owner != last_team:
+            if cells:
+                yield last_team, cells
+            last_team, last_problem, cells = owner, "", {}
+        if slug != last_problem:
+            last_problem = slug
+            runs = cells[slug] = []
+        runs.append(Run(id, time_ms, verdict, score, groups and subtasks(groups)))
+    if cells:
+        yield last_team, cells
+
+
+def cells_of(db: Connection, ids: list[int]) -> list[tuple[str | None, str | None, str]]:
+    """The contest, team and problem of each of these submissions that exists."""
+    query = "SELECT contest, team, problem FROM submissions WHERE id IN (SELECT value FROM json_each(?))"
+    return [(c, t, p) for c, t, p in db.execute(query, (msgspec.json.encode(ids).decode(),))]
+
+
+def entered(db: Connection, contest: Contest) -> list[Entered]:
+    """The runs that count, in order of submission."""
+    rows = db.execute(
+        """SELECT s.id, s.created_ms - :start AS time, s.verdict, s.exact_score, s.group_scores,
+            s.team, s.problem, s.language, j.created_ms
+        FROM submissions AS s JOIN teams ON teams.contest = s.contest AND teams.id = s.team
+        LEFT JOIN judgements AS j ON j.submission = s.id AND j.run = coalesce(hand_run, judged_run)
+        WHERE s.contest = :contest AND mode = 'submit' AND ignored = 0
+            AND time >= 0 AND time < :duration + extra_ms
+        ORDER BY time, s.id""",
+        {"contest": contest.id, "start": contest.start_ms, "duration": contest.duration_ms},
+    )
+    return [
+        Entered(Run(id, time_ms, verdict, score, groups and subtasks(groups)), *rest)
+        for id, time_ms, verdict, score, groups, *rest in rows
+    ]
+
+
+def set_ignored(db: Connection, id: int, ignored: bool) -> None:
+    db.execute("UPDATE submissions SET ignored = ? WHERE id = ?", (ignored, id))
+
+
+def log(db: Connection, id: str) -> list[LogEntry]:
+    """Also of a contest that has been deleted."""
+    query = (
+        "SELECT created_ms, actor, action, detail, contest FROM admin_log WHERE contest = ? COLLATE NOCASE"
+    )
+    return [LogEntry(*row) for row in db.execute(query, (id,))]

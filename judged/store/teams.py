@@ -1,0 +1,73 @@
+"""The teams of a contest, and the accounts that play for them."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from msgspec.structs import astuple
+
+from judged.contest.grades import Member
+from judged.contest.model import Contest, Team
+from judged.store.database import Connection
+
+_SELECT = "SELECT id, teams.name, organization, hidden, unofficial, disqualified, extra_ms FROM teams"
+
+
+def _select(db: Connection, rest: str, *values: Any) -> Iterator[Team]:
+    for id, name, organization, hidden, unofficial, disqualified, extra_ms in db.execute(
+        f"{_SELECT} {rest}", values
+    ):
+        yield Team(id, name, organization, hidden == 1, unofficial == 1, disqualified == 1, extra_ms)
+
+
+def every(db: Connection, contest: str) -> Iterator[Team]:
+    return _select(db, "WHERE contest = ? ORDER BY id", contest)
+
+
+def get(db: Connection, contest: str, id: str) -> Team | None:
+    return next(iter(list(_select(db, "WHERE contest = ? AND id = ?", contest, id))), None)
+
+
+def of_account(db: Connection, contest: str, account: int) -> Team | None:
+    join = "JOIN members AS m ON (m.contest, team) = (teams.contest, id) WHERE m.contest = ? AND account = ?"
+    return next(iter(list(_select(db, join, contest, account))), None)
+
+
+def with_name(db: Connection, contest: str, name: str) -> list[Team]:
+    return list(_select(db, "WHERE contest = ? AND name = ? COLLATE NOCASE", contest, name))
+
+
+def last_deadline_ms(db: Connection, contest: Contest) -> int | None:
+    """When the team with the most extra time must stop."""
+    extra = db.execute("SELECT max(extra_ms) FROM teams WHERE contest = ?", (contest.id,)).get or 0
+    return None if contest.start_ms is None else contest.start_ms + contest.duration_ms + extra
+
+
+def save(db: Connection, contest: str, teams: Iterable[Team]) -> None:
+    db.executemany(
+        """INSERT INTO teams VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8) ON CONFLICT DO UPDATE
+        SET (name, organization, hidden, unofficial, disqualified, extra_ms) = (?3, ?4, ?5, ?6, ?7, ?8)""",
+        ((contest, *astuple(team)) for team in teams),
+    )
+
+
+def drop_if_unused(db: Connection, contest: str, id: str) -> None:
+    db.execute(
+        """DELETE FROM teams WHERE contest = ?1 AND id = ?2
+        AND NOT EXISTS (SELECT 1 FROM members WHERE contest = ?1 AND team = ?2)
+        AND NOT EXISTS (SELECT 1 FROM submissions WHERE contest = ?1 AND team = ?2)""",
+        (contest, id),
+    )
+
+
+def members(db: Connection, contest: str) -> list[Member]:
+    query = """SELECT accounts.name, members.name, team FROM members JOIN accounts ON id = account
+        WHERE contest = ? ORDER BY accounts.name"""
+    return [Member(*row) for row in db.execute(query, (contest,))]
+
+
+def enrol(db: Connection, contest: str, account: int, team: str, name: str) -> None:
+    db.execute(
+        """INSERT INTO members (account, contest, team, name) VALUES (?1, ?2, ?3, ?4)
+        ON CONFLICT DO UPDATE SET team = ?3, name = ?4""",
+        (account, contest, team, name),
+    )
