@@ -1,12 +1,13 @@
 """Compares entries, problem by problem, and ranks the pairs and clusters."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 
 import numpy as np
 
 from judged.similarity.fingerprints import distinct, grams, winnow
-from judged.similarity.model import DEFAULT_MIN_SCORE, Cluster, Entry, Findings, Pair
+from judged.similarity.groups import clusters
+from judged.similarity.model import DEFAULT_MIN_SCORE, Entry, Findings, Pair
 from judged.similarity.passages import Evidence, evidence
 from judged.similarity.scoring import Pool, Program
 from judged.similarity.syntax import OTHER, Syntax, syntax_of
@@ -47,7 +48,7 @@ class Comparison:
         for pair in sorted(scored, key=_rank):
             best.setdefault((pair.problem, *sorted((pair.a_author, pair.b_author))), pair)
         pairs = tuple(best.values())
-        return Findings(pairs, tuple(_clusters(pairs)), len(self._entries), min_score)
+        return Findings(pairs, tuple(clusters(pairs)), len(self._entries), min_score)
 
     def evidence(self, pair: Pair) -> Evidence:
         a, b = _by_syntax(self._entries[pair.a]), _by_syntax(self._entries[pair.b])
@@ -102,26 +103,3 @@ def _rank(pair: Pair) -> tuple[object, ...]:
     """Among equal scores the earliest, so that sending the same code again does not change who was first."""
     times = [time.timestamp() for time in (pair.a_submitted, pair.b_submitted) if time]
     return -pair.score, times, pair.a, pair.b
-
-
-def _clusters(pairs: tuple[Pair, ...]) -> Iterator[Cluster]:
-    links: dict[tuple[str, str], list[str]] = defaultdict(list)
-    earliest: dict[tuple[str, str], float] = {}
-    for pair in pairs:
-        for author, time, other in (
-            (pair.a_author, pair.a_submitted, pair.b_author),
-            (pair.b_author, pair.b_submitted, pair.a_author),
-        ):
-            key = pair.problem, author
-            links[key].append(other)
-            earliest[key] = min(earliest.get(key, np.inf), time.timestamp() if time else np.inf)
-
-    for pair in pairs:
-        members, waiting = [], [pair.a_author]
-        while waiting:
-            key = pair.problem, waiting.pop()
-            if key in links:
-                members.append((earliest[key], key[1]))
-                waiting += links.pop(key)
-        if len(members) > 2:
-            yield Cluster(pair.problem, tuple(author for _, author in sorted(members)), pair.score)

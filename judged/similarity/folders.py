@@ -19,7 +19,10 @@ class _UnreadableError(Exception):
 def read_entries(paths: list[Path]) -> tuple[list[Entry], list[Skipped]]:
     """Files that are named directly form one more problem."""
     members: dict[str, list[Path]] = {}
-    for path in {os.path.realpath(_existing(path)): path for path in paths}.values():
+    named: dict[str, Path] = {}
+    for path in paths:
+        named.setdefault(os.path.realpath(_existing(path)), path)
+    for path in named.values():
         if path.is_dir():
             members[_text(path)] = _children(path)
         else:
@@ -44,7 +47,7 @@ def read_entries(paths: list[Path]) -> tuple[list[Entry], list[Skipped]]:
 
 
 def read_base(paths: list[Path]) -> dict[str, bytes]:
-    base = {}
+    base: dict[str, bytes] = {}
     for path in paths:
         try:
             base |= {f"{_text(path)}/{name}": content for name, content in _read(_existing(path)).items()}

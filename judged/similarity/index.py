@@ -50,4 +50,5 @@ def candidates(
 
 def _ranges(starts: Ints, lengths: Ints) -> Ints:
     """The ranges that begin at `starts`, end to end."""
-    return np.repeat(starts - (np.cumsum(lengths) - lengths), lengths) + np.arange(lengths.sum())
+    shifts: Ints = np.repeat(starts - (np.cumsum(lengths) - lengths), lengths)
+    return shifts + np.arange(len(shifts))

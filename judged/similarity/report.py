@@ -6,13 +6,14 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from judged.errors import InputError
 from judged.similarity.comparison import Comparison
+from judged.similarity.groups import shortlist
 from judged.similarity.model import Findings
 
 _SIGNATURE = b'<meta name="generator" content="judge similar">'
 
 
 def write_report(folder: Path, comparison: Comparison, findings: Findings, top: int) -> Path:
-    """Writes `index.html`, with evidence for the best `top` pairs. It replaces only an earlier report."""
+    """Writes `index.html`, with evidence for `top` pairs. It replaces only an earlier report."""
     environment = Environment(
         loader=PackageLoader("judged.similarity", "."),
         autoescape=True,
@@ -21,7 +22,7 @@ def write_report(folder: Path, comparison: Comparison, findings: Findings, top: 
         lstrip_blocks=True,
     )
     page = environment.get_template("report.html").render(
-        findings=findings, pairs=findings.pairs[:top], evidence=comparison.evidence
+        findings=findings, pairs=shortlist(findings.pairs, top), evidence=comparison.evidence
     )
     file = folder / "index.html"
     try:

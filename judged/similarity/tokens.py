@@ -32,9 +32,9 @@ class Lexer(dict[str, int]):
 
     def __init__(self, syntax: Syntax) -> None:
         lines = syntax.macros or syntax.statements != "semicolons"
-        space, line_break = (r"[^\S\n]+|\\\n", r"\n[ \t]*|") if lines else (r"\s+", "")
+        space, line_break = (r"[^\S\n]*+", r"\n[ \t]*|") if lines else (r"\s*+", "")
         self._pattern = re.compile(
-            rf"(?:{space}|{syntax.comments})*"
+            rf"{space}(?:(?:\\\n|{syntax.comments}){space})*"
             rf"([(),;\[\]{{}}]|{line_break}{syntax.literals}|{syntax.word}|{_NUMBER}|{_OPERATOR}|\Z)",
             re.DOTALL,
         )

@@ -26,7 +26,7 @@ _DEEPEST_ENTRY = 16
 # The runtime or the standard library calls these, so a program need not name them.
 _CALLBACKS = re.compile(
     r"__\w+__|run|call|init|initialize|constructor|compare(To)?|Compare(To)?|(partial_)?cmp|eq|fmt|next"
-    r"|[eE]quals|hashCode|GetHashCode|[tT]oString|Len|Less|Swap|Push|Pop"
+    r"|[eE]quals|hashCode|GetHashCode|[tT]oString|to_s|iterator|hasNext|Len|Less|Swap|Push|Pop"
 )
 _LONGEST_HEADER = 80  # tokens read from each statement, which bounds what a header pattern can cost
 _IMPORT = rb"m*i(?!\(.*\{)"
@@ -71,7 +71,7 @@ def used_parts(files: list[tuple[list[str], Roles]], syntax: Syntax, keep_all: b
         definition, part = reached.pop()
         for own in definition.own_ranges():
             parts[own] = part
-            for name in set(words[own]) - named - {""}:
+            for name in _mentions(set(words[own]) - named):
                 named.add(name)
                 reached += waiting.pop(name, ())
         for child in definition.children:
@@ -79,6 +79,15 @@ def used_parts(files: list[tuple[list[str], Roles]], syntax: Syntax, keep_all: b
             wanted = child.name in named or _CALLBACKS.fullmatch(child.name)
             (reached if wanted else waiting[child.name]).append((child, child.start + 1 if movable else part))
     return parts
+
+
+def _mentions(words: set[str]) -> Iterator[str]:
+    """A string can call a function too: `f"{solve()}"`."""
+    for word in words:
+        if len(word) > 2 and "{" in word:
+            yield from re.findall(r"\w+", word)
+        elif word:
+            yield word
 
 
 def _definitions(words: list[str], roles: Roles, syntax: Syntax, offset: int) -> list[_Definition]:
@@ -152,12 +161,13 @@ def _braced(roles: Roles, syntax: Syntax) -> Iterator[Statement]:
 
 def _indented(words: list[str], roles: Roles) -> Iterator[Statement]:
     blocks: list[tuple[int, int, int]] = []
-    start = indent = 0
+    start = end = indent = 0
     for at in np.flatnonzero(_BREAKS[roles] & _outside(roles, b"([{", b")]}")).tolist():
         if at > start:
             while blocks and blocks[-1][0] >= indent:
-                yield *blocks.pop()[1:], start
-            blocks.append((indent, start, at + 1))
+                yield *blocks.pop()[1:], end
+            end = at + 1
+            blocks.append((indent, start, end))
         start, indent = at + 1, len(words[at].expandtabs()) - 1
     for _, first, header_end in blocks:
-        yield first, header_end, start
+        yield first, header_end, end

@@ -6,6 +6,7 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from judge.output import console, plain
+from judged.similarity.groups import shortlist
 from judged.similarity.model import Cluster, Findings, Pair
 
 _NAMES = 12  # of a cluster's authors, or of skipped files
@@ -15,7 +16,7 @@ def show_findings(findings: Findings, top: int, report: Path | None) -> None:
     out = console()
     pairs = findings.pairs
     if pairs:
-        out.print(_pair_table(pairs[:top]), "")
+        out.print(_pair_table(shortlist(pairs, top)), "")
     if findings.clusters:
         out.print(_cluster_table(findings.clusters[:top]), "")
     for file in findings.skipped[:_NAMES]:
@@ -26,14 +27,14 @@ def show_findings(findings: Findings, top: int, report: Path | None) -> None:
     found = f"{len(pairs):,} pair{'s' * (len(pairs) > 1)}" if pairs else "No pairs"
     out.print(f"{found} at {findings.min_score:g} or more, among {findings.compared:,} submissions.")
     if len(pairs) > top:
-        out.print(f"The best {top:,} are shown; --top shows more.")
+        out.print(f"Showing {top:,}, with only a few from each large cluster; --top shows more.")
     if report:
         out.print(_line(f"Report: {report}"), soft_wrap=True)
     elif pairs:
         out.print("A score is not proof. Add --html DIR to read the matching passages.", style="dim")
 
 
-def _pair_table(pairs: tuple[Pair, ...]) -> Table:
+def _pair_table(pairs: list[Pair]) -> Table:
     timed = any(pair.a_submitted for pair in pairs)
     table = _table("Score", "Problem", *(("First", "Second", "Later by") if timed else ("Author", "Author")))
     for pair in pairs:

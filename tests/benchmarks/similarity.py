@@ -1,0 +1,164 @@
+"""Quality and speed of `judge similar`, through the command.
+
+python -m tests.benchmarks.similarity [--conplag DIR] [--packages DIR] [--submissions N]
+"""
+
+import argparse
+import csv
+import json
+import os
+import random
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+
+from tests.similarity.programs import STYLES, disguise, functions, program, solution, write
+
+SIMILAR = [sys.executable, "-c", "from judge.main import main; main()", "similar"]
+
+
+def measure(command):
+    """Standard output, wall seconds, CPU seconds and peak MiB."""
+    start = time.perf_counter()
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:
+        output = process.stdout.read()
+        _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        sys.exit(f"failed: {command}")
+    return output, time.perf_counter() - start, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
+
+
+def scores(output):
+    return {frozenset((pair["a"], pair["b"])): pair["score"] for pair in json.loads(output)["pairs"]}
+
+
+def all_scores(folders):
+    return scores(measure([*SIMILAR, *folders, "--json", "--min-score", "0"])[0])
+
+
+def average_precision(found, labels):
+    """An unlisted pair scores 0. Equal scores form one step, as in scikit-learn."""
+    values = np.array([found.get(pair, 0) for pair in labels])
+    copied = np.array(list(labels.values()))
+    return np.mean([copied[values >= value].mean() for value in values[copied]])
+
+
+def conplag(folder, work, splits):
+    """The command gets every raw file, a folder for each problem, and no labels. Returns the folders."""
+    labels = {}
+    with (folder / "labels.csv").open() as table:
+        for row in csv.DictReader(table):
+            pair = f"{row['sub1']}_{row['sub2']}"
+            (problem := work / row["problem"]).mkdir(parents=True, exist_ok=True)
+            files = [shutil.copy(file, problem) for file in (folder / "version_1" / pair).iterdir()]
+            labels[pair] = frozenset(map(str, files)), row["verdict"] == "1"
+    problems = sorted(work.iterdir())
+    runs = {
+        "all problems in one run": all_scores(problems),
+        "each problem alone": {pair: x for problem in problems for pair, x in all_scores([problem]).items()},
+    }
+    for split in splits:
+        chosen = dict(labels[pair] for pair in (folder / f"{split}_pairs.csv").read_text().split())
+        target = " (target 0.92; JPlag 2.12 0.841)" if split == "test" else ""
+        for name, found in runs.items():
+            precision = average_precision(found, chosen)
+            print(f"ConPlag, {len(chosen)} {split} pairs, {name}: average precision {precision:.3f}{target}")
+    return problems
+
+
+def jury_solutions(folder, work):
+    """Disguised copies against all pairs of accepted solutions, although a few of those share an author."""
+    labels = {}
+    for number, accepted in enumerate(sorted(folder.glob("**/submissions/accepted"))):
+        originals = []
+        for file in sorted(accepted.iterdir()):
+            extension = file.suffix[1:].replace("cc", "cpp")
+            if extension in STYLES and file.is_file():
+                text = file.read_text(errors="replace")
+                copy = disguise(text, extension, number, junk=0.5)
+                problem = write(work / str(number), {file.name: text, f"copy-{file.name}": copy})
+                name = str(problem / file.name)
+                labels[frozenset((name, str(problem / f"copy-{file.name}")))] = True
+                labels |= {frozenset((name, it)): False for it in originals if it.endswith(file.suffix)}
+                originals.append(name)
+    found = all_scores(sorted(work.iterdir()))
+    copies = sum(labels.values())
+    print(
+        f"Jury solutions, {copies} disguised copies and {len(labels) - copies} other pairs in one language: "
+        f"average precision {average_precision(found, labels):.3f}"
+    )
+
+
+def beside_copydetect(problem, work):
+    peer = shutil.which("copydetect")
+    if not peer:
+        print("copydetect: skipped, not on PATH")
+        return
+    # A high display threshold keeps the peer's report as short as ours.
+    commands = (
+        [*SIMILAR, problem, "--html", work / "report"],
+        [peer, "-t", problem, "-d", "0.9", "-a", "-O", work / "peer.html"],
+    )
+    ours, theirs = (min(measure(command)[1] for _ in range(3)) for command in commands)
+    print(
+        f"{len(list(problem.iterdir()))} files with a report: {ours:.2f} s, copydetect {theirs:.2f} s, "
+        f"{theirs / ours:.1f} times as fast (target 2)"
+    )
+
+
+def scale(work, submissions):
+    """One problem in one language, the worst case. One in 100 is a disguised copy of the one before."""
+    rng = random.Random(0)
+    templates = [(functions(10**6 + n, "java", 1), functions(10**7 + n, "java", 2)) for n in range(50)]
+    planted, written = [], 0
+    for size in submissions // 4, submissions // 2, submissions:
+        for number in range(written, size):
+            if number % 100 == 99:
+                before = work / f"{number - 1}.java"
+                text = disguise(before.read_text(), "java", number, junk=0.3)
+                planted.append(frozenset((str(before), str(work / f"{number}.java"))))
+            else:
+                used, unused = rng.choice(templates)
+                text = program("java", used | functions(number, "java"), unused)
+            write(work, {f"{number}.java": text})
+        written = size
+        output, wall, cpu, memory = measure([*SIMILAR, work, "--json"])
+        found = scores(output).keys()
+        print(
+            f"{size:,} submissions: {wall:.1f} s ({cpu:.1f} s CPU), {memory:.0f} MiB, "
+            f"{len(found & planted)} of {len(planted)} copies found, {len(found - planted)} other pairs"
+            + " (target: 20,000 in 60 s)"
+            * (size == submissions)
+        )
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--conplag", type=Path, help="the folder with labels.csv and version_1")
+    parser.add_argument("--training-only", action="store_true", help="leave ConPlag's test pairs unseen")
+    parser.add_argument("--packages", type=Path, help="a folder with problem packages below it")
+    parser.add_argument("--submissions", type=int, default=20_000, help="the largest scale run; 0 for none")
+    args = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder:
+        work = Path(folder)
+        if args.conplag:
+            splits = ["train"] if args.training_only else ["train", "test"]
+            problems = conplag(args.conplag, work / "conplag", splits)
+            largest = max(problems, key=lambda problem: len(list(problem.iterdir())))
+        else:
+            print("ConPlag: skipped, no --conplag folder")
+            largest = write(work / "made", {f"{n}.java": solution(n, "java") for n in range(112)})
+        if args.packages:
+            jury_solutions(args.packages, work / "jury")
+        beside_copydetect(largest, work)
+        if args.submissions:
+            scale(work / "scale", args.submissions)
+
+
+if __name__ == "__main__":
+    main()

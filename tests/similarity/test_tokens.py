@@ -1,0 +1,112 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from judged.languages import languages
+from judged.similarity.comparison import Comparison
+from judged.similarity.fingerprints import WINDOW, K, grams, winnow
+from judged.similarity.syntax import syntax_of
+from judged.similarity.tokens import decode, lexer
+from tests.similarity.programs import STYLES, entries, solution
+
+
+def words(text, extension):
+    return [word for word in lexer(syntax_of(f"a.{extension}")).words(text) if word.strip()]
+
+
+def hashes(content, extension="cpp"):
+    return grams({"a": content}, syntax_of(f"a.{extension}")).hashes
+
+
+def test_every_judged_language_has_a_syntax():
+    for language in languages().values():
+        assert syntax_of("a" + language.extensions[0]), language.id
+
+
+@pytest.mark.parametrize(
+    ("extension", "text", "expected"),
+    [
+        ("c", 'a /* " */ "/* \\" //" \'"\' // b', ["a", '"/* \\" //"', "'\"'"]),
+        ("cpp", '#include <set>\nstd::x R"(a"b)" 1\'000', ["x", 'R"(a"b)"', "1'000"]),
+        ("cpp", "a\n#if 0\nb\n#endif\nc", ["a", "c"]),
+        ("java", '@Override """a\n"b""" x', ['"""a\n"b"""', "x"]),
+        ("cs", '@"a\\" + $"b"', ['@"a\\"', "+", '$"b"']),
+        ("kt", "a /* b /* c */ d */ e", ["a", "e"]),
+        ("go", "`a\n//b` := 1.5e3", ["`a\n//b`", ":=", "1.5e3"]),
+        ("rs", "&'a str 'x' r#\"\"\"#", ["&", "'", "a", "str", "'x'", 'r#"""#']),
+        ("js", "s.split(/'/); $a / b", ["s", ".", "split", "(", "/'/", ")", ";", "$a", "/", "b"]),
+        ("py", "a // b # c\nrb'''#\n''' größe", ["a", "/", "/", "b", "rb'''#\n'''", "größe"]),
+        ("rb", "=begin\na\n=end\n@b # c\n__END__\nd", ["@b"]),
+        ("hs", "f' 'x' {- a {- b -} c -} g -- h", ["f'", "'x'", "g"]),
+    ],
+)
+def test_comments_go_and_literals_stay_whole(extension, text, expected):
+    assert words(text, extension) == expected
+
+
+@pytest.mark.parametrize("extension", ["cpp", "py"])
+def test_how_a_file_was_saved_does_not_matter(extension):
+    clean = solution(1, extension).encode()
+    gbk_comment = STYLES[extension].comment.encode() + "注释\n".encode("gbk")
+    for saved in (
+        clean.replace(b"\n", b"\r\n"),
+        clean.replace(b"\n", b"\r"),
+        clean.replace(b"    ", b"\t"),
+        clean.replace(b"\n", b"  \n\n"),
+        clean.rstrip(),
+        b"\xef\xbb\xbf" + clean,
+        gbk_comment + clean,
+    ):
+        assert hashes(saved, extension).tolist() == hashes(clean, extension).tolist() != []
+
+
+def test_names_do_not_matter_but_their_pattern_does():
+    original = hashes(b"a[i] = a[j] + 1").tolist()
+    assert hashes(b"xs[p] = xs[q] + 7").tolist() == original
+    assert hashes(b"a[i] = b[i] + 1").tolist() != original
+
+
+def test_braces_types_and_line_breaks_do_not_matter():
+    compact = b"int f(int n){for(int i=0;i<n;i++)s+=a[i]*i;return s;}"
+    spread = b"static long long f(const long n)\n{\nfor (auto i = 0; i < n; i++) {\n"
+    spread += b"s += (a[i] * i);\n}\nreturn s; }"
+    assert hashes(compact).tolist() == hashes(spread).tolist() != []
+
+
+def test_winnowing_keeps_a_hash_from_every_window_and_drops_most():
+    every = hashes(solution(1).encode())
+    kept = set(winnow(every).tolist())
+    assert all(kept & set(every[at : at + WINDOW].tolist()) for at in range(len(every) - WINDOW + 1))
+    assert K < len(kept) < len(every) / 2
+
+
+HOSTILE = [
+    *"(){}[<'\"`\\/#a1\n ",
+    *["/*", "{-", "=/", "r#", 'R"(', "<<~A", '"\\', "'\\", "a<", "a=", "a::", "#[", "f(){", "def a(", "1'"],
+    *["1.", "\n ", '"""', "throws ", "a<b> ", "main(){", "int main(){", "static ", "class a{"],
+]
+
+
+@pytest.mark.parametrize("extension", sorted(STYLES.keys() - {"c"}))
+@pytest.mark.timeout(120)
+def test_hostile_text_is_split_without_backtracking(extension):
+    """At this size one quadratic pattern would outlast the timeout."""
+    lex = lexer(syntax_of(f"a.{extension}"))
+    for piece in HOSTILE:
+        assert lex.words(piece * (100_000 // len(piece)))[-1] == ""
+
+
+@pytest.mark.parametrize("text", ["int main(){" * 5000 + "}" * 5000, "a=b+c;" * 20_000, "{" * 50_000])
+def test_deep_or_repetitive_programs_are_compared_and_shown(text):
+    comparison = Comparison(entries({"a": text + solution(1), "b": text + solution(1)}))
+    (pair,) = comparison.findings().pairs
+    assert comparison.evidence(pair).passages
+
+
+@given(st.sampled_from(sorted(STYLES)), st.lists(st.sampled_from([*HOSTILE, ";", "\r", "\0", "é", "\x85"])))
+def test_the_evidence_shows_any_text_unchanged(extension, pieces):
+    text = solution(1, extension) + "".join(pieces)
+    comparison = Comparison(entries({"a": text, "b": text}, extension))
+    (pair,) = comparison.findings(0).pairs
+    shown = ["".join(piece for _, piece in line.pieces) for line in comparison.evidence(pair).a]
+    assert shown == decode(text.encode()).removesuffix("\n").split("\n")
