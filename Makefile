@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test test-levels lint bench dist clean
+.PHONY: run test test-levels test-install lint bench dist clean
 
 run: $(BIN)/.installed
 	$(BIN)/judge run problems/sum problems/sum/submissions/accepted/sum.c
@@ -12,6 +12,9 @@ test: $(BIN)/.installed
 # The containment and verdict tests again, with parts of the sandbox taken away from the host. Needs root.
 test-levels: $(BIN)/.installed
 	$(BIN)/pytest -m levels
+
+test-install: dist
+	$(BIN)/pytest -m install
 
 lint: $(BIN)/.installed
 	$(BIN)/ruff check .

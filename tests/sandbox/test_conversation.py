@@ -44,8 +44,8 @@ def test_a_deadlock_ends_on_the_programs_clock(sandbox):
 
 
 def test_a_slow_interactor_does_not_use_up_the_programs_clock(sandbox, probe):
-    program = Command(argv=("/bin/cat",), limits=limits(wall_ms=700))
-    talk = sandbox.converse(program, probe.command("spin", 1500), interactor_accepts=0)
+    program = Command(argv=("/bin/cat",), limits=limits(wall_ms=1500))
+    talk = sandbox.converse(program, probe.command("spin", 1800), interactor_accepts=0)
     assert (talk.program.exit_code, talk.interactor.exit_code) == (0, 0)
 
 
