@@ -3,6 +3,7 @@
 import http.client
 import json
 import socket
+import ssl
 import time
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
@@ -12,6 +13,7 @@ from urllib.parse import quote, urlencode
 
 import typer
 
+from judge import remote
 from judged.daemon.places import SYSTEM_SOCKET, own_socket
 from judged.errors import InputError, JudgeError
 
@@ -50,9 +52,30 @@ class _UnixConnection(http.client.HTTPConnection):
 
 
 def connect(socket_path: Path | None, as_user: str | None = None) -> "Client":
-    """With no socket named, the user's own daemon comes before the system's."""
+    """With no socket named, a saved login comes first, then the user's own daemon, then the system's."""
+    headers = {} if as_user is None else {"X-Judge-User": as_user}
+    if socket_path is None and (login := remote.saved()):
+        return connect_to(login, headers)
     paths = [socket_path] if socket_path else [own_socket(), SYSTEM_SOCKET]
-    return Client(lambda: _UnixConnection(paths), {} if as_user is None else {"X-Judge-User": as_user})
+    return Client(lambda: _UnixConnection(paths), headers)
+
+
+def connect_to(login: remote.Login, headers: dict[str, str] | None = None) -> "Client":
+    token = {"Authorization": f"Bearer {login.token}"} if login.token else {}
+    return Client(lambda: _over_tcp(login), token | (headers or {}))
+
+
+def _over_tcp(login: remote.Login) -> http.client.HTTPConnection:
+    connection = remote.connection(login)
+    try:
+        connection.connect()
+    except OSError as error:
+        connection.close()
+        if reason := getattr(error, "verify_message", None):
+            advice = "if it is your own, log in with --ca FILE"
+            raise InputError(f"the certificate of {login.url} is not trusted ({reason}); {advice}") from None
+        raise NoDaemon(f"cannot reach {login.url}: {error.strerror or error}") from None
+    return connection
 
 
 def url(*parts: object, **query: object) -> str:
@@ -151,10 +174,11 @@ class Client:
             raise InputError(f"{unfit[0]!r} has characters that cannot be sent")
         with closing(self._new_connection()) as connection:
             try:
-                connection.connect()
+                if connection.sock is None:
+                    connection.connect()
                 self._reached = True
                 connection.sock.settimeout(timeout)
-                with suppress(BrokenPipeError, ConnectionResetError):  # refused early; the answer says why
+                with suppress(ConnectionError, ssl.SSLEOFError):  # refused early; the answer says why
                     connection.request(
                         method, path, body, {name: value.encode() for name, value in sent.items()}
                     )
@@ -162,7 +186,7 @@ class Client:
                 if response.status >= 400:
                     raise _error(response)
                 yield response
-            except (ConnectionError, TimeoutError, http.client.HTTPException):
+            except (ConnectionError, TimeoutError, ssl.SSLError, http.client.HTTPException):
                 raise ConnectionLost("the connection to the daemon was lost") from None
 
 

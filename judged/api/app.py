@@ -8,11 +8,11 @@ from functools import partial
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
-from judged.api import contests, metrics, operating, problems, rejudges, submissions, users
-from judged.api.caller import identify
+from judged.api import contests, logins, metrics, operating, problems, rejudges, submissions, users
+from judged.api.caller import admitted, identify
 from judged.api.routing import DAEMON, MAX_BODY_BYTES, Call, Route, json_response
 from judged.daemon.core import Daemon
-from judged.daemon.refusal import Refusal, forbidden, too_large
+from judged.daemon.refusal import Refusal, too_large
 from judged.errors import InputError, JudgeError
 
 ROUTES = (
@@ -21,6 +21,7 @@ ROUTES = (
     *rejudges.ROUTES,
     *contests.ROUTES,
     *users.ROUTES,
+    *logins.ROUTES,
     *operating.ROUTES,
     *metrics.ROUTES,
 )
@@ -40,9 +41,7 @@ def add_routes(app: web.Application, routes: Iterable[Route]) -> None:
 
 async def _serve(route: Route, request: web.Request) -> web.StreamResponse:
     daemon = request.app[DAEMON]
-    account = await identify(daemon, request)
-    if not account.has(route.role):
-        raise forbidden(f"this is for {'admins' if route.role == 'admin' else 'the jury'} only")
+    account = admitted(route, await identify(daemon, request))
     answer = await route.handler(Call(request, daemon, account))
     return answer if isinstance(answer, web.StreamResponse) else json_response(answer)
 
@@ -82,6 +81,8 @@ async def _errors(request: web.Request, handler: Handler) -> web.StreamResponse:
             request.transport.abort()
     message = str(refusal).encode(errors="replace").decode()
     response = json_response({"error": refusal.code, "message": message}, refusal.status)
+    if refusal.status == 401:
+        response.headers["WWW-Authenticate"] = "Bearer"
     if refusal.retry_after is not None:
         response.headers["Retry-After"] = str(refusal.retry_after)
     return response

@@ -159,8 +159,8 @@ _ONE = "/v1/contests/{id}"
 ROUTES = (
     Route("GET", "/v1/contests", "contestant", _list),
     Route("GET", _ONE, "contestant", _show),
-    Route("GET", f"{_ONE}/leaderboard", "contestant", _leaderboard),
-    Route("GET", f"{_ONE}/scoreboard", "contestant", _scoreboard),
+    Route("GET", f"{_ONE}/leaderboard", "contestant", _leaderboard, public=True),
+    Route("GET", f"{_ONE}/scoreboard", "contestant", _scoreboard, public=True),
     Route("GET", f"{_ONE}/stream", "contestant", _stream),
     Route("GET", f"{_ONE}/messages", "contestant", _messages),
     Route("POST", f"{_ONE}/messages/unread", "contestant", _unread),

@@ -7,7 +7,7 @@ import resource
 import signal
 import socket
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import AbstractAsyncContextManager, ExitStack, contextmanager, nullcontext, suppress
 from pathlib import Path
 
 from aiohttp import web
@@ -28,8 +28,12 @@ async def serve(
     settings: Settings,
     socket_path: Path,
     clock: Callable[[], int] = wall_clock_ms,
+    beside: Callable[[Daemon], AbstractAsyncContextManager[object]] = nullcontext,
 ) -> None:
-    """Returns after SIGTERM or Ctrl-C, when running jobs have ended. A second one does not wait for them."""
+    """Returns after SIGTERM or Ctrl-C, when running jobs have ended. A second one does not wait for them.
+
+    `beside` is whatever else serves the daemon for as long as the socket does.
+    """
     start_logging()
     _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))  # every open stream is a descriptor
@@ -39,7 +43,7 @@ async def serve(
     with data.claimed(), ExitStack() as bound:
         _check_free(socket_path)
         daemon = Daemon(data, problems, settings, clock)
-        async with daemon.running():
+        async with daemon.running(), beside(daemon):
             runner = web.AppRunner(make_app(daemon), access_log=None, shutdown_timeout=2)
             await runner.setup()
             try:

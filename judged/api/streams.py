@@ -8,6 +8,7 @@ from contextlib import aclosing
 import msgspec
 from aiohttp import web
 
+from judged.api import proxies
 from judged.api.routing import Call
 
 Batches = AsyncGenerator[Sequence[tuple[str, object]]]
@@ -18,7 +19,7 @@ _STALLED_SECONDS = 60  # a client that takes nothing for this long is dropped
 async def stream(call: Call, batches: Batches) -> web.StreamResponse:
     """`batches` yields an empty one now and then, which is when a client that has gone is noticed."""
     socket = web.WebSocketResponse(heartbeat=KEEP_ALIVE_SECONDS, max_msg_size=1024, compress=False)
-    with call.daemon.limits.stream(call.account):
+    with call.daemon.limits.stream(call.account, proxies.client(call.request)):
         try:
             async with aclosing(batches):
                 if socket.can_prepare(call.request):

@@ -18,6 +18,7 @@ from judged.daemon.log import log
 from judged.daemon.meter import Meter
 from judged.daemon.policy import Policy
 from judged.daemon.settings import Settings
+from judged.daemon.throttle import Throttle
 from judged.daemon.toolchains import Toolchains
 from judged.daemon.watcher import Watcher
 from judged.sandbox import default_jobs
@@ -56,6 +57,7 @@ class Daemon:
         self.live = Live()
         self.meter = Meter()
         self.limits = Limits(self)
+        self.throttle = Throttle()
         self.policy = Policy(self)
         self.catalog = Catalog(self)
         self.toolchains = Toolchains(self)

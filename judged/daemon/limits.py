@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from judged.daemon.refusal import Refusal
-from judged.store.accounts import Account
+from judged.store.accounts import ANONYMOUS, Account
 from judged.store.submissions import Lane
 
 if TYPE_CHECKING:
@@ -49,12 +49,17 @@ class Limits:
         recent.append(now)
 
     @contextmanager
-    def stream(self, account: Account) -> Iterator[None]:
-        limit = self._settings.streams_per_user
-        if self._streams[account.name] >= limit and not account.has("admin"):
+    def stream(self, account: Account, address: str) -> Iterator[None]:
+        """Those who have not logged in are counted by their address."""
+        settings, anonymous = self._settings, account is ANONYMOUS
+        who = f"at {address}" if anonymous else account.name
+        limit = settings.streams_per_address if anonymous else settings.streams_per_user
+        if self._streams[who] >= limit and not account.has("admin"):
             raise Refusal(429, "too_many_streams", f"the limit is {limit} open streams; close some", 5)
-        self._streams[account.name] += 1
+        self._streams[who] += 1
         try:
             yield
         finally:
-            self._streams[account.name] -= 1
+            self._streams[who] -= 1
+            if not self._streams[who]:
+                del self._streams[who]

@@ -1,6 +1,7 @@
 """The optional settings file."""
 
 import grp
+from ipaddress import ip_network
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -21,6 +22,9 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     submissions_per_minute: _Count = 10
     queue_limit: _Count = 100_000  # in each lane, so that practice cannot shut a contest out
     streams_per_user: _Count = 64
+    streams_per_address: _Count = 1024  # for those who have not logged in
+    connections_per_address: _Count = 4096  # over TCP; a whole room may share an address
+    trusted_proxies: tuple[str, ...] = ()  # addresses or networks whose X-Forwarded headers count
     min_free_mib: Annotated[int, Meta(ge=0)] = 64
     lease_seconds: _Seconds = 10
     drain_seconds: _Seconds = 30
@@ -38,6 +42,11 @@ def read_settings(path: Path | None) -> Settings:
         raise InputError(f"{path} is not UTF-8 text; save it as UTF-8") from None
     except msgspec.DecodeError as error:
         raise InputError(f"{path}: {error}") from None
+    for proxy in settings.trusted_proxies:
+        try:
+            ip_network(proxy)
+        except ValueError as error:
+            raise InputError(f"{path}: trusted_proxies: {error}") from None
     if settings.admin_group is not None:
         try:
             grp.getgrnam(settings.admin_group)

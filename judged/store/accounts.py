@@ -22,6 +22,9 @@ class Account(Struct, frozen=True):
         return ROLES.index(self.role) >= ROLES.index(role)
 
 
+ANONYMOUS = Account(0, "", "contestant")  # a caller who has not logged in
+
+
 class LogEntry(Struct, frozen=True):
     created_ms: int
     actor: str

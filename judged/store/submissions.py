@@ -105,6 +105,16 @@ def page(db: Connection, matching: Filter, before: int | None, limit: int) -> li
     return select(db, f"{where}id < ? ORDER BY id DESC LIMIT ?", *wanted.values(), before or 1 << 62, limit)
 
 
+def practised(db: Connection, account: int) -> dict[str, bool]:
+    """Whether the account has solved each problem that it has tried outside a contest."""
+    rows = db.execute(
+        """SELECT problem, max(verdict IS 'AC') FROM submissions
+        WHERE account = ? AND contest IS NULL AND mode = 'submit' AND NOT ignored GROUP BY problem""",
+        (account,),
+    )
+    return {problem: bool(solved) for problem, solved in rows}
+
+
 def work(db: Connection, id: int) -> Work:
     body = db.execute("SELECT body FROM sources WHERE submission = ?", (id,)).get
     return msgspec.msgpack.decode(body, type=Work)

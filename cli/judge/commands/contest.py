@@ -5,6 +5,7 @@ from typing import Annotated, Any
 import typer
 
 from judge import contest_options as setting
+from judge import slips
 from judge.client import AsOption, SocketOption, connect, url
 from judge.contest_options import ContestId, settings_given
 from judge.output import JsonFlag, print_json
@@ -96,19 +97,32 @@ def import_teams(
         str | None,
         typer.Option(metavar="NAME", help="Such as cp1251, if it is not Unicode or Western European."),
     ] = None,
+    passwords: Annotated[
+        slips.Who, typer.Option(case_sensitive=False, help="Whose passwords to generate.")
+    ] = slips.Who.missing,
+    sheet: slips.SheetOption = None,
+    address: slips.AddressOption = None,
     socket: SocketOption = None,
     as_user: AsOption = None,
     json: JsonFlag = False,
 ) -> None:
-    """Add or update teams and their logins, all or none."""
+    """Add or update teams and their logins, all or none, and write their password slips."""
     import msgspec
 
     from judged.contest.roster import read_roster
 
     roster = msgspec.to_builtins(read_roster(file, encoding))
     request = {"roster": roster, "dry_run": dry_run, "link_unix_users": link_unix_users}
-    imported = connect(socket, as_user).call("POST", url("contests", contest, "teams"), request)
-    return print_json(imported) if json else print(*views.imported_lines(imported), sep="\n")
+    client = connect(socket, as_user)
+    shown = client.get(url("contests", contest))
+    if not (sheet or json or dry_run or passwords == "none"):
+        sheet = slips.unused_path(shown["id"])
+    with slips.writing(sheet, shown["name"], address) as printed:
+        imported = client.call("POST", url("contests", contest, "teams"), request | {"passwords": passwords})
+        printed += [login for login in imported["logins"] if login["password"]]
+    if json:
+        return print_json(imported)
+    return print(*views.imported_lines(imported), *slips.told(sheet, printed), sep="\n")
 
 
 @app.command()

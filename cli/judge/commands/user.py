@@ -4,8 +4,10 @@ from typing import Annotated, Any
 
 import typer
 
+from judge import slips
 from judge.client import AsOption, SocketOption, connect, url
 from judge.output import JsonFlag, print_json
+from judge.remote import read_password
 from judge.views.columns import counted, table, text
 from judged.errors import InputError
 
@@ -35,9 +37,45 @@ def add(
     as_user: AsOption = None,
     json: JsonFlag = False,
 ) -> None:
-    """Add an account."""
+    """Add an account. Unless it is linked to a Unix user, it gets a generated password."""
     wanted = {"name": name, "role": role, "uid": None if link is None else _uid(link)}
-    _print_account(connect(socket, as_user).call("POST", url("users"), wanted), json)
+    client = connect(socket, as_user)
+    account = client.call("POST", url("users"), wanted)
+    if link is None:
+        account |= client.call("POST", url("users", name, "password"), {})
+    _print_account(account, json)
+
+
+@app.command()
+def password(
+    names: Annotated[list[str], typer.Argument(metavar="NAME...", help="The accounts' names.")],
+    choose: Annotated[
+        bool, typer.Option("--choose", help="Ask for the password, or read it from stdin.")
+    ] = False,
+    sheet: slips.SheetOption = None,
+    address: slips.AddressOption = None,
+    socket: SocketOption = None,
+    as_user: AsOption = None,
+    json: JsonFlag = False,
+) -> None:
+    """Give accounts new passwords, and log them out everywhere."""
+    if choose and len(names) > 1:
+        raise InputError("--choose takes one account")
+    client = connect(socket, as_user)
+    known = {user["name"].lower(): user["name"] for user in client.get(url("users"))["users"]}
+    if unknown := [name for name in names if name.lower() not in known]:  # before any password is lost
+        raise InputError(f"there is no user {unknown[0]}")
+    wanted = {"password": read_password(confirm=True)} if choose else {}
+    with slips.writing(sheet, "judge", address) as logins:
+        for name in dict.fromkeys(known[name.lower()] for name in names):
+            answer = client.call("POST", url("users", name, "password"), wanted)
+            logins.append({"username": answer["name"], "password": answer["password"]})
+    if json:
+        return print_json({"logins": logins})
+    if sheet:
+        return print(*slips.told(sheet, logins))
+    rows = [(text(login["username"]), "as chosen" if choose else login["password"]) for login in logins]
+    return print(table(("User", "Password"), rows))
 
 
 @app.command("list")
@@ -96,4 +134,5 @@ def _print_account(account: dict[str, Any], json: bool) -> None:
     if json:
         return print_json(account)
     link = "" if account["uid"] is None else f", linked to uid {account['uid']}"
-    return print(f"{text(account['name'])}: {account['role']}{link}")
+    secret = f", password {account['password']}" if "password" in account else ""
+    return print(f"{text(account['name'])}: {account['role']}{link}{secret}")

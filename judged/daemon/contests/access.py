@@ -7,7 +7,7 @@ from judged.contest.roster import identifier
 from judged.contest.times import spoken_moment
 from judged.daemon.refusal import Refusal, forbidden, not_found
 from judged.store import contests, teams
-from judged.store.accounts import Account
+from judged.store.accounts import ANONYMOUS, Account
 from judged.store.database import Connection
 
 if TYPE_CHECKING:
@@ -22,8 +22,7 @@ def find(db: Connection, viewer: Account, id: str) -> Contest:
 
 
 def knows_of(viewer: Account, contest: Contest) -> bool:
-    """Someone who has not logged in has no name."""
-    return viewer.has("jury") or (not contest.draft and (bool(viewer.name) or contest.public_scoreboard))
+    return viewer.has("jury") or (not contest.draft and (viewer != ANONYMOUS or contest.public_scoreboard))
 
 
 def problem_of(contest: Contest, name: str) -> ContestProblem:

@@ -2,6 +2,7 @@
 
 import pwd
 from dataclasses import dataclass, field
+from typing import Literal
 
 from msgspec import Struct
 from msgspec.structs import asdict, replace
@@ -9,7 +10,7 @@ from msgspec.structs import asdict, replace
 from judged.contest.grades import Member
 from judged.contest.model import IDENTIFIER, Contest, Team
 from judged.contest.roster import Login, Role, Roster, TeamEntry, refuse
-from judged.daemon import users
+from judged.daemon import logins, users
 from judged.daemon.contests import access
 from judged.daemon.core import Daemon
 from judged.errors import InputError
@@ -22,6 +23,7 @@ class Request(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     roster: Roster
     dry_run: bool = False
     link_unix_users: bool = False  # each login to the Unix user of the same name
+    passwords: Literal["missing", "all", "none"] = "missing"  # who is given a generated one
 
 
 class ImportedLogin(Struct, frozen=True, kw_only=True):
@@ -31,7 +33,7 @@ class ImportedLogin(Struct, frozen=True, kw_only=True):
     team_id: str | None
     team_name: str | None
     new: bool  # the account
-    password: str | None  # as the file gave it; nothing here stores it
+    password: str | None  # None: it keeps the one it has, if any
 
 
 class Imported(Struct, frozen=True, kw_only=True):
@@ -56,11 +58,21 @@ class _Plan:
 async def import_teams(daemon: Daemon, actor: Account, id: str, request: Request) -> Imported:
     """Adds and updates; it removes nobody, and never changes the role of an account that exists."""
 
+    def planned(db: Connection) -> _Plan:
+        return _plan(daemon, db, access.find(db, actor, id), request)
+
+    passwords: dict[str, logins.NewPassword] = {}
+    if not request.dry_run and request.passwords != "none":
+        given = await daemon.db.read(lambda db: _passwords(daemon, planned(db)))
+        passwords = await logins.prepare(daemon, given, renew=request.passwords == "all")
+
     def run(db: Connection) -> Imported:
-        plan = _plan(daemon, db, access.find(db, actor, id), request)
-        imported = _report(plan, request)
+        plan = planned(db)
+        still = {name: passwords[name] for name in _passwords(daemon, plan) if name in passwords}
+        imported = _report(plan, request, still)
         if not request.dry_run:
             _apply(db, plan)
+            logins.store(db, still)
             counts = f"{imported.teams_added} teams added, {imported.teams_changed} changed"
             daemon.audit(db, actor, "import teams", f"{counts}, {len(plan.accounts)} logins", plan.contest.id)
         return imported
@@ -94,6 +106,15 @@ def _plan(daemon: Daemon, db: Connection, contest: Contest, request: Request) ->
             plan.errors.append((login.line, str(error)))
     refuse(plan.errors)
     return plan
+
+
+def _passwords(daemon: Daemon, plan: _Plan) -> dict[str, str | None]:
+    """As the file gives them. A student who shares an admin's name must not get a slip for that account."""
+    return {
+        account.name: login.password
+        for account, login in plan.accounts
+        if users.with_unix_rights(daemon, account).role == login.role
+    }
 
 
 def _updated(team: Team, entry: TeamEntry) -> Team:
@@ -143,8 +164,8 @@ def _apply(db: Connection, plan: _Plan) -> None:
     contests.save(db, plan.contest)
 
 
-def _report(plan: _Plan, request: Request) -> Imported:
-    logins = [
+def _report(plan: _Plan, request: Request, passwords: dict[str, logins.NewPassword]) -> Imported:
+    listed = [
         ImportedLogin(
             username=account.name,
             name=login.name or "",
@@ -152,12 +173,12 @@ def _report(plan: _Plan, request: Request) -> Imported:
             team_id=login.team_id,
             team_name=plan.teams[login.team_id].name if login.team_id else None,
             new=not account.id,
-            password=login.password,
+            password=passwords[account.name].text if account.name in passwords else None,
         )
         for account, login in plan.accounts
     ]
     joined = {
-        p.team_id for p in logins if (was := plan.members.get(p.username)) is None or was.team_id != p.team_id
+        p.team_id for p in listed if (was := plan.members.get(p.username)) is None or was.team_id != p.team_id
     }
     added = plan.teams.keys() - plan.before.keys()
     changed = [
@@ -168,7 +189,7 @@ def _report(plan: _Plan, request: Request) -> Imported:
         teams_added=len(added),
         teams_changed=len(changed),
         teams_unchanged=len(plan.teams) - len(added) - len(changed),
-        logins=logins,
+        logins=listed,
         notes=_notes(plan, request.roster),
     )
 

@@ -1,0 +1,60 @@
+import os
+import sys
+from json import dumps
+from pathlib import Path
+from typing import Annotated
+from urllib.parse import urlsplit
+
+import typer
+
+from judge import remote
+from judge.client import connect_to, url
+from judge.output import JsonFlag, print_json
+from judge.views.columns import text
+from judged.errors import InputError
+
+PANEL = "Submissions"
+
+
+def command(
+    address: Annotated[
+        str, typer.Argument(metavar="URL", help="Where `judge serve --listen` can be reached.")
+    ],
+    user: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Your user name; else it is asked for.")
+    ] = None,
+    ca: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Trust this certificate, such as a self-signed one.")
+    ] = None,
+    json: JsonFlag = False,
+) -> None:
+    """Use a judge on another machine from now on. The password is asked for, or read from stdin."""
+    from judge.transfer import saving
+
+    try:
+        login = remote.Login(
+            remote.origin(address), authority=ca.read_text("ascii", "ignore") if ca else None
+        )
+    except OSError as error:
+        raise InputError(f"cannot read {ca}: {error.strerror}") from None
+    if login.url.startswith("http:") and urlsplit(login.url).hostname not in (
+        "localhost",
+        "127.0.0.1",
+        "::1",
+    ):
+        print(
+            f"judge: {login.url} is not encrypted; others on the network can read your password",
+            file=sys.stderr,
+        )
+    if user is None and not sys.stdin.isatty():
+        raise InputError("say who you are with --user")
+    given = {"name": user or typer.prompt("User", err=True), "password": remote.read_password()}
+    session = connect_to(login).call("POST", url("tokens"), given)
+    remote.path().parent.mkdir(parents=True, exist_ok=True)
+    with saving(remote.path()) as file:
+        file.write(dumps(login._replace(token=session["token"])._asdict()).encode())
+    if os.environ.get("JUDGE_SOCKET"):
+        print("judge: JUDGE_SOCKET is set, and comes before this login; unset it", file=sys.stderr)
+    if json:
+        return print_json({"url": login.url, "user": session["user"], "expires_ms": session["expires_ms"]})
+    return print(f"Logged in to {login.url} as {text(session['user'])}.")
