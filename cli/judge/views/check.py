@@ -1,0 +1,163 @@
+"""The report of `judge check`: a live grid while a package is checked, then its results for good."""
+
+import shutil
+import sys
+import threading
+from collections import Counter
+from collections.abc import Iterator
+from typing import Self
+
+from msgspec.structs import replace
+
+from judge.output import plain
+from judge.views.grid import chart, grid
+from judge.views.style import on_terminal, styled
+from judged.check.model import Began, CaseReport, Margin, PackageReport, Ran, seconds
+from judged.packages.model import Finding
+
+_FRAME_SECONDS = 0.1
+_SHOWN_PER_CODE = 5
+_MESSAGE_LINES = 12
+_LEGEND = "· AC   W WA   T TLE   M MLE   O OLE   R RE   ! IE   blank: not needed"
+
+
+class CheckView:
+    """Off a terminal it prints the results alone."""
+
+    def __init__(self, total: int) -> None:
+        self._total = total
+        self._done = 0
+        self._open: dict[str, tuple[PackageReport, dict[str, dict[str, CaseReport]]]] = {}
+        self._drawn = 0  # lines of the live part
+        self._lock = threading.Lock()
+        self._ended = threading.Event()
+
+    def __enter__(self) -> Self:
+        if on_terminal():
+            threading.Thread(target=self._animate, daemon=True).start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._ended.set()
+            self._draw([], [])
+
+    def progress(self, event: Began | Ran) -> None:
+        with self._lock:
+            if isinstance(event, Began):
+                self._open[event.report.path] = event.report, {}
+            elif event.path in self._open:
+                self._open[event.path][1].setdefault(event.solution, {})[event.case.name] = event.case
+
+    def finished(self, report: PackageReport) -> PackageReport:
+        with self._lock:
+            self._open.pop(report.path, None)
+            self._done += 1
+            self._draw([*_results(report), ""], [])
+        return report
+
+    def conclude(self, reports: list[PackageReport], sandbox: str) -> None:
+        if any(solution.cases for report in reports for solution in report.submissions):
+            print(styled(_LEGEND, "dim"))
+        failed = [plain(report.name) for report in reports if not report.ok]
+        verdict = f"Failed: {', '.join(failed)}" if failed else "Passed"
+        levels = Counter(finding.level for report in reports for finding in report.findings)
+        counts = [
+            _count(len(reports), "package"),
+            *(_count(levels[each], each) for each in ("error", "warning")),
+        ]
+        print(" · ".join([styled(verdict, "bold", "red" if failed else "green"), *counts]))
+        print(styled(sandbox, "dim"))
+
+    def _animate(self) -> None:
+        while not self._ended.wait(_FRAME_SECONDS):
+            with self._lock:
+                if not self._ended.is_set():
+                    self._draw([], self._live())
+
+    def _live(self) -> list[str]:
+        columns, height = shutil.get_terminal_size()
+        lines = []
+        for report, cases in self._open.values():
+            if cases or not lines:
+                rows = [replace(s, cases=tuple(cases.get(s.name, {}).values())) for s in report.submissions]
+                lines.append(styled(plain(report.name), "bold"))
+                lines += grid(replace(report, submissions=tuple(rows)), columns, live=True)
+        # The cursor cannot climb back above the top of the screen.
+        return [*lines[: max(0, height - 2)], styled(f"Checking… {self._done}/{self._total}", "dim")]
+
+    def _draw(self, lasting: list[str], live: list[str]) -> None:
+        text = f"\x1b[{self._drawn}F\x1b[J" if self._drawn else ""
+        text += "".join(f"{line}\n" for line in lasting)
+        if live:  # with wrapping off, so that a line is one row of the screen
+            text += "\x1b[?7l" + "".join(f"{line}\n" for line in live) + "\x1b[?7h"
+        self._drawn = len(live)
+        sys.stdout.write(text)
+        sys.stdout.flush()
+
+
+def worded(finding: Finding) -> str:
+    return f"{finding.path}: {finding.message}" if finding.path else finding.message
+
+
+def _results(report: PackageReport) -> Iterator[str]:
+    columns = shutil.get_terminal_size((110, 24)).columns
+    mark = styled("✓", "bold", "green") if report.ok else styled("✗", "bold", "red")
+    facts = [styled(plain(report.name), "bold")]
+    if report.path not in (report.name, "."):
+        facts.append(plain(report.path))
+    if report.tests:
+        facts.append(_count(len(report.tests), "test"))
+    if report.time_limit_ms:
+        facts.append(
+            f"time limit {seconds(report.time_limit_ms)}{' (inferred)' * report.time_limit_inferred}"
+        )
+    yield f"{mark} {' · '.join(facts)}"
+    yield from grid(report, columns)
+    if report.time_limit_ms and (report.lower_margin or report.upper_margin):
+        yield ""
+        yield from chart(report, columns)
+        yield from _margins(report.time_limit_ms, report.lower_margin, report.upper_margin)
+    if report.findings and report.submissions:
+        yield ""
+    yield from _findings(report.findings)
+
+
+def _margins(limit_ms: int, lower: Margin | None, upper: Margin | None) -> Iterator[str]:
+    if lower:
+        room = f"the limit is {limit_ms / max(lower.runtime_ms, 1):.1f}x that"
+        yield _margin(f"slowest within the limit: {plain(lower.solution)}", lower, room)
+    if upper:
+        factor = upper.runtime_ms / limit_ms
+        room = f"at least {max(factor, upper.wanted):.1f}x" if upper.ok else f"{factor:.2f}x"
+        yield _margin(f"fastest over the limit: {plain(upper.solution)}", upper, f"{room} the limit")
+
+
+def _margin(who: str, margin: Margin, room: str) -> str:
+    text = f"  {who}, {seconds(margin.runtime_ms)}; {room} ({margin.wanted:g}x wanted)"
+    return styled(text, "dim" if margin.ok else "yellow")
+
+
+def _findings(findings: tuple[Finding, ...]) -> Iterator[str]:
+    groups: dict[tuple[str, str], list[Finding]] = {}
+    for finding in sorted(findings, key=lambda finding: finding.level != "error"):
+        groups.setdefault((finding.level, finding.code), []).append(finding)
+    for (level, code), group in groups.items():
+        label = styled(f"{level:7}", "bold", "red" if level == "error" else "yellow")
+        tag = styled(f"[{code}]", "dim")
+        # One fault of a generator can show in every test, but each solution's failure is its own.
+        alike = len(group) > _SHOWN_PER_CODE + 1 and not group[0].path.startswith(
+            ("submissions", "solutions")
+        )
+        for finding in group[:_SHOWN_PER_CODE] if alike else group:
+            first, *rest = plain(worded(finding)).split("\n")
+            yield f"  {label} {first} {tag}"
+            if len(rest) > _MESSAGE_LINES:
+                rest[_MESSAGE_LINES - 3 : -2] = ["…"]
+            yield from (f"          {styled('│', 'dim')} {line}" for line in rest)
+        if alike:
+            yield f"  {label} {len(group) - _SHOWN_PER_CODE} more like these; --json lists all {tag}"
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number} {noun}{'s' * (number != 1)}"

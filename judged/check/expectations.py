@@ -1,0 +1,95 @@
+"""Holding a solution to what its folder or submissions.yaml says, on no more tests than that takes."""
+
+from fractions import Fraction
+
+from judged.check.trial import Entrant, Trial
+from judged.judging.groups import best_score
+from judged.judging.results import Case, Judgement
+from judged.judging.scores import SLACK
+from judged.packages.model import Expectation, Group, Problem, Test
+
+
+def covered(entrant: Entrant, rule: Expectation) -> list[Test]:
+    names = None if rule.tests is None else set(rule.tests)
+    return [test for test in entrant.tests if names is None or test.name in names]
+
+
+def certain_tests(entrant: Entrant) -> list[Test]:
+    """Those that a solution has to be run on if it is as the package says."""
+    if entrant.solution.accepted:
+        return entrant.tests
+    return [
+        test for rule in entrant.solution.expectations if rule.permitted for test in covered(entrant, rule)
+    ]
+
+
+def first_unmet(entrant: Entrant, trial: Trial, judgement: Judgement) -> str | None:
+    """Runs further tests as the rules need them, and stops at the first rule that is broken."""
+    for rule in entrant.solution.expectations:
+        fault = _on_result(entrant.problem, trial, judgement, rule)
+        if fault := fault or _on_cases(trial, covered(entrant, rule), rule):
+            return fault
+    return None
+
+
+def has_best_score(problem: Problem, judgement: Judgement) -> bool | None:
+    """None where the package does not bound the score."""
+    lowest = problem.root.min_score and Fraction(problem.root.min_score)
+    best = lowest if problem.minimise else best_score(problem.root)
+    if not isinstance(best, Fraction) or judgement.exact_score is None:
+        return None
+    return abs(Fraction(judgement.exact_score) - best) <= SLACK
+
+
+def described(case: Case) -> str:
+    return f"{case.verdict} on {case.name}" + (f" ({case.message})" if case.message else "")
+
+
+def _on_result(problem: Problem, trial: Trial, whole: Judgement, rule: Expectation) -> str | None:
+    if not (rule.final or rule.score):
+        return None
+    result, where = _result_of(problem, trial, whole, rule.group), f" on {rule.group}" if rule.group else ""
+    if rule.final and result.verdict not in rule.final:
+        culprit = trial.cases.get(result.failed_case or "")
+        got = described(culprit) if culprit else f"{result.verdict}{where}"
+        return f"got {got}, but {rule.origin} expects {_either(rule.final)}"
+    if rule.score and result.exact_score is not None:
+        low, high, score = map(Fraction, (*rule.score, result.exact_score))
+        if not low - SLACK <= score <= high + SLACK:
+            wanted = f"{float(low):g}" + (f" to {float(high):g}" if high != low else "")
+            return f"scored {float(score):g}{where}, but {rule.origin} expects {wanted}"
+    return None
+
+
+def _result_of(problem: Problem, trial: Trial, whole: Judgement, name: str) -> Judgement:
+    for subtask in whole.groups:
+        if subtask.name == name:
+            return Judgement(verdict=subtask.verdict or whole.verdict, exact_score=subtask.exact_score)
+    groups = [problem.root]
+    for group in groups:
+        if group.name == name and name not in ("", "secret"):
+            return trial.judgement(group)
+        groups += [child for child in group.children if isinstance(child, Group)]
+    return whole
+
+
+def _on_cases(trial: Trial, tests: list[Test], rule: Expectation) -> str | None:
+    # What is known already may settle it.
+    tests = sorted(tests, key=lambda test: test.name not in trial.cases)
+    if rule.permitted:
+        expected = False
+        for test in tests:
+            if not expected and test.name not in trial.cases and not trial.unproven:
+                trial.expect(tests)
+                expected = True
+            if (case := trial.case(test)).verdict not in rule.permitted:
+                return f"got {described(case)}, but {rule.origin} permits only {_either(rule.permitted)}"
+    if rule.required and not any(trial.case(test).verdict in rule.required for test in tests):
+        return f"got {_either(rule.required)} on no test, but {rule.origin} requires that on one"
+    if rule.message and not any(rule.message in trial.case(test).message for test in tests):
+        return f"never got the checker's message {rule.message!r}, which {rule.origin} requires"
+    return None
+
+
+def _either(verdicts: tuple[str, ...]) -> str:
+    return " or ".join(filter(None, (", ".join(verdicts[:-1]), verdicts[-1])))

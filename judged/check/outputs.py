@@ -1,0 +1,85 @@
+"""The checker: it must accept the samples, rule on its self-tests as they say, and reject junk."""
+
+import hashlib
+from fractions import Fraction
+from functools import partial
+from pathlib import Path
+
+from judged.check.model import error, warning
+from judged.check.pool import Job
+from judged.check.workshop import Stage, Workshop
+from judged.judging.checkers import Checker
+from judged.judging.results import Run
+from judged.judging.runcache import key_of_test
+from judged.judging.schedule import work_of
+from judged.judging.scores import case_of
+from judged.packages.model import File, Finding, Test
+from judged.sandbox import Cancel
+
+NOISE = b"\xff\x00" + hashlib.shake_128().digest(500)
+_JUNK = {"an empty output": b"", "a line of junk": b"junk ?! 1x2 #\n", "random bytes": NOISE}
+# These may even be right, so all that is asked is that the checker survives them.
+_ODD = {"the output -1": b"-1\n", "a 30-digit number": b"9" * 30 + b"\n"}
+
+
+def check_outputs(shop: Workshop, with_junk: bool) -> list[Finding]:
+    problem, package, checker = shop.problem, shop.package, shop.checker(shop.problem)
+    if checker is None or problem.interactor:
+        return []
+    tests = {test.name: test for test in problem.root.tests()}
+    cases = [(tests[name], output, "sample") for name, output in package.sample_outputs.items()]
+    cases += [(case.test, case.output, case.kind) for case in package.self_tests if case.output]
+    jobs = [Job(partial(_try_output, shop, checker, *case)) for case in cases]
+    if with_junk and problem.checkers:
+        distinct = {work_of(test): test for test in reversed(tests.values())}.values()
+        smallest_first = sorted(distinct, key=lambda test: (test.input.size, test.name))
+        jobs += [Job(partial(_try_junk, shop, checker, smallest_first, what)) for what in _JUNK | _ODD]
+    for job in jobs:
+        shop.submit(Stage.RUNS, job)
+    findings = [finding for job in jobs if (finding := job.result())]
+    # One fault of the checker usually shows on every kind of junk.
+    return list({(finding.code, finding.path, finding.level): finding for finding in findings}.values())
+
+
+def _try_output(
+    shop: Workshop, checker: Checker, test: Test, output: File, kind: str, cancel: Cancel
+) -> Finding | None:
+    if not shop.problem.checkers and output == test.answer and kind != "invalid_output":
+        return None
+    run = _rule(shop, checker, test, Path(output.path).read_bytes(), cancel)
+    path, said = shop.output_path(test.name), f": {run.message}" if run.message else ""
+    if run.verdict == "IE":
+        return error("checker-failed", path, run.message)
+    if kind == "invalid_output":
+        message = "is meant to be wrong, but the checker accepts it"
+        return error("invalid-output-accepted", path, message) if run.verdict == "AC" else None
+    code = "sample-rejected" if kind == "sample" else "valid-output-rejected"
+    return None if run.verdict == "AC" else error(code, path, f"the checker rejects it{said}")
+
+
+def _try_junk(
+    shop: Workshop, checker: Checker, tests: list[Test], what: str, cancel: Cancel
+) -> Finding | None:
+    path = shop.problem.checkers[0].name
+    for test in tests:
+        run = _rule(shop, checker, test, (_JUNK | _ODD)[what], cancel)
+        if run.verdict == "IE":
+            return error("checker-failed", path, f"given {what} on {test.name}, {run.message}")
+        if what in _ODD or run.verdict != "AC" or _earns_nothing(shop, test, run):
+            return None
+    if shop.problem.limits.passes > 1:  # the first pass may take anything
+        return None
+    # An empty output can be the right one, or the easy way to a few points.
+    return (error if _JUNK[what] else warning)("junk-accepted", path, f"accepts {what} on every test")
+
+
+def _earns_nothing(shop: Workshop, test: Test, run: Run) -> bool:
+    scored = (run.score, run.multiplier) != (None, None)
+    return scored and not test.sample and not Fraction(case_of(shop.problem, test, run).exact_score or 0)
+
+
+def _rule(shop: Workshop, checker: Checker, test: Test, output: bytes, cancel: Cancel) -> Run:
+    def rule() -> Run:
+        return checker.check(test, output, cancel=cancel).as_run(0, 0, 0, 0, None)
+
+    return shop.remembered(checker.keys, (key_of_test(test), output), rule)

@@ -1,0 +1,130 @@
+"""One package's access to the cores and the caches."""
+
+import posixpath
+from collections.abc import Callable
+from contextlib import suppress
+from enum import IntEnum, auto
+from functools import partial
+from typing import TypeVar
+
+from msgspec import Struct
+
+from judged.check.model import error, warning
+from judged.check.pool import Job, Pool
+from judged.errors import InputError, JudgeError
+from judged.judging.checkers import Checker, helper_sources
+from judged.judging.engine import Engine, build_limits
+from judged.judging.results import Run
+from judged.judging.runcache import RunCache, conditions, key_of
+from judged.languages import CompileError, Language, MissingToolchain, Program, detect
+from judged.packages.model import Finding, Group, Package, Problem
+from judged.sandbox import Cancel
+from judged.source import Source
+
+T = TypeVar("T")
+
+
+class Stage(IntEnum):
+    """By urgency: what others wait for, then what takes long, then the small jobs that fill the gaps."""
+
+    CHECKER = auto()
+    TIMING = auto()  # solutions that the time limit is inferred from
+    TOO_SLOW = auto()
+    BUILDS = auto()
+    RUNS = auto()
+    GUESS = auto()  # may turn out not to be needed, so it gets only a core that no package has a use for
+
+
+class Shared(Struct, frozen=True):
+    """What all the packages of one check have in common."""
+
+    engine: Engine
+    runs: RunCache
+    pool: Pool
+    preparing: dict[str, Job[None]] = {}  # by language id: the making of its precompiled header or the like
+
+
+class Workshop:
+    """Thread-safe."""
+
+    def __init__(self, package: Package, order: int, shared: Shared) -> None:
+        self.package = package
+        self.problem = package.problem
+        self.engine = shared.engine
+        self.runs = shared.runs
+        self.spare_cores = shared.pool.workers - 1
+        self._order = order
+        self._shared = shared
+        self._conditions = key_of(conditions(self.problem), self.engine.sandbox.level)
+        self._helpers: list[tuple[Source, Job[Program | Finding]]] = []
+
+    def submit(self, stage: Stage, job: Job[T]) -> Job[T]:
+        return self._shared.pool.submit((stage is Stage.GUESS, self._order, stage), job)
+
+    def remembered(self, who: object, what: object, make: Callable[[], Run]) -> Run:
+        """A run of the jury's programs `who` on `what`, made once for as long as both stay the same."""
+        return self.runs.remembered(key_of(who, self._conditions), key_of(what), make)
+
+    def begin(self, sources: list[Source]) -> None:
+        """Starts on what others will wait for. `sources` are those to be built, besides the checker's."""
+        helpers = helper_sources(self.problem)
+        for language in self.engine.builder.expect([*helpers, *sources]) or ():
+            job = Job(partial(self._prepare, language))
+            self.submit(Stage.CHECKER, self._shared.preparing.setdefault(language.id, job))
+        self._helpers = [
+            (source, self.build_helper(Stage.CHECKER, source, source.name)) for source in helpers
+        ]
+
+    def build(self, stage: Stage, source: Source, build: Callable[[], T]) -> Job[T]:
+        """Held back while its language is being prepared, since it would sit on a core waiting for that."""
+        job = Job(lambda cancel: build())
+        with suppress(InputError):
+            if preparing := self._shared.preparing.get(detect(source).id):
+                preparing.then(partial(self.submit, stage, job))
+                return job
+        return self.submit(stage, job)
+
+    def build_helper(self, stage: Stage, source: Source, path: str) -> Job[Program | Finding]:
+        """One of the jury's helper programs, or why it cannot run."""
+
+        def built() -> Program | Finding:
+            try:
+                return self.engine.builder.build_helper(source, build_limits(self.problem))
+            except (CompileError, InputError) as fault:
+                return not_built(path, fault)
+
+        return self.build(stage, source, built)
+
+    def _prepare(self, language: Language, cancel: Cancel) -> None:
+        with suppress(JudgeError):  # builds work without, and `judge doctor` names the cause
+            self.engine.builder.prepare(language)
+
+    def checker_faults(self) -> list[Finding]:
+        return [built for _, job in self._helpers if isinstance(built := job.result(), Finding)]
+
+    def checker(self, problem: Problem) -> Checker | None:
+        """Waits for what `begin` began. None if there are `checker_faults`."""
+        results = [(source, job.result()) for source, job in self._helpers]
+        built = [(source, program) for source, program in results if isinstance(program, Program)]
+        return Checker(self.engine.sandbox, problem, built) if len(built) == len(results) else None
+
+    def grade(self, checker: Checker, group: Group, lines: str) -> str:
+        assert group.grader
+        grade = partial(checker.grade, group, lines)
+        asked = group.grader.name, group.grader_args, lines
+        return self.remembered(checker.keys, asked, lambda: Run(verdict="AC", message=grade())).message
+
+    def input_path(self, test_name: str) -> str:
+        return self.package.origins[test_name].input
+
+    def output_path(self, test_name: str) -> str:
+        """Where the output is that the checker is tried on: a file of its own, or else the answer."""
+        origin = self.package.origins[test_name]
+        own = f"{posixpath.splitext(origin.input)[0]}.out"
+        return own if posixpath.exists(f"{self.package.folder}/{own}") else origin.answer
+
+
+def not_built(path: str, fault: CompileError | InputError) -> Finding:
+    if isinstance(fault, MissingToolchain):
+        return warning("missing-toolchain", path, f"was not run. {fault}")
+    return error("compile-error", path, f"does not build:\n{fault}")
