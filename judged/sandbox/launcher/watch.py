@@ -39,7 +39,7 @@ def run_alone(start: "Start", spec: Spec, stdin: bytes | str, cleanup: ExitStack
 def converse(
     start: "Start", program_spec: Spec, interactor_spec: Spec, accepts: int, cleanup: ExitStack
 ) -> object:
-    """The launcher holds every end of both pipes, so neither side sees the other go until it is told.
+    """The launcher holds on to the pipes: no write fails, and the interactor sees no end until it is shown.
 
     That makes "who ended first" a fact of the conversation and not of the scheduler: the interactor is first
     if it reaches its verdict from what the program wrote, without needing the end of the file.
@@ -51,6 +51,7 @@ def converse(
         answers_end.callback(os.close, interactor_out)
         interactor_spec.wall_ms += 4 * program_spec.wall_ms  # a stalled conversation is the program's fault
         interactor = start(interactor_spec, 1, queries, interactor_out, cleanup)
+        answers_end.close()
         program = start(program_spec, 0, answers, program_out, cleanup)
         program.peer, interactor.peer = interactor, program
         _wait(program, interactor)
@@ -71,7 +72,6 @@ def converse(
         if not program.result:
             if interactor.result["exit_code"] != accepts:
                 program.stop("peer")
-            answers_end.close()
             program.streams.append(Stream(queries, 0))
             _wait(program)
         return program.result, interactor.result, first
