@@ -83,13 +83,20 @@ class Builder:
         if language.support:
             self._support.make(language, tools)
 
-    def expect(self, sources: Iterable[Source]) -> None:
-        """Tells of builds to come, so that support files are made first if they pay, and else not at all."""
+    def expect(self, sources: Iterable[Source]) -> list[Language]:
+        """Tells of builds to come, and returns the languages that it pays to `prepare` first.
+
+        From now on no build in the sources' languages makes support files of its own accord.
+        """
+        worthwhile = {}
         for source in sources:
             with suppress(InputError, CompileError):  # its build will say so
                 language = detect(source)
-                if language.support:
-                    self._support.expect(language, toolchain(language), lay_out(source, language))
+                if language.support and self._support.expect(
+                    language, toolchain(language), lay_out(source, language)
+                ):
+                    worthwhile[language.id] = language
+        return list(worthwhile.values())
 
     def _make(self, language: Language, tools: Toolchain, layout: Layout, limits: BuildLimits) -> Made:
         support = self._support.want(language, tools, layout)

@@ -6,7 +6,7 @@ from pathlib import PurePosixPath
 
 from judged.errors import InputError
 from judged.languages.errors import MissingToolchain
-from judged.languages.profile import Language, languages
+from judged.languages.profile import Language, family, languages
 from judged.languages.toolchains import toolchain
 from judged.source import Source
 
@@ -96,8 +96,8 @@ def _named(name: str) -> Language:
 
 
 def _by_extension(source: Source) -> Language:
-    # A profile that extends another, as PyPy's does CPython's, has a shared extension only when asked for.
-    profiles = sorted(languages().values(), key=lambda language: language.extends is None)
+    # Of profiles that share an extension, the one that the others extend comes last, and so owns it.
+    profiles = sorted(languages().values(), key=lambda kin: (-len(family(kin)), kin.extends is None))
     owners = {suffix: language for language in profiles for suffix in language.extensions}
     suffixes = {extension(name) for name in source.files}
     found = {owners[suffix].id for suffix in suffixes & owners.keys()}

@@ -10,12 +10,13 @@ from msgspec import Struct, structs
 from judged.languages import jvm
 from judged.languages.detection import extension
 from judged.languages.errors import CompileError
-from judged.languages.profile import Language
+from judged.languages.profile import Language, family
 from judged.source import Source
 
 _MAX_NAME_BYTES = 200
 # All that a compiler could read as an option, a response file, a wildcard or a list.
 _UNSAFE = re.compile(r"^[^\w]|[^\w.+-]")
+_IMPORT = re.compile(rb"(?m)^(?![ \t]*(?:#|//|--))(?=.*\b(?:import|require|require_relative|mod)\b).*")
 
 
 class Layout(Struct, frozen=True):
@@ -31,7 +32,7 @@ class Layout(Struct, frozen=True):
 
 def with_includes(source: Source, language: Language, includes: Mapping[str, Mapping[str, bytes]]) -> Source:
     """Lays a problem's files for this language over the source. A driver among them becomes the start."""
-    codes = (language.id, *language.aliases, language.extends, "default")
+    codes = [*(code for kin in family(language) for code in (kin.id, *kin.aliases)), "default"]
     included = next((includes[code] for code in codes if code in includes), None)
     if not included:
         return source
@@ -51,11 +52,11 @@ def lay_out(source: Source, language: Language) -> Layout:
     for original, content in sorted(given.items()):
         name = checked_name(original)
         if extension(name) in language.extensions:
-            content = _plain_text(content)
+            content = _plain_text(content, language)
             name = _source_name(name, content, language, taken=given.keys() | files.keys())
             sources.append(name)
         elif extension(name) in language.headers:
-            content = _plain_text(content)
+            content = _plain_text(content, language)
         elif name.startswith("."):
             continue
         else:
@@ -99,11 +100,17 @@ def _as_source(source: Source, language: Language) -> dict[str, bytes]:
     return source.files
 
 
-def _plain_text(content: bytes) -> bytes:
+def _plain_text(content: bytes, language: Language) -> bytes:
     """Undoes what editors on Windows add, which only some compilers take."""
     if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         return content.decode("utf-16", "replace").encode()
-    return content.removeprefix(codecs.BOM_UTF8)
+    content = content.removeprefix(codecs.BOM_UTF8)
+    if language.utf8_only:
+        try:
+            content.decode()
+        except UnicodeDecodeError:
+            return content.decode("latin-1").encode()
+    return content
 
 
 def _source_name(name: str, content: bytes, language: Language, taken: Iterable[str]) -> str:
@@ -149,6 +156,6 @@ def _unreferenced(sources: list[str], files: dict[str, bytes]) -> list[str]:
     """The files that no other one imports."""
     words = {"__init__"}
     for name in sources:
-        for line in re.findall(rb"(?m)^(?=.*\b(?:import|require|require_relative|mod)\b).*", files[name]):
-            words.update(re.findall(r"[\w-]+", line.decode(errors="replace")))
+        lines = b" ".join(_IMPORT.findall(files[name])).decode(errors="replace")
+        words |= set(re.findall(r"[\w-]+", lines)) - {PurePosixPath(name).stem}
     return [name for name in sources if PurePosixPath(name).stem not in words]

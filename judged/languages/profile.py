@@ -55,6 +55,7 @@ class Language(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     compile: str
     run: str
     interpreted: bool = False  # the sources are the program, and `compile` only checks them
+    utf8_only: bool = False  # the compiler refuses other bytes even in a comment, so they are read as Latin-1
     files: dict[str, str] = {}  # added to every program
     entry: Literal["linker", "file", "class"] = "linker"  # what decides where a program starts
     main_pattern: str | None = None  # marks a source that can be the start
@@ -70,6 +71,12 @@ class Language(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
 def languages() -> dict[str, Language]:
     """Every profile by id, whether or not its toolchain is installed."""
     return _load(config_folders())
+
+
+def family(language: Language) -> list[Language]:
+    """The language, then those that it is a variant of, as PyPy is of Python. C++ only borrows from C."""
+    parent = languages().get(language.extends or "")
+    return [language, *(family(parent) if parent and parent.extensions[0] == language.extensions[0] else [])]
 
 
 @cache

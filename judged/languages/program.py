@@ -93,9 +93,11 @@ def variables_for(memory_mib: int, support: Entry | None) -> Variables:
     heap = max(memory_mib - 20 - memory_mib // 32, memory_mib // 2, 16)
     # Just below the process's stack limit, which is the memory limit. The JVM takes no more than 1 GiB.
     stack = max(min(memory_mib - 2, 1024), 1)
+    young = min(heap // 8, 128)  # small, so that one array can fill most of the heap
     sizes = {
         "heap_mib": heap,
-        "young_mib": min(heap // 8, 128),  # small, so that one array can fill most of the heap
+        "young_mib": young,
+        "young_bytes": young * MIB,
         "stack_mib": stack,
         "stack_kib": stack * 1024,
         "stack_bytes": stack * MIB,

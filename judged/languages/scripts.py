@@ -64,7 +64,8 @@ def _toolchains(files: dict[str, bytes]) -> tuple[str, str, tuple[str, ...]]:
     words = set(
         re.findall(rb"[\w+]+", files.get("build", b"")[:65536] + b" " + files.get("run", b"")[:65536])
     )
-    fingerprints, folders, shown = [], [], set()
+    fingerprints, folders = [], []
+    shown: set[str] = set()
     for language in languages().values():
         called = any(command.encode() in words for command in language.tools.values())
         if called or language.id in _PROMISED or suffixes.intersection(language.extensions):

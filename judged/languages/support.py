@@ -39,9 +39,13 @@ class SupportFiles:
         entry = self._cache.find(tools.fingerprint)
         return entry if entry and _FAILED not in entry.notes else None
 
-    def expect(self, language: Language, tools: Toolchain, layout: Layout) -> None:
-        if language.support and layout.mentions(language.support.wanted_by):
-            self._expected[tools.fingerprint] += 1
+    def expect(self, language: Language, tools: Toolchain, layout: Layout) -> bool:
+        """Notes a build to come. True if the files are missing and would now pay."""
+        if not (language.support and layout.mentions(language.support.wanted_by)):
+            return False
+        key = tools.fingerprint
+        self._expected[key] += 1
+        return self._expected[key] > language.support.after + 1 and not self._cache.find(key)
 
     def want(self, language: Language, tools: Toolchain, layout: Layout) -> Entry | None:
         """The files for one build, made now if their time has come."""
@@ -49,11 +53,9 @@ class SupportFiles:
             return None
         key = tools.fingerprint
         if not self._cache.find(key):
-            missed, expected = self._cache.count_miss(key), self._expected[key]
-            after = language.support.after
-            # Of builds that nobody foretold, only the one that tips the balance waits.
-            tips = not expected and missed > after and not self._cache.is_being_made(key)
-            if tips or expected > after + 1:
+            due = self._cache.count_miss(key) > language.support.after
+            # Only the build that tips the balance waits, and whoever foretold builds has decided already.
+            if due and not self._expected[key] and not self._cache.is_being_made(key):
                 with suppress(JudgeError):  # builds work without, and `judge doctor` names the cause
                     self.make(language, tools)
         return self.find(tools)

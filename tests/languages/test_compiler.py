@@ -1,0 +1,107 @@
+"""Limits on a build, and whose fault a failure is. The compiler here is a script that runs its source."""
+
+import pytest
+from msgspec import structs
+
+from judged.errors import JudgeError
+from judged.languages import Builder, BuildLimits, CompileError, languages
+from tests.languages.tools import build, source_of
+
+PROFILE = """
+name = "Stub"
+extensions = [".stub"]
+tools = { stub = "stub" }
+compile = "{stub} {sources}"
+run = "{program}/main"
+self_test = ""
+"""
+SMALL = BuildLimits(seconds=0.3, memory_mib=64, file_mib=4)
+
+
+@pytest.fixture
+def stub(add_profile, add_tool):
+    add_profile("stub", PROFILE)
+    add_tool("stub", '[ -e "${0%/*}/broken" ] && exec /missing/backend\n. "./$1"\n: > .out/main')
+    return languages()["stub"]
+
+
+@pytest.mark.parametrize(
+    ("script", "limit"),
+    [
+        ("sleep 60", r"time limit of 0\.3 s"),
+        ("timeout 60 sh -c 'while :; do :; done'", r"time limit of 0\.3 s"),
+        ("yes | head -c 9000000 >&2", "limit of 1 MiB on messages"),
+        ("head -c 9000000 /dev/zero > big || exit", "file size limit of 4 MiB"),
+    ],
+)
+def test_exceeding_a_limit_is_a_compile_error_that_says_so(stub, fresh, script, limit):
+    with pytest.raises(CompileError, match=f"^The compiler exceeded its {limit}") as error:
+        fresh.build(source_of({"a.stub": script}), stub, SMALL)
+    assert len(error.value.message) < 17_000
+
+
+def test_a_compiler_that_needs_too_much_memory_is_a_compile_error(stub, fresh):
+    source = source_of({"a.stub": "head -c 300000000 /dev/zero | tail -n 1 > /dev/null || exit"})
+    with pytest.raises(CompileError, match="memory limit of 64 MiB"):
+        fresh.build(source, stub, BuildLimits(memory_mib=64))
+
+
+def test_a_source_that_makes_a_huge_program_hits_the_file_limit(fresh):
+    source = source_of({"a.c": "char a[20000000] = {1}; int main() { return a[5]; }"})
+    with pytest.raises(CompileError, match="file size limit of 4 MiB"):
+        fresh.build(source, languages()["c"], BuildLimits(file_mib=4))
+
+
+def test_a_long_message_is_cut_even_inside_a_character(stub, fresh):
+    with pytest.raises(CompileError, match=r"(?s)^xé.*\[cut at the limit of 16 KiB"):
+        fresh.build(source_of({"a.stub": f"echo x{'é' * 20_000}; exit 1"}), stub)
+
+
+def test_a_latin1_comment_on_the_faulty_line_is_shown(builder):
+    with pytest.raises(CompileError, match=r"(?s)a\.c:1.*caf"):
+        build(builder, {"a.c": b"int main() { oops } // caf\xe9"})
+
+
+def test_the_compiler_cannot_quote_a_file_of_the_host(builder, tmp_path):
+    (tmp_path / "answer.h").write_text("#error MARKER")
+    with pytest.raises(CompileError, match=r"No such file|Permission denied") as error:
+        build(builder, {"a.c": f'#include "{tmp_path}/answer.h"'})
+    assert "MARKER" not in error.value.message
+
+
+def test_a_toolchain_that_cannot_start_is_the_judges_fault_and_is_not_kept(stub, fresh, tmp_path):
+    with pytest.raises(CompileError):
+        fresh.build(source_of({"a.stub": "echo a.stub:1: error; exit 1"}), stub)
+    (tmp_path / "prefix/bin/broken").touch()
+    with pytest.raises(JudgeError, match=r"Stub does not work.*/missing/backend"):
+        fresh.build(source_of({"a.stub": "true"}), stub)
+    (tmp_path / "prefix/bin/broken").unlink()
+    assert fresh.build(source_of({"a.stub": "true"}), stub).key
+
+
+def test_a_source_cannot_pass_its_error_off_as_the_hosts(builder):
+    with pytest.raises(CompileError, match="Killed"):
+        build(builder, {"a.c": "#error Killed: Cannot allocate memory"})
+
+
+class Troubled:
+    """The real sandbox on a host where the first few builds go wrong."""
+
+    def __init__(self, sandbox, times, **trouble):
+        self.sandbox, self.times, self.trouble = sandbox, times, trouble
+
+    def run(self, command):
+        self.times -= 1
+        outcome = self.sandbox.run(command)
+        return (
+            structs.replace(outcome, exit_code=None, signal=9, **self.trouble) if self.times >= 0 else outcome
+        )
+
+
+@pytest.mark.parametrize("trouble", [{"stopped": "wall", "starved": True}, {}], ids=["starved", "killed"])
+def test_the_hosts_trouble_is_retried_and_never_a_compile_error(stub, sandbox, tmp_path, trouble):
+    source = source_of({"a.stub": "true"})
+    builder = Builder(Troubled(sandbox, 5, **trouble), tmp_path / "cache")
+    with pytest.raises(JudgeError, match="machine"):
+        builder.build(source, stub)
+    assert builder.build(source, stub).key  # at its third attempt

@@ -1,0 +1,117 @@
+"""Support files make builds faster, and must make nothing else different."""
+
+import re
+import uuid
+from pathlib import Path
+
+import pytest
+from msgspec import structs
+
+from judged.errors import JudgeError
+from judged.folders import cache_folder
+from judged.languages import Builder, CompileError, languages, self_test_source
+from judged.sandbox import MIB, Limits
+from tests.languages.tools import build, installed, output, source_of
+
+BITS = "#include <bits/stdc++.h>\n"
+PROFILE = """
+[support]
+wanted_by = "slow"
+after = 2
+build = "{script}"
+variables = { precompiled = "-include {support}/ready.h" }
+[variables]
+script = "touch {out}/ready.h"
+"""
+LIMITS = Limits(cpu_ms=10_000, wall_ms=60_000, memory_bytes=256 * MIB)
+
+
+def numbered(count, word="slow"):
+    return [source_of({"a.c": f"int {word}{n}; int main() {{}}"}) for n in range(count)]
+
+
+def steps(counting):
+    """s: the support files were made. +: a build had them. -: it had not."""
+    return "".join("+" if c.support else "-" if "a.c" in c.files else "s" for c in counting.builds)
+
+
+@pytest.mark.parametrize(
+    ("word", "count", "foretold", "expected"),
+    [
+        ("slow", 4, False, "--s++"),
+        ("slow", 4, True, "s++++"),
+        ("slow", 3, True, "---"),
+        ("fast", 4, False, "----"),
+    ],
+)
+def test_support_files_are_made_once_they_pay(add_profile, fresh, counting, word, count, foretold, expected):
+    add_profile("c", PROFILE)
+    if foretold:
+        for language in fresh.expect([*numbered(count, word), source_of({"notes.txt": ""})]):
+            fresh.prepare(language)
+    for source in numbered(count, word):
+        build(fresh, source)
+    assert steps(counting) == expected
+
+
+def test_builds_go_on_where_support_files_cannot_be_made(add_profile, fresh, counting):
+    add_profile("c", PROFILE.replace("touch {out}/ready.h", "sh -c 'echo too old; exit 1'"))
+    for source in numbered(4):
+        build(fresh, source)
+    assert steps(counting) == "--s--"
+    with pytest.raises(JudgeError, match="C works without its speed-ups: too old"):
+        fresh.prepare(languages()["c"])
+    assert steps(counting) == "--s--s"
+
+
+def test_a_build_cannot_change_the_support_files(add_profile, fresh):
+    add_profile("c", "compile = \"sh -c '! rm {support}/ready.h && cp /bin/true {out}/main'\"" + PROFILE)
+    fresh.prepare(languages()["c"])
+    assert output(fresh, build(fresh, numbered(1)[0])) == ""
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        BITS * 2 + "int main() { std::vector<int> v{2, 1}; std::ranges::sort(v); std::cout << v[0]; }",
+        "#define NDEBUG\n" + BITS + "int main() { assert(false); }",
+        '#pragma GCC optimize("O0")\n' + BITS + "int main() { std::cout << std::string(2, 'x'); }",
+    ],
+    ids=["included twice", "after a define", "after a pragma"],
+)
+def test_the_precompiled_header_gives_the_same_binary(builder, text):
+    cpp = installed("cpp")
+    builder.prepare(cpp)
+    source = source_of({"a.cpp": text})
+    programs = [builder.build(source, language) for language in (cpp, structs.replace(cpp, support=None))]
+    first, second = (Path(program.command(LIMITS).program, "main").read_bytes() for program in programs)
+    assert first == second
+
+
+def test_the_precompiled_header_is_read_and_offers_nothing_unasked(builder, counting):
+    builder.prepare(installed("cpp"))
+    with pytest.raises(CompileError, match="vector"):
+        build(builder, {"a.cpp": "// bits/stdc++.h\nstd::vector<int> v; int main() {}"})
+    build(Builder(counting, cache_folder()), {"a.cpp": f"{BITS}int main() {{}} // {uuid.uuid4()}"})
+    [command] = counting.builds
+    listed = builder.sandbox.run(structs.replace(command, argv=(*command.argv, "-H")))
+    assert re.match(rb"! \S*stdc\+\+\.h\.gch", listed.stderr)
+
+
+@pytest.mark.parametrize("id", ["java", "kotlin", "go"])
+def test_programs_build_and_run_with_their_support_files(builder, id):
+    language = installed(id)
+    builder.prepare(language)
+    program = builder.build(self_test_source(language), language, owner="prepared")
+    assert output(builder, program, "hi\n") == "hi"
+    if id != "go":  # the JVM would quietly do without an archive that does not fit
+        command = program.command(LIMITS)
+        assert any("SharedArchiveFile" in word for word in command.argv)
+        strict = structs.replace(command, argv=(command.argv[0], "-Xshare:on", *command.argv[1:]))
+        assert builder.sandbox.run(strict, stdin=b"hi\n").stdout == b"hi\n"
+
+
+def test_go_keeps_its_internal_packages_to_itself(builder):
+    builder.prepare(installed("go"))
+    with pytest.raises(CompileError, match="internal/cpu"):
+        build(builder, {"a.go": 'package main\nimport _ "internal/cpu"\nfunc main() {}'})
