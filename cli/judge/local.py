@@ -1,6 +1,5 @@
 """The body of `judge run`: load what the user named, judge it and show the result."""
 
-import codecs
 import os
 import sys
 from pathlib import Path
@@ -108,10 +107,10 @@ def _read(package: Package, request: Request) -> tuple[Source, bool]:
 def _own_input(given: Path | bytes | None) -> bytes | None:
     if isinstance(given, Path):
         try:
-            given = given.read_bytes()
+            return given.read_bytes()
         except OSError as error:
             raise InputError(f"cannot read {given!s}: {error.strerror}") from None
-    return given and given.removeprefix(codecs.BOM_UTF8).replace(b"\r\n", b"\n")
+    return given
 
 
 def _write_answers(

@@ -67,6 +67,17 @@ def helper_sources(problem: Problem) -> list[Source]:
     return [source for source in sources if source]
 
 
+def helper_limits(problem: Problem) -> Limits:
+    stated = problem.limits
+    return Limits(
+        cpu_ms=stated.checker_seconds * 1000,
+        wall_ms=stated.checker_seconds * 2000,
+        memory_bytes=stated.checker_memory_mib * MIB,
+        output_bytes=stated.checker_output_mib * MIB,
+        scratch_bytes=max(64, stated.checker_output_mib) * MIB,
+    )
+
+
 class Checker:
     """A problem's built checkers, interactor and graders. Thread-safe."""
 
@@ -164,16 +175,8 @@ class Checker:
         files: dict[str, Content],
         collect: tuple[str, ...] = (),
     ) -> Command:
-        stated = self.problem.limits
-        limits = Limits(
-            cpu_ms=stated.checker_seconds * 1000,
-            wall_ms=stated.checker_seconds * 2000,
-            memory_bytes=stated.checker_memory_mib * MIB,
-            output_bytes=stated.checker_output_mib * MIB,
-            scratch_bytes=max(64, stated.checker_output_mib) * MIB,
-        )
         program = next(program for built, program in self._built if built == source)
-        return program.command(limits, args=args, files=files, collect=collect)
+        return program.command(helper_limits(self.problem), args=args, files=files, collect=collect)
 
     def _run(self, command: Command, stdin: bytes, cancel: Cancel | None) -> Outcome:
         return unstarved(lambda: self._sandbox.run(command, stdin, cancel), lambda outcome: outcome.starved)

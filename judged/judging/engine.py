@@ -12,7 +12,7 @@ from judged.judging import excerpts
 from judged.judging.checkers import Checker, helper_sources
 from judged.judging.groups import walk
 from judged.judging.options import Options
-from judged.judging.outputs import Outputs
+from judged.judging.outputs import Outputs, unix_text
 from judged.judging.results import Case, CaseDone, Compiled, Event, Judgement, Run
 from judged.judging.schedule import Schedule, work_of
 from judged.judging.scores import case_of
@@ -136,7 +136,7 @@ class Engine:
 
 def _run_own_input(submission: Submission, options: Options, time_ms: int) -> Run:
     assert isinstance(submission, Executable) and options.input is not None
-    run, output = submission.execute(OWN_INPUT, options.input, time_ms)
+    run, output = submission.execute(OWN_INPUT, unix_text(options.input), time_ms)
     assert run.detail
     return replace(
         run, detail=replace(run.detail, output=excerpts.excerpt(output, options.input_shown_bytes))

@@ -10,6 +10,13 @@ from judged.packages.model import Test
 from judged.sandbox import MIB, Cancel
 
 
+def unix_text(data: bytes) -> bytes:
+    """A file from Windows, made to read as test files do. PowerShell's `>` writes UTF-16."""
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        data = data.decode("utf-16", errors="replace").encode()
+    return data.removeprefix(codecs.BOM_UTF8).replace(b"\r\n", b"\n")
+
+
 class Outputs:
     language = "output"
     toolchain = ""
@@ -39,8 +46,8 @@ class Outputs:
         elif len(output) > most_mib * MIB:
             ruling = Ruling(verdict="OLE", message=f"the file is over {most_mib} MiB")
         else:
-            clean = output.removeprefix(codecs.BOM_UTF8).replace(b"\r\n", b"\n")
-            ruling = self.checker.check(test, clean, cancel=cancel)
+            output = unix_text(output)
+            ruling = self.checker.check(test, output, cancel=cancel)
         detail = excerpts.detail(
             content(test.input), content(test.answer), output or b"", b"", ruling.message
         )

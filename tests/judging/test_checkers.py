@@ -182,3 +182,9 @@ def test_a_custom_grader_gets_its_flags_and_a_line_per_child(engine, make):
     root = group("", *tests, stop_at_failure=False, grader=grader, grader_args=("0.1",))
     judgement = engine.judge(make.problem(root=root, scored=True), ECHO)
     assert (judgement.verdict, judgement.exact_score) == ("AC", "1/10")
+
+
+def test_the_program_sees_the_end_of_its_input_when_the_interactor_closes_its_output(engine, make):
+    interactor = c('puts("x"); fclose(stdout); return getchar() == 50 ? 42 : 43;')
+    program = c('int count = 0; while (getchar() != EOF) count++; printf("%d", count);')
+    assert engine.judge(make.problem(make.test("1", ""), interactor=interactor), program).verdict == "AC"

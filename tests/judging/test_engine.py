@@ -145,6 +145,6 @@ def test_output_only_files_are_matched_to_tests_by_name(engine, make):
         "AC",
         "AC",
     ]
-    assert verdicts({"out/1.OUT": b"secret/1", "out/2.b": b"secret/2.b"}) == ["AC", "AC"]
+    assert verdicts({"out/1.OUT": "secret/1".encode("utf-16"), "out/2.b": b"secret/2.b"}) == ["AC", "AC"]
     assert verdicts({"sample/1.out": b"sample/1", "secret/1.out": b"secret/1"}) == ["AC", "WA"]
     assert verdicts({"2.b.out": b"x" * (2 << 20)}) == ["WA", "OLE"]
