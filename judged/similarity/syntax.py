@@ -57,7 +57,7 @@ class Syntax:
     imports: str = "import"
     headers: tuple[str, ...] = (_KEYWORD, _VALUE)
     statements: Literal["semicolons", "lines", "indentation"] = "semicolons"
-    word: str = r"[^\W\d]\w*"
+    word: str = r"(?:[^\W\d]|\$)[\w$\u0300-\u036f]*"  # with combining accents
     macros: bool = False
     script: bool = False  # runs from the top of the file, with no `main`
 
@@ -149,7 +149,6 @@ _JAVASCRIPT = Syntax(
     definers="function class",
     headers=(_KEYWORD, _VALUE, r"m*(n)(?:=d|\([^()]*\)\n*\{)"),
     statements="lines",
-    word=r"(?:[^\W\d]|\$)[\w$]*",
     script=True,
 )
 _PYTHON = Syntax(

@@ -30,6 +30,7 @@ def test_every_judged_language_has_a_syntax():
         ("cpp", '#include <set>\nstd::x R"(a"b)" 1\'000', ["x", 'R"(a"b)"', "1'000"]),
         ("cpp", "a\n#if 0\nb\n#endif\nc", ["a", "c"]),
         ("java", '@Override """a\n"b""" x', ['"""a\n"b"""', "x"]),
+        ("java", "a$b + Zoe\u0308", ["a$b", "+", "Zoe\u0308"]),
         ("cs", '@"a\\" + $"b"', ['@"a\\"', "+", '$"b"']),
         ("kt", "a /* b /* c */ d */ e", ["a", "e"]),
         ("go", "`a\n//b` := 1.5e3", ["`a\n//b`", ":=", "1.5e3"]),
