@@ -1,0 +1,27 @@
+import shutil
+import subprocess
+
+import pytest
+
+from tests.cli.test_doctor import JUDGE
+
+
+def service(*words):
+    return subprocess.check_output([JUDGE, "service", *words], text=True)
+
+
+def test_systemd_accepts_the_unit(tmp_path):
+    if not shutil.which("systemd-analyze"):
+        pytest.skip("systemd-analyze is not installed")
+    (tmp_path / "judge.service").write_text(service("--", "--listen", "127.0.0.1:8080"))
+    done = subprocess.run(["systemd-analyze", "verify", tmp_path / "judge.service"], capture_output=True)
+    assert (done.returncode, b"judge.service" in done.stderr) == (0, False)
+
+
+def test_options_stay_text_in_the_unit():
+    unit = service("--", "--tls-key", 'a b"%n$HOME\nUser=root', ";")
+    assert r' --tls-key "a b\"%%n$$HOME\nUser=root" ";"' + "\nUser=judge\n" in unit
+
+
+def test_the_apparmor_profile_names_this_program():
+    assert f'profile judge "{JUDGE.resolve()}" ' in service("--apparmor")
