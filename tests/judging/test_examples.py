@@ -25,3 +25,8 @@ def test_example(engine, tmp_path, path):
         pytest.skip(str(missing))
     failures = [case.verdict for case in judgement.cases if case.verdict != "AC"]
     assert (next(iter(failures), judgement.verdict), judgement.score) == (verdict, SCORES.get(path.name))
+
+
+def test_the_jurys_solutions_to_an_output_only_problem_need_no_language(tmp_path):
+    solutions = load(PROBLEMS / "queens", tmp_path).solutions
+    assert [solution.name for solution in solutions] == ["accepted/mirrored", "wrong_answer/diagonal"]

@@ -37,7 +37,8 @@ def load_icpc(reader: Reader, files: TestFiles, slug: str, keep_unanswered: bool
     tests = (_plain_tests if is_plain else _icpc_tests)(programs, files, metadata, keep_unanswered)
     checkers = validators.read_output_validators(programs, metadata)
     interactive, scored = "interactive" in metadata.traits, "scoring" in metadata.traits
-    solutions = read_solutions(programs, tests.root, metadata.modern, scored)
+    output_only = "submit-answer" in metadata.traits
+    solutions = read_solutions(programs, tests.root, metadata.modern, scored, output_only)
     statement, title = public.read_statement(programs, files, metadata)
     if statement is None and not is_plain:
         reader.error("missing-statement", "", "there is no statement, such as statement/problem.en.md")
@@ -55,7 +56,7 @@ def load_icpc(reader: Reader, files: TestFiles, slug: str, keep_unanswered: bool
         minimise=scored and metadata.grading.choice("objective", "max", "min") == "min",
         checkers=() if interactive else checkers,
         interactor=checkers[0] if interactive else None,
-        output_only="submit-answer" in metadata.traits,
+        output_only=output_only,
         includes=_includes(programs),
         languages=_languages(metadata),
         language_multipliers=is_plain,

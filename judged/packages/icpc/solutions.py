@@ -42,10 +42,13 @@ _PROGRAM_KEYS = ("language", "entrypoint", "authors", "model_solution")
 _RESULTS_TAG = re.compile(rb"@EXPECTED_RESULTS@:([\w ,\t-]*)")
 
 
-def read_solutions(programs: Programs, root: Group, modern: bool, scored: bool) -> tuple[Solution, ...]:
+def read_solutions(
+    programs: Programs, root: Group, modern: bool, scored: bool, outputs: bool
+) -> tuple[Solution, ...]:
+    """With `outputs` the solutions are answer files, and not programs."""
     reader = programs.reader
     file = read_settings(reader, "submissions/submissions.yaml")
-    sources = dict(_sources(programs))
+    sources = dict(_sources(programs, outputs))
     asked: dict[str, list[Expectation]] = {name: [] for name in sources}
     models = set()
     for pattern in file.values:
@@ -86,7 +89,7 @@ def read_solutions(programs: Programs, root: Group, modern: bool, scored: bool) 
     return tuple(solutions)
 
 
-def _sources(programs: Programs) -> Iterator[tuple[str, Source]]:
+def _sources(programs: Programs, outputs: bool) -> Iterator[tuple[str, Source]]:
     reader = programs.reader
     loose, folders = reader.names("submissions")
     for name in loose:
@@ -97,7 +100,7 @@ def _sources(programs: Programs) -> Iterator[tuple[str, Source]]:
     for folder in sorted(folders, key=lambda folder: folder != "accepted"):
         files, subfolders = reader.names(f"submissions/{folder}")
         for name in (f"{folder}/{entry}" for entry in sorted(files + subfolders)):
-            if not programs.is_program(f"submissions/{name}"):
+            if not outputs and not programs.is_program(f"submissions/{name}"):
                 reader.warn("ignored-file", f"submissions/{name}", "is not run: it is in no known language")
             elif source := programs.optional(f"submissions/{name}", name):
                 yield name, source
