@@ -1,4 +1,4 @@
-"""The other sandbox tests again, on hosts that have less."""
+"""The other sandbox tests and the verdict tests again, on hosts that have less."""
 
 import os
 import shutil
@@ -19,6 +19,8 @@ LEVELS = {
     "no-namespaces,no-cgroup": "Sandbox: reduced (Landlock, seccomp, sampled limits)",
     "user,no-namespaces,no-cgroup": "Sandbox: reduced (Landlock, seccomp, sampled limits)",
 }
+PYTEST = ("-m", "pytest", "-q", "-p", "no:cacheprovider")
+VERDICT_TESTS = [f"tests/judging/test_{name}.py" for name in ("verdicts", "checkers", "examples")]
 OPEN = """
 from judged.errors import JudgeError
 from judged.sandbox import Sandbox
@@ -61,4 +63,10 @@ def test_with_nothing_to_confine_files_it_refuses():
 @pytest.mark.timeout(1800)
 @pytest.mark.parametrize("features", LEVELS)
 def test_the_sandbox_holds(features):
-    python(features, "-m", "pytest", "-q", "-p", "no:cacheprovider", "tests/sandbox", f"--ignore={__file__}")
+    python(features, *PYTEST, "tests/sandbox", f"--ignore={__file__}", *VERDICT_TESTS)
+
+
+@pytest.mark.levels
+@pytest.mark.timeout(1800)
+def test_every_language_works_in_an_unprivileged_container():
+    python("no-namespaces,no-cgroup", *PYTEST, "tests/languages/test_every_language.py")
