@@ -68,7 +68,7 @@ class Workshop:
     def begin(self, sources: list[Source]) -> None:
         """Starts on what others will wait for. `sources` are those to be built, besides the checker's."""
         helpers = helper_sources(self.problem)
-        for language in self.engine.builder.expect([*helpers, *sources]) or ():
+        for language in self.engine.builder.expect([*helpers, *sources]):
             job = Job(partial(self._prepare, language))
             self.submit(Stage.CHECKER, self._shared.preparing.setdefault(language.id, job))
         self._helpers = [

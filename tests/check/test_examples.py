@@ -1,0 +1,26 @@
+"""What the project ships: its example problems, and the manual's table of codes."""
+
+import re
+
+from judged.check.checking import check_packages
+from judged.check.locating import locate
+from judged.check.model import JUDGE_FAILED, Settings
+from judged.folders import cache_folder
+from tests.judging.making import PROBLEMS
+
+ROOT = PROBLEMS.parent
+
+
+def test_every_example_problem_passes_with_no_warning(sandbox):
+    settings = Settings(strict=True, ignore=("missing-toolchain",))
+    reports = list(check_packages(sandbox, cache_folder(), locate([PROBLEMS]), settings))
+    expected = {folder.name: () for folder in PROBLEMS.iterdir() if folder.is_dir()}
+    assert {report.name: report.findings for report in reports} == expected
+
+
+def test_the_manual_lists_every_code():
+    code = "".join(path.read_text() for path in (ROOT / "judged/check").glob("*.py"))
+    used = {JUDGE_FAILED, *re.findall(r'(?:\(\s*|code = |else )"([a-z]+(?:-[a-z]+)+)"', code)}
+    assert used == set(
+        re.findall(r"^\| `([a-z]+(?:-[a-z]+)+)` \|", (ROOT / "docs/problems.md").read_text(), re.M)
+    )
