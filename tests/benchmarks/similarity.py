@@ -63,7 +63,10 @@ def conplag(folder, work, splits):
         "each problem alone": {pair: x for problem in problems for pair, x in all_scores([problem]).items()},
     }
     for split in splits:
-        chosen = dict(labels[pair] for pair in (folder / f"{split}_pairs.csv").read_text().split())
+        listed = (folder / f"{split}_pairs.csv").read_text().split()
+        chosen = dict(labels[pair] for pair in listed if pair in labels)
+        if len(chosen) < len(listed):
+            print(f"ConPlag: left out {len(listed) - len(chosen)} of the {split} pairs, for lack of a label")
         target = " (target 0.92; JPlag 2.12 0.841)" if split == "test" else ""
         for name, found in runs.items():
             precision = average_precision(found, chosen)
