@@ -27,8 +27,9 @@ _HEAD = """<!doctype html>
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
 <style>
   @page { margin: 12mm }
-  body { display: grid; grid-template-columns: 1fr 1fr; max-width: 190mm; margin: auto; font: 11pt/1.4 sans-serif }
-  section { padding: 6mm; border: 1px dashed #999; margin: 0 -1px -1px 0; break-inside: avoid; overflow-wrap: anywhere }
+  html { font: 11pt/1.4 sans-serif; overflow-wrap: anywhere }
+  body { display: grid; grid-template-columns: 1fr 1fr; max-width: 190mm; margin: auto }
+  section { padding: 6mm; border: 1px dashed #999; margin: 0 -1px -1px 0; break-inside: avoid }
   h2 { margin: 0; font-size: 13pt }
   p, dt { margin: 0; color: #555 }
   dl { display: grid; grid-template-columns: auto 1fr; gap: 1mm 4mm; align-items: baseline; margin: 3mm 0 0 }

@@ -17,7 +17,7 @@ from judged.store import versions
 
 MAX_UPLOAD_BYTES = 4 << 30
 # A package's files are other people's text: a browser may save them, but not run them.
-_DOWNLOAD = {
+DOWNLOAD = {
     "Content-Type": "application/octet-stream",
     "Content-Disposition": "attachment",
     "X-Content-Type-Options": "nosniff",
@@ -45,12 +45,12 @@ async def _show(call: Call) -> web.Response:
     return response
 
 
-async def _file(call: Call) -> web.FileResponse:
+async def download(call: Call) -> web.FileResponse:
     version = await problems.find(call.daemon, call.account, call.part("slug"))
     file = problems.public_files(call.daemon.catalog.problem(version.id)).get(call.part("name"))
     if file is None:
         raise not_found(f"file {call.part('name')}")
-    return web.FileResponse(call.daemon.data.snapshots / file.path, headers=_DOWNLOAD)
+    return web.FileResponse(call.daemon.data.snapshots / file.path, headers=DOWNLOAD)
 
 
 async def _versions(call: Call) -> object:
@@ -96,7 +96,7 @@ async def _delete(call: Call) -> object:
 ROUTES = (
     Route("GET", "/v1/problems", "contestant", _list),
     Route("GET", "/v1/problems/{slug}", "contestant", _show),
-    Route("GET", "/v1/problems/{slug}/files/{name:.+}", "contestant", _file),
+    Route("GET", "/v1/problems/{slug}/files/{name:.+}", "contestant", download),
     Route("GET", "/v1/problems/{slug}/versions", "jury", _versions),
     Route("POST", "/v1/problems/{slug}/publish", "admin", _publish),
     Route("PUT", "/v1/problems/{slug}", "admin", _upload),

@@ -20,6 +20,8 @@ class _HistoryQuery(Struct):
     contest_id: str | None = None
     cursor: str | None = None
     limit: Annotated[int, Meta(ge=1, le=200)] = views.PAGE
+    language: str | None = None
+    verdict: str | None = None
     user: str | None = None
     all: bool = False
 
@@ -30,7 +32,7 @@ async def _submit(call: Call) -> web.Response:
     return json_response(receipt, 202)
 
 
-async def _history(call: Call) -> views.History:
+async def history(call: Call) -> views.History:
     daemon, query = call.daemon, call.query(_HistoryQuery)
     if not (query.all or query.user):
         matching = daemon.policy.own(call.account, query.contest_id)
@@ -40,9 +42,8 @@ async def _history(call: Call) -> views.History:
     else:
         raise forbidden("only the jury may list other users' submissions")
     before = whole_number(query.cursor, "cursor") if query.cursor else None
-    return views.history(
-        daemon, call.account, replace(matching, problem=query.problem_id), before, query.limit
-    )
+    matching = replace(matching, problem=query.problem_id, language=query.language, verdict=query.verdict)
+    return views.history(daemon, call.account, matching, before, query.limit)
 
 
 async def _show(call: Call) -> views.SubmissionView:
@@ -69,7 +70,7 @@ async def _retry(call: Call) -> object:
 
 ROUTES = (
     Route("POST", "/v1/submissions", "contestant", _submit),
-    Route("GET", "/v1/submissions", "contestant", _history),
+    Route("GET", "/v1/submissions", "contestant", history),
     Route("GET", "/v1/submissions/{id}", "contestant", _show),
     Route("GET", "/v1/submissions/{id}/source", "contestant", _source),
     Route("GET", "/v1/submissions/{id}/stream", "contestant", _stream),

@@ -86,7 +86,7 @@ async def reset(daemon: Daemon, actor: Account, name: str, chosen: str | None) -
 
 
 async def prepare(daemon: Daemon, given: Mapping[str, str | None], renew: bool) -> dict[str, NewPassword]:
-    """The slow part of an import, by user name. With no password given, one who has one keeps it unless `renew`.
+    """The slow part of an import, by user name. Only `renew` replaces a password with a generated one.
 
     They are hashed one at a time, so that teams who are logging in meanwhile get their turns.
     """

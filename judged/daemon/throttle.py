@@ -1,7 +1,7 @@
 """Slows guessing down, and locks nobody out.
 
-No account is ever closed: failures count against the address that they came from. Attempts from there stand in
-line, and once it has failed too often each failure holds the line up for a moment.
+No account is ever closed: failures count against the address that they came from. Attempts from there stand
+in line, and once it has failed too often each failure holds the line up for a moment.
 """
 
 import asyncio

@@ -37,7 +37,8 @@ def add_session(db: Connection, digest: bytes, account: Account, expires_ms: int
 
 def account_of(db: Connection, digest: bytes, now_ms: int) -> Account | None:
     row = db.execute(
-        "SELECT id, name, role, uid FROM sessions JOIN accounts ON id = account WHERE digest = ? AND expires_ms > ?",
+        """SELECT id, name, role, uid FROM sessions JOIN accounts ON id = account
+        WHERE digest = ? AND expires_ms > ?""",
         (digest, now_ms),
     ).get
     return Account(*row) if row else None

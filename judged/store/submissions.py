@@ -105,6 +105,12 @@ def page(db: Connection, matching: Filter, before: int | None, limit: int) -> li
     return select(db, f"{where}id < ? ORDER BY id DESC LIMIT ?", *wanted.values(), before or 1 << 62, limit)
 
 
+def unfinished(db: Connection, state: State, limit: int) -> list[Submission]:
+    """By lane, then oldest first, as the index of unfinished jobs has them."""
+    order = "iif(rejudge, 'rejudge', lane), queued_ms"
+    return select(db, f"state = ? AND state != 'done' ORDER BY {order} LIMIT ?", state, limit)
+
+
 def practised(db: Connection, account: int) -> dict[str, bool]:
     """Whether the account has solved each problem that it has tried outside a contest."""
     rows = db.execute(

@@ -43,7 +43,7 @@ def command(
         "::1",
     ):
         print(
-            f"judge: {login.url} is not encrypted; others on the network can read your password",
+            f"judge: {login.url} is not encrypted; the network can read your password",
             file=sys.stderr,
         )
     if user is None and not sys.stdin.isatty():

@@ -26,14 +26,28 @@ def command(
         Path | None,
         typer.Option(metavar="FILE", help="Settings; else judge.toml in the data or config folder."),
     ] = None,
+    listen: Annotated[
+        str | None, typer.Option(metavar="HOST:PORT", help="Also serve the pages and the API over TCP.")
+    ] = None,
+    tls_cert: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="The certificate chain for --listen, as PEM.")
+    ] = None,
+    tls_key: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Its private key, unless that is in the same file.")
+    ] = None,
 ) -> None:
     """Run the daemon."""
     if problems and not problems.is_dir():
         raise InputError(f"there is no folder {problems}")
     if workers is not None and not 1 <= workers <= 1024:
         raise InputError(f"--workers must be between 1 and 1024, not {workers}")
+    if tls_cert and listen is None:
+        raise InputError("--tls-cert goes with --listen")
+    if tls_key and not tls_cert:
+        raise InputError("--tls-key goes with --tls-cert")
 
     import asyncio
+    from functools import partial
 
     from msgspec.structs import replace
 
@@ -47,4 +61,9 @@ def command(
     places = (folder.settings, *(place / folder.settings.name for place in reversed(config_folders())))
     settings = read_settings(config or next(filter(os.path.exists, places), None))
     settings = replace(settings, workers=workers or settings.workers)
-    asyncio.run(serve(folder, problems and problems.resolve(), settings, socket or serving_socket()))
+    run = partial(serve, folder, problems and problems.resolve(), settings, socket or serving_socket())
+    if listen is not None:
+        from judged.web import listener
+
+        run = partial(run, beside=partial(listener.listening, listener.endpoint(listen, tls_cert, tls_key)))
+    asyncio.run(run())

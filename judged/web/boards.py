@@ -1,0 +1,78 @@
+"""Scoreboards as HTML. Each change is drawn once, and viewers are sent only the rows that differ."""
+
+import asyncio
+import hashlib
+import time
+from collections import defaultdict
+from dataclasses import dataclass, field
+
+import msgspec
+from markupsafe import Markup
+from msgspec.structs import replace
+
+from judged.contest.leaderboard import Entry, Leaderboard
+from judged.daemon.contests import viewing
+from judged.daemon.core import Daemon
+from judged.store.accounts import Account
+from judged.web.html import fragment
+
+ROWS = 500  # to a page
+_GAP_SECONDS = 0.25  # between two drawings of one board, however fast verdicts come
+
+
+class Drawing:
+    """One page of a board at one moment. It holds nothing that is particular to a viewer."""
+
+    def __init__(self, board: Leaderboard, before: "Drawing | None" = None) -> None:
+        self.head = fragment("board_head", board=board)
+        self.next_cursor = board.next_cursor
+        self.ranks = {entry.team_id: entry.rank for entry in board.rows}
+        # Rank is left out of a row's HTML, since one verdict can change it for most teams.
+        self._entries = {entry.team_id: replace(entry, rank=None) for entry in board.rows}
+        reusable: dict[str, Entry] = before._entries if before and before.head == self.head else {}
+        self.cells: dict[str, Markup] = {
+            team: before.cells[team]
+            if before and reusable.get(team) == entry
+            else fragment("board_row", entry=entry, scored=board.scoring != "icpc")
+            for team, entry in self._entries.items()
+        }
+        self.digest = hashlib.sha256(msgspec.msgpack.encode((str(self.head), board.rows))).hexdigest()[:16]
+        self._changes: dict[str, msgspec.Raw] = {}
+
+    def since(self, before: "Drawing | None") -> msgspec.Raw:
+        """What the script needs to turn that drawing into this one."""
+        key, old = (before.digest, before.cells) if before else ("", {})
+        if key not in self._changes:
+            rows = {team: str(cells) for team, cells in self.cells.items() if cells != old.get(team)}
+            change = {"head": str(self.head), "order": list(self.ranks.items()), "rows": rows}
+            self._changes[key] = msgspec.Raw(msgspec.json.encode(change))
+        return self._changes[key]
+
+
+@dataclass
+class _Latest:
+    turn: asyncio.Lock = field(default_factory=asyncio.Lock)
+    drawing: Drawing | None = None
+    changes: int = -1  # how many the standings had had
+    state: object = None  # what the clock alone changes
+    drawn_at: float = 0
+
+
+class Boards:
+    def __init__(self) -> None:
+        self._latest: dict[tuple[str, bool], _Latest] = defaultdict(_Latest)
+
+    async def top(self, daemon: Daemon, viewer: Account, id: str, jury: bool) -> Drawing:
+        """The first page, no older than this call. The viewer's right to it is checked each time."""
+        contest = (await viewing.board(daemon, viewer, id, jury)).contest
+        signal = viewing.standings_signal(daemon, viewer, id, jury)
+        wanted, now = signal.count, daemon.clock()
+        state, latest = (contest.phase(now), contest.frozen(now)), self._latest[contest.id, jury]
+        async with latest.turn:  # which also lets other requests in between one viewer and the next
+            if latest.drawing is None or latest.changes < wanted or latest.state != state:
+                await asyncio.sleep(latest.drawn_at + _GAP_SECONDS - time.monotonic())
+                changes = signal.count
+                board = await viewing.page(daemon, viewer, id, jury, limit=ROWS)
+                latest.drawing = Drawing(board, latest.drawing)
+                latest.changes, latest.state, latest.drawn_at = changes, state, time.monotonic()
+            return latest.drawing

@@ -1,0 +1,51 @@
+"""The queue, and everyone's submissions."""
+
+from aiohttp import web
+
+from judged.api.routing import Call, Route
+from judged.api.submissions import history
+from judged.daemon import problems, views
+from judged.daemon.contests import viewing
+from judged.store import submissions
+from judged.store.line import LANES
+from judged.store.submissions import State
+from judged.web.html import page
+from judged.words import VERDICT_NAMES
+
+_SHOWN = 50  # in each state
+_STATES: tuple[State, ...] = ("dead", "held", "running", "queued")
+
+
+async def _queue(call: Call) -> web.Response:
+    daemon = call.daemon
+    jobs = [
+        (job, views.view(daemon, call.account, job))
+        for state in _STATES
+        for job in submissions.unfinished(daemon.db.reader, state, _SHOWN)
+    ]
+    depths = {lane: daemon.line.depth(lane) for lane in LANES}
+    busy = sum(worker.lease is not None for worker in daemon.dispatcher.workers)
+    return page(call, "queue", jobs=jobs, depths=depths, busy=busy, workers=daemon.dispatcher.size)
+
+
+async def _submissions(call: Call) -> web.Response:
+    daemon, request = call.daemon, call.request
+    everyone = call._replace(request=request.clone(rel_url=request.rel_url.update_query(all=1)))
+    contests = viewing.listing(daemon, call.account)
+    contest = next((one for one in contests if one.id == request.query.get("contest_id")), None)
+    listed = {problem.slug: problem.title for problem in problems.listing(daemon, call.account)}
+    if contest:
+        listed = {problem.id: f"{problem.label} · {problem.name}" for problem in contest.problems}
+    filters = (
+        ("Contest", "contest_id", [(one.id, one.name) for one in contests]),
+        ("Problem", "problem_id", listed.items()),
+        ("Language", "language", [(one.id, one.name) for one in await daemon.toolchains.installed()]),
+        ("Verdict", "verdict", VERDICT_NAMES.items()),
+    )
+    return page(call, "jury_submissions", contest=contest, history=await history(everyone), filters=filters)
+
+
+ROUTES = (
+    Route("GET", "/jury/queue", "jury", _queue),
+    Route("GET", "/jury/submissions", "jury", _submissions),
+)

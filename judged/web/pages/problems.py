@@ -1,0 +1,123 @@
+"""The front page, and a problem."""
+
+import re
+import secrets
+from functools import partial
+from itertools import groupby, islice
+from pathlib import PurePosixPath
+
+from aiohttp import web
+from markupsafe import Markup
+
+from judged.api.problems import download
+from judged.api.routing import Call, Route
+from judged.daemon import problems
+from judged.daemon.contests import access, viewing
+from judged.daemon.refusal import not_found
+from judged.store import submissions
+from judged.store.versions import Version
+from judged.web.html import fragment, page
+from judged.web.rendering.model import NEXT_SAMPLE, REMAINING_SAMPLES, Rendered
+from judged.web.rendering.renderer import statement_html
+from judged.web.shared import SHARED
+
+_SHOWN_TYPES = {
+    ".png": "image/png",
+    ".jpg": "image/jpeg",
+    ".jpeg": "image/jpeg",
+    ".gif": "image/gif",
+    ".webp": "image/webp",
+    ".svg": "image/svg+xml",
+    ".pdf": "application/pdf",
+}
+# An SVG that is opened on its own is a document, and could hold a script. Browsers show no PDF in a sandbox.
+_IMAGE_POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:; sandbox"
+_PDF_POLICY = "default-src 'none'; frame-ancestors 'self'"
+
+
+async def _front(call: Call) -> web.Response:
+    daemon, account = call.daemon, call.account
+    practice = [
+        p for p in problems.listing(daemon, account) if not access.closed_by(daemon.db.reader, p.slug)
+    ]
+    solved = submissions.practised(daemon.db.reader, account.id)
+    return page(call, "front", contests=viewing.listing(daemon, account), practice=practice, solved=solved)
+
+
+async def _practice(call: Call) -> web.Response:
+    return await _problem(call, call.part("slug"), None)
+
+
+async def _in_contest(call: Call) -> web.Response:
+    contest = viewing.show(call.daemon, call.account, call.part("id"))
+    return await _problem(call, access.problem_of(contest, call.part("name")).id, contest)
+
+
+async def _problem(call: Call, slug: str, contest: viewing.ContestView | None) -> web.Response:
+    version = await problems.find(call.daemon, call.account, slug)
+    problem = call.daemon.catalog.problem(version.id)
+    allowed = await problems.allowed_languages(call.daemon, problem)
+    if contest and contest.languages:
+        allowed = [language for language in allowed if language.id in contest.languages]
+    return page(
+        call,
+        "problem",
+        contest=contest,
+        problem=problem,
+        body=await call.request.app[SHARED].problems.get(version.id, partial(_body, call, version)),
+        languages=allowed,
+        key=secrets.token_hex(8),
+    )
+
+
+async def _body(call: Call, version: Version) -> Markup:
+    """The statement, with the samples where it asks for them, and else at its end."""
+    view = await problems.describe(call.daemon, version)
+    samples = (
+        fragment("sample", view=view, sample=sample, number=number, turns=_turns(sample.interaction or ""))
+        for number, sample in enumerate(view.samples, 1)
+    )
+    html = re.sub(
+        f"{NEXT_SAMPLE}|{REMAINING_SAMPLES}",
+        lambda place: "".join(islice(samples, 1 if place[0] == NEXT_SAMPLE else None)),
+        (await _statement(call, version)).html + REMAINING_SAMPLES,
+    )
+    return fragment("statement", view=view, html=Markup(html))
+
+
+def _turns(interaction: str) -> list[tuple[str, str]]:
+    """Each run of lines from one side: `<` for the judge, `>` for the program, and `-` between passes."""
+    runs = groupby(interaction.splitlines(), lambda line: line[:1])
+    return [(side, "\n".join(line[1:] for line in lines)) for side, lines in runs if side]
+
+
+async def _statement(call: Call, version: Version) -> Rendered:
+    shared, statement = call.request.app[SHARED], call.daemon.catalog.problem(version.id).statement
+    if statement is None or statement.format == "pdf":
+        return Rendered("")
+    convert = partial(
+        statement_html, shared.statement_converter, version.problem, statement, call.daemon.data.snapshots
+    )
+    return await shared.statements.get(version.id, convert)
+
+
+async def _statement_file(call: Call) -> web.StreamResponse:
+    version, name = await problems.find(call.daemon, call.account, call.part("slug")), call.part("name")
+    file = problems.public_files(call.daemon.catalog.problem(version.id)).get(f"statement/{name}")
+    kind = _SHOWN_TYPES.get(PurePosixPath(name).suffix.lower())
+    if file is None or kind is None:
+        raise not_found(f"image {name}")
+    if figure := (await _statement(call, version)).figures.get(name):
+        return web.Response(body=figure, content_type="image/png")
+    policy = _PDF_POLICY if kind == "application/pdf" else _IMAGE_POLICY
+    headers = {"Content-Type": kind, "Content-Security-Policy": policy, "Cache-Control": "private, no-cache"}
+    return web.FileResponse(call.daemon.data.snapshots / file.path, headers=headers)
+
+
+ROUTES = (
+    Route("GET", "/", "contestant", _front),
+    Route("GET", "/problems/{slug}", "contestant", _practice),
+    Route("GET", "/problems/{slug}/statement/{name:.+}", "contestant", _statement_file),
+    Route("GET", "/problems/{slug}/files/{name:.+}", "contestant", download),
+    Route("GET", "/contests/{id}/problems/{name}", "contestant", _in_contest),
+)

@@ -1,0 +1,61 @@
+"""The scoreboard."""
+
+from aiohttp import web
+from msgspec import Struct
+
+from judged.api.routing import Call, Route
+from judged.api.streams import Batches
+from judged.daemon.contests import viewing
+from judged.web.boards import ROWS, Drawing
+from judged.web.html import fragment, page
+from judged.web.live import following, live
+from judged.web.shared import SHARED
+
+
+class _Query(Struct):
+    jury: bool = False  # never by default, or a projector would show what is frozen
+    projector: bool = False
+    cursor: str | None = None
+    have: str = ""  # the digest of the drawing that the page shows
+
+
+async def _top(call: Call, query: _Query) -> Drawing:
+    return await call.request.app[SHARED].boards.top(call.daemon, call.account, call.part("id"), query.jury)
+
+
+async def _show(call: Call) -> web.Response:
+    daemon, viewer, id, query = call.daemon, call.account, call.part("id"), call.query(_Query)
+    if query.cursor:
+        drawing = Drawing(await viewing.page(daemon, viewer, id, query.jury, query.cursor, ROWS))
+    else:
+        drawing = await _top(call, query)
+    mine = (await viewing.page(daemon, viewer, id, query.jury, limit=1)).my_row
+    return page(
+        call, "scoreboard", contest=viewing.show(daemon, viewer, id), drawing=drawing, query=query, mine=mine
+    )
+
+
+async def _live(call: Call) -> web.StreamResponse:
+    daemon, viewer, id, query = call.daemon, call.account, call.part("id"), call.query(_Query)
+    signal = viewing.standings_signal(daemon, viewer, id, query.jury)
+
+    async def batches() -> Batches:
+        shown, digest, told = None, query.have, None
+        async for _ in following(daemon, signal):
+            drawing, contest = await _top(call, query), viewing.show(daemon, viewer, id)
+            events: list[tuple[str, object]] = (
+                [("board", drawing.since(shown))] if drawing.digest != digest else []
+            )
+            times = contest.state, contest.start_ms, contest.end_ms, contest.is_frozen
+            if times != told:
+                events += [("clock", str(fragment("clock", contest=contest))), ("now", contest.now_ms)]
+            shown, digest, told = drawing, drawing.digest, times
+            yield events
+
+    return await live(call, batches())
+
+
+ROUTES = (
+    Route("GET", "/contests/{id}/scoreboard", "contestant", _show, public=True),
+    Route("GET", "/contests/{id}/scoreboard/live", "contestant", _live, public=True),
+)

@@ -1,0 +1,41 @@
+"""What goes to the converter and what comes back, each after its length."""
+
+import struct
+
+import msgspec
+from msgspec import Struct
+
+from judged.packages.model import StatementFormat
+
+LENGTH = struct.Struct("I")
+
+# Where a statement asks for samples.
+NEXT_SAMPLE = '<div class="nextsample"></div>'
+REMAINING_SAMPLES = '<div class="remainingsamples"></div>'
+
+
+class Draft(Struct, frozen=True, tag=True):
+    """A statement."""
+
+    format: StatementFormat
+    text: str
+    images: dict[str, bytes]  # by name; only a PDF comes with its content, since only it needs converting
+    image_url: str  # what a name is appended to
+
+
+class Listing(Struct, frozen=True, tag=True):
+    """A source file."""
+
+    name: str
+    text: str
+
+
+class Rendered(Struct, frozen=True):
+    html: str
+    figures: dict[str, bytes] = {}  # each PDF figure as a PNG
+    failure: str | None = None  # why there is no HTML
+
+
+def framed(value: Struct) -> bytes:
+    body = msgspec.msgpack.encode(value)
+    return LENGTH.pack(len(body)) + body

@@ -1,0 +1,56 @@
+"""A browser's cookie, and the proof that a request comes from one of our own pages."""
+
+import hashlib
+import secrets
+
+from aiohttp import web
+
+from judged.api import proxies
+from judged.api.routing import Call
+from judged.daemon import logins
+from judged.daemon.refusal import Refusal, forbidden
+from judged.store.accounts import ANONYMOUS
+
+COOKIE_DAYS = 7
+
+
+def token(request: web.Request) -> str:
+    return request.cookies.get(_cookie_name(request), "")
+
+
+def remember(request: web.Request, response: web.StreamResponse, value: str) -> None:
+    """It has no expiry, so a lab machine forgets it when the browser closes. An empty value deletes it."""
+    response.set_cookie(
+        _cookie_name(request),
+        value,
+        max_age=None if value else 0,
+        httponly=True,
+        samesite="Lax",
+        secure=proxies.is_secure(request) or None,
+    )
+
+
+def csrf_token(request: web.Request) -> str:
+    return hashlib.sha256(f"csrf {token(request)}".encode(errors="replace")).hexdigest()[:32]
+
+
+def check_csrf(request: web.Request, given: str) -> None:
+    if not secrets.compare_digest(given.encode(errors="replace"), csrf_token(request).encode()):
+        raise forbidden("this form is from an earlier login; reload the page and try again")
+
+
+def check_origin(request: web.Request) -> None:
+    """Browsers name the page behind each POST and WebSocket. This also covers the login form."""
+    origin = request.headers.get("Origin")
+    if origin is not None and origin.partition("://")[2].lower() != proxies.host(request).lower():
+        raise Refusal(403, "cross_origin", "this request came from another site's page")
+
+
+def still_valid(call: Call) -> bool:
+    """For streams, which outlast a logout, a new password or a change of role."""
+    return call.account is ANONYMOUS or logins.account_of(call.daemon, token(call.request)) == call.account
+
+
+def _cookie_name(request: web.Request) -> str:
+    """The prefix keeps a neighbouring host, or plain HTTP, from planting the cookie."""
+    return "__Host-judge" if proxies.is_secure(request) else "judge"

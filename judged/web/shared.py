@@ -1,0 +1,26 @@
+"""What is worked out once and then served to everyone who may see it."""
+
+from aiohttp import web
+from markupsafe import Markup
+
+from judged.web.boards import Boards
+from judged.web.rendering.model import Rendered
+from judged.web.rendering.renderer import SOURCE_SECONDS, STATEMENT_SECONDS, Converter, Once
+
+
+class Shared:
+    def __init__(self) -> None:
+        # Two processes, so that no contestant's source can keep a statement waiting.
+        self.statement_converter = Converter(STATEMENT_SECONDS)
+        self.source_converter = Converter(SOURCE_SECONDS)
+        self.statements: Once[Rendered] = Once(128)  # by the problem's version
+        self.problems: Once[Markup] = Once(128)  # likewise, with the samples in place
+        self.sources: Once[list[Rendered]] = Once(64)  # by submission
+        self.boards = Boards()
+
+    async def close(self) -> None:
+        await self.statement_converter.close()
+        await self.source_converter.close()
+
+
+SHARED = web.AppKey("shared", Shared)
