@@ -21,8 +21,6 @@ STATIC = {file.name: file.read_bytes() for file in sorted((_HERE / "static").ite
 _STATIC_VERSION = hashlib.sha256(b"".join(STATIC.values())).hexdigest()[:12]
 # For problems whose contest gives them no colour.
 _BALLOONS = "#e5484d #f5a623 #2fa86b #3b82f6 #9d5ce6 #ec5fae #14b8c4 #a3c639 #8b6b4a #64748b #f4d03f"
-    ["#e5484d", "#f5a623", "#2fa86b", "#3b82f6", "#9d5ce6", "#ec5fae", "#14b8c4", "#a3c639", "#f97316", "#8b6b4a", "#64748b", "#f4d03f"]
-)
 
 
 def page(call: Call, template: str, status: int = 200, **values: object) -> web.Response:
