@@ -8,23 +8,14 @@ from judged.check.model import error, warning
 from judged.check.outputs import NOISE
 from judged.check.pool import Job
 from judged.check.workshop import Stage, Workshop
+from judged.judging.checkers import helper_limits
 from judged.judging.excerpts import both_ends
 from judged.judging.results import Run
 from judged.judging.verdicts import ending, unstarved
 from judged.languages import Program
 from judged.packages import digest
 from judged.packages.model import Finding, InputValidator, Test
-from judged.sandbox import MIB, Cancel, Content, Limits
-
-
-def helper_limits(problem):
-    s = problem.limits
-    return Limits(
-        cpu_ms=s.checker_seconds * 1000,
-        wall_ms=s.checker_seconds * 2000,
-        memory_bytes=s.checker_memory_mib * MIB,
-    )
-
+from judged.sandbox import Cancel, Content
 
 Built = tuple[InputValidator, Program]
 
