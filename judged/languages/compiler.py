@@ -21,8 +21,8 @@ _ATTEMPTS = 3
 _MESSAGE_LIMIT = MIB
 _MESSAGE_SHOWN = 16 * 1024
 # The scratch folder is the build's own, so filling it is never the host's fault.
-_SCRATCH_FULL = re.compile(r"No space left on device|File size limit exceeded|File too large", re.IGNORECASE)
-_HOST_TROUBLE = re.compile(
+_SCRATCH_FULL = r"(?i)No space left on device|File size limit exceeded|File too large"
+_HOST_TROUBLE = (
     r"Killed|Cannot allocate memory|Resource temporarily unavailable|Input/output error|Too many open files"
 )
 
@@ -39,7 +39,7 @@ class Rejected(CompileError):
     @property
     def doubtful(self) -> bool:
         """It speaks of the host's troubles. That proves nothing: a source can make it print any words."""
-        return bool(_HOST_TROUBLE.search(self.message))
+        return bool(re.search(_HOST_TROUBLE, self.message))
 
 
 def build_command(
@@ -99,7 +99,7 @@ def _limit_hit(outcome: Outcome, limits: Limits, message: str) -> str | None:
         return f"time limit of {limits.cpu_ms / 1000:g} s"
     if outcome.stopped == "output":
         return f"limit of {limits.output_bytes // MIB} MiB on messages"
-    if outcome.signal == signal.SIGXFSZ or _SCRATCH_FULL.search(message):
+    if outcome.signal == signal.SIGXFSZ or re.search(_SCRATCH_FULL, message):
         return f"file size limit of {limits.scratch_bytes // MIB} MiB"
     return None
 

@@ -8,10 +8,9 @@ from msgspec import Struct
 from judged.languages.errors import CompileError
 
 # Every branch ends at the end of the text at the latest, so that no source makes the scan quadratic.
-_TOKEN = re.compile(
-    r'''//[^\n]*|/\*.*?(?:\*/|\Z)|"""(?:\\.?|[^\\])*?(?:"""|\Z)|"(?:\\.|[^"\\\n])*"?|'(?:\\.|[^'\\\n])*'?'''
-    r"|([\w$]+|[{}();])",
-    re.DOTALL,
+_TOKEN = (
+    r'''(?s)//[^\n]*|/\*.*?(?:\*/|\Z)|"""(?:\\.?|[^\\])*?(?:"""|\Z)|"(?:\\.|[^"\\\n])*"?|'(?:\\.|[^'\\\n])*'?'''
+    r"|([\w$]+|[{}();])"
 )
 _PUBLIC_STATIC = 0x9
 _JAVA_25 = 69  # from this class file version on, `main` may be an instance method without parameters
@@ -27,7 +26,7 @@ def public_class(source: bytes) -> str | None:
     """The public type at the top level, which javac wants the file to be named after."""
     depth = 0
     declaration: list[str] = []
-    for token in filter(None, _TOKEN.findall(source.decode(errors="replace"))):
+    for token in filter(None, re.findall(_TOKEN, source.decode(errors="replace"))):
         if token in "{}();":
             depth += (token in "{(") - (token in "})")
         elif depth == 0:

@@ -16,7 +16,7 @@ from judged.source import Source
 _MAX_NAME_BYTES = 200
 # All that a compiler could read as an option, a response file, a wildcard or a list.
 _UNSAFE = re.compile(r"^[^\w]|[^\w.+-]")
-_IMPORT = re.compile(rb"(?m)^(?![ \t]*(?:#|//|--))(?=.*\b(?:import|require|require_relative|mod)\b).*")
+_IMPORT = rb"(?m)^(?![ \t]*(?:#|//|--))(?=.*\b(?:import|require|require_relative|mod)\b).*"
 
 
 class Layout(Struct, frozen=True):
@@ -26,8 +26,7 @@ class Layout(Struct, frozen=True):
     entry: str | None
 
     def mentions(self, pattern: str) -> bool:
-        code = (text for name, text in self.files.items() if name not in self.data)
-        return any(re.search(pattern.encode(), text) for text in code)
+        return any(re.search(pattern.encode(), self.files[name]) for name in self.sources)
 
 
 def with_includes(source: Source, language: Language, includes: Mapping[str, Mapping[str, bytes]]) -> Source:
@@ -156,6 +155,6 @@ def _unreferenced(sources: list[str], files: dict[str, bytes]) -> list[str]:
     """The files that no other one imports."""
     words = {"__init__"}
     for name in sources:
-        lines = b" ".join(_IMPORT.findall(files[name])).decode(errors="replace")
+        lines = b" ".join(re.findall(_IMPORT, files[name])).decode(errors="replace")
         words |= set(re.findall(r"[\w-]+", lines)) - {PurePosixPath(name).stem}
     return [name for name in sources if PurePosixPath(name).stem not in words]

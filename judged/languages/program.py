@@ -1,6 +1,7 @@
 """A built program, and the command that runs it under given limits."""
 
 import re
+import time
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
@@ -39,6 +40,7 @@ class Program:
         self._find_support = support
         self._built = build()
         self._support = support()
+        self._next_check = 0.0
         self._starts: dict[int, tuple[tuple[str, ...], dict[str, str]]] = {}
 
     def command(
@@ -48,12 +50,8 @@ class Program:
         files: Mapping[str, Content] | None = None,
         collect: Sequence[str] = (),
     ) -> Command:
-        # A daemon can hold a program for longer than the cache does.
-        if not self._built.touch():
-            self._built = self._build()
-        if self._support and not self._support.touch():
-            self._support = self._find_support()
-            self._starts = {}
+        if time.monotonic() >= self._next_check:
+            self._keep_cached()
         argv, env = self._start(limits.memory_bytes // MIB)
         data = {name: Path(self._built.folder, name) for name in self._recipe.data}
         return Command(
@@ -73,6 +71,15 @@ class Program:
             return True
         pattern = self._recipe.out_of_memory
         return bool(pattern and outcome.exit_code != 0 and re.search(pattern.encode(), outcome.stderr))
+
+    def _keep_cached(self) -> None:
+        """A daemon can hold a program for longer than the cache does."""
+        if not self._built.touch():
+            self._built = self._build()
+        if self._support and not self._support.touch():
+            self._support = self._find_support()
+            self._starts = {}
+        self._next_check = time.monotonic() + 1
 
     def _start(self, memory_mib: int) -> tuple[tuple[str, ...], dict[str, str]]:
         starts = self._starts

@@ -49,10 +49,10 @@ class SupportFiles:
 
     def want(self, language: Language, tools: Toolchain, layout: Layout) -> Entry | None:
         """The files for one build, made now if their time has come."""
-        if not (language.support and layout.mentions(language.support.wanted_by)):
+        if not language.support:
             return None
         key = tools.fingerprint
-        if not self._cache.find(key):
+        if not self._cache.find(key) and layout.mentions(language.support.wanted_by):
             due = self._cache.count_miss(key) > language.support.after
             # Only the build that tips the balance waits, and whoever foretold builds has decided already.
             if due and not self._expected[key] and not self._cache.is_being_made(key):

@@ -76,8 +76,9 @@ def test_a_build_cannot_change_the_support_files(add_profile, fresh):
         BITS * 2 + "int main() { std::vector<int> v{2, 1}; std::ranges::sort(v); std::cout << v[0]; }",
         "#define NDEBUG\n" + BITS + "int main() { assert(false); }",
         '#pragma GCC optimize("O0")\n' + BITS + "int main() { std::cout << std::string(2, 'x'); }",
+        "#include <iostream>\n#include <vector>\n#include <iostream>\nint main() { std::cout << 1.5; }",
     ],
-    ids=["included twice", "after a define", "after a pragma"],
+    ids=["included twice", "after a define", "after a pragma", "iostream"],
 )
 def test_the_precompiled_header_gives_the_same_binary(builder, text):
     cpp = installed("cpp")
@@ -90,8 +91,8 @@ def test_the_precompiled_header_gives_the_same_binary(builder, text):
 
 def test_the_precompiled_header_is_read_and_offers_nothing_unasked(builder, counting):
     builder.prepare(installed("cpp"))
-    with pytest.raises(CompileError, match="vector"):
-        build(builder, {"a.cpp": "// bits/stdc++.h\nstd::vector<int> v; int main() {}"})
+    with pytest.raises(CompileError, match="map"):
+        build(builder, {"a.cpp": "#include <iostream>\nstd::map<int, int> m; int main() {}"})
     build(Builder(counting, cache_folder()), {"a.cpp": f"{BITS}int main() {{}} // {uuid.uuid4()}"})
     [command] = counting.builds
     listed = builder.sandbox.run(structs.replace(command, argv=(*command.argv, "-H")))
