@@ -24,7 +24,7 @@ class Support(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     files: dict[str, str] = {}  # what `build` reads
     variables: dict[str, str] = {}  # these replace the profile's once the files exist
     wanted_by: str = ""  # a pattern for the sources that gain enough to count towards `after`
-    after: int = 1  # how many builds go without, before making the files pays
+    after: int = 2  # how many builds go without, before making the files pays
 
 
 class OutOfMemory(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):

@@ -1,12 +1,14 @@
 """What must hold in each language. One program per language does the task that its input names."""
 
 import codecs
+import os
 
 import pytest
 
 from judged.languages import CompileError, self_test
 from judged.source import Source
 from tests.languages.tools import PROGRAMS, build, installed, output, run
+from tests.sandbox.test_levels import python
 
 COMMENT = {"python3": b"#", "pypy3": b"#", "ruby": b"#", "haskell": b"--"}
 
@@ -58,10 +60,8 @@ def test_a_syntax_error_is_a_compile_error_that_names_the_file(builder, language
     assert "VM warning" not in error.value.message
 
 
-@pytest.mark.parametrize("language", ["c", "cpp", "java", "go", "rust", "haskell"])
-def test_recursion_a_million_deep(builder, language, request):
-    [path] = PROGRAMS.glob(f"{installed(language).id}.*")
-    assert output(builder, build(builder, {path.name: path.read_bytes()}), "deep 1000000\n") == "1000000"
+def test_recursion_a_million_deep(builder, tasks):
+    assert output(builder, tasks, "deep 1000000\n", memory_mib=1024) == "1000000"
 
 
 @pytest.mark.parametrize(
@@ -108,3 +108,17 @@ def test_ruby_finds_the_gems_that_come_with_it(builder):
 
 def test_a_source_saved_as_utf16_compiles(builder):
     assert output(builder, build(builder, {"a.py": "print('é')".encode("utf-16")})) == "é"
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="taking capabilities away needs root")
+@pytest.mark.parametrize("id", ["c", "csharp", "go", "javascript", "python3", "ruby", "rust"])
+def test_the_self_test_passes_where_the_host_has_no_namespaces(id, tmp_path):
+    script = f"""
+from pathlib import Path
+from judged.languages import Builder, languages, self_test
+from judged.sandbox import Sandbox
+with Sandbox(1) as sandbox:
+    self_test(languages()["{installed(id).id}"], Builder(sandbox, Path("{tmp_path}")))
+    print(sandbox.level)
+"""
+    assert "Landlock" in python("no-namespaces,no-cgroup", "-c", script)[0]
