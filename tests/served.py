@@ -21,6 +21,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import apsw
+import pytest
 
 JUDGE = (sys.executable, "-c", "from judge.main import main; main()")
 SECRET = "73914628"  # is in the secret tests of `write_problem`, and nowhere else
@@ -107,7 +108,10 @@ class Served:
         return self
 
     def _answers(self):
-        assert self.process.poll() is None, self.log.read_text()
+        if self.process.poll() is not None:
+            if "serves only with the full sandbox" in (log := self.log.read_text()):
+                pytest.skip(log)
+            raise AssertionError(log)
         try:
             return self.call("GET", "/v1/me").status == 200
         except OSError:
@@ -166,6 +170,12 @@ class Served:
     def judge(self, source=RIGHT, user=None, **fields):
         return self.verdict(self.submit(source, user, **fields), user)
 
+    def add_problem(self, slug, **options):
+        """Writes a package into the problems folder, and returns its folder once it is served."""
+        folder = write_problem(self.problems / slug, **options)
+        wait_for(lambda: self.call("GET", f"/v1/problems/{slug}").status == 200)
+        return folder
+
     def status(self):
         return self.get("/v1/status")
 
@@ -182,3 +192,14 @@ class Served:
         with closing(apsw.Connection(str(self.data / "judge.db"), flags=apsw.SQLITE_OPEN_READONLY)) as db:
             db.set_busy_timeout(10_000)
             return db.execute(query, values).fetchall()
+
+
+def shared_daemon(**options):
+    """A fixture: one daemon for a module's tests, which keep apart by using their own users and problems."""
+
+    @pytest.fixture(scope="module")
+    def daemon():
+        with Served(**options) as served:
+            yield served
+
+    return daemon

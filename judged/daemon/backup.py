@@ -76,7 +76,7 @@ def _unpack(backup: Path, staged: DataFolder) -> None:
 def _verify(staged: DataFolder) -> int:
     if not staged.database.exists():
         raise ValueError("it holds no database")
-    migrations.check(staged.database)
+    migrations.check(staged.database, "the backup's database")
     with closing(connect_to_read(staged.database)) as db:
         if db.pragma("integrity_check") != "ok":
             raise ValueError("its database is damaged")

@@ -152,7 +152,7 @@ class Dispatcher:
                 self.wake()
                 reason = await self._listen(worker)
         except TimeoutError:
-            reason = "it stopped answering"
+            reason = "its lease ran out"
         except asyncio.CancelledError:
             await child.stop()
             raise
@@ -179,10 +179,10 @@ class Dispatcher:
                     ):
                         self._daemon.spawn(self._extend(lease))
                 case Compiled() if lease.lane != "rejudge":
-                    live.progress[lease.id] = Progress(reply.cases_total)
+                    live.progress[lease.id, lease.token] = Progress(reply.cases_total)
                     live.touch(lease.id)
-                case CaseDone(case) if lease.id in live.progress:
-                    live.progress[lease.id].cases.append(case)
+                case CaseDone(case) if progress := live.progress.get((lease.id, lease.token)):
+                    progress.cases.append(case)
                     live.touch(lease.id)
         return reply.reason
 
@@ -210,7 +210,7 @@ class Dispatcher:
                 asyncio.get_running_loop().call_later(1, self._record, lease, reply, seconds)
                 return
             self._ending.remove(lease)
-            daemon.live.progress.pop(lease.id, None)
+            daemon.live.progress.pop((lease.id, lease.token), None)
             state = commit.result()
             if lease.lane != "rejudge" and state in ("done", "dead"):
                 daemon.changed([lease.id])
@@ -231,10 +231,11 @@ class Dispatcher:
         """Sleeps while nothing is leased. It asks as a write, to come after any waiting heartbeat."""
         while await self._leased.wait():
             await asyncio.sleep(self._daemon.settings.lease_seconds / _BEATS_PER_LEASE)
+            leased = [(worker, worker.lease) for worker in self.workers if worker.lease]
             with suppress(StorageError):
-                expired = await self._daemon.db.write(partial(queue.expired, now=time.monotonic()))
-                for worker in self.workers:
-                    if worker.lease and (worker.lease.id, worker.lease.token) in expired:
+                holding = await self._daemon.db.write(partial(queue.holding, now=time.monotonic()))
+                for worker, lease in leased:  # a job that was cancelled or deleted loses its lease too
+                    if worker.lease is lease and (lease.id, lease.token) not in holding:
                         worker.fence.reschedule(0)
             if not any(worker.lease for worker in self.workers):
                 self._leased.clear()

@@ -49,7 +49,9 @@ async def follow(daemon: Daemon, viewer: Account, id: int) -> AsyncGenerator[lis
                 )
                 yield [*first, *_case_events(final.cases[sent:], sent), ("verdict", final)]
                 return
-            progress = daemon.live.progress.get(id) if status == "Running" and level != "verdict" else None
+            progress = (
+                daemon.live.progress_of(submission) if status == "Running" and level != "verdict" else None
+            )
             position = daemon.line.position(id) if status == "Queued" else None
             now = StatusEvent(id, status, position, progress.cases_total if progress else None)
             cases = views.case_views(progress.cases, level, sent) if progress else ()

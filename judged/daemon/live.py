@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from judged.judging.results import Case
+from judged.store.submissions import Submission
 
 
 @dataclass
@@ -18,8 +19,11 @@ class Progress:
 
 class Live:
     def __init__(self) -> None:
-        self.progress: dict[int, Progress] = {}
+        self.progress: dict[tuple[int, int], Progress] = {}  # by submission and token
         self._followers: dict[int, set[asyncio.Event]] = {}
+
+    def progress_of(self, submission: Submission) -> Progress | None:
+        return self.progress.get((submission.id, submission.token))
 
     def touch(self, id: int) -> None:
         for news in self._followers.get(id, ()):

@@ -1,27 +1,31 @@
-"""One line per event, on stderr."""
+"""One line per event, on stderr. Events bypass `logging`, which would cost a fifth of a submission's time."""
 
 import json
 import logging
+import os
 import re
+import time
+from contextlib import suppress
 
-_logger = logging.getLogger("judged")
 _BARE = re.compile(r"[\w./:@+-]+", re.ASCII)
 
 
-class _OneLine(logging.Formatter):
-    def format(self, record: logging.LogRecord) -> str:
-        return super().format(record).replace("\n", "\\n")  # a library's traceback, too
+class _AsEvent(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        log("error", source=record.name, reason=self.format(record))
 
 
 def start_logging() -> None:
-    handler = logging.StreamHandler()
-    handler.setFormatter(_OneLine("%(asctime)s %(message)s", "%Y-%m-%dT%H:%M:%S%z"))
-    logging.basicConfig(handlers=[handler], level=logging.WARNING)
-    _logger.setLevel(logging.INFO)
+    """Makes a library's warnings and tracebacks one line each, too."""
+    logging.basicConfig(handlers=[_AsEvent()], format="%(message)s", level=logging.WARNING)
 
 
 def log(event: str, **fields: object) -> None:
     """Values are quoted where needed, so that nobody's text can forge a field or a line."""
-    texts = ((name, str(value)) for name, value in fields.items() if value is not None)
-    pairs = (f"{name}={text if _BARE.fullmatch(text) else json.dumps(text)}" for name, text in texts)
-    _logger.info("%s", " ".join((event, *pairs)))
+    line = f"{time.strftime('%Y-%m-%dT%H:%M:%S%z')} {event}"
+    for name, value in fields.items():
+        if value is not None:
+            text = str(value)
+            line += f" {name}={text if _BARE.fullmatch(text) else json.dumps(text)}"
+    with suppress(OSError):  # a full disk or a closed pipe must not stop the judging
+        os.write(2, f"{line}\n".encode())

@@ -91,7 +91,7 @@ def status_of(daemon: Daemon, submission: Submission) -> Status:
         return "Done"
     if submission.state != "running":
         return "Queued"
-    return "Running" if submission.id in daemon.live.progress else "Compiling"
+    return "Running" if daemon.live.progress_of(submission) else "Compiling"
 
 
 def view(daemon: Daemon, viewer: Account, submission: Submission) -> SubmissionView:
@@ -115,7 +115,7 @@ def view(daemon: Daemon, viewer: Account, submission: Submission) -> SubmissionV
     )
     if result:
         return disclose(facts, result.judgement, level)
-    progress = daemon.live.progress.get(submission.id)
+    progress = daemon.live.progress_of(submission)
     if status != "Running" or progress is None or level == "verdict":
         return facts
     return replace(facts, cases_total=progress.cases_total, cases=case_views(progress.cases, level))

@@ -29,7 +29,7 @@ class _Write(NamedTuple):
 def connect(path: Path) -> Connection:
     """The connection that writes, to a database that is created or migrated as needed."""
     if path.exists():
-        migrations.check(path)
+        migrations.check(path, str(path))
     db = Connection(str(path))
     db.set_busy_timeout(5000)
     db.pragma("journal_mode", "wal")
@@ -93,7 +93,7 @@ class Database:
             batch, self._waiting = self._waiting, []
             try:
                 outcomes = await self._commit(batch)
-            except apsw.Error as error:
+            except Exception as error:
                 with suppress(apsw.Error):  # a full disk has rolled back already
                     self.writer.execute("ROLLBACK")
                 self._rolled_back()

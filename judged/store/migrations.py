@@ -10,7 +10,7 @@ STEPS = sorted(Path(__file__).with_name("schema").glob("*.sql"))
 _APPLICATION_ID = int.from_bytes(b"JUDG")
 
 
-def check(path: Path) -> None:
+def check(path: Path, name: str) -> None:
     """Refuses a file that is not ours, or is newer, without writing to it."""
     try:
         db = apsw.Connection(str(path), flags=apsw.SQLITE_OPEN_READONLY)
@@ -20,13 +20,13 @@ def check(path: Path) -> None:
         finally:
             db.close()
     except apsw.Error as error:
-        raise InputError(f"{path} is not a readable judge database: {error}") from None
+        raise InputError(f"{name} is not a readable judge database: {error}") from None
     if version > len(STEPS):
         raise InputError(
-            f"{path} has schema {version}, newer than this judge's {len(STEPS)}; upgrade judge to use it"
+            f"{name} has schema {version}, newer than this judge's {len(STEPS)}; upgrade judge to use it"
         )
     if application != _APPLICATION_ID and not empty:
-        raise InputError(f"{path} is another program's database")
+        raise InputError(f"{name} is another program's database")
 
 
 def migrate(db: apsw.Connection) -> None:

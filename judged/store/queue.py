@@ -62,9 +62,9 @@ def extend(db: Connection, lease: Lease, until: float) -> bool:
     return db.changes() > 0
 
 
-def expired(db: Connection, now: float) -> set[tuple[int, int]]:
-    """The id and token of each lease that has run out."""
-    query = f"SELECT id, token FROM submissions WHERE {_IN_STATE} AND lease_until < ?"
+def holding(db: Connection, now: float) -> set[tuple[int, int]]:
+    """The id and token of each lease that has neither ended nor run out."""
+    query = f"SELECT id, token FROM submissions WHERE {_IN_STATE} AND lease_until >= ?"
     return set(db.execute(query, ("running", now)))
 
 

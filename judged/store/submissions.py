@@ -101,7 +101,8 @@ def with_key(db: Connection, account: int, key: str) -> Submission | None:
 def page(db: Connection, matching: Filter, before: int | None, limit: int) -> list[Submission]:
     """Newest first."""
     wanted = {name: value for name, value in msgspec.structs.asdict(matching).items() if value is not None}
-    where = "".join(f"{name} = ? AND " for name in wanted)
+    # A team has fewer submissions than a problem, which SQLite cannot know; "+" keeps it off an index.
+    where = "".join(f"{'+' * (name == 'problem' and 'team' in wanted)}{name} = ? AND " for name in wanted)
     return select(db, f"{where}id < ? ORDER BY id DESC LIMIT ?", *wanted.values(), before or 1 << 62, limit)
 
 

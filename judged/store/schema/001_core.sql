@@ -92,6 +92,7 @@ CREATE UNIQUE INDEX submissions_by_key ON submissions (account, key) WHERE key I
 CREATE INDEX submissions_by_account ON submissions (account);
 CREATE INDEX submissions_by_account_and_problem ON submissions (account, problem);
 CREATE INDEX submissions_by_problem ON submissions (problem);
+CREATE INDEX submissions_by_contest ON submissions (contest) WHERE contest IS NOT NULL;
 CREATE INDEX submissions_by_team ON submissions (contest, team) WHERE contest IS NOT NULL;
 CREATE INDEX submissions_by_version ON submissions (version);
 CREATE INDEX submissions_unfinished ON submissions (state, iif(rejudge, 'rejudge', lane), queued_ms)

@@ -1,0 +1,66 @@
+import io
+import stat
+import tarfile
+
+import pytest
+
+from judged.daemon.backup import restore
+from judged.daemon.data import DataFolder
+from judged.errors import InputError
+from tests.served import WRONG, Served, slow
+
+
+@pytest.fixture(scope="module")
+def saved(tmp_path_factory):
+    """A backup taken while a job ran, and what the daemon showed of an earlier one."""
+    file = tmp_path_factory.mktemp("backup") / "judge.tar"
+    with Served() as daemon:
+        done = daemon.judge(WRONG, "ada")
+        daemon.submit(slow(1), "bob")
+        assert daemon.cli("backup", file).returncode == 0
+        refused = daemon.cli("backup", file, "--as", "ada")
+        assert refused.returncode == 2 and list(file.parent.iterdir()) == [file]
+    return file, done
+
+
+def test_a_restored_daemon_shows_the_same_and_carries_on(saved, tmp_path):
+    file, done = saved
+    assert stat.S_IMODE(file.stat().st_mode) == 0o600
+    served = Served(tmp_path)  # with no packages
+    assert "Restored 2 submissions" in served.cli("restore", file, "--data", served.data).stdout
+    assert stat.S_IMODE(served.data.stat().st_mode) == 0o700
+    with served as daemon:
+        assert daemon.get("/v1/submissions/1", "ada") == done
+        assert daemon.verdict(2, "bob")["verdict"] == daemon.judge()["verdict"] == "AC"
+        assert daemon.cli("restore", file, "--data", daemon.data).returncode == 2
+
+
+def test_a_restore_never_replaces_data(saved, tmp_path):
+    restore(saved[0], DataFolder(tmp_path))
+    with pytest.raises(InputError, match="already holds"):
+        restore(saved[0], DataFolder(tmp_path))
+
+
+def with_stray_entry(whole):
+    out = io.BytesIO(whole)
+    with tarfile.open(fileobj=out, mode="a") as archive:
+        archive.addfile(tarfile.TarInfo("../stray"))
+    return out.getvalue()
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda whole: b"",
+        lambda whole: b"some notes",
+        lambda whole: whole[:2048],
+        lambda whole: whole[: len(whole) // 2],
+        lambda whole: whole.replace(b"1 2\n", b"1 3\n", 1),
+        with_stray_entry,
+    ],
+)
+def test_a_damaged_backup_is_refused_and_leaves_nothing(saved, tmp_path, damage):
+    (file := tmp_path / "damaged.tar").write_bytes(damage(saved[0].read_bytes()))
+    with pytest.raises(InputError, match="not a whole judge backup"):
+        restore(file, DataFolder(tmp_path / "data"))
+    assert set(tmp_path.rglob("*")) == {file, tmp_path / "data"}

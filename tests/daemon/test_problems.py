@@ -1,0 +1,129 @@
+"""Snapshots, versions and the watched folder."""
+
+import shutil
+import zipfile
+
+import pytest
+
+from tests.served import RIGHT, RIGHT_ON_SAMPLES, SECRET, Served, slow, wait_for, write_problem
+
+
+@pytest.fixture(scope="module")
+def daemon():
+    served = Served()
+    for slug in "edited", "broken", "shrunk", "pruned", "twin", "year/twin":
+        write_problem(served.problems / slug)
+    (served.problems / "empty").mkdir()
+    (served.problems / "empty/problem.yaml").write_text("name: Empty\n")
+    with served:
+        wait_for(lambda: served.call("GET", "/v1/problems/missing").status == 404)  # the first scan is over
+        yield served
+
+
+def version(daemon, slug):
+    return daemon.get(f"/v1/problems/{slug}")["version"]
+
+
+def reported(daemon, name):
+    return next(
+        (package["reason"] for package in daemon.status()["packages"] if package["path"].endswith(name)), None
+    )
+
+
+def test_a_problem_shows_its_statement_and_samples_and_nothing_secret(daemon):
+    answer = daemon.call("GET", "/v1/problems/sum", user="ada")
+    problem = answer.json
+    assert (problem["statement"]["text"], problem["samples"][0]["input"]) == ("Add two numbers.\n", "1 2\n")
+    assert (problem["time_limit_ms"], problem["memory_limit_mib"]) == (20_000, 256) and "c" in problem[
+        "languages"
+    ]
+    files = [
+        daemon.call("GET", f"/v1/problems/sum/files/{name}", user="ada").body for name in problem["files"]
+    ]
+    assert sorted(files) == [b"1 2\n", b"3\n", b"Add two numbers.\n"] and SECRET.encode() not in answer.body
+    assert daemon.call("GET", "/v1/problems/sum/files/data/secret/hidden01.in", user="ada").status == 404
+    assert (
+        daemon.call("GET", "/v1/problems/sum", headers={"If-None-Match": answer.headers["ETag"]}).status
+        == 304
+    )
+    assert "waiting" not in daemon.get("/v1/problems", "ada")
+
+
+def test_bad_packages_are_reported_and_do_not_disturb_the_rest(daemon):
+    assert "no test" in reported(daemon, "empty")
+    assert "already served as twin" in reported(daemon, "year/twin")
+    assert daemon.post(problem_id="empty").status == 404
+
+
+def test_an_edit_is_the_next_version_and_earlier_submissions_keep_theirs(daemon):
+    etag = daemon.call("GET", "/v1/problems/edited").headers["ETag"]
+    running, queued = daemon.submit(slow(2), problem_id="edited"), daemon.submit(problem_id="edited")
+    (daemon.problems / "edited/data/secret/hidden02.ans").write_text("0\n")
+    wait_for(lambda: version(daemon, "edited") == 2)
+    results = [daemon.verdict(id) for id in (running, queued, daemon.submit(problem_id="edited"))]
+    assert [(done["verdict"], done["problem_version"]) for done in results] == [
+        ("AC", 1),
+        ("AC", 1),
+        ("WA", 2),
+    ]
+    assert daemon.call("GET", "/v1/problems/edited", headers={"If-None-Match": etag}).status == 200
+
+
+def test_a_broken_edit_or_one_that_removes_tests_keeps_the_old_version(daemon):
+    (daemon.problems / "broken/problem.yaml").write_text("name: [\n")
+    for test in daemon.problems.glob("shrunk/data/secret/hidden02.*"):
+        test.unlink()
+    assert "problem.yaml" in wait_for(lambda: reported(daemon, "broken"))
+    assert "judge problem publish shrunk" in wait_for(lambda: reported(daemon, "shrunk"))
+    for slug in "broken", "shrunk":
+        assert (version(daemon, slug), daemon.judge(problem_id=slug)["cases_passed"]) == (1, 3)
+    assert daemon.cli("problem", "publish", "broken").returncode == 2
+    assert daemon.cli("problem", "publish", "shrunk").stdout == "shrunk is at version 2.\n"
+    assert daemon.judge(problem_id="shrunk")["cases_total"] == 2 and not reported(daemon, "shrunk")
+
+
+def test_snapshots_that_nothing_refers_to_are_pruned(daemon):
+    def stored():
+        return {path.read_text() for path in daemon.data.glob("snapshots/*") if path.exists()}
+
+    for text in "a passing thought\n", "the last word\n":
+        (daemon.problems / "pruned/statement/problem.en.md").write_text(text)
+        daemon.ok("POST", "/v1/problems/pruned/publish")
+    wait_for(lambda: [v["version"] for v in daemon.get("/v1/problems/pruned/versions")["versions"]] == [3])
+    wait_for(lambda: "a passing thought\n" not in stored())
+    assert "the last word\n" in stored()
+
+
+def test_an_uploaded_package_gets_its_time_limit_inferred_and_outlives_its_folder(daemon, tmp_path):
+    folder = write_problem(tmp_path / "sent", settings="limits: {memory: 256}\n")
+    (folder / "submissions/accepted").mkdir(parents=True)
+    (folder / "submissions/accepted/a.py").write_text(RIGHT)
+    assert daemon.cli("problem", "publish", folder).stdout == "sent is at version 1.\n"
+    shutil.rmtree(folder)
+    assert daemon.get("/v1/problems/sent")["time_limit_ms"] == 1000
+    done = daemon.judge(RIGHT_ON_SAMPLES, problem_id="sent")
+    daemon.ok("DELETE", "/v1/problems/sent")
+    assert daemon.post(problem_id="sent").status == 404
+    assert daemon.get(f"/v1/submissions/{done['submission_id']}")["verdict"] == "WA"
+
+
+def test_a_bad_upload_is_refused_and_leaves_nothing(daemon, tmp_path):
+    with zipfile.ZipFile(tmp_path / "a.zip", "w") as archive:
+        archive.writestr("problem.yaml", "name: [")
+    for slug, body in ("bad", b"no zip"), ("bad", (tmp_path / "a.zip").read_bytes()), ("..%2Fup", b""):
+        answer = daemon.call("PUT", f"/v1/problems/{slug}", body)
+        assert answer.status == 400 and "spool" not in answer.json["message"]
+    assert not list(daemon.data.glob("spool/*"))
+
+
+def test_a_restart_reads_only_what_changed_meanwhile():
+    with Served() as daemon:
+        daemon.get("/v1/problems/sum")
+        daemon.stop()
+        late = write_problem(daemon.problems / "late", settings="limits: {memory: 256}\n")
+        (late / "submissions/accepted").mkdir(parents=True)
+        (late / "submissions/accepted/a.py").write_text(RIGHT)
+        daemon.start()
+        wait_for(lambda: daemon.call("GET", "/v1/problems/late").status == 200)
+        assert daemon.log.read_text().count("published problem=sum") == 1
+        assert daemon.judge(problem_id="late")["verdict"] == "AC"

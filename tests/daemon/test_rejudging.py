@@ -1,0 +1,96 @@
+import json
+
+import pytest
+
+from tests.served import RIGHT, WRONG, Served, slow, wait_for, write_problem
+
+
+@pytest.fixture(scope="module")
+def daemon():
+    served = Served()
+    (write_problem(served.problems / "typo") / "data/secret/hidden02.ans").write_text("0\n")
+    write_problem(served.problems / "checked")
+    with served:
+        yield served
+
+
+def settled(daemon, id):
+    return wait_for(lambda: (rejudge := daemon.get(f"/v1/rejudges/{id}"))["pending"] == 0 and rejudge)
+
+
+def refusal(daemon, id, action):
+    answer = daemon.call("POST", f"/v1/rejudges/{id}/{action}")
+    assert answer.status == 409
+    return answer.json["message"]
+
+
+def test_a_wrong_test_is_fixed_compared_applied_and_rolled_back(daemon):
+    ids = [daemon.judge(source, "ada", problem_id="typo")["submission_id"] for source in (RIGHT, WRONG)]
+
+    def seen():
+        return [daemon.get(f"/v1/submissions/{id}", "ada") for id in ids]
+
+    before = seen()
+    write_problem(daemon.problems / "typo")
+    daemon.ok("POST", "/v1/problems/typo/publish")
+    comparison = json.loads(
+        daemon.cli("rejudge", "start", "--problem", "typo", "--verdict", "wa", "--json").stdout
+    )
+    id = comparison["rejudge"]["id"]
+    assert [(c["submission_id"], c["old_verdict"], c["new_verdict"]) for c in comparison["changes"]] == [
+        (ids[0], "WA", "AC")
+    ]
+    assert seen() == before
+    assert "ada   typo     WA      AC" in daemon.cli("rejudge", "compare", id).stdout
+    assert daemon.cli("rejudge", "apply", id).stdout == f"Rejudge {id} is applied: 2 of 2 judged, 1 changed\n"
+    assert [(done["verdict"], done["problem_version"]) for done in seen()] == [("AC", 2), ("WA", 2)]
+    assert "is applied" in refusal(daemon, id, "apply")
+
+    later = daemon.ok("POST", "/v1/rejudges", {"ids": ids[:1]})["id"]
+    settled(daemon, later)
+    assert "is open" in refusal(daemon, id, "rollback")
+    daemon.ok("POST", f"/v1/rejudges/{later}/apply")
+    assert "on top" in refusal(daemon, id, "rollback")
+    daemon.ok("POST", f"/v1/rejudges/{later}/rollback")
+    assert daemon.cli("rejudge", "rollback", id).returncode == 0
+    assert seen() == before
+    assert daemon.cli("rejudge", "list").stdout.count("rolled back") == 2
+
+
+def test_a_rejudge_waits_for_what_is_in_flight_and_overlaps_no_other(daemon):
+    submission = daemon.submit(slow(1), "bob")
+    id = daemon.ok("POST", "/v1/rejudges", {"users": ["bob"]})["id"]
+    assert "1 of 1 results still pending" in refusal(daemon, id, "apply")
+    assert daemon.call("POST", "/v1/rejudges", {"ids": [submission]}).status == 409
+    assert daemon.verdict(submission, "bob")["verdict"] == "AC"
+    assert [rejudge["id"] for rejudge in daemon.status()["rejudges"]] == [id]
+    assert "cancelled" in daemon.cli("rejudge", "cancel", id).stdout
+    assert daemon.get(f"/v1/submissions/{submission}")["verdict"] == "AC"
+
+
+def test_a_broken_checker_blocks_applying_until_it_is_mended_and_retried(daemon):
+    def publish_checker(code):
+        (daemon.problems / "checked/output_validator").mkdir(exist_ok=True)
+        (daemon.problems / "checked/output_validator/check.py").write_text(f"raise SystemExit({code})\n")
+        daemon.ok("POST", "/v1/problems/checked/publish")
+
+    old = daemon.judge(WRONG, problem_id="checked")["submission_id"]
+    publish_checker(3)
+    id = daemon.ok("POST", "/v1/rejudges", {"problems": ["checked"]})["id"]
+    new = daemon.submit(WRONG, problem_id="checked")
+    assert settled(daemon, id)["errors"] == 1 and "IE" in refusal(daemon, id, "apply")
+    assert [daemon.verdict(n)["verdict"] for n in (old, new, daemon.submit())] == ["WA", "IE", "AC"]
+    publish_checker(42)
+    assert sorted(json.loads(daemon.cli("retry", "--all", "--json").stdout)["retried"]) == [old, new]
+    settled(daemon, id)
+    daemon.ok("POST", f"/v1/rejudges/{id}/apply")
+    assert [daemon.verdict(n)["verdict"] for n in (old, new)] == ["AC", "AC"]
+
+
+@pytest.mark.parametrize(
+    ("selection", "status"), [({}, 400), ({"problems": ["none"]}, 400), ({"users": ["none"]}, 404)]
+)
+def test_an_empty_selection_is_refused(daemon, selection, status):
+    before = daemon.get("/v1/rejudges")
+    assert daemon.call("POST", "/v1/rejudges", selection).status == status
+    assert daemon.get("/v1/rejudges") == before

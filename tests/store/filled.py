@@ -1,0 +1,34 @@
+"""A small store to test on."""
+
+from judged.judging.results import Judgement
+from judged.packages.model import File, Group, Limits, Problem, Test
+from judged.source import Source
+from judged.store import accounts, queue, submissions, versions
+from judged.store.line import LANES
+from judged.store.submissions import Entry, Work
+
+
+def publish(db, slug="sum", content="0" * 64):
+    test = Test(name="secret/1", input=File(path=content, size=1))
+    root = Group(name="", children=(test,))
+    return versions.publish(
+        db, Problem(slug=slug, title="Sum", format="plain", root=root, limits=Limits(time_ms=1000)), 0
+    )
+
+
+def add(db, owner="ada", problem="sum", **fields):
+    account = accounts.find(db, "name", owner) or accounts.add(db, owner)
+    version = versions.current(db, problem) or publish(db, problem)
+    fixed = {"language": "c", "created_ms": 0} | fields
+    entry = Entry(account=account.id, problem=problem, version=version.id, owner=owner, **fixed)
+    return submissions.add(db, entry, Work(Source({"a.c": b"\xff"})))
+
+
+def claim(db, line):
+    return queue.claim(db, line, LANES, until=1)
+
+
+def judge_next(db, line, verdict="AC"):
+    lease = claim(db, line)
+    queue.finish(db, lease, Judgement(verdict=verdict), 0)
+    return lease.id

@@ -1,0 +1,97 @@
+from judged.judging.results import Judgement
+from judged.store import accounts, queue, rejudges, submissions
+from judged.store.rejudges import Selection
+from judged.store.submissions import Filter
+from tests.store.filled import add, claim, judge_next
+
+
+def test_a_flood_from_one_user_does_not_delay_another(db, line):
+    for _ in range(200):
+        add(db, "flood")
+    for _ in range(5):
+        judge_next(db, line)
+    other = add(db, "other")
+    assert line.position(other) == 1
+    assert judge_next(db, line) == other
+
+
+def test_users_take_turns_and_each_keeps_their_own_order(db, line):
+    a, b, c = ([add(db, owner) for _ in range(count)] for owner, count in (("a", 3), ("b", 1), ("c", 2)))
+    expected = [a[0], b[0], c[0], a[1], c[1], a[2]]
+    assert sorted(expected, key=line.position) == expected
+    line.rebuild()
+    assert [judge_next(db, line) for _ in expected] == expected
+
+
+def test_a_user_who_always_has_one_more_cannot_starve_a_backlog(db, line):
+    backlog = {add(db, "backlog") for _ in range(10)}
+    served = []
+    for _ in range(10):
+        add(db, "eager")
+        served.append(judge_next(db, line))
+    assert len(backlog.intersection(served)) == 5
+
+
+def test_rejudges_and_sample_runs_wait_behind_a_real_submission(db, line):
+    for _ in range(200):
+        add(db, "earlier")
+        judge_next(db, line)
+    rejudges.start(db, Selection(problems=("sum",)), "root", 0)
+    runs = [add(db, "a", mode="run") for _ in range(30)]
+    practice, contest = add(db, "b"), add(db, "c", lane="contest")
+    assert [judge_next(db, line) for _ in range(33)] == [contest, practice, *runs, 1]
+
+
+def test_one_user_has_at_most_three_running(db, line):
+    own = [add(db, "a") for _ in range(5)]
+    leases = [claim(db, line) for _ in range(4)]
+    assert [lease and lease.id for lease in leases] == [*own[:3], None]
+    other = add(db, "b")
+    assert claim(db, line).id == other
+    queue.finish(db, leases[0], Judgement(verdict="AC"), 0)
+    assert claim(db, line).id == own[3]
+
+
+def test_a_job_whose_worker_died_goes_first(db, line):
+    first, *_ = [add(db, f"user{n}") for n in range(5)]
+    assert judge_next(db, line, "IE") == first
+    assert line.position(first) == 1
+
+
+def test_deleting_an_account_takes_its_jobs_out_of_the_line(db, line):
+    gone, stays = add(db, "a"), add(db, "b")
+    assert accounts.delete(db, accounts.find(db, "name", "a")) == [gone]
+    assert (line.position(gone), line.position(stays)) == (None, 1)
+    assert db.execute("SELECT submission FROM sources").fetchall() == [(stays,)]
+
+
+def test_the_work_of_a_claim_and_of_a_history_page_does_not_grow_with_the_table(db, line):
+    def steps():
+        counted = []
+        mine = add(db, "mine", "other", contest="final", team="t")
+        db.set_progress_handler(lambda: bool(counted.append(1)), 1)
+        judge_next(db, line)
+        queue.oldest_ms(db, "practice"), queue.holding(db, 0), queue.dead_letters(db, 20), queue.held(db)
+        account = submissions.get(db, mine).account
+        for matching in (
+            Filter(account=account),
+            Filter(account=account, problem="other"),
+            Filter(problem="other"),
+            Filter(account=account, contest="final"),
+            Filter(contest="final"),
+            Filter(contest="final", team="t"),
+            Filter(contest="final", team="t", problem="sum"),
+            Filter(account=account, problem="sum"),
+            Filter(),
+        ):
+            submissions.page(db, matching, None, 1)
+        db.set_progress_handler(None)
+        return len(counted)
+
+    few = steps()
+    with db:
+        for number in range(3000):
+            add(db, f"user{number % 50}", contest="final", team=str(number % 50))
+        for _ in range(1500):
+            judge_next(db, line)
+    assert steps() < 1.5 * few

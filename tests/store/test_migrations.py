@@ -1,0 +1,58 @@
+import shutil
+from contextlib import closing
+from pathlib import Path
+
+import apsw
+import pytest
+
+from judged.errors import InputError
+from judged.store import migrations, submissions
+from judged.store.database import connect
+from judged.store.line import Line
+from tests.store.filled import judge_next
+
+KEPT = sorted(Path(__file__).with_name("schemas").glob("*.db"))
+
+
+def schema(db):
+    return set(db.execute("SELECT name, sql FROM sqlite_schema"))
+
+
+@pytest.mark.parametrize("kept", KEPT, ids=lambda path: path.name)
+def test_a_kept_database_migrates_to_todays_schema_with_its_rows(kept, db, tmp_path):
+    with closing(connect(Path(shutil.copy(kept, tmp_path)))) as old:
+        assert schema(old) == schema(db), "a released step was edited; add a new one"
+        assert old.pragma("user_version") == len(migrations.STEPS)
+        assert submissions.result(old, submissions.get(old, 1)).judgement.verdict == "WA"
+        assert submissions.work(old, 2).source.files == {"a.c": b"\xff"}
+        assert judge_next(old, Line(old)) == 2
+
+
+def test_a_step_that_fails_leaves_the_file_at_its_old_schema(db, tmp_path, monkeypatch):
+    before = schema(db), db.pragma("user_version")
+    (step := tmp_path / "next.sql").write_text("CREATE TABLE half (x); CREATE TABLE accounts (x);")
+    monkeypatch.setattr(migrations, "STEPS", [*migrations.STEPS, step])
+    with pytest.raises(apsw.SQLError):
+        connect(tmp_path / "judge.db")
+    assert (schema(db), db.pragma("user_version")) == before
+
+
+@pytest.mark.parametrize(
+    ("statement", "message"),
+    [
+        ("PRAGMA user_version = 999", "newer than"),
+        ("CREATE TABLE notes (x)", "another program's"),
+        (None, "not a readable"),
+    ],
+)
+def test_a_newer_or_foreign_file_is_refused_untouched(tmp_path, statement, message):
+    path = tmp_path / "judge.db"
+    if statement:
+        with closing(apsw.Connection(str(path))) as db:
+            db.execute(statement)
+    else:
+        path.write_text("some notes\n" * 100)
+    before = path.read_bytes()
+    with pytest.raises(InputError, match=message):
+        connect(path)
+    assert path.read_bytes() == before and list(tmp_path.iterdir()) == [path]
