@@ -42,6 +42,12 @@ def test_2025_09_runs_a_slow_solution_on_every_test_but_to_the_margin_once(draft
     assert (report.upper_margin.solution, report.upper_margin.ok) == ("time_limit_exceeded/a.c", True)
 
 
+def test_a_draft_stops_a_slow_solution_at_its_first_slow_test(draft):
+    draft.write({"problem.yaml": MODERN.replace("2025-09", "2023-07-draft") + LIMITS, SLOW: SPINS})
+    report = draft.check(**ONLY)
+    assert (report.ok, verdicts(report, "a.c")) == (True, "AC AC TLE")
+
+
 def test_the_margin_may_be_met_after_the_first_slow_test(draft):
     slower_and_slower = solution("while (n >= 2 && clock() < (n == 2 ? 250000 : 9000000)) {}")
     report = draft.legacy().write({SLOW: slower_and_slower}).check(strict=True, **ONLY)

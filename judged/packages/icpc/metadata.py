@@ -42,6 +42,7 @@ _CONFLICTS = (
 class Metadata(Struct, frozen=True, kw_only=True):
     settings: Settings
     modern: bool  # labelled 2025-09 or one of its drafts
+    draft: bool
     traits: frozenset[str]  # the words of `type` and `validation`
     title: str
     limits: Limits
@@ -68,6 +69,7 @@ def read_metadata(reader: Reader, plain: bool) -> Metadata:
     return Metadata(
         settings=settings,
         modern=modern,
+        draft=modern and version != "2025-09",
         traits=traits,
         title=_title(settings) or ini.text("name"),
         limits=_limits(settings.section("limits"), ini, traits, plain),

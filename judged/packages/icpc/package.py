@@ -38,7 +38,7 @@ def load_icpc(reader: Reader, files: TestFiles, slug: str, keep_unanswered: bool
     checkers = validators.read_output_validators(programs, metadata)
     interactive, scored = "interactive" in metadata.traits, "scoring" in metadata.traits
     output_only = "submit-answer" in metadata.traits
-    solutions = read_solutions(programs, tests.root, metadata.modern, scored, output_only)
+    solutions = read_solutions(programs, tests.root, metadata, scored, output_only)
     statement, title = public.read_statement(programs, files, metadata)
     if statement is None and not is_plain:
         reader.error("missing-statement", "", "there is no statement, such as statement/problem.en.md")

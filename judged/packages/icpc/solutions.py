@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from judged.packages.icpc.globs import matcher
+from judged.packages.icpc.metadata import Metadata
 from judged.packages.model import Expectation, Group, Solution
 from judged.packages.programs import Programs, language_ids
 from judged.packages.settings import Settings, read_settings, to_number
@@ -43,7 +44,7 @@ _RESULTS_TAG = re.compile(rb"@EXPECTED_RESULTS@:([\w ,\t-]*)")
 
 
 def read_solutions(
-    programs: Programs, root: Group, modern: bool, scored: bool, outputs: bool
+    programs: Programs, root: Group, metadata: Metadata, scored: bool, outputs: bool
 ) -> tuple[Solution, ...]:
     """With `outputs` the solutions are answer files, and not programs."""
     reader = programs.reader
@@ -67,7 +68,9 @@ def read_solutions(
     solutions = []
     for name, source in sources.items():
         folder = name.partition("/")[0]
-        own = [] if folder in _MODERN_FOLDERS and folder in file else _by_folder(file, folder, modern, scored)
+        own = (
+            [] if folder in _MODERN_FOLDERS and folder in file else _by_folder(file, folder, metadata, scored)
+        )
         if folder not in _STANDARD:
             own = list(_by_results_tag(source)) or own
         expectations = [*own, *asked[name]]
@@ -115,8 +118,10 @@ def _configured(source: Source, rule: Settings) -> Source:
     return replace(source, entry=rule.text("entrypoint")) if "entrypoint" in rule else source
 
 
-def _by_folder(file: Settings, given: str, modern: bool, scored: bool) -> list[Expectation]:
+def _by_folder(file: Settings, given: str, metadata: Metadata, scored: bool) -> list[Expectation]:
     folder, origin = _MISSPELLED.get(given, given), f"{given}/"
+    # The drafts' tools stop at a solution's first TLE, so their packages promise nothing of later tests.
+    modern = metadata.modern and not (metadata.draft and folder == "time_limit_exceeded")
     if folder != given:
         file.reader.warn("unknown-folder", f"submissions/{given}", f"is taken to mean {folder}")
     if folder == "partially_accepted":
