@@ -1,5 +1,6 @@
 """Language profiles: the shipped TOML files, with the admin's laid over them."""
 
+import os
 import re
 import shlex
 import tomllib
@@ -70,20 +71,21 @@ class Language(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
 
 def languages() -> dict[str, Language]:
     """Every profile by id, whether or not its toolchain is installed."""
-    return _load(config_folders())
+    # The daemon asks at every submission, so the memo goes by the cheap strings behind the config folders.
+    return _load(os.environ.get("XDG_CONFIG_HOME"), os.environ.get("HOME"))
 
 
 def family(language: Language) -> list[Language]:
     """The language, then those that it is a variant of, as PyPy is of Python. C++ only borrows from C."""
-    parent = languages().get(language.extends or "")
+    parent = languages().get(language.extends) if language.extends else None
     return [language, *(family(parent) if parent and parent.extensions[0] == language.extensions[0] else [])]
 
 
 @cache
-def _load(config: tuple[Path, ...]) -> dict[str, Language]:
+def _load(*_environment: str | None) -> dict[str, Language]:
     tables: dict[str, _Table] = {}
     origins: dict[str, Path] = {}
-    for folder in (_SHIPPED, *(folder / "languages" for folder in config)):
+    for folder in (_SHIPPED, *(folder / "languages" for folder in config_folders())):
         for path in sorted(folder.glob("[!.]*.toml")):
             id = path.stem.lower()
             tables[id] = _merge(tables.get(id, {}), _read(path))

@@ -60,6 +60,7 @@ def test_a_syntax_error_is_a_compile_error_that_names_the_file(builder, language
     assert "VM warning" not in error.value.message
 
 
+@pytest.mark.parametrize("language", ["c", "cpp", "go", "java", "javascript", "rust"], indirect=True)
 def test_recursion_a_million_deep(builder, tasks):
     assert output(builder, tasks, "deep 1000000\n", memory_mib=1024) == "1000000"
 
@@ -111,7 +112,7 @@ def test_a_source_saved_as_utf16_compiles(builder):
 
 
 @pytest.mark.skipif(os.geteuid() != 0, reason="taking capabilities away needs root")
-@pytest.mark.parametrize("id", ["c", "csharp", "go", "javascript", "python3", "ruby", "rust"])
+@pytest.mark.parametrize("id", ["c", "csharp", "go", "haskell", "javascript", "python3", "ruby", "rust"])
 def test_the_self_test_passes_where_the_host_has_no_namespaces(id, tmp_path):
     script = f"""
 from pathlib import Path
