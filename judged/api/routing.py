@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, nullcontext
 from typing import NamedTuple, TypeVar
 
 import msgspec
@@ -48,7 +48,7 @@ class Call(NamedTuple):
         if (size or 0) > MAX_BODY_BYTES:
             raise too_large(f"the request is over the limit of {MAX_BODY_BYTES >> 20} MiB")
         try:
-            async with asyncio.timeout(BODY_SECONDS):
+            async with nullcontext() if self.request.content.is_eof() else asyncio.timeout(BODY_SECONDS):
                 yield
         except TimeoutError:
             raise Refusal(408, "timeout", f"the request did not arrive within {BODY_SECONDS} s") from None

@@ -50,6 +50,7 @@ async def serve(
                 await web.SockSite(
                     runner, bound.enter_context(_listening(socket_path)), backlog=BACKLOG
                 ).start()
+                gc.set_threshold(10_000)  # most requests are over by then, and leave nothing to collect
                 gc.freeze()  # so that no collection has to walk the libraries
                 log("serving", socket=socket_path, data=data.path, workers=daemon.dispatcher.size)
                 _notify_systemd("READY=1")

@@ -20,12 +20,10 @@ class Child:
 
     @classmethod
     async def start(cls, module: str, *arguments: object) -> Self:
-        """A fresh interpreter, in a session of its own: Ctrl-C in the terminal is the daemon's to act on."""
+        """A fresh interpreter, in a process group of its own: Ctrl-C is the daemon's to act on."""
         pipe = asyncio.subprocess.PIPE
         command = (sys.executable, "-P", "-m", module, *map(str, arguments))
-        return cls(
-            await asyncio.create_subprocess_exec(*command, stdin=pipe, stdout=pipe, start_new_session=True)
-        )
+        return cls(await asyncio.create_subprocess_exec(*command, stdin=pipe, stdout=pipe, process_group=0))
 
     @property
     def alive(self) -> bool:

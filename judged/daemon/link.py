@@ -14,6 +14,7 @@ import msgspec
 from judged.daemon.messages import LENGTH, Reply, Request, frame
 
 _CLEAN_UP_SECONDS = 5
+_NICENESS = 5  # so that the daemon answers promptly with every core judging; CPU time decides verdicts
 
 
 class Link:
@@ -25,6 +26,7 @@ class Link:
 
     def run(self, main: Callable[["Link"], None]) -> None:
         """The end of the pipe reaches `main` as Ctrl-C does, so it unwinds and leaves no sandbox behind."""
+        os.nice(_NICENESS)
         signal.signal(signal.SIGINT, signal.default_int_handler)
         signal.signal(
             signal.SIGTERM, lambda *_: None

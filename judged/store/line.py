@@ -48,16 +48,13 @@ class _Rounds:
 
     def add(self, id: int, owner: str, again: bool) -> _Place:
         own = self._by_owner.setdefault(owner, [])
-        if own:
-            self.heads.remove(own[0])
-        if again:  # it has had its wait
-            place = _Place(0, id, owner)
-        else:
-            place = _Place(
-                max(self._round + (owner in self._served), own[-1].round + 1 if own else 0), id, owner
-            )
+        turn = max(self._round + (owner in self._served), own[-1].round + 1 if own else 0)
+        place = _Place(0 if again else turn, id, owner)  # one that comes again has had its wait
+        if not own or place < own[0]:
+            if own:
+                self.heads.remove(own[0])
+            self.heads.add(place)
         insort(own, place)
-        self.heads.add(own[0])
         self.places.add(place)
         return place
 

@@ -207,8 +207,9 @@ def many_problems(daemon, full):
         served.stop()
         start = time.monotonic()
         assert len(served.start().get("/v1/problems")["problems"]) == count
-        figure = f"{loaded:.1f} s, restart {time.monotonic() - start:.1f} s, slowest answer {max(waits, default=0):.0f} ms"
-    report(f"Loading {count:,} problems", figure, "100 ms", max(waits, default=0) < 100)
+        restarted, slowest = time.monotonic() - start, max(waits, default=0)
+    figure = f"{loaded:.1f} s, restart {restarted:.1f} s, slowest answer {slowest:.0f} ms"
+    report(f"Loading {count:,} problems", figure, "100 ms", slowest < 100)
 
 
 def intake(daemon, full):
