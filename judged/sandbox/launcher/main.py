@@ -37,6 +37,9 @@ def _set_up(settings: Settings) -> Namespaces | Landlock:
     linux.block_signals(1 << linux.SIGPIPE - 1)
     if int(linux.read("/proc/self/oom_score_adj")) < 0:  # immunity would turn a memory hog into a hang
         linux.write("/proc/self/oom_score_adj", 0)
+    if niceness := os.nice(0):  # with autogrouping, a new session would get a full share again
+        with suppress(OSError):
+            linux.write("/proc/self/autogroup", niceness)
     # One byte, unlike none, also stops a dump that the host pipes to a handler.
     core = min(abs(resource.getrlimit(resource.RLIMIT_CORE)[1]), 1)
     resource.setrlimit(resource.RLIMIT_CORE, (core, core))
