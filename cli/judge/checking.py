@@ -41,7 +41,7 @@ def _once(sandbox: Sandbox, cache: Path, request: Request, packages: dict[Path, 
         print_json({"packages": reports, "sandbox": sandbox.level})
     else:
         with (
-            CheckView(len(packages)) as view,
+            CheckView(list(map(str, packages))) as view,
             closing(check_packages(sandbox, cache, packages, request.settings, view.progress)) as results,
         ):
             reports = list(map(view.finished, results))

@@ -4,7 +4,7 @@
       data        the files and settings, with nothing run
       inputs      the input validators (`ctd` turns a checktestdata script into a program)
       outputs     the checker, tried on samples, self-tests and junk
-      solutions   one `trial` per solution, held against its `expectations` and the `limit`
+      solutions   settles the `limit`, then the `assessment` of each: a `trial` against its `expectations`
 
 Each of these is plain blocking code on a thread of its own. None does heavy work itself: builds and runs go
 through the package's `workshop` to one `pool`, which has a worker per core and takes the most urgent first.

@@ -1,6 +1,7 @@
 """From paths to reports."""
 
 import os
+import re
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -80,9 +81,15 @@ def _check(
             progress(Began(report))
             return _check_parts(open_shop(package), report, settings.parts, progress)
     except InputError as fault:
-        return replace(report, findings=(error("bad-package", "", str(fault).removeprefix(f"{path}: ")),))
+        return replace(report, findings=(_refusal(path, str(fault)),))
     except (JudgeError, OSError) as fault:
         return replace(report, findings=(error(JUDGE_FAILED, "", str(fault)),))
+
+
+def _refusal(path: Path, message: str) -> Finding:
+    """The loader starts its message with the package, or with the file in it that is to blame."""
+    named = re.fullmatch(rf"{re.escape(str(path))}(?:/(.*?))?: (.*)", message, re.DOTALL)
+    return error("bad-package", named[1] or "", named[2]) if named else error("bad-package", "", message)
 
 
 def _check_parts(

@@ -15,19 +15,36 @@ def covered(entrant: Entrant, rule: Expectation) -> list[Test]:
 
 
 def certain_tests(entrant: Entrant) -> list[Test]:
-    """Those that a solution has to be run on if it is as the package says."""
+    """Tests that a solution has to be run on if it is as the package says."""
     if entrant.solution.accepted:
         return entrant.tests
-    return [
-        test for rule in entrant.solution.expectations if rule.permitted for test in covered(entrant, rule)
-    ]
+    if any(group.requires for group in _groups(entrant.problem.root)):
+        return []
+    rules = entrant.solution.expectations
+    return [test for rule in rules if rule.permitted for test in covered(entrant, rule)]
+
+
+def barred_tests(problem: Problem, judgement: Judgement) -> set[str]:
+    """Those of subtasks that are not run because one they depend on failed. They count as some failure."""
+    skipped = {subtask.name for subtask in judgement.groups if subtask.verdict is None}
+    groups = _groups(problem.root)
+    if not any(group.requires for group in groups):
+        return set()
+    return {test.name for group in groups if group.name in skipped for test in group.tests()}
 
 
 def first_unmet(entrant: Entrant, trial: Trial, judgement: Judgement) -> str | None:
     """Runs further tests as the rules need them, and stops at the first rule that is broken."""
+    barred = barred_tests(entrant.problem, judgement)
     for rule in entrant.solution.expectations:
-        fault = _on_result(entrant.problem, trial, judgement, rule)
-        if fault := fault or _on_cases(trial, covered(entrant, rule), rule):
+        # What is known already may settle it.
+        tests = sorted(covered(entrant, rule), key=lambda test: test.name not in trial.cases)
+        fault = (
+            _on_result(entrant.problem, trial, judgement, rule)
+            or _on_every_test(trial, tests, barred, rule)
+            or _on_some_test(trial, tests, rule)
+        )
+        if fault:
             return fault
     return None
 
@@ -65,30 +82,38 @@ def _result_of(problem: Problem, trial: Trial, whole: Judgement, name: str) -> J
     for subtask in whole.groups:
         if subtask.name == name:
             return Judgement(verdict=subtask.verdict or whole.verdict, exact_score=subtask.exact_score)
-    groups = [problem.root]
-    for group in groups:
-        if group.name == name and name not in ("", "secret"):
-            return trial.judgement(group)
-        groups += [child for child in group.children if isinstance(child, Group)]
-    return whole
+    named = [group for group in _groups(problem.root) if group.name == name and name not in ("", "secret")]
+    return trial.judgement(named[0]) if named else whole
 
 
-def _on_cases(trial: Trial, tests: list[Test], rule: Expectation) -> str | None:
-    # What is known already may settle it.
-    tests = sorted(tests, key=lambda test: test.name not in trial.cases)
-    if rule.permitted:
-        expected = False
-        for test in tests:
-            if not expected and test.name not in trial.cases and not trial.unproven:
-                trial.expect(tests)
-                expected = True
-            if (case := trial.case(test)).verdict not in rule.permitted:
-                return f"got {described(case)}, but {rule.origin} permits only {_either(rule.permitted)}"
+def _on_every_test(trial: Trial, tests: list[Test], barred: set[str], rule: Expectation) -> str | None:
+    if not rule.permitted:
+        return None
+    demand = f"{rule.origin} permits only {_either(rule.permitted)}"
+    reached = [test for test in tests if test.name not in barred]
+    started = False
+    for test in reached:
+        # Until a too-slow solution has shown its margin, each further run would be a long one.
+        if not (started or trial.unproven or test.name in trial.cases):
+            trial.expect(reached)
+            started = True
+        if (case := trial.case(test)).verdict not in rule.permitted:
+            return f"got {described(case)}, but {demand}"
+    if rule.permitted == ("AC",) and len(reached) < len(tests):
+        return f"failed a subtask that others depend on, but {demand}"
+    return None
+
+
+def _on_some_test(trial: Trial, tests: list[Test], rule: Expectation) -> str | None:
     if rule.required and not any(trial.case(test).verdict in rule.required for test in tests):
         return f"got {_either(rule.required)} on no test, but {rule.origin} requires that on one"
     if rule.message and not any(rule.message in trial.case(test).message for test in tests):
         return f"never got the checker's message {rule.message!r}, which {rule.origin} requires"
     return None
+
+
+def _groups(root: Group) -> list[Group]:
+    return [root, *(each for child in root.children if isinstance(child, Group) for each in _groups(child))]
 
 
 def _either(verdicts: tuple[str, ...]) -> str:

@@ -96,7 +96,7 @@ class Trial:
                 raise HostFault(str(fault)) from None
         work = self._entrant.work_of(test)
         self._runs[work] = self._runs[work][0], found
-        if self._stretches(test):
+        if self.stretches(test):
             allowed_ms = self._entrant.submission.allowed_ms(math.floor(self._margin_ms))
             asleep = found.verdict == "TLE" and found.cpu_ms <= found.limit_ms
             if asleep or found.cpu_ms >= allowed_ms:
@@ -115,7 +115,8 @@ class Trial:
             replace(problem, root=root or problem.root), self.case, partial(self._shop.grade, checker)
         )
 
-    def _stretches(self, test: Test) -> bool:
+    def stretches(self, test: Test) -> bool:
+        """Whether a run of this test could still show a margin."""
         return any(test.name in names for names in self.unproven)
 
     def _within_limit(self, stretched: Run) -> Run:
@@ -125,7 +126,7 @@ class Trial:
 
     def _start(self, test: Test, stage: Stage) -> Run | Job[Run]:
         work = self._entrant.work_of(test)
-        time_ms = self._stretched_ms if self._stretches(test) else self._time_ms
+        time_ms = self._stretched_ms if self.stretches(test) else self._time_ms
         had_ms, found = self._runs.get(work, (0, None))
         too_long = had_ms > time_ms and isinstance(found, Job) and not found.started
         if found is None or had_ms < time_ms or too_long:

@@ -31,7 +31,7 @@ def self_test(kind, output):
 # fmt: off
 BROKEN = {
     "unknown_key": ({"problem.yaml": MODERN + LIMITS + "colour: red\n"}, "error unknown-key problem.yaml"),
-    "unreadable_yaml": ({"problem.yaml": "name: [\n"}, "error bad-package "),
+    "unreadable_yaml": ({"problem.yaml": "name: [\n"}, "error bad-package problem.yaml"),
     "no_statement": ({"statement": None}, "error missing-statement "),
     "input_without_answer": ({"data/secret/5.in": "5\n"}, "error unpaired-file data/secret/5.in"),
     "answer_without_input": ({"data/secret/5.ans": "5\n"}, "error unpaired-file data/secret/5.ans"),

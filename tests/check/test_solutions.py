@@ -111,6 +111,14 @@ def test_expected_scores(draft, rule, ok):
     assert (report.ok, by_name(report, "a.c").ok, by_name(report, "a.c").score) == (ok, ok, 30)
 
 
+def test_a_subtask_whose_prerequisite_failed_is_not_run_and_is_not_accepted(draft):
+    scored(draft).write({"data/secret/b/test_group.yaml": "max_score: 70\nrequire_pass: secret/a\n"})
+    report = draft.write({WRONG: solution("if (n == 2) abort(); n += n == 1;")}).check(**ONLY)
+    assert (report.ok, verdicts(report, "a.c")) == (True, "AC WA")
+    draft.write({"submissions/submissions.yaml": "wrong_answer/a.c:\n  secret/b: {permitted: [AC]}\n"})
+    assert draft.findings(**ONLY) == [("error", "unexpected-result", WRONG)]
+
+
 def test_a_partial_solution_with_the_best_score(draft):
     partial = "submissions/partially_accepted/a.c"
     assert scored(draft).write({partial: RIGHT}).findings(**ONLY) == [

@@ -37,7 +37,7 @@ def test_the_report_has_a_grid_a_chart_the_margins_and_the_sandbox(draft):
     assert (done.returncode, done.stderr, lines[0]) == (0, "", "✓ echo · 5 tests · time limit 0.2 s")
     assert [line[-6:] for line in lines[1:4]] == ["· ····", "· ·TTT", "· ·W··"]
     assert [line.index("●") > line.index("┃") for line in lines if "●" in line] == [False, True, False]
-    assert "at least 1.5x the limit" in done.stdout and "\x1b" not in done.stdout
+    assert "x the limit (1.5x wanted)" in done.stdout and "\x1b" not in done.stdout
     assert lines[-2].startswith("Passed · 1 package") and lines[-1].startswith("Sandbox: ")
 
 
@@ -109,9 +109,13 @@ def test_a_terminal_gets_a_live_grid(draft):
     assert "Passed" in lasting and "Checking…" not in lasting
 
 
+def interruptible():
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # a suite that runs in the background ignores it
+
+
 def test_watch_checks_again_after_each_change(draft):
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
-    with subprocess.Popen([*CHECK, draft.folder, "--watch"], **pipes) as process:
+    with subprocess.Popen([*CHECK, draft.folder, "--watch"], preexec_fn=interruptible, **pipes) as process:
         try:
             for expected, then in (("Passed", RIGHT), ("Failed", WRONG_ON_2), ("Passed", None)):
                 assert any(line.startswith(expected) for line in process.stdout)

@@ -24,8 +24,8 @@ _LEGEND = "· AC   W WA   T TLE   M MLE   O OLE   R RE   ! IE   blank: not neede
 class CheckView:
     """Off a terminal it prints the results alone."""
 
-    def __init__(self, total: int) -> None:
-        self._total = total
+    def __init__(self, paths: list[str]) -> None:
+        self._paths = paths
         self._done = 0
         self._open: dict[str, tuple[PackageReport, dict[str, dict[str, CaseReport]]]] = {}
         self._drawn = 0  # lines of the live part
@@ -78,13 +78,13 @@ class CheckView:
     def _live(self) -> list[str]:
         columns, height = shutil.get_terminal_size()
         lines = []
-        for report, cases in self._open.values():
+        for report, cases in filter(None, map(self._open.get, self._paths)):
             if cases or not lines:
                 rows = [replace(s, cases=tuple(cases.get(s.name, {}).values())) for s in report.submissions]
                 lines.append(styled(plain(report.name), "bold"))
                 lines += grid(replace(report, submissions=tuple(rows)), columns, live=True)
         # The cursor cannot climb back above the top of the screen.
-        return [*lines[: max(0, height - 2)], styled(f"Checking… {self._done}/{self._total}", "dim")]
+        return [*lines[: max(0, height - 2)], styled(f"Checking… {self._done}/{len(self._paths)}", "dim")]
 
     def _draw(self, lasting: list[str], live: list[str]) -> None:
         text = f"\x1b[{self._drawn}F\x1b[J" if self._drawn else ""
@@ -126,15 +126,16 @@ def _results(report: PackageReport) -> Iterator[str]:
 def _margins(limit_ms: int, lower: Margin | None, upper: Margin | None) -> Iterator[str]:
     if lower:
         room = f"the limit is {limit_ms / max(lower.runtime_ms, 1):.1f}x that"
-        yield _margin(f"slowest within the limit: {plain(lower.solution)}", lower, room)
-    if upper:
-        factor = upper.runtime_ms / limit_ms
-        room = f"at least {max(factor, upper.wanted):.1f}x" if upper.ok else f"{factor:.2f}x"
-        yield _margin(f"fastest over the limit: {plain(upper.solution)}", upper, f"{room} the limit")
+        yield _margin("slowest within", lower, f"{seconds(lower.runtime_ms)}; {room}")
+    if upper and upper.ok and upper.runtime_ms < limit_ms:
+        yield _margin("fastest over", upper, "asleep or blocked until it was stopped")
+    elif upper:
+        room = f"{'at least ' * upper.ok}{upper.runtime_ms / limit_ms:.2f}x the limit"
+        yield _margin("fastest over", upper, f"{seconds(upper.runtime_ms)}; {room}")
 
 
-def _margin(who: str, margin: Margin, room: str) -> str:
-    text = f"  {who}, {seconds(margin.runtime_ms)}; {room} ({margin.wanted:g}x wanted)"
+def _margin(side: str, margin: Margin, room: str) -> str:
+    text = f"  {side} the limit: {plain(margin.solution)}, {room} ({margin.wanted:g}x wanted)"
     return styled(text, "dim" if margin.ok else "yellow")
 
 

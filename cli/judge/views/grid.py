@@ -55,6 +55,8 @@ def chart(report: PackageReport, columns: int) -> Iterator[str]:
         for solution in solutions:
             # Rounded away from the limit's own column, so that the side shows.
             exact = solution.runtime_ms / report.time_limit_ms * half
+            if exact < half and any(case.verdict == "TLE" for case in solution.cases):
+                exact = 2 * half  # asleep until the wall clock stopped it
             place = min(math.ceil(exact), 2 * half) if exact > half else min(int(exact), half - 1)
             line[place] = styled("●", VERDICT_COLOURS[solution.verdict or "IE"])
         yield f"  {folder:>{label_width}} {''.join(line)}"
