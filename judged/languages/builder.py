@@ -15,7 +15,7 @@ from judged.languages.cache import Cache, Entry, Made, digest
 from judged.languages.compiler import OUT, BuildLimits, Rejected, build_command, run_compiler
 from judged.languages.detection import detect, detect_helper
 from judged.languages.errors import CompileError
-from judged.languages.layout import Layout, lay_out
+from judged.languages.layout import Layout, check_tree, lay_out
 from judged.languages.profile import Language
 from judged.languages.program import Program, Recipe, variables_for
 from judged.languages.scripts import build_scripted, has_scripts
@@ -114,7 +114,9 @@ class Builder:
         entry = jvm.main_class(files, layout.entry) if language.entry == "class" else layout.entry
         kept = layout.files if language.interpreted else {name: layout.files[name] for name in layout.data}
         added = {name: text.encode() for name, text in language.files.items()}
-        return kept | files | added, {"entry": entry or ""}
+        program = kept | files | added
+        check_tree(program)
+        return program, {"entry": entry or ""}
 
     def _compile(
         self, language: Language, tools: Toolchain, layout: Layout, limits: BuildLimits, support: Entry | None

@@ -18,12 +18,14 @@ if TYPE_CHECKING:
 
 OUT = ".out"  # where a compiler writes. No source can be there: hidden files are left out of a build.
 _ATTEMPTS = 3
+_MAX_FILES = 10_000
+_MAX_PATH = 500
 _MESSAGE_LIMIT = MIB
 _MESSAGE_SHOWN = 16 * 1024
-# The scratch folder is the build's own, so filling it is never the host's fault.
 _SCRATCH_FULL = r"(?i)No space left on device|File size limit exceeded|File too large"
 _HOST_TROUBLE = (
     r"Killed|Cannot allocate memory|Resource temporarily unavailable|Input/output error|Too many open files"
+    r"|No space left"
 )
 
 
@@ -76,12 +78,14 @@ def run_compiler(sandbox: Sandbox, command: Command) -> dict[str, bytes]:
     for _ in range(_ATTEMPTS):
         outcome = sandbox.run(command)
         if outcome.exit_code == 0 and not outcome.stopped:
-            return {name.removeprefix(f"{OUT}/"): content for name, content in outcome.files.items()}
+            return _products(outcome)
         if outcome.starved:
             continue
         message = _message(outcome)
         if limit := _limit_hit(outcome, command.limits, message):
-            raise CompileError(f"The compiler exceeded its {limit}.\n{message}".strip())
+            # Without namespaces the scratch folder is on the host's disk, which may be what is full.
+            kind = Rejected if "No space left" in message else CompileError
+            raise kind(f"The compiler exceeded its {limit}.\n{message}".strip())
         rejected = Rejected(message or _ending(outcome))
         if outcome.signal != signal.SIGKILL and not rejected.doubtful:
             raise rejected
@@ -90,6 +94,15 @@ def run_compiler(sandbox: Sandbox, command: Command) -> dict[str, bytes]:
     if outcome.signal == signal.SIGKILL:
         raise JudgeError("The compiler was killed from outside. The machine may be out of memory.")
     raise rejected
+
+
+def _products(outcome: Outcome) -> dict[str, bytes]:
+    """Some compilers run the source's own code, which can then leave anything."""
+    if len(outcome.files) > _MAX_FILES or any(len(name) > _MAX_PATH for name in outcome.files):
+        raise CompileError(
+            f"The compiler exceeded its limit of {_MAX_FILES} files, or {_MAX_PATH} characters in a path."
+        )
+    return {name.removeprefix(f"{OUT}/"): content for name, content in outcome.files.items()}
 
 
 def _limit_hit(outcome: Outcome, limits: Limits, message: str) -> str | None:

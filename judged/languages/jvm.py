@@ -40,7 +40,8 @@ def public_class(source: bytes) -> str | None:
 def main_class(files: dict[str, bytes], entry: str | None) -> str:
     """Looks in the compiled classes, where no comment, string or way of writing `main` can mislead."""
     found = (_start(name, content) for name, content in sorted(files.items()) if name.endswith(".class"))
-    starts = [start for start in found if start]
+    # Kotlin allows class names that the JVM's launcher would read as options.
+    starts = [start for start in found if start and not start.name.startswith(("-", "@"))]
     if not starts:
         raise CompileError("No class has a main method: the program needs a public static void main.")
     if entry:

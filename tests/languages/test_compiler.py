@@ -30,6 +30,7 @@ def stub(add_profile, add_tool):
     [
         ("sleep 60", r"time limit of 0\.3 s"),
         ("timeout 60 sh -c 'while :; do :; done'", r"time limit of 0\.3 s"),
+        (f"mkdir -p .out/{'a/' * 300} && : > .out/{'a/' * 300}x", "limit of 10000 files, or 500"),
         ("yes | head -c 9000000 >&2", "limit of 1 MiB on messages"),
         ("head -c 9000000 /dev/zero > big || exit", "file size limit of 4 MiB"),
     ],
@@ -77,6 +78,12 @@ def test_a_toolchain_that_cannot_start_is_the_judges_fault_and_is_not_kept(stub,
         fresh.build(source_of({"a.stub": "true"}), stub)
     (tmp_path / "prefix/bin/broken").unlink()
     assert fresh.build(source_of({"a.stub": "true"}), stub).key
+
+
+def test_a_full_disk_under_the_compiler_is_the_judges_fault(stub, fresh, add_tool):
+    add_tool("stub", "echo $1:1: error writing: No space left on device; exit 1")
+    with pytest.raises(JudgeError, match="No space left"):
+        fresh.build(source_of({"a.stub": ""}), stub)
 
 
 def test_a_source_cannot_pass_its_error_off_as_the_hosts(builder):

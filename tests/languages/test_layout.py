@@ -26,7 +26,7 @@ def test_a_file_name_is_never_a_path_outside(builder, name):
         build(builder, {name: SAYS_OK}, language="c")
 
 
-@pytest.mark.parametrize("names", [("a b.c", "a_b.c"), ("a.c", "a.c/b.c")])
+@pytest.mark.parametrize("names", [("a b.c", "a_b.c"), ("a.c", "a.c/b.c"), ("a.c", "main/data")])
 def test_names_that_clash_are_a_compile_error(builder, names):
     with pytest.raises(CompileError, match="both"):
         build(builder, dict.fromkeys(names, SAYS_OK))
