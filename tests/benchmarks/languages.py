@@ -6,6 +6,7 @@ python -m tests.benchmarks.languages [--repeats N] [LANGUAGE...]
 """
 
 import argparse
+import compileall
 import os
 import statistics
 import subprocess
@@ -108,6 +109,8 @@ def main():
     parser.add_argument("--repeats", type=int, default=1)
     parser.add_argument("languages", nargs="*", default=list(CASES))
     arguments = parser.parse_args()
+    for folder in ("judged", "cli"):  # as an installation does
+        compileall.compile_dir(Path(__file__).parents[2] / folder, quiet=1)
     print(f"{'seconds':<11}{'first':>7}{'prepared':>10}{'plain compile':>15}{'and 50 runs':>13}{'ratio':>7}")
     with work_folder() as work:
         (work / "problem").mkdir()
