@@ -55,9 +55,7 @@ def _moment(ms: int) -> Markup:
 
 def _colour(problem: ContestProblem, index: int) -> str:
     named, spare = (problem.color or "").replace(" ", ""), _BALLOONS.split()
-    return problem.rgb or (
-        named if named.isascii() and named.isalpha() else spare[index % len(spare)]
-    )
+    return problem.rgb or (named if named.isascii() and named.isalpha() else spare[index % len(spare)])
 
 
 def _language_name(id: str) -> str:

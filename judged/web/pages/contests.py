@@ -68,7 +68,10 @@ def _news(call: Call) -> object:
     """The contest's clock, and the latest of what the other side has said."""
     contest = viewing.show(call.daemon, call.account, call.part("id"))
     messages = talking.listing(call.daemon, call.account, contest.id) if _admitted(call, contest) else []
-    theirs = [message for message in messages if (message.kind == "question") == call.account.has("jury")]
+    jury = call.account.has("jury")
+    theirs = [
+        message for message in messages if (message.kind == "question") == jury and not message.answered
+    ]
     return {
         "clock": str(fragment("clock", contest=contest)),
         "messages": [(message.id, message.kind, message.text[:200]) for message in theirs[-_NOTICES:]],

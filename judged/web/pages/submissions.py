@@ -57,7 +57,7 @@ async def _submit(call: Call) -> web.Response:
         key = hashlib.sha256(msgspec.msgpack.encode((form.text("key"), request))).hexdigest()
     except msgspec.ValidationError as error:
         raise InputError(f"bad form: {error}") from None
-    receipt = await intake.submit(call.daemon, call.account, request, key)
+    receipt = await intake.submit(call.daemon, call.account, request, key if form.text("key") else None)
     return redirect(path("submissions", receipt.submission_id))
 
 

@@ -113,6 +113,8 @@ class _Writer:
                 return ""
             case (("ref" | "autoref" | "cref" | "Cref" | "eqref"), _):  # its label may be yet to come
                 return f"\0{_address(last)}\0"
+            case (("^" | "~"), [[]]):  # an accent over nothing is how the character itself is written
+                return str(name)
             case "ensuremath", _:
                 return mathml(_source(last))
         if _SYMBOLS.get_macro_spec(name):

@@ -32,10 +32,12 @@ _ATTRIBUTES = {
 }
 # With any other class or id, a statement could dress up as a part of the page.
 _CLASS = re.compile(
-    r"w\d0|w100|aside|bold|caps|center|footnotes|italic|labelled|minipage|missing|monospace|prose|right"
+    r"w\d0|w100|aside|bold|caps|center|footnotes|italic|labelled|minipage|missing|monospace|prose|right|together"
     r"|nextsample|remainingsamples|section-title"
 )
 _FOOTNOTE = re.compile(r"fn(ref)?[\d:]+")
+# A browser would break a line between a formula and the bracket or comma beside it.
+_PUNCTUATED = re.compile(r'\(?<math [^>]*"inline">(?:(?!</?math).)*</math>[).,;:]*')
 _IMPLIED = ("", ".png", ".jpg", ".jpeg", ".svg", ".pdf")  # LaTeX lets the extension go unsaid
 
 
@@ -54,7 +56,7 @@ def sanitise(html: str, images: Collection[str], image_url: str) -> str:
         return value
 
     clean = nh3.clean(
-        html,
+        _PUNCTUATED.sub(r'<span class="together">\g<0></span>', html),
         tags={*_TEXT.split(), *_MATHS.split()},
         clean_content_tags={"script", "style", "title", "textarea", "iframe", "noscript"},
         attributes=_ATTRIBUTES,

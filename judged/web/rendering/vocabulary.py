@@ -59,6 +59,8 @@ FIXED = {
     **_each("textless", "&lt;"),
     **_each("textgreater", "&gt;"),
     **_each("textbar", "|"),
+    **_each("textasciicircum", "^"),
+    **_each("euro", "€"),
     **_each("textunderscore", "_"),
 }
 # In the HTML, {} stands for the body.

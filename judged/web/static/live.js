@@ -101,7 +101,7 @@ function followContest(home) {
     const unread = messages.filter(([id]) => id > Number(localStorage.getItem(key)));
     if (reading && !document.hidden && unread.length) return markRead(unread.at(-1)[0]);
     Object.assign($("#unread"), { textContent: unread.length, hidden: !unread.length });
-    $("#notices").replaceChildren(...unread.slice(-2).map(notice));
+    $("#notices").replaceChildren(...unread.slice(-1).map(notice));
     document.title = unread.length ? `(${unread.length}) ${title}` : title;
   }
   addEventListener("storage", notify); // it was read in another tab

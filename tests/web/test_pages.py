@@ -1,0 +1,199 @@
+import re
+from concurrent.futures import ThreadPoolExecutor
+
+import psutil
+from bs4 import BeautifulSoup
+
+from tests.daemon.contests.arena import write_scored_problem, zipped
+from tests.served import RIGHT, RIGHT_ON_SAMPLES, SECRET, WRONG, wait_for, write_problem
+from tests.web.site import submitted
+
+PYTHON = {"problem": "sum", "language": "python3"}
+
+
+def texts(visitor, path, selector):
+    page = BeautifulSoup(visitor.text(path), "html.parser")
+    return [" ".join(element.get_text(" ").split()) for element in page.select(selector)]
+
+
+def publish(site, slug, files):
+    folder = write_problem(site.folder / "packages" / slug)
+    (folder / "statement/problem.en.md").unlink()
+    for name, content in files.items():
+        (folder / name).parent.mkdir(exist_ok=True)
+        (folder / name).write_text(content)
+    site.ok("PUT", f"/v1/problems/{slug}", zipped(folder))
+
+
+def test_samples_stand_where_the_statement_asks_and_a_new_version_shows_at_once(site):
+    reader, second = site.visitor("reader"), {"data/sample/2.in": "\n3 4\n", "data/sample/2.ans": "7\n"}
+    publish(site, "placed", {"statement/problem.en.md": "one\n\n{{nextsample}}\n\ntwo", **second})
+    shown = texts(reader, "/problems/placed", ".statement > p, .statement pre")
+    assert shown == ["one", "1 2", "3", "two", "3 4", "7"]
+    links = re.findall(r'href="([^"]+)" download', reader.text("/problems/placed"))
+    assert [reader.text(link) for link in links] == ["1 2\n", "3\n", "\n3 4\n", "7\n"]
+    publish(site, "placed", {"statement/problem.en.md": "mended"})
+    assert texts(reader, "/problems/placed", ".statement > p") == ["mended"]
+
+
+def test_a_pdf_is_framed_and_an_svg_is_sandboxed(site):
+    reader = site.visitor("reader")
+    publish(site, "paper", {"statement/problem.en.pdf": "%PDF-1.4", "attachments/tool #1.py": "tool"})
+    page = BeautifulSoup(reader.text("/problems/paper"), "html.parser")
+    assert reader.get(page.iframe["src"].partition("#")[0]).headers["Content-Type"] == "application/pdf"
+    assert reader.text(page.find("a", string="tool #1.py")["href"]) == "tool"
+    publish(
+        site,
+        "drawn",
+        {"statement/problem.en.md": "![](a.svg)", "statement/a.svg": "<svg/>", "statement/b.svg": ""},
+    )
+    assert "sandbox" in reader.get("/problems/drawn/statement/a.svg").headers["Content-Security-Policy"]
+    assert [
+        reader.get(f"/problems/drawn/statement/{name}").status for name in ("b.svg", "problem.en.md")
+    ] == [404] * 2
+
+
+def test_a_slow_statement_holds_up_nothing_else(site):
+    reader = site.visitor("reader")
+    publish(site, "slow", {"statement/problem.en.tex": r"\begin{verbatim}" * 60_000})
+    reader.text("/problems/sum")
+    children = psutil.Process(site.process.pid).children()
+    converter = next(
+        child for child in children if child.cmdline()[-2:] == ["judged.web.rendering.converter", "10"]
+    )
+    with ThreadPoolExecutor() as pool:
+        waiting = pool.submit(reader.text, "/problems/slow")
+        wait_for(lambda: converter.status() == psutil.STATUS_RUNNING)
+        converter.suspend()
+        assert site.judge()["verdict"] == "AC" and reader.text("/problems/sum") and not waiting.done()
+        converter.kill()  # as its CPU limit would
+        assert "could not be formatted" in waiting.result()
+
+
+def test_a_double_click_submits_once_and_an_edit_again(site):
+    user = site.visitor("clicker")
+    with ThreadPoolExecutor() as pool:
+        ids = set(
+            pool.map(
+                lambda _: submitted(user.post("/submissions", key="k", source=WRONG, **PYTHON)), range(4)
+            )
+        )
+    assert len(ids) == 1
+    assert submitted(user.post("/submissions", key="k", source=RIGHT, **PYTHON)) not in ids
+    assert submitted(user.post("/submissions", key="another page", source=WRONG, **PYTHON)) not in ids
+
+
+def test_an_upload_keeps_its_bytes_and_is_shown_whatever_its_encoding(site):
+    user, source = site.visitor("uploader"), b"# coding: latin-1\r\n# caf\xe9\r\nimport b\r\n"
+    id = submitted(user.upload([("main.py", source), ("b.py", RIGHT.encode())], problem="sum"))
+    assert site.verdict(id)["verdict"] == "AC"
+    assert user.get(f"/submissions/{id}/files/main.py").body == source
+    assert texts(user, f"/submissions/{id}", ".source b") == ["main.py", "b.py"]
+    wait_for(lambda: texts(user, f"/submissions/{id}", ".listing .kn") == ["import"])
+    assert texts(user, "/", "tr:has(a[href='/problems/sum']) .tag") == ["Accepted"]
+
+
+def test_what_is_wrong_with_a_form_is_said(site):
+    user = site.visitor("muddled")
+    answers = {
+        "choose a file or paste": user.upload([("", b"")], source=" \r\n", **PYTHON),
+        "not both": user.upload([("a.py", b"1")], source=RIGHT, **PYTHON),
+        "choose the language": user.upload([], source=RIGHT, problem="sum"),
+        "two files are named": user.upload([("a.py", b"1"), ("a.py", b"2")], problem="sum"),
+        "is empty": user.upload([("a.py", b"")], problem="sum"),
+        "problem_id": user.upload([("a.py", b"1")]),
+    }
+    for words, answer in answers.items():
+        assert (answer.status, words in answer.body.decode()) == (400, True), words
+    assert texts(user, "/submissions", ".empty")
+
+
+def test_the_place_in_line_and_each_test_appear(site):
+    user = site.visitor("waiter")
+    blocker = site.submit("import time\ntime.sleep(0.5)\n" + RIGHT)
+    worker = psutil.Process(site.worker_of(blocker))
+    worker.suspend()
+    try:
+        id = submitted(user.post("/submissions", source="import time\ntime.sleep(0.3)\n" + RIGHT, **PYTHON))
+        assert texts(user, f"/submissions/{id}", ".verdict h2") == ["Queued: number 1 in line"]
+        assert texts(site.visitor("judy", "jury"), "/jury/queue", ".outcome .tag") == ["Running", "Queued"]
+        events = user.events(f"/submissions/{id}/live")
+        assert "number 1 in line" in next(events)[1]
+    finally:
+        worker.resume()
+    *running, (name, final) = events
+    assert any(re.search("Running test . of 3", html) for _, html in running)
+    assert (name, final.count('<li class="AC"')) == ("done", 3)
+
+
+def test_the_jury_filters_submissions_and_sees_the_difference(site):
+    cup, jury = site.contest("sift", ["sift1", "sift2"]), site.visitor("judy", "jury")
+    plays = ("sift1", RIGHT, "A"), ("sift1", RIGHT_ON_SAMPLES, "B"), ("sift2", WRONG, "A")
+    a, b, c = (f"#{cup.play(*play)['submission_id']}" for play in plays)
+    wanted = {
+        "": [c, b, a],
+        "verdict=WA": [c, b],
+        "user=sift1": [b, a],
+        "problem_id=sift-a": [c, a],
+        "language=c": [],
+    }
+    for query, ids in wanted.items():
+        assert texts(jury, f"/jury/submissions?contest_id=sift&{query}", "td:first-child") == ids
+    assert texts(jury, "/jury/submissions?contest_id=sift&limit=2", ".more") == ["Older submissions"]
+    assert texts(jury, f"/submissions/{b[1:]}", ".differs td") == [str(int(SECRET) + 1), "3"]
+
+
+def test_a_scoreboard_is_sent_only_the_rows_that_changed(site):
+    cup = site.contest("delta", ["delta1", "delta2", "delta3"], public_scoreboard=True)
+    viewer = site.visitor()
+    have = re.search(r'data-have="(\w+)"', viewer.text("/contests/delta/scoreboard"))[1]
+    events = viewer.events(f"/contests/delta/scoreboard/live?have={have}")
+    assert next(events)[0] == "clock"
+    cup.play("delta3", minute=7)
+    change = next(data for name, data in events if name == "board" and data["order"][0][0] == "delta3")
+    assert change["order"] == [["delta3", 1], ["delta1", 2], ["delta2", 2]] and list(change["rows"]) == [
+        "delta3"
+    ]
+    assert texts(viewer, "/contests/delta/scoreboard", "td.first") == ["7 1 try"]
+
+
+def test_a_long_scoreboard_has_pages(site):
+    cup = site.contest("long", ["zulu"])
+    cup.do(
+        "POST",
+        "/teams",
+        {"roster": {"logins": [], "teams": [{"id": f"t{number:03}"} for number in range(500)]}},
+    )
+    team = site.visitor("zulu")
+    first = BeautifulSoup(team.text("/contests/long/scoreboard"), "html.parser")
+    assert len(first.select("tbody tr")) == 500 and "rank 1" in first.select_one("#place").text
+    assert texts(team, first.select_one(".more a")["href"], ".mine .team") == ["zulu"]
+
+
+def test_a_scored_contest_shows_points(site):
+    cup = site.contest(
+        "pts", ["pts"], [write_scored_problem(site.folder / "packages/pts")], scoreboard_type="score"
+    )
+    id = cup.play("pts", "a, b = map(int, input().split())\nprint(a + b if a < 99 else 0)")["submission_id"]
+    team = site.visitor("pts")
+    assert texts(team, "/contests/pts", ".problems .tag") == ["30 points"]
+    assert texts(team, "/contests/pts/scoreboard", "td.total, td.partial b") == ["30", "30"]
+    assert sorted(texts(team, f"/submissions/{id}", ".result td.number")) == ["0 / 70", "30 / 30"]
+
+
+def test_an_answer_reaches_only_those_it_is_for(site):
+    cup = site.contest("talk", ["asker", "bystander"])
+    asker, other, jury = site.visitor("asker"), site.visitor("bystander"), site.visitor("judy", "jury")
+    for question, to in ("private?", "team"), ("general?", "everyone"):
+        asker.post("/contests/talk/questions", text=question, problem="A")
+        jury.post(
+            "/contests/talk/messages",
+            text=f"to {to}",
+            to=to,
+            reply_to=cup.get("/messages")["messages"][-1]["id"],
+        )
+    path = "/contests/talk/clarifications"
+    assert texts(asker, path, ".said") == ["general?", "to everyone", "private?", "to team"]
+    assert texts(other, path, ".said") == ["general?", "to everyone"]
+    assert "asker" not in other.text(path)
+    assert [text for *_, text in next(other.events("/contests/talk/live"))[1]["messages"]] == ["to everyone"]
