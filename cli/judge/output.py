@@ -12,16 +12,6 @@ if TYPE_CHECKING:
 
 JsonFlag = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
 
-VERDICT_NAMES = {
-    "AC": "Accepted",
-    "WA": "Wrong Answer",
-    "TLE": "Time Limit Exceeded",
-    "MLE": "Memory Limit Exceeded",
-    "OLE": "Output Limit Exceeded",
-    "RE": "Runtime Error",
-    "CE": "Compile Error",
-    "IE": "Internal Error",
-}
 VERDICT_COLOURS = {
     "AC": "green",
     "WA": "red",

@@ -6,7 +6,7 @@ import typer
 from judge.client import AsOption, SocketOption, connect, url
 from judge.output import JsonFlag, print_json
 from judge.views.columns import text
-from judge.views.style import size
+from judged.words import size
 
 PANEL = "Administration"
 

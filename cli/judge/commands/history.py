@@ -5,7 +5,8 @@ import typer
 from judge.client import AsOption, SocketOption, connect, url
 from judge.output import JsonFlag, print_json
 from judge.views.columns import moment, table, text
-from judge.views.style import duration, in_colour_of, points
+from judge.views.style import in_colour_of
+from judged.words import duration, points
 
 PANEL = "Submissions"
 

@@ -7,8 +7,9 @@ from judge.client import AsOption, SocketOption, connect, url
 from judge.output import JsonFlag, plain, print_json
 from judge.views.columns import moment, table, text
 from judge.views.status import waiting_lines
-from judge.views.style import duration, styled
+from judge.views.style import styled
 from judged.errors import InputError
+from judged.words import duration
 
 PANEL = "Problems"
 app = typer.Typer(help="See and publish what the daemon serves.", no_args_is_help=True)

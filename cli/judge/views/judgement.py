@@ -2,9 +2,10 @@
 
 import shutil
 
-from judge.output import VERDICT_NAMES, console, plain
-from judge.views.style import duration, in_colour_of, points, size, styled
+from judge.output import console, plain
+from judge.views.style import in_colour_of, styled
 from judged.judging.results import Case, Detail, GroupResult, Judgement
+from judged.words import VERDICT_NAMES, duration, points, size
 
 _NAME_WIDTH = 24
 _LINES_SHOWN = 12

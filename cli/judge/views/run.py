@@ -1,12 +1,13 @@
 """The report of `judge run`, as it unfolds."""
 
-from judge.output import VERDICT_NAMES, plain
+from judge.output import plain
 from judge.views.judgement import case_row, print_judgement, print_stderr
 from judge.views.progress import Progress
-from judge.views.style import duration, in_colour_of, size, styled
+from judge.views.style import in_colour_of, styled
 from judged.judging.results import Compiled, Detail, Event, Judgement
 from judged.languages import languages
 from judged.packages.model import Problem
+from judged.words import VERDICT_NAMES, duration, size
 
 
 class RunView:

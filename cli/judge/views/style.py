@@ -1,10 +1,12 @@
-"""Colour and units for single lines, without the cost of importing Rich."""
+"""Colour for single lines, without the cost of importing Rich."""
 
 import os
 import sys
 from functools import cache
 
 from judge.output import VERDICT_COLOURS
+from judged.words import duration as duration
+from judged.words import points as points
 
 _CODES = {"bold": 1, "dim": 2, "red": 31, "green": 32, "yellow": 33, "blue": 34, "magenta": 35, "cyan": 36}
 
@@ -27,15 +29,3 @@ def styled(text: str, *styles: str) -> str:
 
 def in_colour_of(verdict: str, text: str) -> str:
     return styled(text, "bold", VERDICT_COLOURS[verdict])
-
-
-def duration(ms: int) -> str:
-    return f"{ms} ms" if ms < 1000 else f"{ms / 1000:.2f} s"
-
-
-def size(kb: int) -> str:
-    return f"{kb / 1024:.1f} MiB"
-
-
-def points(score: float) -> str:
-    return f"{score:.6f}".rstrip("0").rstrip(".")
