@@ -12,6 +12,7 @@ from msgspec.structs import replace
 
 from judged.contest.leaderboard import Entry, Leaderboard
 from judged.daemon.contests import viewing
+from judged.daemon.contests.projection import Signal
 from judged.daemon.core import Daemon
 from judged.store.accounts import Account
 from judged.web.html import fragment
@@ -62,17 +63,17 @@ class Boards:
     def __init__(self) -> None:
         self._latest: dict[tuple[str, bool], _Latest] = defaultdict(_Latest)
 
-    async def top(self, daemon: Daemon, viewer: Account, id: str, jury: bool) -> Drawing:
-        """The first page, no older than this call. The viewer's right to it is checked each time."""
-        contest = (await viewing.board(daemon, viewer, id, jury)).contest
-        signal = viewing.standings_signal(daemon, viewer, id, jury)
-        wanted, now = signal.count, daemon.clock()
-        state, latest = (contest.phase(now), contest.frozen(now)), self._latest[contest.id, jury]
+    async def top(
+        self, daemon: Daemon, viewer: Account, contest: viewing.ContestView, jury: bool, signal: Signal
+    ) -> Drawing:
+        """The first page, no older than this call. The viewer shows their right to it by having its signal."""
+        wanted, latest = signal.count, self._latest[contest.id, jury]
+        state = contest.phase(contest.now_ms), contest.is_frozen
         async with latest.turn:  # which also lets other requests in between one viewer and the next
             if latest.drawing is None or latest.changes < wanted or latest.state != state:
                 await asyncio.sleep(latest.drawn_at + _GAP_SECONDS - time.monotonic())
                 changes = signal.count
-                board = await viewing.page(daemon, viewer, id, jury, limit=ROWS)
+                board = await viewing.page(daemon, viewer, contest.id, jury, limit=ROWS)
                 latest.drawing = Drawing(board, latest.drawing)
                 latest.changes, latest.state, latest.drawn_at = changes, state, time.monotonic()
             return latest.drawing

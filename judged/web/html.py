@@ -1,6 +1,7 @@
 """Templates, and the files that they link to."""
 
 import hashlib
+import secrets
 import time
 from functools import cache
 from pathlib import Path
@@ -8,12 +9,13 @@ from urllib.parse import quote, urlencode
 
 from aiohttp import web
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
-from markupsafe import Markup
+from markupsafe import Markup, escape
 
 from judged import words
 from judged.api.routing import Call
 from judged.contest.model import ContestProblem
 from judged.languages import languages
+from judged.store.accounts import Account, Role
 from judged.web import session
 
 _HERE = Path(__file__).parent
@@ -24,12 +26,42 @@ _BALLOONS = "#e5484d #f5a623 #2fa86b #3b82f6 #9d5ce6 #ec5fae #14b8c4 #a3c639 #8b
 
 
 def page(call: Call, template: str, status: int = 200, **values: object) -> web.Response:
+    request = call.request
     text = fragment(
-        template, me=call.account, csrf=session.csrf_token(call.request), request=call.request, **values
+        template,
+        me=call.account,
+        csrf=session.csrf_token(request),
+        now=call.daemon.clock(),
+        here=request.path,
+        request=request,
+        **values,
     )
-    return web.Response(
-        body=text.encode(errors="replace"), status=status, content_type="text/html", charset="utf-8"
-    )
+    return _response(text.encode(errors="replace"), status)
+
+
+class Stencil:
+    """A page that is drawn once for all viewers of a role, with gaps for the little that is each one's own."""
+
+    def __init__(self, template: str, role: Role, **values: object) -> None:
+        mark = secrets.token_hex()  # which nobody's text can hold
+        gaps = {name: f"{mark}{name}{mark}" for name in ("user", "csrf", "now", "key")}
+        text = fragment(template, me=Account(0, gaps["user"], role), here="", **gaps, **values)
+        self._pieces = text.encode(errors="replace").split(mark.encode())
+
+    def page(self, call: Call) -> web.Response:
+        own = {
+            b"user": escape(call.account.name),
+            b"csrf": session.csrf_token(call.request),
+            b"now": str(call.daemon.clock()),
+            b"key": secrets.token_hex(8),
+        }
+        pieces = self._pieces.copy()
+        pieces[1::2] = [own[gap].encode() for gap in pieces[1::2]]
+        return _response(b"".join(pieces), 200)
+
+
+def _response(body: bytes, status: int) -> web.Response:
+    return web.Response(body=body, status=status, headers={"Content-Type": "text/html; charset=utf-8"})
 
 
 def fragment(template: str, **values: object) -> Markup:

@@ -12,10 +12,13 @@ from judged.daemon.refusal import Refusal, forbidden
 from judged.store.accounts import ANONYMOUS
 
 COOKIE_DAYS = 7
+_TOKEN = web.RequestKey("token", str)
 
 
 def token(request: web.Request) -> str:
-    return request.cookies.get(_cookie_name(request), "")
+    if _TOKEN not in request:
+        request[_TOKEN] = request.cookies.get(_cookie_name(request), "")
+    return request[_TOKEN]
 
 
 def remember(request: web.Request, response: web.StreamResponse, value: str) -> None:

@@ -1,9 +1,9 @@
 """What is worked out once and then served to everyone who may see it."""
 
 from aiohttp import web
-from markupsafe import Markup
 
 from judged.web.boards import Boards
+from judged.web.html import Stencil
 from judged.web.rendering.model import Rendered
 from judged.web.rendering.renderer import SOURCE_SECONDS, STATEMENT_SECONDS, Converter, Once
 
@@ -14,7 +14,7 @@ class Shared:
         self.statement_converter = Converter(STATEMENT_SECONDS)
         self.source_converter = Converter(SOURCE_SECONDS)
         self.statements: Once[Rendered] = Once(128)  # by the problem's version
-        self.problems: Once[Markup] = Once(128)  # likewise, with the samples in place
+        self.problems: Once[Stencil] = Once(256)  # by all that they are drawn from
         self.sources: Once[list[Rendered]] = Once(64)  # by submission
         self.boards = Boards()
 

@@ -145,12 +145,14 @@ async def measure(daemon, logins):
             assert not watchers.done(), watchers.result()
             await asyncio.sleep(0.2)
         await asyncio.sleep(1)
+        cpu = sum(process.cpu_times()[:2])
         rounds = await players.rounds()
         await asyncio.to_thread(wait_for, lambda: all(rounds[-1][0] in seen for seen in sights))
         delays = [max(seen[team] for seen in sights) - judged for team, _, _, judged in rounds]
         print(
             f"A verdict on all of {VIEWERS:,} scoreboards: after {statistics.median(delays) * 1000:.0f} ms "
-            f"(worst {max(delays) * 1000:.0f}; target: 1,000)"
+            f"(worst {max(delays) * 1000:.0f}; target: 1,000), "
+            f"{(sum(process.cpu_times()[:2]) - cpu) / ROUNDS * 1000:.0f} ms of the daemon's CPU each"
         )
         print(f"Submissions meanwhile: {latency(rounds)}")
         watchers.cancel()

@@ -70,6 +70,22 @@ def test_a_slow_statement_holds_up_nothing_else(site):
         assert "could not be formatted" in waiting.result()
 
 
+def test_a_problems_page_is_each_viewers_own(site):
+    cup = site.contest("own", ["own1", "own2"], languages="python3")
+    cup.do("PATCH", "/teams/own2", {"extra_time": "60m"})
+    visitors = {name: site.visitor(name) for name in ("own1", "own2")} | {
+        "judy": site.visitor("judy", "jury")
+    }
+    for minute, may_submit in (5, {"own1", "own2", "judy"}), (110, {"own2", "judy"}):
+        site.at(minute)
+        for name, visitor in visitors.items():
+            page = BeautifulSoup(visitor.text("/contests/own/problems/A"), "html.parser")
+            assert page.select_one(".account bdi").text == name
+            assert {field["value"] for field in page.select("[name=csrf]")} == {visitor.csrf}
+            assert [option["value"] for option in page("option")] == ["", "python3"] * (name in may_submit)
+            assert ("Queue" in page.nav.text) == (name == "judy")
+
+
 def test_a_double_click_submits_once_and_an_edit_again(site):
     user = site.visitor("clicker")
     with ThreadPoolExecutor() as pool:

@@ -1,13 +1,14 @@
 """The front page, and a problem."""
 
 import re
-import secrets
 from functools import partial
 from itertools import groupby, islice
 from pathlib import PurePosixPath
 
+import msgspec
 from aiohttp import web
 from markupsafe import Markup
+from msgspec.structs import replace
 
 from judged.api.problems import download
 from judged.api.routing import Call, Route
@@ -16,7 +17,7 @@ from judged.daemon.contests import access, viewing
 from judged.daemon.refusal import not_found
 from judged.store import submissions
 from judged.store.versions import Version
-from judged.web.html import fragment, page
+from judged.web.html import Stencil, fragment, page
 from judged.web.rendering.model import NEXT_SAMPLE, REMAINING_SAMPLES, Rendered
 from judged.web.rendering.renderer import statement_html
 from judged.web.shared import SHARED
@@ -55,18 +56,21 @@ async def _in_contest(call: Call) -> web.Response:
 
 async def _problem(call: Call, slug: str, contest: viewing.ContestView | None) -> web.Response:
     version = await problems.find(call.daemon, call.account, slug)
+    contest = contest and replace(contest, now_ms=0, my_team=None)
+    installed = [language.id for language in await call.daemon.toolchains.installed()]
+    key = msgspec.msgpack.encode((version.id, call.account.role, contest, installed))
+    stencil = await call.request.app[SHARED].problems.get(key, partial(_stencil, call, version, contest))
+    return stencil.page(call)
+
+
+async def _stencil(call: Call, version: Version, contest: viewing.ContestView | None) -> Stencil:
     problem = call.daemon.catalog.problem(version.id)
     allowed = await problems.allowed_languages(call.daemon, problem)
     if contest and contest.languages:
         allowed = [language for language in allowed if language.id in contest.languages]
-    return page(
-        call,
-        "problem",
-        contest=contest,
-        problem=problem,
-        body=await call.request.app[SHARED].problems.get(version.id, partial(_body, call, version)),
-        languages=allowed,
-        key=secrets.token_hex(8),
+    body = await _body(call, version)
+    return Stencil(
+        "problem", call.account.role, contest=contest, problem=problem, body=body, languages=allowed
     )
 
 

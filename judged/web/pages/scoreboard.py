@@ -19,36 +19,36 @@ class _Query(Struct):
     have: str = ""  # the digest of the drawing that the page shows
 
 
-async def _top(call: Call, query: _Query) -> Drawing:
-    return await call.request.app[SHARED].boards.top(call.daemon, call.account, call.part("id"), query.jury)
-
-
 async def _show(call: Call) -> web.Response:
     daemon, viewer, id, query = call.daemon, call.account, call.part("id"), call.query(_Query)
-    if query.cursor:
-        drawing = Drawing(await viewing.page(daemon, viewer, id, query.jury, query.cursor, ROWS))
-    else:
-        drawing = await _top(call, query)
-    mine = (await viewing.page(daemon, viewer, id, query.jury, limit=1)).my_row
-    return page(
-        call, "scoreboard", contest=viewing.show(daemon, viewer, id), drawing=drawing, query=query, mine=mine
+    # First, since this waits for standings that are being rebuilt.
+    board = await viewing.page(daemon, viewer, id, query.jury, query.cursor, ROWS if query.cursor else 1)
+    contest, signal = (
+        viewing.show(daemon, viewer, id),
+        viewing.standings_signal(daemon, viewer, id, query.jury),
     )
+    boards = call.request.app[SHARED].boards
+    drawing = (
+        Drawing(board) if query.cursor else await boards.top(daemon, viewer, contest, query.jury, signal)
+    )
+    return page(call, "scoreboard", contest=contest, drawing=drawing, query=query, mine=board.my_row)
 
 
 async def _live(call: Call) -> web.StreamResponse:
     daemon, viewer, id, query = call.daemon, call.account, call.part("id"), call.query(_Query)
-    signal = viewing.standings_signal(daemon, viewer, id, query.jury)
+    boards, signal = call.request.app[SHARED].boards, viewing.standings_signal(daemon, viewer, id, query.jury)
 
     async def batches() -> Batches:
         shown, digest, told = None, query.have, None
         async for _ in following(daemon, signal):
-            drawing, contest = await _top(call, query), viewing.show(daemon, viewer, id)
+            contest = viewing.show(daemon, viewer, id)
+            drawing = await boards.top(daemon, viewer, contest, query.jury, signal)
             events: list[tuple[str, object]] = (
                 [("board", drawing.since(shown))] if drawing.digest != digest else []
             )
             times = contest.state, contest.start_ms, contest.end_ms, contest.is_frozen
             if times != told:
-                events += [("clock", str(fragment("clock", contest=contest))), ("now", contest.now_ms)]
+                events += [("clock", str(fragment("clock", contest=contest))), ("now", daemon.clock())]
             shown, digest, told = drawing, drawing.digest, times
             yield events
 

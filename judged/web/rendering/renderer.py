@@ -80,7 +80,8 @@ class Once(Generic[T]):
         self._tasks.move_to_end(key)
         if len(self._tasks) > self._most:
             self._tasks.popitem(last=False)
-        return await asyncio.shield(task)  # a caller who leaves does not take it from the others
+        # Shielded, so that a caller who leaves does not take it from the others.
+        return task.result() if task.done() else await asyncio.shield(task)
 
 
 async def statement_html(converter: Converter, slug: str, statement: Statement, folder: Path) -> Rendered:
