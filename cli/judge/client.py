@@ -195,4 +195,6 @@ def _error(response: http.client.HTTPResponse) -> Exception:
         message = json.loads(response.read())["message"]
     except (ValueError, KeyError, TypeError):
         message = f"the server answered {response.status} {response.reason}"
+    if response.status in (502, 504):  # a proxy, with no daemon behind it for now
+        return ConnectionLost(message)
     return JudgeError(message) if response.status >= 500 else InputError(message)

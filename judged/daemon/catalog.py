@@ -10,7 +10,7 @@ import msgspec
 
 from judged.daemon.child import Child
 from judged.daemon.log import log
-from judged.daemon.messages import Failed, Reply, Request
+from judged.daemon.messages import Failed, Reply, Request, Taken
 from judged.errors import InputError
 from judged.packages.model import Problem
 from judged.store import contests, files, versions
@@ -49,6 +49,13 @@ class Loader:
             self._idle = asyncio.get_running_loop().call_later(_IDLE_SECONDS, self._dismiss)
         if isinstance(reply, Failed):
             raise InputError(reply.reason)
+        if isinstance(reply, Taken) and reply.warnings:
+            log(
+                "package_warning",
+                problem=reply.problem.slug,
+                count=len(reply.warnings),
+                first=reply.warnings[0],
+            )
         return reply
 
     async def close(self) -> None:

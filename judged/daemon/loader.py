@@ -26,6 +26,8 @@ from judged.packages import find, load, map_files, repository_of
 from judged.sandbox import Sandbox
 from judged.store import files
 
+_CHANGES_VERDICTS = ("unpaired-file", "no-secret-tests")
+
 
 def main(link: Link) -> None:
     snapshots, *hidden = map(Path, sys.argv[1:])
@@ -33,7 +35,7 @@ def main(link: Link) -> None:
         try:
             match link.receive():
                 case Scan(root):
-                    link.send(Found({bytes(path): stamp(path) for path in _packages(_path(root))}))
+                    link.send(_scan(_path(root)))
                 case Snapshot() as request:
                     link.send(_take(request, snapshots, hidden))
                 case Prepare(language, test):
@@ -47,9 +49,10 @@ def main(link: Link) -> None:
             link.send(Failed(str(error).encode(errors="replace").decode()))
 
 
-def stamp(package: Path) -> str:
+def stamp(package: Path, reach: Path | None) -> str:
     """Changes whenever anything in the package does, also behind a link. It reads no file."""
     hashed, seen, waiting = hashlib.sha256(), set(), [bytes(package)]
+    bound = os.path.join(bytes(reach or package.resolve()), b"")
     while waiting:
         path = waiting.pop()
         hashed.update(path + b"\0")
@@ -57,35 +60,36 @@ def stamp(package: Path) -> str:
             status = os.stat(path)
             if not stat.S_ISDIR(status.st_mode):
                 hashed.update(b"%d %d %d\0" % (status.st_size, status.st_mtime_ns, status.st_ctime_ns))
-            elif (status.st_dev, status.st_ino) not in seen:
-                seen.add((status.st_dev, status.st_ino))
+            elif (real := os.path.realpath(path) + b"/").startswith(bound) and real not in seen:
+                seen.add(real)
                 waiting += (os.path.join(path, name) for name in sorted(os.listdir(path)) if name != b".git")
     return hashed.hexdigest()
 
 
-def _packages(root: Path) -> list[Path]:
-    try:
-        return find(root)
-    except InputError:  # none yet
-        return []
+def _scan(problems: Path) -> Found:
+    return Found({bytes(path): stamp(path, _reach(path, problems)) for path in find(problems)})
 
 
 def _take(request: Snapshot, snapshots: Path, hidden: list[Path]) -> Taken:
     path = _path(request.path)
+    reach = _reach(path, _path(request.root)) if request.root else None
     with work_folder() as work:
-        package = load(path, work, _reach(path, _path(request.root)) if request.root else None)
+        package = load(path, work, reach)
         problem = replace(package.problem, slug=request.slug or package.problem.slug)
         time_ms = problem.limits.time_ms or request.time_limit_ms
         if time_ms is None and not problem.output_only:
             if not request.infer:
-                return Taken(problem, stamp(path))
+                return Taken(problem, stamp(path, reach))
             with Sandbox(jobs=1, hidden=hidden, full=True) as sandbox:
                 time_ms = infer_time_limit(Engine(sandbox, cache_folder()), package)
         problem = replace(problem, limits=replace(problem.limits, time_ms=time_ms or 0))
         select_tests(problem, Options())  # refuses a problem that no submission could be judged on
         problem = map_files(problem, cache(partial(files.put, snapshots)))
     files.sync(snapshots)
-    return Taken(problem, stamp(path))
+    warnings = (
+        f"{found.path} {found.message}" for found in package.findings if found.code in _CHANGES_VERDICTS
+    )
+    return Taken(problem, stamp(path, reach), tuple(warnings))
 
 
 def _reach(package: Path, problems: Path) -> Path | None:

@@ -65,6 +65,7 @@ class Snapshot(Message, frozen=True):
 class Taken(Message, frozen=True):
     problem: Problem  # its files are stored and named by hash, unless it still lacks a time limit
     stamp: str  # of the package, just afterwards
+    warnings: tuple[str, ...] = ()
 
 
 class Prepare(Message, frozen=True):

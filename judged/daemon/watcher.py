@@ -15,7 +15,7 @@ from judged.errors import InputError, JudgeError
 from judged.packages.model import Problem
 from judged.store import versions
 from judged.store.database import Connection
-from judged.store.versions import Folder
+from judged.store.versions import Folder, Version
 
 if TYPE_CHECKING:
     from judged.daemon.core import Daemon
@@ -133,18 +133,20 @@ class Watcher:
         slug = problem.slug
         if (other := versions.folder_of(db, slug)) not in (None, path):
             return _report(db, path, stamp, f"{other} is already served as {slug}; rename one of them")
-        note = self._objection(db, problem)
-        if note:
-            note += f"; `judge problem publish {slug}` makes it take effect"
+        advice, seen = f"; `judge problem publish {slug}` makes it take effect", versions.folder(db, path)
+        served = versions.current(db, slug)
+        if served and served.digest == versions.digest(problem):
+            note = None
+        elif seen and seen.stamp == stamp and (seen.note or "").endswith(advice):
+            return None  # it goes on waiting, whatever has been uploaded or deleted since
+        elif note := self._objection(db, served, problem) if served else None:
+            note += advice
             log("change_waiting", problem=slug, reason=note)
         else:
             self._daemon.catalog.publish(db, problem)
         return versions.set_folder(db, path, Folder(slug, stamp, note))
 
-    def _objection(self, db: Connection, problem: Problem) -> str | None:
-        served = versions.current(db, problem.slug)
-        if served is None or served.digest == versions.digest(problem):
-            return None
+    def _objection(self, db: Connection, served: Version, problem: Problem) -> str | None:
         if self._daemon.policy.needs_publish(problem.slug):
             return "the change touches a contest's problem"
         before = msgspec.msgpack.decode(versions.body(db, served.id), type=Problem)

@@ -1,6 +1,5 @@
 """Test files by content hash. A file is on the disk for good before any row names it."""
 
-import hashlib
 import os
 import shutil
 import tempfile
@@ -8,26 +7,22 @@ from collections.abc import Container
 from contextlib import suppress
 from pathlib import Path
 
+from judged.packages import digest
 from judged.packages.model import File
 
 
 def put(store: Path, file: File) -> File:
     """Copies `file` in, unless its content is there. The result's path is the hash."""
-    hash = hash_of(Path(file.path))
+    hash = digest(file)
     if not (store / hash).exists():
         with tempfile.NamedTemporaryFile(dir=store) as copy, open(file.path, "rb") as original:
             shutil.copyfileobj(original, copy)
             copy.flush()
             os.fsync(copy.fileno())
-            hash = hash_of(Path(copy.name))  # the original may have changed meanwhile
+            hash = digest(File(path=copy.name, size=copy.tell()))  # the original may have changed meanwhile
             with suppress(FileExistsError):
                 os.link(copy.name, store / hash)
     return File(path=hash, size=(store / hash).stat().st_size)
-
-
-def hash_of(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def sync(path: Path) -> None:

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from tests.served import RIGHT, RIGHT_ON_SAMPLES, SECRET, WRONG, shared_daemon
+from tests.served import JUDGE, RIGHT, RIGHT_ON_SAMPLES, SECRET, WRONG, shared_daemon
 
 daemon = shared_daemon()
 
@@ -93,6 +93,14 @@ def test_bad_input_gets_one_line_and_status_2(judge, line, words):
         "",
         1,
     ) and words in result.stderr
+
+
+def test_status_can_be_watched(daemon):
+    command = [*JUDGE, "status", "--watch"]
+    with subprocess.Popen(command, env=daemon.environment, stdout=subprocess.PIPE, text=True) as watching:
+        screens = (line for line in watching.stdout if line.startswith("Up "))
+        assert "1 worker" in next(screens) and "1 worker" in next(screens)
+        watching.terminate()
 
 
 def test_status_loads_nothing_heavy():

@@ -57,7 +57,14 @@ def chaos(submissions, kills, seed):
         assert verdicts == [
             "IE" if id in dead else verdict for id, verdict in zip(ids, expected, strict=True)
         ]
-        assert len(dead) <= kills // 3 and daemon.sql("PRAGMA integrity_check") == [("ok",)]
+        log = daemon.log.read_text()
+        failures = [
+            line for line in log.splitlines() if " attempt_failed " in line or " dead_letter " in line
+        ]
+        unexplained = [line for line in failures if "killed by signal 9" not in line]
+        assert not unexplained, unexplained
+        assert sum(attempts for _, attempts, _ in rows) <= log.count(" worker_lost ")
+        assert daemon.sql("PRAGMA integrity_check") == [("ok",)]
         return daemon.sql("SELECT sum(token - 1) FROM submissions")[0][0], len(dead)
 
 

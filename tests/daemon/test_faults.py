@@ -141,3 +141,11 @@ def test_a_full_disk_refuses_new_work_and_loses_no_verdict():
         wait_for(lambda: "verdict_delayed" in daemon.log.read_text())
         filler.unlink()
         assert daemon.verdict(id)["verdict"] == daemon.judge()["verdict"] == "AC"
+
+
+def test_a_worker_whose_job_is_deleted_is_freed_for_the_next():
+    with Served(lease_seconds=2) as daemon:
+        daemon.worker_of(daemon.submit(slow(55), "leaver"))
+        daemon.ok("DELETE", "/v1/users/leaver")
+        assert daemon.judge()["verdict"] == "AC"
+        assert "worker_lost" in daemon.log.read_text()

@@ -5,13 +5,14 @@ import zipfile
 
 import pytest
 
+from judged.daemon.loader import stamp
 from tests.served import RIGHT, RIGHT_ON_SAMPLES, SECRET, Served, slow, wait_for, write_problem
 
 
 @pytest.fixture(scope="module")
 def daemon():
     served = Served()
-    for slug in "edited", "broken", "shrunk", "pruned", "twin", "year/twin":
+    for slug in "edited", "broken", "shrunk", "pruned", "overtaken", "twin", "year/twin":
         write_problem(served.problems / slug)
     (served.problems / "empty").mkdir()
     (served.problems / "empty/problem.yaml").write_text("name: Empty\n")
@@ -116,7 +117,7 @@ def test_a_bad_upload_is_refused_and_leaves_nothing(daemon, tmp_path):
     assert not list(daemon.data.glob("spool/*"))
 
 
-def test_a_restart_reads_only_what_changed_meanwhile():
+def test_a_restart_picks_up_what_changed_meanwhile():
     with Served() as daemon:
         daemon.get("/v1/problems/sum")
         daemon.stop()
@@ -127,3 +128,27 @@ def test_a_restart_reads_only_what_changed_meanwhile():
         wait_for(lambda: daemon.call("GET", "/v1/problems/late").status == 200)
         assert daemon.log.read_text().count("published problem=sum") == 1
         assert daemon.judge(problem_id="late")["verdict"] == "AC"
+
+
+def test_a_waiting_change_does_not_replace_what_was_uploaded_after_it(daemon, tmp_path):
+    for test in daemon.problems.glob("overtaken/data/secret/hidden02.*"):
+        test.unlink()
+    wait_for(lambda: reported(daemon, "overtaken"))
+    upload = write_problem(tmp_path / "overtaken", secrets=1, settings="feedback: full\n")
+    daemon.cli("problem", "publish", upload)
+    daemon.add_problem("zzz")  # read last, so a whole scan has run since
+    assert version(daemon, "overtaken") == 2 and reported(daemon, "overtaken")
+    daemon.cli("problem", "publish", daemon.problems / "overtaken")
+    wait_for(lambda: not reported(daemon, "overtaken"))
+
+
+def test_a_link_out_of_the_problems_folder_is_not_followed_to_look_for_changes(tmp_path):
+    package, outside = write_problem(tmp_path / "problems/sum"), tmp_path / "outside"
+    for folder in outside, package.parent / "shared":
+        folder.mkdir()
+        (package / folder.name).symlink_to(folder)
+    before = stamp(package, package.parent)
+    (outside / "file").touch()
+    assert stamp(package, package.parent) == before
+    (package.parent / "shared/file").touch()
+    assert stamp(package, package.parent) != before
