@@ -48,7 +48,7 @@ def assess(entrant: Entrant, stage: Stage, limit_ms: int) -> Assessment:
         ms = _slowest_ms(entrant, cases, timed)
         roomy = (ms - 1) * rule.lower_multiplier <= limit_ms  # less one, since `ms` is rounded
         below = Margin(solution=report.name, runtime_ms=ms, wanted=rule.lower_multiplier, ok=roomy)
-    if as_expected and upper:
+    if as_expected and upper and any(case.verdict == "TLE" for case in cases):
         ms = min(_slowest_ms(entrant, cases, names) for names in upper)
         above = Margin(
             solution=report.name, runtime_ms=ms, wanted=rule.upper_multiplier, ok=not trial.unproven
@@ -102,6 +102,10 @@ def _remarks(entrant: Entrant, judgement: Judgement, cases: list[Case]) -> Itera
             how = "the best score" if best else "short of the best"
             message = f"scored {judgement.score:g}, {how}, but is in {rule.origin}"
             yield warning("unexpected-score", solution.path, message)
+    flood = next((case for case in cases if case.verdict == "OLE"), None)
+    if flood and any(rule.bounds == "upper" for rule in solution.expectations):
+        message = f"got {expectations.described(flood)} before it could prove too slow"
+        yield warning("output-before-time", solution.path, message)
     failed = next((case for case in cases if case.sample and case.verdict != "AC"), None)
     if failed and solution.accepted:
         yield warning("sample-failed", solution.path, f"got {expectations.described(failed)}")

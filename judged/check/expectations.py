@@ -66,7 +66,7 @@ def _on_result(problem: Problem, trial: Trial, whole: Judgement, rule: Expectati
     if not (rule.final or rule.score):
         return None
     result, where = _result_of(problem, trial, whole, rule.group), f" on {rule.group}" if rule.group else ""
-    if rule.final and result.verdict not in rule.final:
+    if rule.final and not _among(result.verdict, rule.final):
         culprit = trial.cases.get(result.failed_case or "")
         got = described(culprit) if culprit else f"{result.verdict}{where}"
         return f"got {got}, but {rule.origin} expects {_either(rule.final)}"
@@ -97,7 +97,7 @@ def _on_every_test(trial: Trial, tests: list[Test], barred: set[str], rule: Expe
         if not (started or trial.unproven or test.name in trial.cases):
             trial.expect(reached)
             started = True
-        if (case := trial.case(test)).verdict not in rule.permitted:
+        if not _among((case := trial.case(test)).verdict, rule.permitted):
             return f"got {described(case)}, but {demand}"
     if rule.permitted == ("AC",) and len(reached) < len(tests):
         return f"failed a subtask that others depend on, but {demand}"
@@ -105,11 +105,16 @@ def _on_every_test(trial: Trial, tests: list[Test], barred: set[str], rule: Expe
 
 
 def _on_some_test(trial: Trial, tests: list[Test], rule: Expectation) -> str | None:
-    if rule.required and not any(trial.case(test).verdict in rule.required for test in tests):
+    if rule.required and not any(_among(trial.case(test).verdict, rule.required) for test in tests):
         return f"got {_either(rule.required)} on no test, but {rule.origin} requires that on one"
     if rule.message and not any(rule.message in trial.case(test).message for test in tests):
         return f"never got the checker's message {rule.message!r}, which {rule.origin} requires"
     return None
+
+
+def _among(verdict: str, wanted: tuple[str, ...]) -> bool:
+    """An endless loop that prints is TLE to tools that let it run, but here the output limit comes first."""
+    return verdict in wanted or (verdict == "OLE" and "TLE" in wanted)
 
 
 def _groups(root: Group) -> list[Group]:

@@ -99,7 +99,7 @@ class Trial:
         if self.stretches(test):
             allowed_ms = self._entrant.submission.allowed_ms(math.floor(self._margin_ms))
             asleep = found.verdict == "TLE" and found.cpu_ms <= found.limit_ms
-            if asleep or found.cpu_ms >= allowed_ms:
+            if asleep or found.verdict == "OLE" or found.cpu_ms >= allowed_ms:
                 self.unproven = [names for names in self.unproven if test.name not in names]
         return found if self._runs[work][0] == self._time_ms else self._within_limit(found)
 

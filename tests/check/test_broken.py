@@ -92,6 +92,8 @@ BROKEN = {
     "slow_solution_that_is_fast": ({SLOW: RIGHT}, f"error unexpected-result {SLOW}"),
     "slow_solution_that_is_wrong_later": (
         {SLOW: solution("while (n == 1) clock(); n += n == 4;")}, f"error unexpected-result {SLOW}"),
+    "slow_solution_that_prints_for_ever": (
+        {SLOW: solution('while (n == 1) printf("%999d", n);')}, f"warning output-before-time {SLOW}"),
     "rule_broken_on_named_tests": (
         {WRONG: WRONG_ON_2, YAML: "wrong_answer/a.c:\n  secret/2: {permitted: [AC]}\n"},
         f"error unexpected-result {WRONG}"),

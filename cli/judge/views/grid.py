@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from itertools import groupby
 
 from judge.output import VERDICT_COLOURS, plain
-from judge.views.style import duration, in_colour_of, points, styled
+from judge.views.style import in_colour_of, styled
 from judged.check.model import PackageReport, SolutionReport, seconds
+from judged.words import duration, points
 
 _NAME_COLUMNS = 44
 _CHART_COLUMNS = 49

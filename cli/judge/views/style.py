@@ -5,8 +5,6 @@ import sys
 from functools import cache
 
 from judge.output import VERDICT_COLOURS
-from judged.words import duration as duration
-from judged.words import points as points
 
 _CODES = {"bold": 1, "dim": 2, "red": 31, "green": 32, "yellow": 33, "blue": 34, "magenta": 35, "cyan": 36}
 
