@@ -63,7 +63,7 @@ def make_site(daemon: Daemon) -> web.Application:
 
 
 async def _sharing(app: web.Application) -> AsyncIterator[None]:
-    app[SHARED] = Shared()
+    app[SHARED] = Shared(app[DAEMON])
     yield
     await app[SHARED].close()
 

@@ -66,10 +66,10 @@ class Boards:
     async def top(
         self, daemon: Daemon, viewer: Account, contest: viewing.ContestView, jury: bool, signal: Signal
     ) -> Drawing:
-        """The first page, no older than this call. The viewer shows their right to it by having its signal."""
+        """The first page, no older than this call. Only a viewer who may see it can get its signal."""
         wanted, latest = signal.count, self._latest[contest.id, jury]
         state = contest.phase(contest.now_ms), contest.is_frozen
-        async with latest.turn:  # which also lets other requests in between one viewer and the next
+        async with latest.turn:
             if latest.drawing is None or latest.changes < wanted or latest.state != state:
                 await asyncio.sleep(latest.drawn_at + _GAP_SECONDS - time.monotonic())
                 changes = signal.count

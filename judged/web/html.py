@@ -40,7 +40,7 @@ def page(call: Call, template: str, status: int = 200, **values: object) -> web.
 
 
 class Stencil:
-    """A page that is drawn once for all viewers of a role, with gaps for the little that is each one's own."""
+    """A page that is drawn once for all viewers of a role, with gaps for what is each one's own."""
 
     def __init__(self, template: str, role: Role, **values: object) -> None:
         mark = secrets.token_hex()  # which nobody's text can hold

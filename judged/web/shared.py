@@ -1,15 +1,19 @@
 """What is worked out once and then served to everyone who may see it."""
 
+from functools import cache, partial
+
 from aiohttp import web
 
+from judged.daemon.core import Daemon
 from judged.web.boards import Boards
 from judged.web.html import Stencil
+from judged.web.live import Audience
 from judged.web.rendering.model import Rendered
 from judged.web.rendering.renderer import SOURCE_SECONDS, STATEMENT_SECONDS, Converter, Once
 
 
 class Shared:
-    def __init__(self) -> None:
+    def __init__(self, daemon: Daemon) -> None:
         # Two processes, so that no contestant's source can keep a statement waiting.
         self.statement_converter = Converter(STATEMENT_SECONDS)
         self.source_converter = Converter(SOURCE_SECONDS)
@@ -17,6 +21,7 @@ class Shared:
         self.problems: Once[Stencil] = Once(256)  # by all that they are drawn from
         self.sources: Once[list[Rendered]] = Once(64)  # by submission
         self.boards = Boards()
+        self.audience = cache(partial(Audience, daemon))  # by signal
 
     async def close(self) -> None:
         await self.statement_converter.close()

@@ -1,11 +1,12 @@
 """A contest of 300 teams over loopback TCP: everyone logs in, reads a problem and watches the scoreboard."""
 
 import asyncio
+import multiprocessing
 import re
 import resource
 import statistics
 import time
-from itertools import count, cycle, islice
+from itertools import cycle, islice
 
 import aiohttp
 import psutil
@@ -36,26 +37,28 @@ def stage(daemon):
     return daemon.ok("POST", "/v1/contests/cup/teams", {"roster": teams})["logins"]
 
 
-class Players:
-    """One team after another solves problem A, from the bottom of the board, so that every rank moves."""
+def play(daemon, pipe):
+    """One team after another solves problem A, from the bottom of the board, so that every rank moves.
 
-    def __init__(self, daemon):
-        self._daemon, self._teams = daemon, count(TEAMS - 1, -1)
-
-    def solve(self):
-        """The team, and when it sent its source, had the receipt and had the verdict."""
-        team, sent = f"team{next(self._teams):03}", time.perf_counter()
-        id = self._daemon.submit(RIGHT_IN_C, team, language="c", problem_id="A", contest_id="cup")
+    It answers with the team, and when that sent its source, had the receipt and had the verdict.
+    """
+    for number in reversed(range(TEAMS)):
+        pipe.recv()
+        team, sent = f"team{number:03}", time.perf_counter()
+        id = daemon.submit(RIGHT_IN_C, team, language="c", problem_id="A", contest_id="cup")
         accepted = time.perf_counter()
-        assert self._daemon.verdict(id, team)["verdict"] == "AC"
-        return team, sent, accepted, time.perf_counter()
+        assert daemon.verdict(id, team)["verdict"] == "AC"
+        pipe.send((team, sent, accepted, time.perf_counter()))
 
-    async def rounds(self, more=lambda done: len(done) < ROUNDS):
-        done = []
-        while more(done):
-            done.append(await asyncio.to_thread(self.solve))
-            await asyncio.sleep(0.3)
-        return done
+
+async def solve(player, more=lambda done: len(done) < ROUNDS):
+    """The pauses vary, so that some submissions meet a scoreboard on its way out."""
+    done = []
+    while more(done):
+        player.send(None)
+        done.append(await asyncio.to_thread(player.recv))
+        await asyncio.sleep(0.1 + len(done) % 5 * 0.1)
+    return done
 
 
 def latency(rounds):
@@ -112,16 +115,16 @@ async def watch(http, cookie, ready, seen):
                     seen.setdefault(team, time.perf_counter())
 
 
-async def measure(daemon, logins):
+async def measure(daemon, logins, player):
     url = re.search(r"listening url=(\S+)", daemon.log.read_text())[1]
-    players, process = Players(daemon), psutil.Process(daemon.process.pid)
-    players.solve()
-    print(f"Submissions, idle: {latency(await players.rounds())}")
+    process = psutil.Process(daemon.process.pid)
+    await solve(player, lambda done: not done)
+    print(f"Submissions, idle: {latency(await solve(player))}")
 
     connector, jar = aiohttp.TCPConnector(limit=0), aiohttp.DummyCookieJar()
     async with aiohttp.ClientSession(url, connector=connector, cookie_jar=jar) as http:
         start, crowd = time.perf_counter(), asyncio.gather(*(log_in(http, login) for login in logins))
-        meanwhile = asyncio.create_task(players.rounds(lambda _: not crowd.done()))
+        meanwhile = asyncio.create_task(solve(player, lambda _: not crowd.done()))
         cookies = await crowd
         print(f"{TEAMS} logins at once: the last after {time.perf_counter() - start:.1f} s")
         print(f"Submissions meanwhile: {latency(await meanwhile)}")
@@ -146,7 +149,7 @@ async def measure(daemon, logins):
             await asyncio.sleep(0.2)
         await asyncio.sleep(1)
         cpu = sum(process.cpu_times()[:2])
-        rounds = await players.rounds()
+        rounds = await solve(player)
         await asyncio.to_thread(wait_for, lambda: all(rounds[-1][0] in seen for seen in sights))
         delays = [max(seen[team] for seen in sights) - judged for team, _, _, judged in rounds]
         print(
@@ -163,7 +166,11 @@ def main():
     _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
     with Served(arguments=("--listen", "127.0.0.1:0")) as daemon:
-        asyncio.run(measure(daemon, stage(daemon)))
+        logins, (ours, theirs) = stage(daemon), multiprocessing.Pipe()
+        # A process of its own, so that its times hold no wait for this one's thousand viewers.
+        multiprocessing.get_context("fork").Process(target=play, args=(daemon, theirs), daemon=True).start()
+        theirs.close()
+        asyncio.run(measure(daemon, logins, ours))
 
 
 if __name__ == "__main__":

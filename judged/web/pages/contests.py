@@ -11,7 +11,8 @@ from judged.daemon.contests import access, talking, viewing
 from judged.store import teams
 from judged.web.forms import FORM
 from judged.web.html import fragment, page, path, redirect
-from judged.web.live import following, live
+from judged.web.live import live
+from judged.web.shared import SHARED
 
 _NOTICES = 20  # the most that one event tells of
 
@@ -84,7 +85,7 @@ async def _live(call: Call) -> web.StreamResponse:
 
     async def batches() -> Batches:
         told = None
-        async for _ in following(daemon, signal):
+        async for _ in call.request.app[SHARED].audience(signal).steps():
             news = _news(call)
             yield [] if news == told else [("news", news), ("now", daemon.clock())]
             told = news

@@ -8,7 +8,7 @@ from judged.api.streams import Batches
 from judged.daemon.contests import viewing
 from judged.web.boards import ROWS, Drawing
 from judged.web.html import fragment, page
-from judged.web.live import following, live
+from judged.web.live import live
 from judged.web.shared import SHARED
 
 
@@ -36,13 +36,13 @@ async def _show(call: Call) -> web.Response:
 
 async def _live(call: Call) -> web.StreamResponse:
     daemon, viewer, id, query = call.daemon, call.account, call.part("id"), call.query(_Query)
-    boards, signal = call.request.app[SHARED].boards, viewing.standings_signal(daemon, viewer, id, query.jury)
+    shared, signal = call.request.app[SHARED], viewing.standings_signal(daemon, viewer, id, query.jury)
 
     async def batches() -> Batches:
         shown, digest, told = None, query.have, None
-        async for _ in following(daemon, signal):
+        async for _ in shared.audience(signal).steps():
             contest = viewing.show(daemon, viewer, id)
-            drawing = await boards.top(daemon, viewer, contest, query.jury, signal)
+            drawing = await shared.boards.top(daemon, viewer, contest, query.jury, signal)
             events: list[tuple[str, object]] = (
                 [("board", drawing.since(shown))] if drawing.digest != digest else []
             )
