@@ -116,3 +116,11 @@ def test_go_keeps_its_internal_packages_to_itself(builder):
     builder.prepare(installed("go"))
     with pytest.raises(CompileError, match="internal/cpu"):
         build(builder, {"a.go": 'package main\nimport _ "internal/cpu"\nfunc main() {}'})
+
+
+def test_go_embeds_no_file_with_or_without_its_support_files(builder, fresh):
+    builder.prepare(installed("go"))
+    text = 'package main\nimport _ "embed"\n//go:embed a.go\nvar own string\nfunc main() { print(own) }\n'
+    for each in (builder, fresh):
+        with pytest.raises(CompileError, match="go:embed"):
+            build(each, source_of({"a.go": text}))
