@@ -47,7 +47,6 @@ LimitNOFILE=65536
 CapabilityBoundingSet=CAP_SETUID CAP_SETGID CAP_DAC_OVERRIDE CAP_SYS_ADMIN
 ProtectSystem=strict
 ProtectHome=yes
-ProtectProc=invisible
 PrivateTmp=yes
 PrivateIPC=yes
 DevicePolicy=closed
