@@ -9,12 +9,12 @@ from judge.client import Client, url
 from judged.errors import InputError
 
 
-def _setting(*names: str, metavar: str, help: str) -> Any:
-    return typer.Option(*names, metavar=metavar, help=help, rich_help_panel="Settings", show_default=False)
+def _setting(name: str, metavar: str, help: str) -> Any:
+    return typer.Option(name, metavar=metavar, help=help, rich_help_panel="Settings", show_default=False)
 
 
 def _switch(name: str, help: str) -> Any:
-    return typer.Option(f"--{name}/--no-{name}", help=help, rich_help_panel="Settings", show_default=False)
+    return typer.Option(f"--{name}/--no-{name}", help=help, rich_help_panel="Access", show_default=False)
 
 
 _of_team = partial(typer.Option, rich_help_panel="One team", show_default=False)
@@ -22,9 +22,7 @@ _of_team = partial(typer.Option, rich_help_panel="One team", show_default=False)
 ContestId = Annotated[str, typer.Argument(metavar="ID", help="The contest.", show_default=False)]
 ContestOption = Annotated[
     str | None,
-    typer.Option(
-        "--contest", metavar="ID", envvar="JUDGE_CONTEST", help="Needed if more than one could be meant."
-    ),
+    typer.Option("--contest", metavar="ID", help="Needed if more than one could be meant."),
 ]
 ProblemOption = Annotated[
     str | None, typer.Option("--problem", metavar="LABEL", help="The problem it is about.")
@@ -33,7 +31,7 @@ ProblemOption = Annotated[
 Name = Annotated[str | None, _setting("--name", metavar="TEXT", help="The contest's name.")]
 Start = Annotated[
     str | None,
-    _setting("--start", "--start-time", metavar="TIME", help="now, +10m, 14:00 or 2031-03-14T09:00+01:00."),
+    _setting("--start", metavar="TIME", help="now, +10m, 14:00 or 2031-03-14T09:00+01:00."),
 ]
 Duration = Annotated[str | None, _setting("--duration", metavar="SPAN", help="Such as 5:00:00, 90m or 7d.")]
 End = Annotated[str | None, _setting("--end", metavar="TIME", help="The end, in place of a duration.")]
@@ -43,11 +41,11 @@ Freeze = Annotated[
 ]
 Scoring = Annotated[
     str | None,
-    _setting("--scoring", "--scoreboard-type", metavar="RULE", help="pass-fail, score or best-subtasks."),
+    _setting("--scoring", metavar="RULE", help="pass-fail, score or best-subtasks."),
 ]
 Penalty = Annotated[
     str | None,
-    _setting("--penalty", "--penalty-time", metavar="MINUTES", help="For each rejection; 20 by default."),
+    _setting("--penalty", metavar="MINUTES", help="For each rejection; 20 by default."),
 ]
 Languages = Annotated[str | None, _setting("--languages", metavar="ID,...", help="Those allowed, or `all`.")]
 Multipliers = Annotated[

@@ -4,8 +4,7 @@ import base64
 import grp
 import pwd
 import stat
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, Literal
@@ -43,7 +42,7 @@ def create(client: Client, folder: Path, flags: dict[str, Any], trial: bool, rep
     id = text(settings, "id") or identifier(folder.name)
     settings = {"name": text(settings, "id") or folder.name} | settings
     with work_folder() as work:
-        packages = [_load(listed, work / str(number), folder) for number, listed in enumerate(found.problems)]
+        packages = [_load(listed, work / str(number)) for number, listed in enumerate(found.problems)]
     weighted = "weights" in settings or any(listed.problem.weight != "1" for listed in found.problems)
     if not settings.keys() & {"scoreboard_type", "scoring"} and (
         weighted or any(p.problem.scored for p in packages)
@@ -58,7 +57,11 @@ def create(client: Client, folder: Path, flags: dict[str, Any], trial: bool, rep
         report(
             Finding("warning", str(folder), "other users of this machine can read it; `chmod 700` stops that")
         )
-    if trial and not _try_out(client, contest, found.problems, packages, report):
+    failed = False
+    for finding in _try_out(client, contest, found.problems, packages) if trial else ():
+        report(finding)
+        failed |= finding.level == "error"
+    if failed:
         return client.get(url("contests", id))
     times = {key: settings[key] for key in ("start_time", "end_time") if key in settings}
     return client.call("POST", url("contests", id, "open"), times if "start_time" in times else {})
@@ -69,9 +72,9 @@ def _overruled(key: str, flags: dict[str, Any]) -> bool:
     return {"end_time": "duration", "scoring": "scoreboard_type"}.get(key) in flags
 
 
-def _load(listed: Listed, work: Path, root: Path) -> Package:
+def _load(listed: Listed, work: Path) -> Package:
     work.mkdir()
-    return load(listed.path, work, root)
+    return load(listed.path, work)
 
 
 def _upload(client: Client, contest: Any, listed: Listed, package: Package, report: Report) -> None:
@@ -108,36 +111,24 @@ def _shared(gid: int, owner: int) -> bool:
 
 
 def _try_out(
-    client: Client, contest: Any, listed: list[Listed], packages: list[Package], report: Report
-) -> bool:
+    client: Client, contest: Any, listed: list[Listed], packages: list[Package]
+) -> Iterator[Finding]:
     """Through the daemon's own workers and toolchains, since those will judge the contest."""
-    findings: list[Finding] = []
-
-    def note(finding: Finding) -> None:
-        findings.append(finding)
-        report(finding)
-
-    with ThreadPoolExecutor(1) as beside:
-        languages = beside.submit(_try_languages, client, contest["languages"])
-        queued = []
-        for entry, package in zip(listed, packages, strict=True):
-            accepted = [solution for solution in package.solutions if solution.accepted]
-            if not accepted:
-                note(Finding("warning", entry.problem.label, "it has no accepted solution to try"))
-            for solution in accepted:
-                subject = f"{entry.problem.label} {solution.name}"
-                try:
-                    queued.append(
-                        (subject, solution, _submit(client, contest["id"], entry.problem.id, solution))
-                    )
-                except InputError as error:
-                    note(Finding("warning", subject, f"not tried: {error}"))
-        for subject, solution, id in queued:
-            events = client.follow(url("submissions", id, "stream"))
-            note(_judged(subject, solution, next(data for name, data in events if name == "verdict")))
-        for finding in languages.result():
-            note(finding)
-    return all(finding.level != "error" for finding in findings)
+    queued = []
+    for entry, package in zip(listed, packages, strict=True):
+        accepted = [solution for solution in package.solutions if solution.accepted]
+        if not accepted:
+            yield Finding("warning", entry.problem.label, "it has no accepted solution to try")
+        for solution in accepted:
+            subject = f"{entry.problem.label} {solution.name}"
+            try:
+                queued.append((subject, solution, _submit(client, contest["id"], entry.problem.id, solution)))
+            except InputError as error:
+                yield Finding("warning", subject, f"not tried: {error}")
+    yield from _try_languages(client, contest["languages"])
+    for subject, solution, id in queued:
+        events = client.follow(url("submissions", id, "stream"))
+        yield _judged(subject, solution, next(data for name, data in events if name == "verdict"))
 
 
 def _submit(client: Client, contest: str, problem: str, solution: Solution) -> int:
@@ -165,12 +156,11 @@ def _judged(subject: str, solution: Solution, result: Any) -> Finding:
     return Finding("ok", subject, f"AC in {result['runtime_ms']} ms")
 
 
-def _try_languages(client: Client, allowed: list[str]) -> list[Finding]:
+def _try_languages(client: Client, allowed: list[str]) -> Iterator[Finding]:
     """A broken language stops the contest only if the contest asks for it by name."""
-    working, findings = [], []
     for language in allowed or [entry["id"] for entry in client.get(url("languages"))["languages"]]:
         try:
-            working.append(client.call("POST", url("languages", language, "try"))["works"])
+            client.call("POST", url("languages", language, "try"))
+            yield Finding("ok", language, "works")
         except InputError as error:
-            findings.append(Finding("error" if allowed else "warning", language, str(error)))
-    return [Finding("ok", "languages", ", ".join(working))] * bool(working) + findings
+            yield Finding("error" if allowed else "warning", language, str(error))

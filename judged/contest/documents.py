@@ -1,5 +1,6 @@
 """Reads the small files that organisers type or save."""
 
+import codecs
 import json
 import re
 from collections.abc import Mapping
@@ -43,13 +44,16 @@ class _Loader(yaml.CBaseLoader):
 
 def read_text(path: Path, encoding: str | None = None) -> str:
     try:
+        encoding = codecs.lookup(encoding or "utf-8").name
         with path.open("rb") as file:
             data = file.read((_LARGEST_MIB << 20) + 1)
+    except LookupError:
+        raise InputError(f"there is no encoding named {encoding}") from None
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from None
     if len(data) > _LARGEST_MIB << 20:
         raise InputError(f"{path} is larger than {_LARGEST_MIB} MiB")
-    text = UnicodeDammit(data, user_encodings=[encoding or "utf-8", "windows-1252"]).unicode_markup or ""
+    text = UnicodeDammit(data, user_encodings=[encoding, "windows-1252"]).unicode_markup or ""
     if "\0" in text:
         raise InputError(f"{path} is not a text file; save a spreadsheet as CSV")
     return text

@@ -171,8 +171,11 @@ def _runs(contest: Contest, entries: Sequence[Entered]) -> Iterator[bytes]:
         yield _event("submissions", submission | _times(contest, start + run.time_ms))
         if run.verdict is None or run.verdict in rules.PENDING:
             continue
-        partial = run.verdict == "AC" and not rules.solves(problems[entry.problem_id], run)
-        verdict = "WA" if partial and contest.scoring == "icpc" else run.verdict
+        verdict = run.verdict
+        if scores.get(run.id):  # the resolver takes a score only from a judgement that is accepted
+            verdict = "AC"
+        elif verdict == "AC" and not scores and not rules.solves(problems[entry.problem_id], run):
+            verdict = "WA"
         judged_ms = max(entry.judged_ms or 0, start + run.time_ms)
         judgement: dict[str, object] = {"id": str(run.id), "submission_id": str(run.id)}
         judgement |= {"judgement_type_id": _TYPES[verdict][0]} | _times(

@@ -25,7 +25,7 @@ _ERRORS_SHOWN = 20
 _ACCOUNTS_TSV = re.compile(r'(?i)\s*"?(accounts"?\t"?1\b|(?!.*\t"?user ?name)(team|judge|admin)"?(\t.*){3})')
 
 
-class TeamEntry(Struct, frozen=True, kw_only=True):
+class TeamEntry(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """None stands for what the file does not say, which an import leaves as it is."""
 
     id: str
@@ -36,7 +36,7 @@ class TeamEntry(Struct, frozen=True, kw_only=True):
     line: int = 0
 
 
-class Login(Struct, frozen=True, kw_only=True):
+class Login(Struct, frozen=True, kw_only=True, omit_defaults=True):
     username: str
     name: str | None = None
     password: str | None = None

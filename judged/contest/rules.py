@@ -68,18 +68,18 @@ def solves(problem: ContestProblem, run: Run) -> bool:
 def _scored_cell(contest: Contest, problem: ContestProblem, runs: Sequence[Run]) -> Cell:
     best: Exact = 0
     judged = pending = reached = 0
-    claim = None
+    claim, solved, full = None, False, full_score(problem)
     for run, score in zip(runs, scores(contest, problem, runs), strict=True):
         if score is None:
-            pending += 1
+            pending += not solved
             claim = claim or (run.time_ms, run.id, False)
             continue
-        judged += run.verdict != "CE"
-        if score > best:
+        judged += not solved and run.verdict != "CE"
+        if score > best:  # even after a solve: some checkers give more than their package says they can
             best, reached = score, run.time_ms
-            if (full := full_score(problem)) is not None and best >= full:
-                return Cell(judged, pending, True, best, reached, 0, claim or (reached, run.id, True))
-    return Cell(judged, pending, False, best, reached, 0, claim)
+            if full is not None and best >= full:
+                claim, solved = claim or (reached, run.id, True), True
+    return Cell(judged, pending, solved, best, reached, 0, claim)
 
 
 def scores(contest: Contest, problem: ContestProblem, runs: Sequence[Run]) -> Iterator[Exact | None]:
@@ -88,19 +88,18 @@ def scores(contest: Contest, problem: ContestProblem, runs: Sequence[Run]) -> It
     Under `best-subtasks` a run is also worth the subtasks that earlier runs did better on.
     """
     weight = exact(problem.weight)
-    best: dict[str, Exact] = {}
+    # By the names of the subtasks, since a new version of the problem may have other ones.
+    bests: dict[tuple[str, ...], list[Exact]] = {}
     for run in runs:
         if run.verdict in PENDING:
             yield None
             continue
         score = exact(run.score or (run.verdict == "AC" and problem.max_score) or "0")
         if contest.scoring == "best-subtasks" and run.subtasks:
-            parts = {name: exact(part) for name, part in run.subtasks.items()}
-            if sum(parts.values()) == score:  # else the problem has its own way to combine them
-                best |= {name: part for name, part in parts.items() if part > best.get(name, 0)}
-                combined = sum(best.values())
-                # A new version of the problem may have renamed subtasks, which must not count twice.
-                score = max(score, min(combined, exact(problem.max_score or str(combined))))
+            names, parts = tuple(run.subtasks), [exact(part) for part in run.subtasks.values()]
+            if sum(parts) == score:  # else the problem has its own way to combine them
+                bests[names] = [max(pair) for pair in zip(bests.get(names, parts), parts, strict=True)]
+                score = sum(bests[names])
         yield max(score, 0) * weight
 
 

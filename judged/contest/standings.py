@@ -5,12 +5,11 @@ or how often. The public board is given frozen runs with their results removed, 
 """
 
 import unicodedata
-from bisect import bisect_left, bisect_right, insort
 from collections.abc import Iterator, Mapping, Sequence
 from heapq import heappop, heappush
-from typing import Any
 
 from msgspec import Struct
+from sortedcontainers import SortedList
 
 from judged.contest import rules
 from judged.contest.model import Contest, Run, Team
@@ -33,8 +32,8 @@ class Board:
         self.contest = contest
         self.jury = jury
         self.rows: dict[str, Row] = {}
-        self._order: list[Place] = []
-        self._unranked: list[Place] = []
+        self._order: SortedList[Place] = SortedList()
+        self._unranked: SortedList[Place] = SortedList()
         # Per problem, a heap of claims to its first solve. Outdated ones are dropped when they surface.
         self._claims: list[list[tuple[int, int, bool, str]]] = [[] for _ in contest.problems]
 
@@ -48,8 +47,8 @@ class Board:
         official = team.status == "official"
         for order in (self._order,) if official else (self._order, self._unranked):
             if old:
-                del order[bisect_left(order, old.place)]
-            insort(order, row.place)
+                order.remove(old.place)
+            order.add(row.place)
         if official:
             for index, cell in enumerate(row.cells):
                 if cell.claim and not (old and old.cells[index].claim == cell.claim):
@@ -60,12 +59,12 @@ class Board:
         """One more than the number of official teams that did strictly better."""
         if row.team.status != "official":
             return None
-        standing = row.place[:3]
-        return 1 + bisect_left(self._order, standing) - bisect_left(self._unranked, standing)
+        standing = (*row.place[:3], "", "")
+        return 1 + self._order.bisect_left(standing) - self._unranked.bisect_left(standing)
 
     def page(self, after: Place | None = None, limit: int | None = None) -> list[Row]:
-        start = bisect_right(self._order, after) if after else 0
-        return [self.rows[place[-1]] for place in self._order[start : limit and start + limit]]
+        start = self._order.bisect_right(after) if after else 0
+        return [self.rows[place[-1]] for place in self._order.islice(start, limit and start + limit)]
 
     def first_solver(self, index: int) -> str | None:
         """The team that solved a problem first; nobody while an earlier run is pending."""
@@ -92,10 +91,12 @@ class Board:
         while self.rows:
             self.rows.popitem()
             yield
-        lists: list[list[Any]] = [self._order, *self._claims]
-        for items in lists:
-            while items:
-                del items[-100:]
+        while self._order:
+            self._order.pop()
+            yield
+        for claims in self._claims:
+            while claims:
+                del claims[-100:]
                 yield
 
 

@@ -41,9 +41,10 @@ def main(link: Link) -> None:
                 case Prepare(language, test):
                     with Sandbox(jobs=1, hidden=hidden, full=True) as sandbox:
                         builder = Builder(sandbox, cache_folder())
-                        builder.prepare(languages()[language])
                         if test:
                             self_test(languages()[language], builder)
+                        else:
+                            builder.prepare(languages()[language])
                         link.send(Ready(sandbox.level))
         except (InputError, JudgeError, OSError) as error:
             link.send(Failed(str(error).encode(errors="replace").decode()))

@@ -70,7 +70,7 @@ class Taken(Message, frozen=True):
 
 class Prepare(Message, frozen=True):
     language: str
-    test: bool = False  # run its self-test too
+    test: bool = False  # run its self-test instead
 
 
 Request = Job | Scan | Snapshot | Prepare

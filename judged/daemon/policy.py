@@ -114,7 +114,7 @@ class Policy:
     def _showing(self, account: Account, closing: list[Contest]) -> list[Contest]:
         """Those of the contests that let the account read their problems."""
         now = self._daemon.clock()
-        return [c for c in closing if c.phase(now) != "upcoming" and access.takes_part(self._db, account, c)]
+        return [contest for contest in closing if access.shows_problems(self._db, account, contest, now)]
 
     def _check_practice(self, account: Account, slug: str, now_ms: int) -> None:
         if account.has("jury") or not (closing := access.closed_by(self._db, slug)):

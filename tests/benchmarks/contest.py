@@ -116,7 +116,7 @@ def top_hundred(daemon, teams):
 
 
 def rebuild(daemon, teams):
-    """Twenty submissions a second go on meanwhile, and for a while after, when the old standings are freed."""
+    """Submissions go on meanwhile, and for a while after, when the old standings are freed."""
     caller, dice, taken, done = Caller(daemon), random.Random(3), [], threading.Event()
     body = {"contest_id": "big", "problem_id": "A", "language": "python3", "source": RIGHT}
 

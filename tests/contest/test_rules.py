@@ -107,6 +107,19 @@ def test_subtasks_are_not_summed_where_the_problem_does_not_sum_them():
     assert only_row(played(contest(scoring="best-subtasks"), *runs)).score == 20
 
 
+def test_renamed_subtasks_do_not_count_twice():
+    runs = (
+        ("t", "a", 5, "WA", "40", {"old": "40", "y": "0"}),
+        ("t", "a", 6, "WA", "40", {"new": "40", "y": "0"}),
+    )
+    assert only_row(played(contest(scoring="best-subtasks"), *runs)).score == 40
+
+
+def test_a_score_above_the_stated_maximum_still_counts():
+    runs = ("t", "a", 5, "AC", "120"), ("t", "a", 6, "AC", "150")
+    assert only_row(played(contest(scoring="best-submission"), *runs)).score == 150
+
+
 def test_equal_totals_rank_by_the_exact_time_they_were_reached():
     problems = (ContestProblem(id="a", label="A", weight="1/2"), ContestProblem(id="b", label="B"))
     runs = (

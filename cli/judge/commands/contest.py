@@ -65,7 +65,9 @@ def create(
         print("", *views.contest_lines(contest, problems=False), sep="\n")
         if contest["state"] == "ended":
             print(f"Its time is over already; `judge contest edit {contest['id']} --start now` moves it.")
-    raise typer.Exit(contest["draft"])
+        if not contest["open_registration"]:
+            print(f"`judge contest import-teams {contest['id']} FILE` says who takes part.")
+    raise typer.Exit(int(contest["draft"]))
 
 
 @app.command("list")

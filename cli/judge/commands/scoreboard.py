@@ -18,7 +18,9 @@ _LARGEST_PAGE = 1000
 
 
 def command(
-    contest: Annotated[str | None, typer.Argument(envvar="JUDGE_CONTEST", show_default=False)] = None,
+    contest: Annotated[
+        str | None, typer.Argument(help="Needed if more than one could be meant.", show_default=False)
+    ] = None,
     watch: Annotated[bool, typer.Option("--watch", help="Keep it up to date.")] = False,
     jury: Annotated[bool, typer.Option("--jury", help="Frozen results and hidden teams too.")] = False,
     feed: Annotated[

@@ -43,6 +43,15 @@ def closed_by(db: Connection, slug: str) -> list[Contest]:
     return [contest for contest in contests.holding(db, slug) if not contest.released]
 
 
+def shows_problems(db: Connection, account: Account, contest: Contest, now_ms: int) -> bool:
+    """Also after the end, unless it never ran: contest.yaml often has a date that is yet to be corrected."""
+    if contest.phase(now_ms) == "upcoming" or not takes_part(db, account, contest):
+        return False
+    team = teams.of_account(db, contest.id, account.id)
+    running = contest.phase(now_ms, team.extra_ms if team else 0) == "running"
+    return running or contests.toolchains(db, contest.id) is not None
+
+
 def check_started(contest: Contest, now_ms: int) -> None:
     if contest.phase(now_ms) == "upcoming":
         when = f"; it starts at {spoken_moment(contest.start_ms)}" if contest.start_ms else ""

@@ -120,6 +120,8 @@ async def delete(daemon: Daemon, actor: Account, id: str) -> Deleted:
     deleted, gone = await daemon.db.write(write, heavy=True)
     daemon.contests.refresh()
     daemon.changed(gone)
+    if daemon.watcher:
+        daemon.watcher.recheck()
     await daemon.catalog.prune()
     return deleted
 
@@ -130,8 +132,11 @@ def _let_go(db: Connection, listed: Iterable[ContestProblem], released: bool) ->
     for problem in listed:
         if contests.holding(db, problem.id):
             continue
-        if released or versions.folder_of(db, problem.id):
+        folder = versions.folder_of(db, problem.id)
+        if released or folder:
             opened.append(problem.id)
-        else:
+        if not released:
             versions.withdraw(db, problem.id)
+            if folder:  # it is read again, since it may hold another problem than the contest did
+                versions.forget_folders(db, [folder])
     return opened

@@ -23,6 +23,7 @@ class Contests:
         self._daemon = daemon
         self._projections: dict[str, Projection] = {}  # of the contests that someone has looked at
         self._edited = asyncio.Event()
+        self._windows: list[range] = []  # from each contest's start to its last team's deadline
         daemon.on_change.append(self._changed)
 
     def projection(self, contest: Contest) -> Projection:
@@ -37,12 +38,8 @@ class Contests:
             projection.refresh()
 
     def any_running(self) -> bool:
-        db, now = self._daemon.db.reader, self._daemon.clock()
-        return any(
-            contest.phase(now) != "upcoming" and now < (teams.last_deadline_ms(db, contest) or 0)
-            for contest in contests.every(db)
-            if not (contest.released or contest.draft)
-        )
+        now = self._daemon.clock()
+        return any(now in window for window in self._windows)
 
     async def pin(self, contest: Contest, again: bool = False) -> dict[str, str]:
         """Notes each language's fingerprint, unless that has been done."""
@@ -64,12 +61,14 @@ class Contests:
         before = self._daemon.clock()
         while True:
             self._edited.clear()
-            now, ahead = self._daemon.clock(), []
-            for contest in contests.every(self._daemon.db.reader):
-                if contest.start_ms is None or contest.draft:
-                    continue
-                end = contest.start_ms + contest.duration_ms
-                moments = contest.start_ms, end - contest.freeze_ms, end
+            db, now, ahead = self._daemon.db.reader, self._daemon.clock(), []
+            scheduled = [
+                (c, c.start_ms) for c in contests.every(db) if c.start_ms is not None and not c.draft
+            ]
+            self._windows = [range(start, teams.last_deadline_ms(db, c) or 0) for c, start in scheduled]
+            for contest, start in scheduled:
+                end = start + contest.duration_ms
+                moments = start, end - contest.freeze_ms, end
                 ahead += [moment for moment in moments if moment > now]
                 if any(before < moment <= now for moment in moments):
                     self.projection(contest).fire_all()

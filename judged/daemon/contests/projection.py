@@ -70,9 +70,11 @@ class Projection:
 
     async def standings(self) -> Standings:
         self.refresh()
-        if rebuilt := self._rebuilt:
+        if self._rebuilt:
             with suppress(TimeoutError):
-                await asyncio.wait_for(rebuilt.wait(), _PATIENCE_SECONDS if self._standings else None)
+                async with asyncio.timeout(_PATIENCE_SECONDS if self._standings else None):
+                    while self._rebuilt:
+                        await self._rebuilt.wait()
         if self._standings:
             return self._standings
         if contests.revision(self._daemon.db.reader, self._id) is None:

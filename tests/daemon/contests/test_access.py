@@ -35,6 +35,11 @@ def test_before_the_start_no_path_leads_to_a_problem_even_in_the_practice_folder
     assert "covert" not in slugs(arena, "outsider")
 
 
+def test_a_start_time_left_over_from_another_year_gives_no_problem_away(arena):
+    arena.contest("stale", ["ann"], start_time="2023-01-01T12:00:00Z")
+    assert arena.call("GET", "/v1/problems/stale-a", user="ann").status == 404
+
+
 def test_a_draft_is_known_to_the_jury_alone(arena):
     draft = {"id": "rough", "settings": {"duration": "1h", "start_time": "-1m", "open_registration": True}}
     arena.ok("POST", "/v1/contests", draft | {"problems": [{"id": "unsent", "label": "A"}]})

@@ -150,6 +150,20 @@ def test_deleting_users_and_contests_takes_their_data(arena):
     assert arena.contest("gone", ["bob"]).table() == [(1, "bob", 0, 0)]
 
 
+def test_deleting_a_contest_brings_back_the_practice_problem_that_it_replaced(arena):
+    write_problem(arena.problems / "namesake")
+    wait_for(lambda: arena.call("GET", "/v1/problems/namesake").status == 200)
+    secret = write_problem(arena.folder / "secret/namesake")
+    (secret / "statement/problem.en.md").write_text("A secret.")
+    arena.contest("borrowed", problems=[secret]).do("DELETE")
+
+    def statement():
+        answer = arena.call("GET", "/v1/problems/namesake", user="ann")
+        return answer.status == 200 and answer.json["statement"]["text"]
+
+    assert wait_for(statement) == "Add two numbers.\n"
+
+
 def test_questions_answers_and_announcements(arena):
     contest = arena.contest("talk", ["ann", "bob"])
 
