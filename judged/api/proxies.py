@@ -42,9 +42,9 @@ def is_secure(request: web.Request) -> bool:
 
 
 def _forwarded(request: web.Request, what: str) -> list[str]:
-    if not is_proxy(request.remote or "", request.app[DAEMON].settings.trusted_proxies):
-        return []
     lines = request.headers.getall(f"X-Forwarded-{what}", ())
+    if not (lines and is_proxy(request.remote or "", request.app[DAEMON].settings.trusted_proxies)):
+        return []
     return [value.strip() for line in lines for value in line.split(",")]
 
 

@@ -57,16 +57,22 @@ async def _over_websocket(
         async for _ in socket:
             pass
 
-    await socket.prepare(request)
-    listening = asyncio.create_task(listen())
-    try:
+    async def talk() -> None:
         async for events in batches:
-            if listening.done():
-                break
             async with asyncio.timeout(_STALLED_SECONDS):
                 for name, data in events:
                     await socket.send_str(msgspec.json.encode({"event": name, "data": data}).decode())
-        await socket.close()
+
+    await socket.prepare(request)
+    # A client that leaves is let go at once, or reloading a page would use up its streams.
+    tasks = asyncio.create_task(listen()), asyncio.create_task(talk())
+    try:
+        done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
     finally:
-        listening.cancel()
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)
+    for task in done:
+        task.result()
+    await socket.close()
     return socket

@@ -1,6 +1,7 @@
 """A browser's cookie, and the proof that a request comes from one of our own pages."""
 
 import hashlib
+import re
 import secrets
 
 from aiohttp import web
@@ -12,13 +13,12 @@ from judged.daemon.refusal import Refusal, forbidden
 from judged.store.accounts import ANONYMOUS
 
 COOKIE_DAYS = 7
-_TOKEN = web.RequestKey("token", str)
 
 
 def token(request: web.Request) -> str:
-    if _TOKEN not in request:
-        request[_TOKEN] = request.cookies.get(_cookie_name(request), "")
-    return request[_TOKEN]
+    """Parsing every cookie, as `request.cookies` does, takes a tenth of a problem page's time."""
+    found = re.search(rf"(?:^|; *){_cookie_name(request)}=([\w-]+)", request.headers.get("Cookie", ""))
+    return found[1] if found else ""
 
 
 def remember(request: web.Request, response: web.StreamResponse, value: str) -> None:

@@ -1,6 +1,8 @@
+import asyncio
 import socket
 from contextlib import ExitStack
 
+import aiohttp
 import psutil
 import pytest
 
@@ -102,6 +104,15 @@ def test_connections_and_streams_have_limits():
         ):
             assert held.enter_context(visitor.request("GET", path)).status == 200
             assert visitor.get(path).status == 429
+
+        async def reload_often(cookie):
+            async with aiohttp.ClientSession(site.url, headers={"Cookie": cookie}) as http:
+                for _ in range(3):
+                    async with http.ws_connect(path) as page:
+                        await page.receive()
+                    await http.get("/login")
+
+        asyncio.run(reload_often(site.visitor("reloader").cookie))
 
         def let_in():
             try:

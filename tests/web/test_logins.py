@@ -8,7 +8,7 @@ from judged.daemon import passwords
 from judged.daemon.refusal import Refusal
 from judged.daemon.throttle import Throttle
 from tests.served import wait_for
-from tests.web.site import PASSWORD, Site, Visitor
+from tests.web.site import PASSWORD, Visitor
 
 
 def attempt(visitor, name, password, headers=None):
@@ -124,7 +124,7 @@ def test_a_flood_from_the_teams_own_address_does_not_keep_its_slip_out():
 
         flood = [
             asyncio.create_task(throttle.attempt("room", "team", asyncio.Event().wait, False))
-            for _ in range(11)
+            for _ in range(1001)
         ]
         with pytest.raises(Refusal, match="too many logins"):
             await flood[-1]
@@ -149,6 +149,25 @@ def test_guesses_in_parallel_are_slowed_as_much():
     asyncio.run(scenario())
 
 
+def test_a_burst_of_guesses_is_shed_and_a_burst_of_right_passwords_is_not():
+    async def burst(right):
+        throttle, checked = Throttle(), []
+
+        async def check():
+            checked.append(await asyncio.sleep(0))
+            return right
+
+        attempts = [asyncio.create_task(throttle.attempt("room", "team", check, False)) for _ in range(200)]
+        await asyncio.wait(attempts[:190])
+        for task in attempts:
+            task.cancel()
+        await asyncio.gather(*attempts, return_exceptions=True)
+        return len(checked)
+
+    assert asyncio.run(burst(right=True)) >= 190
+    assert asyncio.run(burst(right=False)) <= 7
+
+
 def test_a_room_logs_in_at_once_while_the_daemon_goes_on_answering(site):
     password = site.password("crowd", chosen="crowd")
     with ThreadPoolExecutor(40) as pool:
@@ -159,19 +178,19 @@ def test_a_room_logs_in_at_once_while_the_daemon_goes_on_answering(site):
         assert {login.result().status for login in logins} == {201}
 
 
-def test_forwarded_headers_count_only_from_a_configured_proxy():
+def test_forwarded_headers_count_only_from_a_configured_proxy(site):
     forwarded = {"X-Forwarded-For": "192.0.2.1, 192.0.2.2", "X-Forwarded-Proto": "https"}
     from_its_page = forwarded | {"X-Forwarded-Host": "judge.invalid", "Origin": "https://judge.invalid"}
-    with Site(trusted_proxies=["127.0.0.2/31"]) as site:
-        site.password("far")
-        direct, proxy = site.visitor(), Visitor(site.port, "127.0.0.2")
-        assert (
-            "Secure"
-            not in direct.post("/login", forwarded, name="far", password=PASSWORD).headers["Set-Cookie"]
-        )
-        assert direct.post("/login", from_its_page, name="far", password=PASSWORD).status == 403
-        cookie = proxy.post("/login", from_its_page, name="far", password=PASSWORD).headers["Set-Cookie"]
-        assert cookie.startswith("__Host-judge=") and "Secure" in cookie
-        attempt(proxy, "far", PASSWORD, {"X-Forwarded-For": "2001:db8::1:2, 127.0.0.3"})
-        seen = [line.rpartition("=")[2] for line in site.log.read_text().splitlines() if " login " in line]
-        assert seen == ["127.0.0.1", "192.0.2.2", "2001:db8::/64"]
+    site.password("far")
+    direct, proxy = site.visitor(), Visitor(site.port, "127.0.0.8")
+    assert (
+        "Secure" not in direct.post("/login", forwarded, name="far", password=PASSWORD).headers["Set-Cookie"]
+    )
+    assert direct.post("/login", from_its_page, name="far", password=PASSWORD).status == 403
+    cookie = proxy.post("/login", from_its_page, name="far", password=PASSWORD).headers["Set-Cookie"]
+    assert cookie.startswith("__Host-judge=") and "Secure" in cookie
+    attempt(proxy, "far", PASSWORD, {"X-Forwarded-For": "2001:db8::1:2, 127.0.0.9"})
+    seen = [
+        line.rpartition("=")[2] for line in site.log.read_text().splitlines() if " login user=far " in line
+    ]
+    assert seen == ["127.0.0.1", "192.0.2.2", "2001:db8::/64"]

@@ -125,14 +125,14 @@ def test_what_is_wrong_with_a_form_is_said(site):
 
 
 def test_the_place_in_line_and_each_test_appear(site):
-    user = site.visitor("waiter")
+    user, jury = site.visitor("waiter"), site.visitor("judy", "jury")
     blocker = site.submit("import time\ntime.sleep(0.5)\n" + RIGHT)
     worker = psutil.Process(site.worker_of(blocker))
     worker.suspend()
     try:
         id = submitted(user.post("/submissions", source="import time\ntime.sleep(0.3)\n" + RIGHT, **PYTHON))
         assert texts(user, f"/submissions/{id}", ".verdict h2") == ["Queued: number 1 in line"]
-        assert texts(site.visitor("judy", "jury"), "/jury/queue", ".outcome .tag") == ["Running", "Queued"]
+        assert texts(jury, "/jury/queue", ".outcome .tag") == ["Running", "Queued"]
         events = user.events(f"/submissions/{id}/live")
         assert "number 1 in line" in next(events)[1]
     finally:

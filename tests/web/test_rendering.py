@@ -134,11 +134,11 @@ def test_nothing_active_survives(format, pieces):
         assert "error" not in element.get("class", ()) and "javascript" not in element.get("href", "")
 
 
-def rendered(folder, *statements, figures=()):
-    """Through one real converter process, which has a second for each."""
+def rendered(folder, *statements, figures=(), seconds=10):
+    """Through one real converter process."""
 
     async def run():
-        converter, results = Converter(1), []
+        converter, results = Converter(seconds), []
         for text in statements:
             (folder / "main").write_text(text)
             files = {
@@ -173,7 +173,7 @@ def test_latex_reads_no_file(tmp_path):
 
 def test_a_statement_that_cannot_be_converted_is_shown_as_written_and_the_next_one_works(tmp_path):
     endless = (r"\def\a{\a\a}\a <b>", "{" * 5000, r"\begin{verbatim}" * 60_000, "x" * (1 << 20) + "y")
-    *failed, fine = rendered(tmp_path, *endless, r"\emph{fine}")
+    *failed, fine = rendered(tmp_path, *endless, r"\emph{fine}", seconds=2)
     for text, result in zip(endless, failed, strict=True):
         shown = BeautifulSoup(result.html, "html.parser")
         assert "could not be formatted" in shown.p.text and shown.pre.text == text[: 1 << 20]

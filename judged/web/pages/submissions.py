@@ -30,7 +30,9 @@ from judged.web.shared import SHARED
 
 _SHOWN_BYTES = 256 << 10  # of all of a submission's files; the rest can be downloaded
 _HIGHLIGHTED_FILES = 10
-_PATIENCE_SECONDS = 3  # for the colours
+# Colours are a nicety: past either of these, a source is shown without them.
+_PATIENCE_SECONDS = 1
+_MOST_WAITING = 16
 _GAP_SECONDS = 0.1
 
 
@@ -87,9 +89,10 @@ async def _show(call: Call) -> web.Response:
         listings.append(Listing(name, content.decode("utf-8-sig", errors="replace") if shown else ""))
         room -= len(content) * shown
     coloured: list[Rendered] = []
-    with suppress(TimeoutError):
-        async with asyncio.timeout(_PATIENCE_SECONDS):
-            coloured = await shared.sources.get(id, partial(_colour, shared.source_converter, listings))
+    if shared.sources.unfinished() < _MOST_WAITING:
+        with suppress(TimeoutError):
+            async with asyncio.timeout(_PATIENCE_SECONDS):
+                coloured = await shared.sources.get(id, partial(_colour, shared.source_converter, listings))
     sources = [
         (listing, Markup(done.html) if done and done.html else escape(listing.text))
         for listing, done in zip_longest(listings, coloured)

@@ -73,6 +73,9 @@ class Once(Generic[T]):
         self._most = most
         self._tasks: OrderedDict[Hashable, asyncio.Future[T]] = OrderedDict()
 
+    def unfinished(self) -> int:
+        return sum(not task.done() for task in self._tasks.values())
+
     async def get(self, key: Hashable, make: Callable[[], Awaitable[T]]) -> T:
         task = self._tasks.get(key)
         if task is None or (task.done() and (task.cancelled() or task.exception())):
