@@ -64,7 +64,8 @@ def _try_junk(
     for test in tests:
         run = _rule(shop, checker, test, (_JUNK | _ODD)[what], cancel)
         if run.verdict == "IE":
-            return error("checker-failed", path, f"given {what} on {test.name}, {run.message}")
+            finding = warning if what == "random bytes" else error  # few contestants print what is not text
+            return finding("checker-failed", path, f"given {what} on {test.name}, {run.message}")
         if what in _ODD or run.verdict != "AC" or _earns_nothing(shop, test, run):
             return None
     if shop.problem.limits.passes > 1:  # the first pass may take anything

@@ -76,6 +76,9 @@ BROKEN = {
         {CHECKER: checker(f"read == -1 || ({STRICT})")}, "warning junk-accepted output_validator"),
     "checker_that_crashes_on_a_negative_number": (
         {CHECKER: checker(STRICT, "if (n < 0) abort();")}, "error checker-failed output_validator"),
+    "checker_that_crashes_on_binary_output": (
+        {CHECKER: checker(STRICT, "if (getchar() > 127) abort();")},
+        "warning checker-failed output_validator"),
     "checker_that_crashes_on_one_test": (
         {CHECKER: checker(STRICT, "if (n == 3) return 1;")}, f"error checker-failed {ACCEPTED}"),
     "no_solution": ({"submissions": None}, "error no-accepted-solution "),
