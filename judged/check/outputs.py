@@ -16,7 +16,7 @@ from judged.judging.scores import case_of
 from judged.packages.model import File, Finding, Test
 from judged.sandbox import Cancel
 
-NOISE = b"\xff\x00" + hashlib.shake_128().digest(500)
+NOISE = b"\xfe\x00" + hashlib.shake_128().digest(500)  # not 0xff first: testlib takes that for the end
 _JUNK = {"an empty output": b"", "a line of junk": b"junk ?! 1x2 #\n", "random bytes": NOISE}
 # These may even be right, so all that is asked is that the checker survives them.
 _ODD = {"the output -1": b"-1\n", "a 30-digit number": b"9" * 30 + b"\n"}
