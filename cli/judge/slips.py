@@ -33,7 +33,7 @@ _HEAD = """<!doctype html>
   h2 { margin: 0; font-size: 13pt }
   p, dt { margin: 0; color: #555 }
   dl { display: grid; grid-template-columns: auto 1fr; gap: 1mm 4mm; align-items: baseline; margin: 3mm 0 0 }
-  dd { margin: 0; font: 13pt monospace; white-space: pre-wrap }
+  dd { margin: 0; font: 11pt monospace; white-space: pre-wrap }
 </style>
 """
 

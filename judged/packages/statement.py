@@ -3,17 +3,21 @@
 import posixpath
 import re
 from typing import get_args
+from urllib.parse import unquote
 
 from judged.packages.model import File, Statement, StatementFormat
 from judged.packages.reader import Reader, join
 
 FORMATS: tuple[StatementFormat, ...] = get_args(StatementFormat)
 _IMAGES = (".png", ".jpg", ".jpeg", ".svg", ".gif", ".webp", ".pdf")
+# A name with spaces or punctuation stands in LaTeX's braces, HTML's quotes or Markdown's angle brackets.
+_NAMES = (r"[\w./+%-]+", r"\{([^{}\n]{1,200})\}", r'="([^"\n]{1,200})"', r"\(<([^<>\n]{1,200})>")
 
 
 def with_images(reader: Reader, folder: str, name: str, main: File, text: str) -> Statement:
     """Only the images that the text names go with it: the same folder often holds the editorial's."""
-    words = {word.removeprefix("./").lstrip("/") for word in re.findall(r"[\w./+-]+", text)}
+    found = {word for pattern in _NAMES for word in re.findall(pattern, text)}
+    words = {unquote(word).strip().removeprefix("./").lstrip("/") for word in found}
     images = {}
     for word in sorted(words):
         if word.lower().endswith(_IMAGES) and word.count("/") < 8 and reader.exists(join(folder, word)):

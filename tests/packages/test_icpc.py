@@ -210,6 +210,13 @@ def test_the_statement_takes_its_own_images_and_nothing_else_from_its_folder(loa
     assert list(problem.attachments) == ["tool.py"]
 
 
+def test_an_images_name_may_hold_spaces(loaded):
+    text = '\\includegraphics{a (1), b.png} <img src="c d.png"> ![](<e f.png>) ![](g%20h.png)'
+    images = {"a (1), b.png", "c d.png", "e f.png", "g h.png"}
+    files = {f"problem_statement/{name}": text for name in (*images, "problem.tex", "proof 2.png")}
+    assert set(loaded(icpc("", files)).problem.statement.files) == images | {"problem.tex"}
+
+
 def test_an_interactive_sample_shows_its_transcript_and_not_its_secret(loaded):
     files = {"data/sample/1.interaction": "<1\n", "data/sample/1.in.download": "d", **OLD_CHECKER}
     problem = loaded(icpc("validation: custom interactive", files | pairs("sample/2"))).problem

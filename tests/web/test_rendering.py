@@ -58,6 +58,7 @@ def soup(format, text):
         ),
         ("tex", r"a\footnote{b}\iffalse c\fi", "p, #fn1", ["a1", "b"]),
         ("tex", r"\href{https://a.invalid/%20\#b}{c}", "a[href='https://a.invalid/%20#b']", ["c"]),
+        ("tex", "a % no\rb\r\rc", "p", ["a b", "c"]),
         ("tex", r"At most \maxn.", ".missing", [r"\maxn"]),
     ],
 )

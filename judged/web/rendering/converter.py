@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 import resource
 import signal
 import sys
@@ -28,7 +29,7 @@ def convert(draft: Draft) -> Rendered:
         "html": markup.from_html,
         "txt": markup.from_text,
     }
-    text = draft.text.replace("\r\n", "\n").replace("\0", "")
+    text = re.sub(r"\r\n?", "\n", draft.text).replace("\0", "")
     html = sanitiser.sanitise(write[draft.format](text), draft.images, draft.image_url)
     if len(html) > _LONGEST_HTML:
         raise ValueError("it is too long")
