@@ -16,7 +16,7 @@ from judged.errors import InputError
 from judged.judging.selection import language_for
 from judged.languages import Language, self_test_source
 from judged.packages.model import File, Problem
-from judged.store import versions
+from judged.store import contests, versions
 from judged.store.accounts import Account
 from judged.store.database import Connection
 from judged.store.versions import Folder, Version
@@ -215,7 +215,8 @@ async def _publish(
         version = daemon.catalog.publish(db, place(db, taken.problem) if place else taken.problem)
         if folder:
             versions.set_folder(db, folder, Folder(version.problem, taken.stamp))
-        daemon.audit(db, actor, "publish", f"{version.problem} version {version.number}")
+        for contest in [one.id for one in contests.holding(db, version.problem)] or (None,):
+            daemon.audit(db, actor, "publish", f"{version.problem} version {version.number}", contest)
         return version
 
     async with daemon.catalog.keeping_files():

@@ -66,8 +66,9 @@ async def settle(daemon: Daemon, actor: Account, id: int, action: Action) -> Rej
         _check(db, _get(db, id), action)
         switch = {"apply": rejudges.apply, "cancel": rejudges.cancel, "rollback": rejudges.roll_back}[action]
         switched = switch(db, id)
-        standings.switched(db, switched, action == "rollback", daemon.clock())
-        daemon.audit(db, actor, f"{action} rejudge", str(id))
+        contests = standings.switched(db, switched, action == "rollback", daemon.clock())
+        for contest in contests or (None,):
+            daemon.audit(db, actor, f"{action} rejudge", str(id), contest)
         return _get(db, id), switched
 
     rejudge, switched = await daemon.db.write(write, heavy=True)

@@ -115,6 +115,10 @@ def top_hundred(daemon, teams):
     )
 
 
+def cpu_seconds(daemon):
+    return sum(psutil.Process(daemon.process.pid).cpu_times()[:2])
+
+
 def rebuild(daemon, teams):
     """Submissions go on meanwhile, and for a while after, when the old standings are freed."""
     caller, dice, taken, done = Caller(daemon), random.Random(3), [], threading.Event()
@@ -128,11 +132,11 @@ def rebuild(daemon, teams):
     submitting.start()
     try:
         time.sleep(3)
-        calm, began = len(taken), time.perf_counter()
+        calm, began, cpu = len(taken), time.perf_counter(), cpu_seconds(daemon)
         daemon.ok("PATCH", PATH, {"name": "rebuilt"})
         while daemon.get(f"{PATH}/leaderboard?limit=1")["name"] != "rebuilt":
             pass
-        seconds = time.perf_counter() - began
+        seconds, cpu = time.perf_counter() - began, cpu_seconds(daemon) - cpu
         time.sleep(1)
     finally:
         done.set()
@@ -141,7 +145,10 @@ def rebuild(daemon, teams):
     flowing = report(
         "Submitting, during it", spread(taken[calm:]), "p99 < 100 ms", percentile(taken[calm:], 0.99) < 0.1
     )
-    return report("The rebuild", f"{seconds:.1f} s", "< 10 s", seconds < 10) and flowing
+    return (
+        report("The rebuild", f"{seconds:.1f} s, {cpu:.1f} s of the daemon's CPU", "< 10 s", seconds < 10)
+        and flowing
+    )
 
 
 def main():

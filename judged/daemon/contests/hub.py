@@ -15,6 +15,7 @@ from judged.store.database import Connection, StorageError
 if TYPE_CHECKING:
     from judged.daemon.core import Daemon
 
+_MOST_UPDATES = 200  # at once; more would stall the event loop, which a rebuild does not
 _LONGEST_SLEEP_SECONDS = 30  # the wall clock may be stepped meanwhile
 
 
@@ -31,11 +32,11 @@ class Contests:
             self._projections[contest.id] = Projection(self._daemon, contest.id)
         return self._projections[contest.id]
 
-    def refresh(self) -> None:
+    def refresh(self, anyway: bool = False) -> None:
         """Call this after committing a change to a contest or its teams."""
         self._edited.set()
         for projection in self._projections.values():
-            projection.refresh()
+            projection.refresh(anyway)
 
     def any_running(self) -> bool:
         now = self._daemon.clock()
@@ -89,6 +90,9 @@ class Contests:
 
     def _changed(self, ids: Sequence[int]) -> None:
         if not self._projections:
+            return
+        if len(ids) > _MOST_UPDATES:
+            self.refresh(anyway=True)
             return
         cells = contests.cells_of(self._daemon.db.reader, list(ids))
         if len(cells) != 1:

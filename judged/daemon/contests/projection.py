@@ -65,6 +65,7 @@ class Projection:
         self._id = contest_id
         self._standings: Standings | None = None
         self._revision: int | None = None
+        self._stale = False  # whatever the revision says
         self._rebuilt: asyncio.Event | None = None  # there while a rebuild goes on
         self._missed: set[tuple[str, str | None]] = set()  # by that rebuild
 
@@ -81,9 +82,12 @@ class Projection:
             raise not_found(f"contest {self._id}")
         raise JudgeError(f"the standings of {self._id} could not be built; see the daemon's log")
 
-    def refresh(self) -> None:
+    def refresh(self, anyway: bool = False) -> None:
         """Starts a rebuild if the contest has changed."""
-        if not self._rebuilt and contests.revision(self._daemon.db.reader, self._id) != self._revision:
+        self._stale |= anyway
+        if self._rebuilt:
+            return
+        if self._stale or contests.revision(self._daemon.db.reader, self._id) != self._revision:
             self._rebuilt = asyncio.Event()
             self._daemon.spawn(self._rebuild(self._rebuilt))
 
@@ -118,6 +122,7 @@ class Projection:
 
     def _steps(self) -> Iterator[None]:
         """Builds new standings beside the old ones, and switches to them in the last step."""
+        self._stale = False
         self._missed.clear()
         with closing(connect_to_read(self._daemon.db.path)) as db, db:
             revision, contest = contests.revision(db, self._id), contests.get(db, self._id)

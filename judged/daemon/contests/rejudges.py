@@ -59,8 +59,8 @@ def _changed(run: Run, change: Change) -> Run:
     return Run(run.id, run.time_ms, change.new_verdict, change.new_score, subtasks)
 
 
-def switched(db: Connection, ids: list[int], rolled_back: bool, now_ms: int) -> None:
-    """Call this in the transaction that applies a rejudge or rolls it back."""
+def switched(db: Connection, ids: list[int], rolled_back: bool, now_ms: int) -> list[str]:
+    """Call this in the transaction that applies a rejudge or rolls it back. Returns the contests touched."""
     touched: dict[str, set[str]] = defaultdict(set)
     for id, team, problem in contests.cells_of(db, ids):
         if id and team:
@@ -74,3 +74,4 @@ def switched(db: Connection, ids: list[int], rolled_back: bool, now_ms: int) -> 
             what = "have their results from before a rejudge back" if rolled_back else "were rejudged"
             text = f"{which} {what}. The standings are up to date."
             messages.add(db, id, Message(id=0, kind="announcement", time_ms=now_ms, text=text))
+    return sorted(touched)

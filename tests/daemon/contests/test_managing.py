@@ -38,7 +38,8 @@ def test_override_ignore_and_disqualify_are_undoable_and_logged(arena):
     contest.do("PATCH", "/teams/bob", {"disqualified": False})
     assert contest.table() == judged
     log = contest.get("/log")["log"]
-    assert [entry["action"] for entry in log][-5:] == ["override"] * 3 + ["edit team"] * 2
+    actions = ["override", "override", "apply rejudge", "override", "edit team", "edit team"]
+    assert [entry["action"] for entry in log][-6:] == actions
     assert "a printer fault" in str(log)
 
 

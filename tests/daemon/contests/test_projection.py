@@ -46,6 +46,13 @@ def test_verdicts_that_arrive_during_a_rebuild_are_not_lost(tmp_path):
             live, fresh = await rebuild, built(db, settings)
             assert leaderboard(live.jury, AFTER) == leaderboard(fresh.jury, AFTER)
             assert leaderboard(live.public, AFTER) == leaderboard(fresh.public, AFTER)
+            for id in range(1, 300):  # too many to take one by one
+                flip(db, id)
+            daemon.changed(range(1, 300))
+            while await projection.standings() is live:
+                await asyncio.sleep(0)
+            rebuilt = await projection.standings()
+            assert leaderboard(rebuilt.jury, AFTER) == leaderboard(built(db, settings).jury, AFTER)
             await daemon.db.close()
 
     asyncio.run(main())
