@@ -5,11 +5,14 @@ import subprocess
 import sys
 from pathlib import Path
 
-NEEDS_FOLDER = {"check": "PACKAGES", "similarity": "CONPLAG"}
+conplag = os.environ.get("CONPLAG")
+ARGUMENTS = {
+    "check": os.environ.get("PACKAGES", "").split(),
+    "similarity": ["--conplag", conplag] if conplag else [],
+}
 
 status = 0
 for name in sys.argv[1:] or sorted(path.stem for path in Path(__file__).parent.glob("[a-z]*.py")):
     print(f"\n== {name}", flush=True)
-    folders = os.environ.get(NEEDS_FOLDER.get(name, ""), "").split()
-    status |= subprocess.call([sys.executable, "-m", f"tests.benchmarks.{name}", *folders])
+    status |= subprocess.call([sys.executable, "-m", f"tests.benchmarks.{name}", *ARGUMENTS.get(name, ())])
 sys.exit(bool(status))
