@@ -65,7 +65,7 @@ def test_a_team_plays_a_contest(site, visit):
     assert projector.locator("tbody .team").all_inner_texts() == ["bees", "ants"]
     assert projector.locator("tbody .rank").all_inner_texts() == ["1", "2"]
 
-    jury = visit(site, "/contests/play/clarifications", "judy", "jury")
+    jury = visit(site, "/contests/play/clarifications", "jury", "jury")
     team.get_by_role("link", name="Clarifications").click()
     team.get_by_label("Question").fill("Can <b>a</b> be negative?")
     team.get_by_role("button", name="Ask").click()
@@ -115,7 +115,7 @@ def test_no_page_is_wider_than_a_phone(site, visit):
     cup = site.contest("phone", ["a-team-with-a-rather-long-name"], name="W" * 60)
     id = cup.play("a-team-with-a-rather-long-name", WRONG + "#" * 300)["submission_id"]
     cup.do("POST", "/messages", {"text": "W" * 300})
-    page = visit(site, "/", "judy", "jury", viewport={"width": 360, "height": 700})
+    page = visit(site, "/", "jury", "jury", viewport={"width": 360, "height": 700})
     paths = [f"/contests/phone{tail}" for tail in ("", "/problems/A", "/scoreboard", "/clarifications")]
     for path in (*paths, "/", f"/submissions/{id}", "/jury/submissions", "/jury/queue"):
         page.goto(site.url + path)

@@ -74,16 +74,16 @@ def test_a_problems_page_is_each_viewers_own(site):
     cup = site.contest("own", ["own1", "own2"], languages="python3")
     cup.do("PATCH", "/teams/own2", {"extra_time": "60m"})
     visitors = {name: site.visitor(name) for name in ("own1", "own2")} | {
-        "judy": site.visitor("judy", "jury")
+        "jury": site.visitor("jury", "jury")
     }
-    for minute, may_submit in (5, {"own1", "own2", "judy"}), (110, {"own2", "judy"}):
+    for minute, may_submit in (5, {"own1", "own2", "jury"}), (110, {"own2", "jury"}):
         site.at(minute)
         for name, visitor in visitors.items():
             page = BeautifulSoup(visitor.text("/contests/own/problems/A"), "html.parser")
             assert page.select_one(".account bdi").text == name
             assert {field["value"] for field in page.select("[name=csrf]")} == {visitor.csrf}
             assert [option["value"] for option in page("option")] == ["", "python3"] * (name in may_submit)
-            assert ("Queue" in page.nav.text) == (name == "judy")
+            assert ("Queue" in page.nav.text) == (name == "jury")
 
 
 def test_a_double_click_submits_once_and_an_edit_again(site):
@@ -125,7 +125,7 @@ def test_what_is_wrong_with_a_form_is_said(site):
 
 
 def test_the_place_in_line_and_each_test_appear(site):
-    user, jury = site.visitor("waiter"), site.visitor("judy", "jury")
+    user, jury = site.visitor("waiter"), site.visitor("jury", "jury")
     blocker = site.submit("import time\ntime.sleep(0.5)\n" + RIGHT)
     worker = psutil.Process(site.worker_of(blocker))
     worker.suspend()
@@ -143,7 +143,7 @@ def test_the_place_in_line_and_each_test_appear(site):
 
 
 def test_the_jury_filters_submissions_and_sees_the_difference(site):
-    cup, jury = site.contest("sift", ["sift1", "sift2"]), site.visitor("judy", "jury")
+    cup, jury = site.contest("sift", ["sift1", "sift2"]), site.visitor("jury", "jury")
     plays = ("sift1", RIGHT, "A"), ("sift1", RIGHT_ON_SAMPLES, "B"), ("sift2", WRONG, "A")
     a, b, c = (f"#{cup.play(*play)['submission_id']}" for play in plays)
     wanted = {
@@ -199,7 +199,7 @@ def test_a_scored_contest_shows_points(site):
 
 def test_an_answer_reaches_only_those_it_is_for(site):
     cup = site.contest("talk", ["asker", "bystander"])
-    asker, other, jury = site.visitor("asker"), site.visitor("bystander"), site.visitor("judy", "jury")
+    asker, other, jury = site.visitor("asker"), site.visitor("bystander"), site.visitor("jury", "jury")
     for question, to in ("private?", "team"), ("general?", "everyone"):
         asker.post("/contests/talk/questions", text=question, problem="A")
         jury.post(

@@ -56,13 +56,13 @@ def test_an_echoed_secret_is_shown_only_at_the_full_level(site, level, in_contes
         assert leaks >= {f"/submissions/{ids[0]}", f"/v1/submissions/{ids[1]}", ids[0]}
     else:
         assert not leaks
-    assert SECRET in site.visitor("judy", "jury").text(f"/submissions/{ids[0]}")
+    assert SECRET in site.visitor("jury", "jury").text(f"/submissions/{ids[0]}")
 
 
 def test_frozen_verdicts_change_no_page_of_a_rival(site):
     cup = site.contest("cold", ["cold1", "cold2"], public_scoreboard=True)
     id = cup.play("cold1", WRONG, minute=90)["submission_id"]
-    rival, jury = site.visitor("cold2"), site.visitor("judy", "jury")
+    rival, jury = site.visitor("cold2"), site.visitor("jury", "jury")
     jury_board = jury.text("/contests/cold/scoreboard?jury=1")
     before = everything(rival, "cold", "cold-a", [id])
     site.ok("POST", f"/v1/submissions/{id}/override", {"verdict": "AC"})
@@ -88,7 +88,7 @@ def test_other_peoples_text_stays_text(site):
         "/teams",
         {"roster": {"logins": [], "teams": [{"id": "marked", "name": markup, "organization": markup}]}},
     )
-    team, jury = site.visitor("marked"), site.visitor("judy", "jury")
+    team, jury = site.visitor("marked"), site.visitor("jury", "jury")
     form = {"problem": "A", "contest": "marked"}
     sources = [
         ("a.c", f"#error {markup}\n"),
