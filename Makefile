@@ -1,5 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# The tests and benchmarks start thousands of interpreters.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: run test test-levels test-install lint bench dist clean
 
@@ -29,7 +31,7 @@ bench: $(BIN)/.installed
 dist: $(BIN)/.installed
 	rm -rf dist
 	$(BIN)/pip wheel --quiet --no-deps --wheel-dir dist .
-	$(BIN)/shiv --quiet --console-script judge --extend-pythonpath --output-file dist/judge \
+	$(BIN)/shiv --quiet --console-script judge --extend-pythonpath --compile-pyc --output-file dist/judge \
 		--python "/usr/bin/env $$(basename $$(realpath $(BIN)/python))" dist/*.whl
 
 clean:
