@@ -2,6 +2,7 @@
 
 import os
 import sys
+from collections.abc import Callable
 from pathlib import Path
 
 from msgspec import Struct
@@ -16,11 +17,15 @@ from judged.judging.engine import Engine, Report
 from judged.judging.options import Options
 from judged.judging.results import Judgement
 from judged.judging.runcache import RunCache
-from judged.judging.timelimit import judge_package
+from judged.judging.timelimit import MEASURING_MS, judge_package
 from judged.packages import load, read_source
 from judged.packages.model import Package
 from judged.sandbox import MIB, Sandbox
 from judged.source import Source
+
+# Findings that mean the problem is not judged as its author wrote it.
+_SURPRISES = {"unpaired-file", "no-secret-tests", "unknown-key", "repeated-key", "conflicting-limits"}
+_SURPRISES |= {"unused-validator", "bad-scoring"}
 
 
 class Request(Struct, frozen=True, kw_only=True):
@@ -58,37 +63,34 @@ def _once(engine: Engine, request: Request) -> int:
             input_shown_bytes=package.problem.limits.output_mib * MIB,
             jury=jury,
         )
-        if request.json:
-            judgement = (
-                _write_answers(engine, package, source, options, lambda event: None, work)
-                if request.write_answers
-                else judge_package(engine, package, source, options, lambda event: None)[0]
-            )
-            print_json(judgement)
-            return exit_status(judgement.verdict)
-        with Progress() as progress:
-            view = RunView(
-                progress, package.problem, request.source.absolute().name, options.input is not None
-            )
+
+        def judge(report: Report, inferring: Callable[[], None]) -> tuple[Judgement, int | None]:
             if request.write_answers:
-                judgement, time_ms = _write_answers(engine, package, source, options, view.report, work), None
-            else:
-                judgement, time_ms = judge_package(
-                    engine, package, source, options, view.report, view.inferring
-                )
-            view.finish(judgement, time_ms)
+                return _write_answers(engine, package, source, options, report, work), None
+            return judge_package(engine, package, source, options, report, inferring)
+
+        if request.json:
+            judgement, _ = judge(lambda event: None, lambda: None)
+            print_json(judgement)
+        else:
+            with Progress() as progress:
+                name = request.source.absolute().name
+                view = RunView(progress, package.problem, name, options.input is not None)
+                judgement, time_ms = judge(view.report, view.inferring)
+                view.finish(judgement, time_ms)
         return exit_status(judgement.verdict)
 
 
 def _load(request: Request, work: Path) -> Package:
     package = load(request.problem, work, unanswered=request.write_answers or request.own_input is not None)
-    if not request.write_answers:
-        for finding in package.findings:
-            if finding.code in ("unpaired-file", "no-secret-tests"):
-                print(plain(f"judge: warning: {finding.path}: {finding.message}"), file=sys.stderr)
+    for finding in package.findings:
+        if finding.code in _SURPRISES and not (request.write_answers and finding.code == "unpaired-file"):
+            print(plain(f"judge: warning: {finding.path}: {finding.message}"), file=sys.stderr)
     stated = package.problem.limits
     limits = replace(
-        stated, time_ms=request.time_ms or stated.time_ms, memory_mib=request.memory_mib or stated.memory_mib
+        stated,
+        time_ms=request.time_ms or stated.time_ms or (MEASURING_MS if request.write_answers else None),
+        memory_mib=request.memory_mib or stated.memory_mib,
     )
     return replace(package, problem=replace(package.problem, limits=limits))
 

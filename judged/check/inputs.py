@@ -15,9 +15,10 @@ from judged.judging.verdicts import ending, unstarved
 from judged.languages import Program
 from judged.packages import digest
 from judged.packages.model import Finding, InputValidator, Test
-from judged.sandbox import Cancel, Content
+from judged.sandbox import MIB, Cancel, Content
 
 Built = tuple[InputValidator, Program]
+_MOST_COPIED = 8 * MIB  # an input with junk after it is made in memory, at every check
 
 
 def check_inputs(shop: Workshop, with_junk: bool) -> list[Finding]:
@@ -78,8 +79,10 @@ def _must_fail(shop: Workshop, built: list[Built], test: Test, cancel: Cancel) -
 
 
 def _must_fail_junk(shop: Workshop, built: list[Built], test: Test, cancel: Cancel) -> Finding | None:
-    followed = Path(test.input.path).read_bytes() + NOISE
-    for what, junk in (("random bytes", NOISE), (f"random bytes after the end of {test.name}", followed)):
+    kinds = {"random bytes": NOISE}
+    if test.input.size <= _MOST_COPIED:
+        kinds[f"random bytes after the end of {test.name}"] = Path(test.input.path).read_bytes() + NOISE
+    for what, junk in kinds.items():
         if all(_validate(shop, each, test, cancel, junk).verdict == "AC" for each in built):
             return warning("lax-input-validator", built[0][0].path, f"no input validator rejects {what}")
     return None

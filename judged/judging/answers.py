@@ -11,7 +11,6 @@ from judged.judging.engine import Engine, Report
 from judged.judging.options import Options
 from judged.judging.results import Judgement, Run
 from judged.judging.submission import Executable, Submission
-from judged.judging.timelimit import MEASURING_MS, with_time_limit
 from judged.packages.model import File, Group, Package, Test
 from judged.sandbox import Cancel
 from judged.source import Source
@@ -43,7 +42,6 @@ def write_answers(
     for name, draft in drafts.items():
         tests[name] = replace(tests[name], answer=File(path=str(draft), size=0))
     flat = replace(problem, root=Group(name="", children=tuple(tests.values())), scored=False)
-    flat = with_time_limit(flat, problem.limits.time_ms or MEASURING_MS)
     judgement = Engine(engine.sandbox, engine.cache, run).judge(flat, source, options, report)
     if judgement.verdict != "AC":
         return judgement, []

@@ -67,7 +67,7 @@ def subtasks(root: Group) -> list[Group]:
 def best_score(node: Group | Test) -> Fraction | None:
     """The most that can be scored, where the package bounds it."""
     if isinstance(node, Test):
-        unbounded = node.accept_score is None or node.checker_score == "required"
+        unbounded = node.accept_score is None or node.checker_score in ("required", "optional")
         return None if unbounded else Fraction(node.accept_score or 0)
     stated = None if node.max_score is None else Fraction(node.max_score)
     parts = [best_score(child) for child in node.children if isinstance(child, Test) or child.counts]

@@ -9,6 +9,8 @@ Under a time limit T, a remembered run
 - that took more than the borderline above T is TLE;
 - that was not TLE, and kept within both of T's clocks, keeps its verdict.
 Any other is run again. An IE is never remembered.
+
+Each program's runs are one file, its shelf. The shelves used longest ago go when there are too many.
 """
 
 import hashlib
@@ -27,9 +29,11 @@ from judged.judging.submission import Executable, Submission
 from judged.judging.verdicts import BORDERLINE, too_slow, wall_limit_ms
 from judged.packages import digest
 from judged.packages.model import Problem, Test
-from judged.sandbox import Cancel
+from judged.sandbox import MIB, Cancel
 
 _ENTRY = msgspec.json.Decoder(tuple[str, Run])
+_MAX_BYTES = 256 * MIB
+_LEAST_BYTES = 8192  # what a small shelf counts as, which bounds their number
 
 
 class RunCache:
@@ -39,6 +43,7 @@ class RunCache:
         self._folder = cache and cache / "runs"
         self._shelves: dict[str, dict[str, Run]] = {}
         self._lock = threading.Lock()
+        self._pruned = False
 
     def run(self, submission: Submission, test: Test, time_ms: int, cancel: Cancel | None = None) -> Run:
         """As `submission.run`, but from memory where the rule above allows."""
@@ -52,24 +57,27 @@ class RunCache:
         """What `run` would return, if it would not have to run anything."""
         if not isinstance(submission, Executable):
             return None
-        run = self._shelf(_shelf_name(submission)).get(key_of_test(test))
+        run = self.shelf(_shelf_name(submission)).get(key_of_test(test))
         return run and under_limit(run, submission.allowed_ms(time_ms))
 
     def remembered(self, shelf: str, key: str, make: Callable[[], Run]) -> Run:
         """For the runs of other programs, such as validators. The two keys must cover all that matters."""
-        return self._shelf(shelf).get(key) or self._keep(shelf, key, make())
+        return self.shelf(shelf).get(key) or self._keep(shelf, key, make())
 
     def _keep(self, shelf: str, key: str, run: Run) -> Run:
         if run.verdict != "IE":
-            self._shelf(shelf)[key] = run
+            self.shelf(shelf)[key] = run
             if self._folder:
+                if not self._pruned:
+                    self._pruned = True
+                    _prune(self._folder)
                 # One appending write per entry, so that other processes' entries never interleave with it.
                 with open(self._folder / shelf, "ab", buffering=0) as file:
                     file.write(b"\n" + msgspec.json.encode((key, run)))
         return run
 
-    def _shelf(self, name: str) -> dict[str, Run]:
-        """One program's runs, by test."""
+    def shelf(self, name: str) -> dict[str, Run]:
+        """All that is remembered under one name, by key."""
         with self._lock:
             if name not in self._shelves:
                 self._shelves[name] = _read_shelf(self._folder / name) if self._folder else {}
@@ -114,11 +122,24 @@ def _read_shelf(path: Path) -> dict[str, Run]:
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     shelf = {}
     with suppress(FileNotFoundError):
+        os.utime(path)
         for line in path.read_bytes().splitlines():
             with suppress(msgspec.DecodeError, UnicodeDecodeError):  # cut short by a crash or a full disk
                 key, run = _ENTRY.decode(line)
                 shelf[key] = run
     return shelf
+
+
+def _prune(folder: Path) -> None:
+    shelves = []
+    for entry in os.scandir(folder):
+        with suppress(FileNotFoundError):
+            shelves.append((entry.stat().st_mtime, entry.stat().st_size, entry.path))
+    total = 0
+    for _, size, path in sorted(shelves, reverse=True):
+        total += max(size, _LEAST_BYTES)
+        if total > _MAX_BYTES:
+            Path(path).unlink(missing_ok=True)
 
 
 @cache

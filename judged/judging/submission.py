@@ -140,7 +140,7 @@ class Executable:
             memory_bytes=self.memory_mib * MIB,
             output_bytes=output_bytes,
             # Files count as memory, so an endless output file must meet this cap first to be OLE.
-            scratch_bytes=output_bytes + MIB if problem.output_name else 64 * MIB,
+            scratch_bytes=output_bytes + MIB if problem.output_name else max(64 * MIB, output_bytes),
         )
         collect = (problem.output_name,) if problem.output_name else ()
         return self._program.command(limits, args=test.args, files=files, collect=collect)

@@ -4,7 +4,6 @@ import math
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
-from pathlib import Path
 
 from msgspec.structs import replace
 
@@ -12,7 +11,7 @@ from judged.errors import InputError, JudgeError
 from judged.judging.checkers import Checker, helper_sources
 from judged.judging.engine import Engine, Report
 from judged.judging.options import Options
-from judged.judging.results import CaseDone, Event, Judgement
+from judged.judging.results import CaseDone, Event, Judgement, Run
 from judged.judging.runcache import RunCache, conditions, key_of, key_of_test
 from judged.judging.schedule import work_of
 from judged.judging.selection import language_for
@@ -47,14 +46,13 @@ def infer_time_limit(engine: Engine, package: Package, inferring: Callable[[], N
     """
     if package.problem.output_only:
         return limit_for(package.time_rule, 0)
-    path = _cache_file(engine, package)
-    if (known := _read(path)) is not None:
-        return known
-    inferring()
-    limit = limit_for(package.time_rule, _slowest_ms(engine, package))
-    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    path.write_text(f"{limit}\n")
-    return limit
+    runs = RunCache(engine.cache)
+
+    def infer() -> Run:
+        inferring()
+        return Run(verdict="AC", limit_ms=limit_for(package.time_rule, _slowest_ms(engine, runs, package)))
+
+    return runs.remembered(_shelf_name(package), _key(package), infer).limit_ms
 
 
 def judge_package(
@@ -87,8 +85,10 @@ def judge_package(
         report_once(event)
 
     # Looking for a cached limit means hashing every test, so a problem never timed here is spared it.
-    time_ms = _read(_cache_file(engine, package)) if _cache_folder(engine, problem).exists() else None
-    if time_ms is None:
+    limits = RunCache(engine.cache).shelf(_shelf_name(package))
+    if limits and (known := limits.get(_key(package))):
+        time_ms = known.limit_ms
+    else:
         with suppress(_TooSlowToTell):
             smallest = with_time_limit(problem, limit_for(package.time_rule, 0))
             return engine.judge(smallest, source, options, report_until_slow), None
@@ -100,8 +100,8 @@ class _TooSlowToTell(Exception):
     pass
 
 
-def _slowest_ms(engine: Engine, package: Package) -> float:
-    problem, runs = package.problem, RunCache(engine.cache)
+def _slowest_ms(engine: Engine, runs: RunCache, package: Package) -> float:
+    problem = package.problem
     checker = engine.checker(problem)
     solutions = [solution for solution in package.solutions if bounding_tests(problem, solution)]
     built = in_parallel([partial(_build, engine, checker, each) for each in solutions], engine.sandbox.jobs)
@@ -136,7 +136,7 @@ def _build(engine: Engine, checker: Checker, solution: Solution) -> Submission |
         return None
 
 
-def _cache_file(engine: Engine, package: Package) -> Path:
+def _key(package: Package) -> str:
     problem = package.problem
     tests = {test.name: key_of_test(test) for test in problem.root.tests()}
     solutions = [
@@ -145,13 +145,11 @@ def _cache_file(engine: Engine, package: Package) -> Path:
         if bounding_tests(problem, each)
     ]
     jury = helper_sources(problem), problem.includes, problem.language_multipliers
-    return _cache_folder(engine, problem) / key_of(
-        conditions(problem), package.time_rule, tests, solutions, jury
-    )
+    return key_of(conditions(problem), package.time_rule, tests, solutions, jury)
 
 
-def _cache_folder(engine: Engine, problem: Problem) -> Path:
-    return engine.cache / "limits" / key_of(problem.slug)
+def _shelf_name(package: Package) -> str:
+    return key_of("time limits", package.problem.slug)
 
 
 def _toolchain(problem: Problem, source: Source) -> str | None:
@@ -159,11 +157,3 @@ def _toolchain(problem: Problem, source: Source) -> str | None:
         return toolchain(language_for(problem, source, jury=True)).fingerprint
     except InputError:
         return None
-
-
-def _read(path: Path) -> int | None:
-    with suppress(FileNotFoundError):
-        text = path.read_text()
-        if text.endswith("\n"):  # else it is half written
-            return int(text)
-    return None

@@ -108,9 +108,9 @@ def parse_settings(reader: Reader, path: str, data: bytes) -> Settings:
         return Settings(reader, path, {})
     import yaml
 
-    events = yaml.parse(data, getattr(yaml, "CBaseLoader", yaml.BaseLoader))
+    builder = _Builder(yaml.parse(data, getattr(yaml, "CBaseLoader", yaml.BaseLoader)))
     try:
-        documents = [document for document in _Builder(events).items(0) if document is not None]
+        documents = [document for document in builder.items(0) if document is not None]
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line if error.problem_mark else 0
         # Quoted with escapes, since the usual cause is a tab or a no-break space that no editor shows.
@@ -124,6 +124,8 @@ def parse_settings(reader: Reader, path: str, data: bytes) -> Settings:
     values = documents[0] if documents else {}
     if len(documents) > 1 or not isinstance(values, dict):
         raise reader.refusal(path, "broken YAML: expected one mapping, with lines such as `key: value`")
+    for key in builder.repeated:
+        reader.warn("repeated-key", path, f"{key[:80]!r} is given twice, and only the later one counts")
     return Settings(reader, path, values)
 
 
@@ -131,6 +133,7 @@ class _Builder:
     """Builds values from the parser's events, within bounds that PyYAML's own loaders do not keep."""
 
     def __init__(self, events: Iterator["yaml.Event"]) -> None:
+        self.repeated: list[str] = []  # keys
         self._events = events
         self._anchors: dict[str, tuple[object, int]] = {}
         self._weight = 0  # about the length of the text with its aliases written out
@@ -164,22 +167,23 @@ class _Builder:
         elif kind == "SequenceStartEvent":
             value = list(self.items(depth + 1))
         else:
-            value = _mapping(list(self.items(depth + 1)))
+            value = self._mapping(list(self.items(depth + 1)))
         if event.anchor:
             self._anchors[event.anchor] = value, self._weight - before
         return value
 
-
-def _mapping(items: list[object]) -> dict[str, object]:
-    mapping: dict[str, object] = {}
-    for key, value in zip(items[::2], items[1::2], strict=True):
-        if not isinstance(key, str | None):
-            raise ValueError("a key is not text")
-        if key == "<<":
-            for merged in value if isinstance(value, list) else [value]:
-                if not isinstance(merged, dict):
-                    raise ValueError("<< takes mappings")
-                mapping = merged | mapping
-        elif value is not None:
-            mapping[key or ""] = value
-    return mapping
+    def _mapping(self, items: list[object]) -> dict[str, object]:
+        merged: dict[str, object] = {}
+        own: dict[str, object] = {}
+        for key, value in zip(items[::2], items[1::2], strict=True):
+            if not isinstance(key, str | None):
+                raise ValueError("a key is not text")
+            if key == "<<":
+                for other in value if isinstance(value, list) else [value]:
+                    if not isinstance(other, dict):
+                        raise ValueError("<< takes mappings")
+                    merged = other | merged
+            elif value is not None and own.setdefault(key or "", value) != value:
+                self.repeated.append(key or "")
+                own[key or ""] = value
+        return merged | own

@@ -5,11 +5,11 @@ import os
 import tempfile
 from pathlib import Path
 
-from judged.packages.digests import digest
+from judged.packages.digests import digest, holds_cr
 from judged.packages.model import File
 from judged.packages.reader import MIB, Reader
 
-_EDGE = 8192  # how much of each end of a file is looked at to tell how it was saved
+_EDGE = 8192  # how much of each end of a file is looked at to tell it from others and how it was saved
 _TINY = 256  # as most answers are, and they often repeat
 _UTF16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 _TEXT_BYTES = bytes([*b"\t\n\v\f\r\x1a\x1b", *range(32, 256)])
@@ -42,13 +42,15 @@ class TestFiles:
         size, edges = _edges(real)
         utf16 = edges.startswith(_UTF16_MARKS) and b"\0" in edges  # as any digit or line end has
         marked = edges.startswith(codecs.BOM_UTF8)
-        if not (utf16 or marked or _has_crlf(real, size, edges)):
+        if not (utf16 or marked or b"\r" in edges or (size > len(edges) and holds_cr(real))):
             return real, size, edges
         copy = self.copy(b"").path
-        if not _convert(real, copy, utf16, start=len(codecs.BOM_UTF8) if marked else 0):
+        # Among LFs a lone CR is data. With none about, it is an old Mac's line end.
+        mac = b"\r" in edges and b"\n" not in edges
+        if not _convert(real, copy, utf16, len(codecs.BOM_UTF8) if marked else 0, mac):
             os.unlink(copy)
             return real, size, edges
-        fault = "UTF-16 text" if utf16 else "a byte order mark" if marked else "Windows line ends"
+        fault = "UTF-16 text" if utf16 else "a byte order mark" if marked else "CR or CRLF line ends"
         advice = "it is judged as if clean; save it as UTF-8 with LF line ends, as dos2unix does"
         self._reader.warn("windows-text", path, f"has {fault}; {advice}")
         return copy, *_edges(copy)
@@ -77,19 +79,8 @@ def _edges(path: str) -> tuple[int, bytes]:
         os.close(descriptor)
 
 
-def _has_crlf(path: str, size: int, edges: bytes) -> bool:
-    if b"\n" in edges or size == len(edges):
-        return b"\r" in edges and b"\r\n" in edges  # looking for one byte is many times faster
-    # Long lines and no final line end, as Notepad leaves them: the first line end tells.
-    with open(path, "rb") as stream:
-        while chunk := stream.read(MIB):
-            if (end := chunk.find(b"\n")) >= 0:
-                return os.pread(stream.fileno(), 1, stream.tell() - len(chunk) + end - 1) == b"\r"
-    return False
-
-
-def _convert(source: str, target: str, utf16: bool, start: int) -> bool:
-    """Write a clean copy, unless the file turns out to be binary."""
+def _convert(source: str, target: str, utf16: bool, start: int, mac: bool) -> bool:
+    """Write a clean copy. False if the file turns out to be binary, or clean already."""
     decoder = codecs.getincrementaldecoder("utf-16")() if utf16 else None
     held = b""  # a CR at the end of a chunk, whose LF may start the next
     with open(source, "rb") as stream, open(target, "wb") as copy:
@@ -103,6 +94,7 @@ def _convert(source: str, target: str, utf16: bool, start: int) -> bool:
             if text.translate(None, _TEXT_BYTES):
                 return False
             held = b"\r" if chunk and text.endswith(b"\r") else b""
-            copy.write(text.removesuffix(held).replace(b"\r\n", b"\n"))
+            text = text.removesuffix(held).replace(b"\r\n", b"\n")
+            copy.write(text.replace(b"\r", b"\n") if mac else text)
             if not chunk:
-                return True
+                return utf16 or mac or copy.tell() != stream.tell()

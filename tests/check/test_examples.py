@@ -21,6 +21,7 @@ def test_every_example_problem_passes_with_no_warning(sandbox):
 def test_the_manual_lists_every_code():
     code = "".join(path.read_text() for path in (ROOT / "judged/check").glob("*.py"))
     used = {JUDGE_FAILED, *re.findall(r'(?:\(\s*|code = |else )"([a-z]+(?:-[a-z]+)+)"', code)}
-    assert used == set(
-        re.findall(r"^\| `([a-z]+(?:-[a-z]+)+)` \|", (ROOT / "docs/problems.md").read_text(), re.M)
-    )
+    loader = "".join(path.read_text() for path in (ROOT / "judged/packages").rglob("*.py"))
+    used |= set(re.findall(r'\.(?:warn|error)\(\s*"([a-z-]+)"', loader))
+    rows = (ROOT / "docs/ci.md").read_text().partition("## Finding codes")[2]
+    assert used == set(re.findall(r"(?:^\||`,) `([a-z-]+)(?=`)", rows, re.M))

@@ -145,3 +145,11 @@ def test_a_broken_checker_exits_with_3(tmp_path):
 def test_bad_input_gets_one_line(args, words):
     done = run(*args)
     assert (done.returncode, done.stdout, done.stderr.count("\n"), words in done.stderr) == (2, "", 1, True)
+
+
+def test_a_setting_that_has_no_effect_is_named(tmp_path):
+    package = shutil.copytree(SUM, tmp_path / "sum")
+    with (package / "problem.yaml").open("a") as file:
+        file.write("time_limit: 5\n")
+    done = run(package, RIGHT, "--samples")
+    assert (done.returncode, done.stderr) == (0, "judge: warning: problem.yaml: unknown key 'time_limit'\n")

@@ -9,7 +9,7 @@ from judged.packages import load, read_source
 from tests.judging.making import PROBLEMS
 
 BY_FOLDER = {"accepted": "AC", "wrong_answer": "WA", "time_limit_exceeded": "TLE", "run_time_error": "RE"}
-BY_NAME = {"memory.c": "MLE", "flood.c": "OLE"}
+BY_NAME = {"memory.c": "MLE", "flood.c": "OLE", "typo.c": "CE"}
 SCORES = {"formula.c": 100, "loop.c": 50, "no_modulo.c": 20}
 
 

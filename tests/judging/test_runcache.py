@@ -1,6 +1,9 @@
+import os
+
 import pytest
 from msgspec.structs import replace
 
+from judged.judging import runcache
 from judged.judging.results import Run
 from judged.judging.runcache import RunCache, under_limit
 from tests.judging.making import c
@@ -51,3 +54,15 @@ def test_a_run_is_reused_until_anything_that_shapes_it_changes(engine, make, tmp
     for shelf in (tmp_path / "runs").iterdir():
         shelf.write_bytes(shelf.read_bytes()[:50])
     assert first != printed() == printed()
+
+
+def test_the_shelves_used_longest_ago_go_when_the_cache_is_full(tmp_path, monkeypatch):
+    run = Run(verdict="AC", message="x" * 100_000)
+    for age, name in enumerate("abc"):
+        RunCache(tmp_path).remembered(name, "key", lambda: run)
+        os.utime(tmp_path / "runs" / name, (age, age))
+    monkeypatch.setattr(runcache, "_MAX_BYTES", 250_000)
+    runs = RunCache(tmp_path)
+    assert runs.remembered("a", "key", pytest.fail) == run
+    runs.remembered("d", "key", lambda: run)
+    assert sorted(os.listdir(tmp_path / "runs")) == ["a", "c", "d"]

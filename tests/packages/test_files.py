@@ -38,6 +38,21 @@ def test_a_file_saved_on_windows_equals_the_clean_one(loaded, tmp_path, text, en
 
 
 @pytest.mark.parametrize(
+    ("saved", "judged"),
+    [
+        ("1\n" * MIB + "2\r\n" + "3\n" * MIB, "1\n" * MIB + "2\n" + "3\n" * MIB),
+        ("1 2\r3\r", "1 2\n3\n"),
+        ("1\r2\n", "1\r2\n"),
+    ],
+    ids=["CRLF only in the middle", "CR alone", "a CR that is data"],
+)
+def test_other_line_ends(loaded, saved, judged):
+    package = loaded({"1.in": saved, "1.out": ""})
+    assert content(by_name(package)["1"].input) == judged.encode()
+    assert bool(package.findings) == (saved != judged)
+
+
+@pytest.mark.parametrize(
     "data",
     [b"\x89PNG\r\n\x00", b"\xff\xfe\x00\xd8\r\n", b"\xff\xfe\x80\x81", b"a\r\n" * MIB + b"\x01"],
     ids=["image", "not UTF-16", "no text", "binary at the end"],
@@ -56,7 +71,7 @@ def test_files_are_one_value_only_when_all_of_their_content_is_equal(loaded):
 
 
 def test_clean_files_that_differ_at_an_end_are_not_hashed(loaded, monkeypatch):
-    monkeypatch.setattr(digests, "_hash", lambda path: pytest.fail(f"{path} was read whole"))
+    monkeypatch.setattr(digests, "_hash", lambda path: pytest.fail(f"{path} was hashed"))
     assert (
         len(by_name(loaded({f"{n}.{end}": "1\n" * MIB + f"{n}{end}" for n in "12" for end in ("in", "ok")})))
         == 2

@@ -99,9 +99,14 @@ def test_modest_aliases_work(loaded):
     assert loaded(icpc("keywords: &k {memory: 64}\nlimits: {<<: *k}")).problem.limits.memory_mib == 64
 
 
+def test_patterns_that_are_each_small_are_bounded_in_all(refusal):
+    rules = "".join(f"  'secret/{number}{'{a,b}' * 8}': {{}}\n" for number in range(10_000))
+    assert "would take too long" in refusal(icpc(MODERN, {"submissions/submissions.yaml": f"'*':\n{rules}"}))
+
+
 def test_constants_and_patterns_cannot_multiply_without_end(refusal):
     files = {"submissions/submissions.yaml": f"'{'{a,b}' * 50}': {{}}"}
-    assert "expands too far" in refusal(icpc(MODERN, files))
+    assert "would take too long" in refusal(icpc(MODERN, files))
     yaml = f"{MODERN}constants: {{a: {'x' * 500_000}}}"
     assert "more than 256 MiB" in refusal(icpc(yaml, {"output_validator/v.py": "{{a}}" * 10_000}))
 

@@ -241,3 +241,8 @@ def test_mapping_reaches_every_file_once_and_survives_json(loaded):
     assert len(seen) == len(set(seen)) == 7
     assert not any(file.path.encode() in text for file in seen)
     assert msgspec.json.decode(text, type=Problem) == mapped
+
+
+def test_a_key_given_twice_is_reported(loaded):
+    package = loaded(icpc(f"{MODERN}limits: {{memory: 64}}\nlimits: {{time_limit: 3}}\n"))
+    assert (package.problem.limits.time_ms, findings(package)) == (3000, {("repeated-key", "problem.yaml")})

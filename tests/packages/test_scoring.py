@@ -1,5 +1,6 @@
 import pytest
 
+from judged.judging.groups import best_score
 from tests.packages.making import MODERN, VALIDATOR, by_name, findings, icpc
 
 SCORING = MODERN + "type: scoring"
@@ -88,3 +89,18 @@ def test_groups_worth_more_than_the_whole_are_reported(loaded):
 )
 def test_scoring_that_has_no_one_meaning_is_refused(refusal, files, cause):
     assert cause in refusal(icpc(SCORING, files, TESTS))
+
+
+@pytest.mark.parametrize(
+    ("checker", "settings", "best"),
+    [
+        (None, "", 1),
+        (VALIDATOR, "", None),
+        (VALIDATOR, "range: 0 100", 100),
+        (VALIDATOR, "accept_score: 7", 7),
+    ],
+)
+def test_the_best_score_allows_for_a_legacy_checker_that_gives_its_own(loaded, checker, settings, best):
+    yaml = f"type: scoring\nvalidation: {'custom' if checker else 'default'}"
+    files = {"output_validators/v.py": checker, "data/secret/testdata.yaml": settings}
+    assert best_score(loaded(icpc(yaml, files, tests=["secret/1"])).problem.root) == best

@@ -94,3 +94,13 @@ def test_a_results_tag_counts_outside_the_standard_folders(solutions):
     tagged = "/* @EXPECTED_RESULTS@: CORRECT, timelimit */"
     found, _ = solutions("", {"accepted/a.c": tagged, "mixed/b.c": tagged})
     assert [e.final for solution in found.values() for e in solution.expectations] == [("AC",), ("AC", "TLE")]
+
+
+def test_a_score_tag_is_a_score_as_exact_as_it_is_written_or_else_a_verdict(solutions):
+    tags = {"a": "60", "b": "88.37", "c": "CORRECT"}
+    found, _ = solutions("", {f"mixed/{name}.c": f"// @EXPECTED_SCORE@: {tag}" for name, tag in tags.items()})
+    assert [(e.score, e.final) for solution in found.values() for e in solution.expectations] == [
+        (("60", "60"), ()),
+        (("17673/200", "707/8"), ()),
+        (None, ("AC",)),
+    ]

@@ -46,6 +46,8 @@ class _Graded:
         self._programs = programs
         self._scored = "scoring" in metadata.traits
         self._custom_score = "score" in metadata.traits
+        self._modern = metadata.modern
+        self._checked = any(map(programs.reader.exists, ("output_validator", "output_validators")))
         self._grading = metadata.grading
         self._grader: Source | None = None
 
@@ -88,11 +90,14 @@ class _Graded:
 
     def _test_scores(self, settings: Inherited) -> dict[str, Any]:
         if not self._scored:
-            return {"checker_score": "optional"} if self._custom_score else {}
+            return {}
+        layer, key = settings.find("accept_score")
+        # The drafts let any checker score a test. DOMjudge does too, and its packages then state no score.
+        free = self._checked and (self._modern or key not in layer)
         return {
-            "accept_score": str(Settings.number(*settings.find("accept_score"), 1)),
+            "accept_score": str(layer.number(key, 1)),
             "reject_score": str(Settings.number(*settings.find("reject_score"))),
-            "checker_score": "required" if self._custom_score else "optional",  # as DOMjudge has it
+            "checker_score": "required" if self._custom_score else "optional" if free else "bounded",
         }
 
     def _custom_grader(self, settings: Inherited) -> Source:

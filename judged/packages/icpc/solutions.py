@@ -3,10 +3,11 @@
 import posixpath
 import re
 from collections.abc import Iterator
+from fractions import Fraction
 
 from msgspec.structs import replace
 
-from judged.packages.icpc.globs import matcher
+from judged.packages.icpc.globs import Globs
 from judged.packages.icpc.metadata import Metadata
 from judged.packages.model import Expectation, Group, Solution
 from judged.packages.programs import Programs, language_ids
@@ -40,7 +41,8 @@ _STANDARD = ("accepted", "wrong_answer", "time_limit_exceeded", "run_time_error"
 _MISSPELLED = {"runtime_error": "run_time_error", "run_time_exception": "run_time_error"}
 _RULE_KEYS = ("permitted", "required", "score", "message", "use_for_time_limit")
 _PROGRAM_KEYS = ("language", "entrypoint", "authors", "model_solution")
-_RESULTS_TAG = re.compile(rb"@EXPECTED_RESULTS@:([\w ,\t-]*)")
+_RESULTS_TAG = re.compile(rb"(@EXPECTED_(?:RESULTS|SCORE)@):[ \t]*([A-Za-z][\w ,\t-]*)")
+_SCORE_TAG = re.compile(rb"@EXPECTED_SCORE@:[ \t]*(-?\d{1,40}(?:\.(\d{1,40}))?)")
 
 
 def read_solutions(
@@ -52,14 +54,17 @@ def read_solutions(
     sources = dict(_sources(programs, outputs))
     asked: dict[str, list[Expectation]] = {name: [] for name in sources}
     models = set()
+    globs = Globs(file)
+    tests, groups = tuple(test.name for test in root.tests()), tuple(_group_names(root))
     for pattern in file.values:
         rule = file.section(pattern)
-        names = list(filter(matcher(file, pattern), sources))
+        names = globs.select(pattern, sources)
         if not names and pattern not in _MODERN_FOLDERS:
             reader.warn("unmatched-pattern", file.path, f"{pattern!r} matches no solution")
         if pattern in _MODERN_FOLDERS:
             rule.values = _MODERN_FOLDERS[pattern] | rule.values
-        expectations = list(_rule(rule, f"submissions.yaml: {pattern}", root))
+        expectations = list(_rule(rule, f"submissions.yaml: {pattern}", globs, tests, groups))
+        globs.spend(len(names) * len(expectations))
         for name in names:
             asked[name] += expectations
             sources[name] = _configured(sources[name], rule)
@@ -73,7 +78,7 @@ def read_solutions(
         )
         if folder not in _STANDARD:
             own = list(_by_results_tag(source)) or own
-        expectations = [*own, *asked[name]]
+        expectations = [*own, *asked[name], *_by_score_tag(source)]
         if not expectations and folder not in file:
             message = (
                 "nothing says what these solutions should get; rename the folder or use submissions.yaml"
@@ -146,31 +151,38 @@ def _by_folder(file: Settings, given: str, metadata: Metadata, scored: bool) -> 
 
 def _by_results_tag(source: Source) -> Iterator[Expectation]:
     if tag := next(filter(None, map(_RESULTS_TAG.search, source.files.values())), None):
-        words = [word.strip().lower().replace("-", "_") for word in tag[1].decode().split(",")]
+        words = [word.strip().lower().replace("-", "_") for word in tag[2].decode().split(",")]
         if all(word in _DOMJUDGE for word in words):
             final = tuple(dict.fromkeys(verdict for word in words for verdict in _DOMJUDGE[word]))
-            yield Expectation(origin="@EXPECTED_RESULTS@", final=final)
+            yield Expectation(origin=tag[1].decode(), final=final)
 
 
-def _rule(rule: Settings, origin: str, root: Group) -> Iterator[Expectation]:
+def _by_score_tag(source: Source) -> Iterator[Expectation]:
+    if tag := next(filter(None, map(_SCORE_TAG.search, source.files.values())), None):
+        score = Fraction(tag[1].decode())
+        rounding = Fraction(1, 2 * 10 ** len(tag[2])) if tag[2] else 0
+        yield Expectation(origin="@EXPECTED_SCORE@", score=(str(score - rounding), str(score + rounding)))
+
+
+def _rule(
+    rule: Settings, origin: str, globs: Globs, all_tests: tuple[str, ...], all_groups: tuple[str, ...]
+) -> Iterator[Expectation]:
     if rule.values.keys() & _RULE_KEYS:
         yield _expectation(rule, origin)
     nested = [key for key, value in rule.values.items() if isinstance(value, dict) and key != "authors"]
-    rule.allow((*_RULE_KEYS, *_PROGRAM_KEYS, *nested))
+    rule.allow({*_RULE_KEYS, *_PROGRAM_KEYS, *nested})
     for pattern in nested:
         inner = rule.section(pattern)
         inner.allow(_RULE_KEYS)
         expectation = _expectation(inner, f"{origin}: {pattern}")
-        matches = matcher(rule, pattern)
-        tests = tuple(test.name for test in root.tests() if matches(test.name))
+        tests = globs.select(pattern, all_tests)
         if not tests:
             rule.reader.warn("unmatched-pattern", rule.path, f"{pattern!r} matches no test")
             continue
         yield replace(expectation, tests=tests, score=None)
         if expectation.score:
-            groups = [
-                name for name in _group_names(root) if matches(name) and not matches(posixpath.dirname(name))
-            ]
+            matched = dict.fromkeys(globs.select(pattern, all_groups))
+            groups = [name for name in matched if posixpath.dirname(name) not in matched]
             if not groups:
                 rule.reader.error(
                     "unmatched-pattern", rule.path, f"{pattern!r} has a score but is not a group"
