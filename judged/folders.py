@@ -8,13 +8,20 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 
+from judged.errors import JudgeError
+
 _PREFIX = "judge-work-"
 
 
 def cache_folder() -> Path:
     """Builds and results that can be made again. Private: it holds solutions and checkers."""
     folder = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "judge")
-    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    try:
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    except OSError as error:
+        raise JudgeError(
+            f"cannot make the cache folder {folder} ({error.strerror}); set XDG_CACHE_HOME to a writable one"
+        ) from None
     return folder
 
 

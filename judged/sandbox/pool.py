@@ -96,14 +96,19 @@ class Sandbox:
         return Conversation(Outcome(**ours), Outcome(**theirs), first)
 
     def _request(self, commands: list[Command], argument: Content | int, cancel: Cancel) -> Any:
+        def check() -> None:
+            cancel.check()
+            self._check_open()
+
         self._try_out()
         with self._turns, ExitStack() as claims:
-            cancel.check()
+            check()
             size = sum(command.limits.memory_bytes + command.limits.output_bytes for command in commands)
-            machine.claim_memory(size, claims, cancel.check)
+            machine.claim_memory(size, claims, check)
             with self._lock:
-                if self._closed:
-                    raise Cancelled
+                self._check_open()
+                while self._idle and not self._idle[-1].alive():  # killed while it waited: no run's fault
+                    self._idle.pop().close()
                 slot = self._idle.pop() if self._idle else self._new_slot()
                 self._busy.add(slot)
             reusable = False
@@ -122,6 +127,10 @@ class Sandbox:
                 if not reusable:
                     slot.close()
 
+    def _check_open(self) -> None:
+        if self._closed:
+            raise Cancelled
+
     def _new_slot(self) -> Slot:
         return Slot(self._settings, machine.nth_core(len(self._busy)))
 
@@ -139,6 +148,7 @@ class Sandbox:
         with self._lock:
             if self._tried:
                 return
+            self._check_open()
             if "namespaces" not in self._missing and (cause := self._trial()):
                 self._lacks("namespaces", f"{cause}; {_namespace_fix()}")
             if "namespaces" in self._missing:

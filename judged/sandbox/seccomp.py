@@ -48,6 +48,15 @@ def _compile(layers: list[bytes]) -> bytes:
     except (RuntimeError, OSError):
         raise JudgeError("libseccomp is missing; install it (Debian and Ubuntu: libseccomp2)") from None
 
+    def choices(argument: tuple[str, list[Any]]) -> list[Any]:
+        index = int(argument[0].removeprefix("arg"))
+        return [
+            seccomp.Arg(index, seccomp.MASKED_EQ, value["mask"], value["is"])
+            if isinstance(value, dict)
+            else seccomp.Arg(index, seccomp.EQ, OWN_PID if value == "self" else value)
+            for value in argument[1]
+        ]
+
     actions = {
         "allow": seccomp.ALLOW,
         "kill": seccomp.KILL_PROCESS,
@@ -60,9 +69,9 @@ def _compile(layers: list[bytes]) -> bytes:
             rules |= {call: [(action, [])] for call in policy.get(name, ())}
         for call, forms in policy.get("only", {}).items():
             rules[call] = [
-                (seccomp.ALLOW, [seccomp.Arg(index, seccomp.EQ, value) for index, value in arguments])
+                (seccomp.ALLOW, list(arguments))
                 for form in forms
-                for arguments in itertools.product(*map(_choices, form.items()))
+                for arguments in itertools.product(*map(choices, form.items()))
             ]
     rules["clone"] = [
         (seccomp.ALLOW, [seccomp.Arg(0, seccomp.MASKED_EQ, sum(_NAMESPACE_FLAGS) | _CLONE_PARENT, 0)]),
@@ -80,8 +89,3 @@ def _compile(layers: list[bytes]) -> bytes:
         program.export_bpf(file)
         file.seek(0)
         return file.read()
-
-
-def _choices(argument: tuple[str, list[int | str]]) -> list[tuple[int, int]]:
-    name, values = argument
-    return [(int(name.removeprefix("arg")), OWN_PID if value == "self" else int(value)) for value in values]

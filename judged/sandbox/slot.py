@@ -62,7 +62,7 @@ class Slot:
         """Start a launcher, without waiting for it."""
         self.core = core
         self.runs = 0
-        self._ready = False
+        self._ready = self._hung_up = False
         with ExitStack() as resources:
             spare = settings["namespaces"] and identity.spare_uids()
             self._pair = identity.claim_pair(resources) if spare else None
@@ -102,12 +102,18 @@ class Slot:
             send(channel, (core, [_flatten(command) for command in commands], _content(argument)))
             return _unwrap(cancel.reply(channel))
         except (EOFError, ConnectionError):
+            if self._hung_up:
+                raise Cancelled from None
             raise JudgeError("the sandbox's launcher died") from None
         except OSError as error:
             raise JudgeError(f"the sandbox failed: {error}") from None
 
+    def alive(self) -> bool:
+        return self._process.poll() is None
+
     def hang_up(self) -> None:
         """Tell the launcher to end its run and itself. Safe while another thread waits in `request`."""
+        self._hung_up = True
         with suppress(OSError):
             self._socket.shutdown(_socket.SHUT_WR)
 
@@ -135,6 +141,7 @@ def _flatten(command: Command) -> dict[str, object]:
     mounts = {PROGRAM: command.program, SUPPORT: command.support}
     return asdict(command.limits) | {
         "argv": command.argv,
+        "built": command.argv[0].startswith(f"{PROGRAM}/"),
         "env": _ENVIRONMENT | command.env,
         "policy": command.policy,
         "toolchain": command.toolchain,

@@ -15,8 +15,10 @@ ECHO = "#include <stdio.h>\nint main(int n, char **words) { puts(words[1]); }"
         {"build": "cc -o check check.c && ln -s check run", "check.c": ECHO},
         {"build": "cc -o check check.c", "run": 'exec "$(dirname "$0")/check" "$@"', "check.c": ECHO},
         {"run": "#!/usr/bin/env python3\nimport sys; print(sys.argv[1])"},
+        {"build": "make", "Makefile": "run:\n\tcc -o run check.c\n", "check.c": ECHO},
+        {"build": 'python3 -c \'import shutil; shutil.copy2("echo", "run")\'', "echo": 'echo "$1"'},
     ],
-    ids=["plain", "python package", "CRLF script", "run is a link", "both scripts", "run alone"],
+    ids=["plain", "package", "CRLF script", "run is a link", "both scripts", "run alone", "make", "copied"],
 )
 def test_a_helper_is_built_and_gets_its_arguments(builder, files):
     assert output(builder, builder.build_helper(source_of(files)), args=["two words"]) == "two words"

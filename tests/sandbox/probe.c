@@ -71,6 +71,7 @@ int main(int argc, char **argv) {
   ON("cat") return copy(0, 1);
   ON("cat-by-name") return copy(open("/dev/stdin", O_RDONLY), open("/dev/stdout", O_WRONLY));
   ON("cat-twice") return copy(0, 1) || lseek(0, 0, SEEK_SET) || copy(0, 1);
+  ON("cat-mapped") return write(1, mmap(NULL, 2, PROT_READ, MAP_SHARED, 0, 0), 2) != 2;
   ON("sleep") return usleep(number * 1000);
   ON("spin") return spin(number), 0;
   ON("spin-in-children") {
@@ -98,6 +99,11 @@ int main(int argc, char **argv) {
     for (int i = 0; i < 4; i++) pthread_join(threads[i], NULL);
     return recurse(number);
   }
+  ON("raise-stack") { /* as far as the judge itself could */
+    struct rlimit stack = {strtoul(word, NULL, 10), strtoul(word, NULL, 10)};
+    return setrlimit(RLIMIT_STACK, &stack) != 0;
+  }
+  ON("spin-then-read") return spin(number), copy(0, 1);
   ON("describe") {
     struct sigaction action;
     struct rlimit core;
@@ -125,6 +131,7 @@ int main(int argc, char **argv) {
   ON("write") return write(open(word, O_WRONLY | O_CREAT, 0666), "mark", 4) != 4;
   ON("truncate") return truncate(word, 0) != 0;
   ON("truncate-on-open") return open(word, O_RDONLY | O_TRUNC) < 0;
+  ON("open-for-neither") return open(word, O_ACCMODE) < 0;
   ON("remove") return unlink(word) != 0;
   ON("chmod") return chmod(word, 0600) != 0;
   ON("utime") return utime(word, &(struct utimbuf){1, 1}) != 0;
@@ -133,6 +140,10 @@ int main(int argc, char **argv) {
   ON("watch") return inotify_add_watch(inotify_init(), word, IN_ALL_EVENTS) < 0;
   ON("lock") return fcntl(open(word, O_RDONLY), F_SETLK, &(struct flock){F_RDLCK}) && flock(open(word, 0), LOCK_SH);
   ON("overwrite-input") return write(0, "x", 1) != 1 && write(open("/proc/self/fd/0", O_WRONLY), "x", 1) != 1;
+  ON("overwrite-mapped-input") {
+    char *input = mmap(NULL, 1, PROT_READ, MAP_SHARED, open("/proc/self/fd/0", O_RDWR), 0);
+    return mprotect(input, 1, PROT_READ | PROT_WRITE) ? 1 : (*input = 'x', 0);
+  }
   ON("fill") { /* files, MiB in each */
     for (int i = 0; i < number; i++) {
       sprintf(block, "fill-%d", i);

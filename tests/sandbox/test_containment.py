@@ -2,6 +2,7 @@
 
 import errno
 import os
+import shutil
 import signal
 import socket
 import subprocess
@@ -10,8 +11,9 @@ import uuid
 
 import psutil
 import pytest
+from msgspec.structs import replace
 
-from judged.sandbox import MIB, PROGRAM, Command, Sandbox
+from judged.sandbox import MIB, PROGRAM, SUPPORT, WORK, Command, Sandbox
 from tests.sandbox.conftest import limits
 
 both_policies = pytest.mark.parametrize("policy", ["run", "build"])
@@ -63,6 +65,23 @@ def test_a_hidden_folder_stays_hidden_below_a_toolchain(sandbox, open_folder):
     assert sandbox.run(command).stdout == b"publicMARKER"
 
 
+def test_a_hidden_folder_stays_hidden_when_the_host_makes_or_replaces_it(open_folder):
+    problems = open_folder / "problems"
+    argv = ("/bin/cat", f"{problems}/1.ans")
+    command = Command(argv=argv, limits=limits(), toolchain=(str(open_folder),))
+    with Sandbox(jobs=1, hidden=[problems]) as hiding:
+        for _ in range(3):
+            assert hiding.run(command).stdout == b""
+            shutil.rmtree(problems, ignore_errors=True)
+            problems.mkdir()
+            (problems / "1.ans").write_text("MARKER")
+
+
+def test_an_answer_file_cannot_be_opened_for_neither_reading_nor_writing(probe, marker):
+    assert probe("open-for-neither", marker).exit_code == 1
+    assert probe.bare("open-for-neither", marker).returncode == 0
+
+
 @pytest.mark.parametrize("folder", ["/root", "/home", "/var", "/sys", "/run"])
 def test_the_hosts_folders_cannot_be_listed(probe, folder):
     assert probe("list", folder).exit_code == 1
@@ -93,18 +112,70 @@ def test_a_visible_file_cannot_be_changed(probe, sandbox, marker, way, policy):
 
 
 @both_policies
-def test_nothing_can_be_made_outside_scratch(probe, open_folder, policy):
-    for path in (open_folder / "new", f"{PROGRAM}/new", "/usr/new", "/new", "/dev/new"):
-        assert probe("write", path, policy=policy).exit_code == 1
-    assert probe("write", "new", policy=policy).exit_code == 0
+def test_nothing_can_be_made_outside_scratch(probe, sandbox, open_folder, policy):
+    for path in (open_folder / "new", f"{SUPPORT}/new", "new"):
+        command = replace(probe.command("write", path, policy=policy), support=str(open_folder))
+        assert sandbox.run(command).exit_code == (path != "new")
     assert probe.bare("write", open_folder / "new").returncode == 0
 
 
-def test_the_input_cannot_be_changed(probe, marker):
-    assert probe("overwrite-input", stdin=marker).exit_code == 1
+def test_only_scratch_is_mounted_writable_and_nothing_set_uid(probe, namespaces):
+    mounts = [line.split() for line in probe("read", "/proc/self/mountinfo").stdout.decode().splitlines()]
+    on_top = {mount[4]: mount[5].split(",") for mount in mounts}
+    assert [point for point, options in on_top.items() if "ro" not in options] == [WORK]
+    assert all("nosuid" in options for options in on_top.values())
+
+
+def test_proc_shows_only_the_run(sandbox, namespaces):
+    listing = sandbox.run(Command(argv=("/bin/ls", "/proc"), limits=limits())).stdout
+    assert listing.split() == [b"2", b"self", b"thread-self"]
+
+
+@pytest.mark.parametrize("kind", ["mnt", "pid", "ipc", "net", "uts"])
+def test_a_run_has_namespaces_of_its_own(sandbox, namespaces, kind):
+    """The filter alone stops most attempts, so that they would not show these missing."""
+    script = f"readlink /proc/self/ns/{kind} >&2; echo; read other"
+    side = Command(argv=("/bin/sh", "-c", script), limits=limits())
+    talk = sandbox.converse(side, side, interactor_accepts=0)
+    seen = {outcome.stderr.decode().strip() for outcome in (talk.program, talk.interactor)}
+    assert all(name.startswith(f"{kind}:") for name in seen)
+    assert os.readlink(f"/proc/self/ns/{kind}") not in seen
+    assert len(seen) == (1 if kind in ("net", "uts") else 2)
+
+
+def test_the_rlimits_are_set(probe):
+    outcome = probe("read", "/proc/self/limits", cpu_ms=20_000, scratch_bytes=MIB, memory_bytes=64 * MIB)
+    rows = {line[4:26].strip(): line[26:].split()[:2] for line in outcome.stdout.decode().splitlines()}
+    assert rows["cpu time"] == ["22", "22"]
+    assert rows["file size"] == [str(MIB)] * 2
+    assert rows["open files"] == ["1024", "1024"]
+    assert rows["stack size"][0] == str(64 * MIB)
+
+
+def test_a_run_inherits_neither_the_judges_groups_nor_its_immunity(probe, namespaces):
+    if os.geteuid() != 0:
+        pytest.skip("needs root")
+    script = f"""
+from contextlib import suppress
+from pathlib import Path
+from judged.sandbox import *
+with suppress(PermissionError):
+    Path("/proc/self/oom_score_adj").write_text("-500")
+with Sandbox(jobs=1) as sandbox:
+    argv = "/bin/cat", "/proc/self/oom_score_adj", "/proc/self/status"
+    print(sandbox.run(Command(argv=argv, limits={limits()})).stdout.decode())
+"""
+    shown = subprocess.check_output([sys.executable, "-c", script], extra_groups=[4711], text=True)
+    assert int(shown.split()[0]) >= 0
+    assert shown.partition("Groups:")[2].splitlines()[0].strip() == ""
+
+
+@pytest.mark.parametrize("way", ["overwrite-input", "overwrite-mapped-input"])
+def test_the_input_cannot_be_changed(probe, marker, way):
+    assert probe(way, stdin=marker).exit_code == 1
     assert marker.read_text() == "MARKER_4711\n"
     with marker.open() as file:
-        assert probe.bare("overwrite-input", stdin=file).returncode == 0
+        assert probe.bare(way, stdin=file).returncode == 0
 
 
 @pytest.mark.parametrize("way", ["watch", "lock"])

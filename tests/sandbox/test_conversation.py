@@ -1,5 +1,6 @@
 import signal
 
+import psutil
 import pytest
 
 from judged.sandbox import MIB, Command
@@ -34,8 +35,43 @@ def test_an_interactor_that_rejects_only_at_the_end_of_the_file_is_never_first(s
 
 
 def test_an_early_exit_does_not_kill_a_talkative_interactor(sandbox):
-    talk = converse(sandbox, "exit 0", f"head -c {3 * MIB} /dev/zero && exit 43")
-    assert talk.interactor.exit_code == 43
+    talk = converse(sandbox, "exit 0", f"head -c {20 * MIB} /dev/zero && exit 43")
+    assert (talk.interactor.exit_code, talk.interactor.stopped) == (43, None)
+
+
+def test_an_interactor_that_babbles_at_the_end_of_the_file_is_stopped(sandbox):
+    talk = converse(sandbox, "exit 0", "read x; exec yes")
+    assert (talk.interactor.stopped, talk.interactor_first) == ("output", False)
+
+
+def test_an_interactor_may_close_its_output_and_then_wait_for_the_end(sandbox):
+    program = Command(argv=("/bin/cat",), limits=limits(wall_ms=2000))
+    script = "echo done; exec >&-; cat >/dev/null; exit 42"
+    talk = sandbox.converse(program, Command(argv=("/bin/sh", "-c", script), limits=limits(wall_ms=2000)))
+    assert (talk.program.exit_code, talk.interactor.exit_code, talk.interactor_first) == (0, 42, False)
+
+
+def test_two_sides_that_kept_each_other_waiting_were_not_starved(sandbox, probe):
+    side = probe.command("spin-then-read", 500, wall_ms=600)
+    before = psutil.cpu_times()
+    program = sandbox.converse(side, side).program
+    after = psutil.cpu_times()
+    busy = (sum(after) - after.idle) - (sum(before) - before.idle)
+    if program.starved and busy > 1.25:
+        pytest.skip("other processes did take the core")
+    assert (program.stopped, program.starved) == ("wall", False)
+
+
+def test_conversations_do_not_pile_up_in_the_launcher(sandbox):
+    def size():
+        return sum(child.memory_info().rss for child in psutil.Process().children(recursive=True))
+
+    side = Command(argv=("/bin/true",), limits=limits(), files={"data": bytes(4 * MIB)})
+    sandbox.converse(side, side)
+    before = size()
+    for _ in range(30):
+        sandbox.converse(side, side)
+    assert size() - before < 60 * MIB
 
 
 def test_a_deadlock_ends_on_the_programs_clock(sandbox):

@@ -88,6 +88,37 @@ def test_a_killed_launcher_takes_its_run_along_and_is_replaced(probe, namespaces
     assert probe("exit", 0).exit_code == 0
 
 
+def test_a_launcher_that_was_killed_while_idle_costs_no_run(probe):
+    others = psutil.Process().children()
+    with Sandbox(jobs=1) as sandbox:
+        sandbox.run(probe.command("exit", 0))
+        (launcher,) = set(psutil.Process().children()) - set(others)
+        launcher.kill()
+        until(lambda: launcher.status() == "zombie")
+        assert sandbox.run(probe.command("exit", 3)).exit_code == 3
+
+
+def test_closing_cancels_runs_and_starts_no_more(probe):
+    tag = str(uuid.uuid4())
+    with ThreadPoolExecutor() as threads:
+        with Sandbox(jobs=1) as sandbox:
+            run = threads.submit(sandbox.run, probe.command("wait", tag))
+            running(tag)
+        with pytest.raises(Cancelled):
+            run.result()
+    assert not tagged(tag)
+    with Sandbox(jobs=1) as unused:
+        pass
+    with pytest.raises(Cancelled):
+        unused.run(probe.command("exit", 0))
+
+
+def test_a_cache_that_cannot_be_made_names_the_fix(monkeypatch, marker):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(marker))
+    with pytest.raises(JudgeError, match="set XDG_CACHE_HOME"):
+        Sandbox()
+
+
 def test_two_judges_share_no_cgroup_and_no_uid(probe, sandbox):
     with ExitStack() as holder:
         one, other = (running(start_judge(probe, holder)[1])[0] for _ in range(2))
@@ -95,6 +126,19 @@ def test_two_judges_share_no_cgroup_and_no_uid(probe, sandbox):
             assert len({Path(f"/proc/{run.pid}/cgroup").read_text() for run in (one, other)}) == 2
         if not {"uids", "namespaces"} & set(sandbox.missing):
             assert len({one.uids().real, other.uids().real, os.getuid()}) == 3
+
+
+def test_a_run_may_not_swap(probe, sandbox):
+    if "cgroup" in sandbox.missing:
+        pytest.skip("needs a cgroup")
+    with ExitStack() as holder:
+        folders = folders_of(start_judge(probe, holder)[0].pid)
+        files = [
+            f for name in ("swappiness", "swap.max") for g in folders for f in g.glob(f"*/memory.{name}")
+        ]
+        if not files:
+            pytest.skip("the kernel has no swap")
+        assert [file.read_text() for file in files] == ["0\n"]
 
 
 def test_a_taken_core_is_shared_only_when_none_is_free():

@@ -1,11 +1,12 @@
 import os
+import resource
 import signal
 import subprocess
 
 import pytest
 
 from judged.errors import JudgeError
-from judged.sandbox import MIB, WORK, Command
+from judged.sandbox import MIB, PROGRAM, WORK, Command
 from tests.sandbox.conftest import limits
 
 
@@ -19,6 +20,7 @@ def test_an_exit_code_or_a_signal_comes_back(probe):
 def test_the_input_is_a_seekable_file_that_opens_by_name(probe):
     assert probe("cat-twice", stdin=b"ab").stdout == b"abab"
     assert probe("cat-by-name", stdin=b"ab").stdout == b"ab"
+    assert probe("cat-mapped", stdin=b"ab").stdout == b"ab"
 
 
 def test_files_go_in_and_come_back(sandbox, marker):
@@ -32,12 +34,27 @@ def test_files_go_in_and_come_back(sandbox, marker):
 
 
 @pytest.mark.parametrize(
-    "changes", [{"argv": ("/usr/bin/absent",)}, {"files": {"../x": b""}}, {"program": "/absent"}]
+    ("changes", "cause"),
+    [
+        ({"argv": ("/usr/bin/absent",)}, "/usr/bin/absent"),
+        ({"argv": (f"{PROGRAM}/absent",), "program": "/usr/bin"}, "absent"),
+        ({"files": {"../x": b""}}, "leaves the working directory"),
+        ({"program": "/absent"}, "No such file"),
+    ],
 )
-def test_a_command_that_cannot_start_is_the_judges_fault(sandbox, probe, changes):
-    with pytest.raises(JudgeError):
+def test_a_command_that_cannot_start_is_the_judges_fault(sandbox, probe, changes, cause):
+    with pytest.raises(JudgeError, match=cause):
         sandbox.run(Command(**{"argv": ("/bin/true",), "limits": limits()} | changes))
     assert probe("exit", 0).exit_code == 0
+
+
+@pytest.mark.parametrize("content", [b"no program", b"#!/absent\n"])
+def test_a_built_program_that_cannot_be_loaded_is_its_own_fault(sandbox, open_folder, content):
+    (open_folder / "main").write_bytes(content)
+    (open_folder / "main").chmod(0o755)
+    outcome = sandbox.run(Command(argv=(f"{PROGRAM}/main",), limits=limits(), program=str(open_folder)))
+    assert outcome.exit_code == 127
+    assert b"cannot be loaded" in outcome.stderr
 
 
 def test_cpu_time_stops_a_loop(probe):
@@ -102,6 +119,10 @@ def test_input_and_output_are_not_the_programs_memory(probe, tmp_path):
 
 def test_the_stack_is_as_large_as_memory_also_in_threads(probe):
     assert probe("recurse", 300_000).exit_code == 0
+
+
+def test_a_program_may_ask_for_a_larger_stack(probe):
+    assert probe("raise-stack", resource.getrlimit(resource.RLIMIT_STACK)[1]).exit_code == 0
 
 
 @pytest.mark.parametrize("per_write", [7, 100_001])

@@ -15,7 +15,6 @@ if TYPE_CHECKING:
 _EXECUTE, _WRITE_FILE, _READ_FILE, _READ_DIR, _MAKE_DEVICES, _TRUNCATE = 1, 2, 4, 8, 0x840, 0x4000
 _READ = _EXECUTE | _READ_FILE | _READ_DIR
 _RIGHTS_BY_VERSION = {1: 13, 2: 14, 3: 15, 4: 15}  # how many kinds of file access the kernel knows
-_MAX_FILES = 20_000
 
 
 class Landlock:
@@ -66,7 +65,7 @@ class Landlock:
             return text
 
         env = {name: on_host(value) for name, value in spec.env.items()}
-        pid = spawn(prepare, [on_host(word) for word in spec.argv], env, 0)
+        pid = spawn(prepare, [on_host(word) for word in spec.argv], env, 0, spec.built)
         return pid, -pid, work
 
     def overfull(self, work: int, spec: Spec) -> bool:
@@ -74,7 +73,7 @@ class Landlock:
             sizes = [status.st_blocks * 512 for _, status in scratch.walk(work)]
         except PermissionError:
             return True  # a folder made unreadable could hide any amount
-        return sum(sizes) > spec.scratch_bytes or len(sizes) > _MAX_FILES + len(spec.files)
+        return sum(sizes) > spec.scratch_bytes or len(sizes) > scratch.MAX_FILES + len(spec.files)
 
     def _allow(self, rules: int, path: str, rights: int) -> None:
         with suppress(FileNotFoundError):

@@ -1,10 +1,11 @@
 """The cell made of namespaces: a run sees only what is mounted for it, and only its own processes."""
 
 import os
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 
 from . import linux
 from .linux import MS_NODEV, MS_NOEXEC, MS_NOSUID, MS_RDONLY, MS_REC, call, mount
+from .scratch import MAX_FILES
 from .spawn import spawn, spawn_sleeper
 from .wire import MOUNT_POINTS, WORK, Settings, Spec
 
@@ -12,7 +13,6 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-_MAX_FILES = 20_000
 _SITE = "/sys"  # any folder serves to build a root on: the mount is private, and no toolchain lies below it
 _LINKS = {
     "/tmp": WORK,
@@ -22,6 +22,26 @@ _LINKS = {
     "/dev/stdout": "/proc/self/fd/1",
     "/dev/stderr": "/proc/self/fd/2",
 }
+
+
+class _Root:
+    """A mount namespace that holds only the read-only root. Each run gets a copy."""
+
+    def __init__(self, toolchain: tuple[str, ...], hidden: list[str], namespaces: int) -> None:
+        shown = [*linux.SYSTEM, *linux.DEVICES, *toolchain]
+        self._covered = [secret for secret in hidden if any(linux.below(secret, path) for path in shown)]
+        self._stamps = _stamps(self._covered)
+        call("unshare", linux.CLONE_NEWNS)
+        mount("", "/", "", MS_REC | linux.MS_PRIVATE)
+        _build_root(shown, hidden)
+        os.chdir(_SITE)
+        call("pivot_root", b".", b".")
+        call("umount2", b".", 2)  # detaches the host's root, which now lies on top
+        self.fd = os.open("mnt", os.O_RDONLY, dir_fd=namespaces)
+
+    def stale(self) -> bool:
+        """A hidden folder that the host has made or replaced since has nothing mounted over it."""
+        return _stamps(self._covered) != self._stamps
 
 
 class Namespaces:
@@ -40,7 +60,7 @@ class Namespaces:
         self._proc = os.open("/proc/self/ns", os.O_PATH)
         self._own_mounts = os.open("mnt", os.O_RDONLY, dir_fd=self._proc)
         self._own_pids = os.open("pid", os.O_RDONLY, dir_fd=self._proc)
-        self._roots: dict[tuple[str, ...], int] = {}
+        self._roots: dict[tuple[str, ...], _Root] = {}
 
     def start(
         self,
@@ -62,38 +82,45 @@ class Namespaces:
         root = self._root(spec.toolchain)
         trees = {target: linux.clone_tree(folder) for target, folder in spec.mounts.items()}
         call("setns", root, linux.CLONE_NEWNS)
-        call("unshare", linux.CLONE_NEWNS | linux.CLONE_NEWPID)
-        for target, tree in trees.items():
-            linux.attach_tree(tree, target)
-            os.close(tree)
-        options = f"size={spec.scratch_bytes},nr_inodes={_MAX_FILES + len(spec.files)},mode=700"
-        mount("work", WORK, "tmpfs", MS_NOSUID | MS_NODEV, options)
-        work = os.open(WORK, os.O_RDONLY)
-        cleanup.callback(os.close, work)
-        # Init shares the launcher's memory. The run cannot reach that: it lacks init's capabilities, the
-        # memory is marked undumpable, and with no handlers init takes no signal from inside its namespace.
-        init = spawn_sleeper(index)
-        furnish(work)
-        pid = spawn(prepare, spec.argv, spec.env, linux.CLONE_NEWIPC)
-        call("setns", self._own_pids, linux.CLONE_NEWPID)
-        call("setns", self._own_mounts, linux.CLONE_NEWNS)
-        return pid, init, work
+        try:
+            call("unshare", linux.CLONE_NEWNS | linux.CLONE_NEWPID)
+            for target, tree in trees.items():
+                linux.attach_tree(tree, target)
+                os.close(tree)
+            options = f"size={spec.scratch_bytes},nr_inodes={MAX_FILES + len(spec.files)},mode=700"
+            mount("work", WORK, "tmpfs", MS_NOSUID | MS_NODEV, options)
+            work = os.open(WORK, os.O_RDONLY)
+            cleanup.callback(os.close, work)
+            # Init shares the launcher's memory. The run cannot reach that: it lacks init's capabilities, the
+            # memory is undumpable, and with no handlers init takes no signal from inside its namespace.
+            init = spawn_sleeper(index)
+            furnish(work)
+            return spawn(prepare, spec.argv, spec.env, linux.CLONE_NEWIPC, spec.built), init, work
+        finally:  # also after a failure, whose clean-up needs the host's paths
+            call("setns", self._own_pids, linux.CLONE_NEWPID)
+            call("setns", self._own_mounts, linux.CLONE_NEWNS)
 
     def overfull(self, work: int, spec: Spec) -> bool:
         return False  # the tmpfs refuses the write itself
 
     def _root(self, toolchain: tuple[str, ...]) -> int:
-        """A mount namespace that holds only the read-only root. Each run gets a copy."""
+        if toolchain in self._roots and self._roots[toolchain].stale():
+            os.close(self._roots.pop(toolchain).fd)
         if toolchain not in self._roots:
-            call("unshare", linux.CLONE_NEWNS)
-            mount("", "/", "", MS_REC | linux.MS_PRIVATE)
-            _build_root([*linux.SYSTEM, *linux.DEVICES, *toolchain], self._hidden)
-            os.chdir(_SITE)
-            call("pivot_root", b".", b".")
-            call("umount2", b".", 2)  # detaches the host's root, which now lies on top
-            self._roots[toolchain] = os.open("mnt", os.O_RDONLY, dir_fd=self._proc)
-            call("setns", self._own_mounts, linux.CLONE_NEWNS)
-        return self._roots[toolchain]
+            try:
+                self._roots[toolchain] = _Root(toolchain, self._hidden, self._proc)
+            finally:
+                call("setns", self._own_mounts, linux.CLONE_NEWNS)
+        return self._roots[toolchain].fd
+
+
+def _stamps(paths: list[str]) -> dict[str, tuple[int, int]]:
+    stamps = {}
+    for path in paths:
+        with suppress(OSError):
+            status = os.stat(path)
+            stamps[path] = status.st_ino, status.st_ctime_ns  # a new folder may get the old one's inode
+    return stamps
 
 
 def _build_root(shown: list[str], hidden: list[str]) -> None:

@@ -34,11 +34,11 @@ def pipe(cleanup: ExitStack) -> tuple[int, int]:
 
 
 class Stream:
-    """The reading end of one of a run's pipes."""
+    """The reading end of one of a run's pipes. More than `limit` bytes end the run."""
 
-    def __init__(self, fd: int, keep: int) -> None:
+    def __init__(self, fd: int, keep: int, limit: float) -> None:
         os.set_blocking(fd, False)
-        self.fd, self.keep, self.count, self.open = fd, keep, 0, True
+        self.fd, self.keep, self.limit, self.count, self.open = fd, keep, limit, 0, True
         self.chunks: list[bytes] = []
 
     def drain(self) -> int:
@@ -70,7 +70,7 @@ class Run:
         self.peer: Run | None = None
         self._meter = _meter(settings, spec, index, cleanup)
         reader, stderr = pipe(cleanup)
-        self.streams = [Stream(reader, _STDERR_KEPT)]
+        self.streams = [Stream(reader, _STDERR_KEPT, spec.output_bytes)]
         uid = settings.uids[index] if settings.uids else -1
         with ExitStack() as opened:
             opened.callback(os.close, stderr)
@@ -99,7 +99,8 @@ class Run:
         for number, fd in enumerate(descriptors):
             os.dup2(fd, number)
         os.setpgid(0, 0)
-        _limit(resource.RLIMIT_STACK, spec.memory_bytes)
+        # Recursive solutions often ask for an unlimited stack, and the memory limit bounds it anyway.
+        _limit(resource.RLIMIT_STACK, spec.memory_bytes, hard=resource.getrlimit(resource.RLIMIT_STACK)[1])
         _limit(resource.RLIMIT_FSIZE, self._file_bytes)
         _limit(resource.RLIMIT_CPU, spec.cpu_ms // 1000 + 2)  # in case the launcher stalls
         _limit(resource.RLIMIT_NOFILE, _OPEN_FILES)
@@ -131,8 +132,9 @@ class Run:
         wall_left = self._started + wall + peer_cpu - now
         if wall_left <= 0:
             ours = self.cpu_seconds() + peer_cpu + time.process_time() - self._own_cpu
-            queued = sum(tasks.queueing(run.pid) for run in (self, self.peer) if run)
-            self._delayed = max(self._delayed, max(queued, now - self.due) - ours)
+            # Each side apart, or the time in which they kept each other waiting would pass for a stranger's.
+            queued = sum(max(tasks.queueing(run.pid) - ours, 0) for run in (self, self.peer) if run)
+            self._delayed = max(self._delayed, queued, now - self.due - ours)
             wall_left += min(self._delayed, (_PATIENCE - 1) * wall)
             if wall_left <= 0:
                 self._starved = self._delayed > wall / 2
@@ -181,7 +183,7 @@ class Run:
         self.streams = []
 
     def flooded(self) -> bool:
-        return any(stream.count > self.spec.output_bytes for stream in self.streams)
+        return any(stream.count > stream.limit for stream in self.streams)
 
 
 def open_content(content: bytes | str, cleanup: ExitStack) -> scratch.Content:
@@ -201,9 +203,9 @@ def _meter(settings: Settings, spec: Spec, index: int, cleanup: ExitStack) -> "C
     return Sampler(spec, own_count=settings.namespaces)
 
 
-def _limit(kind: int, value: int) -> None:
+def _limit(kind: int, value: int, hard: int | None = None) -> None:
     try:
-        resource.setrlimit(kind, (value, value))
+        resource.setrlimit(kind, (value, value if hard is None else hard))
     except ValueError:
         option = {resource.RLIMIT_STACK: "s", resource.RLIMIT_FSIZE: "f", resource.RLIMIT_CPU: "t"}
         option |= {resource.RLIMIT_NOFILE: "n", resource.RLIMIT_NPROC: "u"}

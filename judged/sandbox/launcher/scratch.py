@@ -11,8 +11,11 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
 
+MAX_FILES = 20_000
 _MAX_PATH = 1024
-_SEALS = fcntl.F_SEAL_WRITE | fcntl.F_SEAL_GROW | fcntl.F_SEAL_SHRINK | fcntl.F_SEAL_SEAL
+# Before Linux 6.7, F_SEAL_WRITE also refuses the read-only shared mappings that fast readers make.
+_SEAL_FUTURE_WRITE = 0x10
+_SEALS = _SEAL_FUTURE_WRITE | fcntl.F_SEAL_GROW | fcntl.F_SEAL_SHRINK | fcntl.F_SEAL_SEAL
 
 Content = bytes | int  # or an open host file
 
@@ -67,7 +70,7 @@ def walk(work: int) -> "Iterator[tuple[str, os.stat_result]]":
     folders = [""]
     while folders:
         prefix = folders.pop()
-        if len(prefix) > _MAX_PATH:
+        if len(os.fsencode(prefix)) > _MAX_PATH:
             raise PermissionError(prefix)
         with suppress(FileNotFoundError, NotADirectoryError):  # a live run may move things
             fd = os.open(prefix.rstrip("/") or ".", os.O_DIRECTORY | os.O_NOFOLLOW, dir_fd=work)

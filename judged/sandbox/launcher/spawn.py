@@ -10,6 +10,7 @@ leave the shared interpreter in the middle of a call.
 """
 
 import ctypes
+import errno
 import os
 
 from . import linux
@@ -18,6 +19,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
 
+_HOST_ERRORS = (errno.ENOMEM, errno.EAGAIN, errno.ENFILE, errno.ETXTBSY, errno.EIO, errno.E2BIG)
 _STACK = 128 << 10
 _Step = ctypes.CFUNCTYPE(None, use_errno=True)
 _stacks = ctypes.create_string_buffer(7 * _STACK)
@@ -27,8 +29,14 @@ for _context in _contexts:
     linux.libc.getcontext(_context)
 
 
-def spawn(prepare: "Callable[[], None]", argv: list[str], env: dict[str, str], flags: int) -> int:
-    """Return the child's pid once it has become the program; raise what stopped it otherwise."""
+def spawn(
+    prepare: "Callable[[], None]", argv: list[str], env: dict[str, str], flags: int, built: bool
+) -> int:
+    """Return the child's pid once it has become the program; raise what stopped it otherwise.
+
+    If the program was `built` from a source, and is there but is nothing that the kernel can load, that is
+    the source's fault: the child exits with 127, as a shell would.
+    """
     path = ctypes.create_string_buffer(os.fsencode(argv[0]))
     errors: list[Exception] = []
     returned = False
@@ -44,7 +52,10 @@ def spawn(prepare: "Callable[[], None]", argv: list[str], env: dict[str, str], f
 
     def failed() -> None:
         number = ctypes.get_errno()
-        errors.append(OSError(number, os.strerror(number), argv[0]))
+        if built and not errors and number not in _HOST_ERRORS and os.access(argv[0], os.X_OK):
+            os.write(2, f"The program cannot be loaded: {os.strerror(number)}\n".encode())
+        else:
+            errors.append(OSError(number, os.strerror(number), argv[0]))
 
     chain = [
         (_Step(first),),

@@ -31,7 +31,7 @@ def run_alone(start: "Start", spec: Spec, stdin: bytes | str, cleanup: ExitStack
         sealed = scratch.sealed(open_content(stdin, ends))
         ends.callback(os.close, sealed)
         run = start(spec, 0, sealed, writer, cleanup)
-    run.streams.append(Stream(reader, spec.output_bytes))
+    run.streams.append(Stream(reader, spec.output_bytes, spec.output_bytes))
     _wait(run)
     return run.result
 
@@ -54,16 +54,17 @@ def converse(
         answers_end.close()
         program = start(program_spec, 0, answers, program_out, cleanup)
         program.peer, interactor.peer = interactor, program
+        cleanup.callback(setattr, program, "peer", None)  # the launcher collects no cycles
         _wait(program, interactor)
         if not interactor.result:
-            if (
-                program.stopped
-            ):  # the queries that it left behind get no more time than it had
+            if program.stopped:  # the queries that it left behind get no more time than it had
                 spent = round(interactor.cpu_seconds() * 1000)
                 interactor_spec.cpu_ms = min(interactor_spec.cpu_ms, spent + program_spec.cpu_ms)
-                interactor.due = 0
-            interactor.streams.append(Stream(answers, 0))
+                interactor.due = time.monotonic()
+            # What it had to say anyway is no flood, only what it says once it has been shown the end.
+            interactor.streams.append(unheard := Stream(answers, 0, float("inf")))
             _wait(interactor, until=lambda: tasks.blocked(interactor.pid) and not _unread(queries, answers))
+            unheard.limit = unheard.count + interactor_spec.output_bytes
         first = bool(interactor.result)
         queries_end.close()
         _wait(interactor)
@@ -72,13 +73,17 @@ def converse(
         if not program.result:
             if interactor.result["exit_code"] != accepts:
                 program.stop("peer")
-            program.streams.append(Stream(queries, 0))
+            program.streams.append(Stream(queries, 0, program_spec.output_bytes))
             _wait(program)
         return program.result, interactor.result, first
 
 
 def _unread(*pipes: int) -> bool:
-    return bool(select.select(pipes, [], [], 0)[0])
+    """Unlike `select`, this tells data from the end of a pipe that its writer has closed."""
+    poller = select.poll()
+    for fd in pipes:
+        poller.register(fd, select.POLLIN)
+    return any(events & select.POLLIN for _, events in poller.poll(0))
 
 
 def _wait(*runs: Run, until: "Callable[[], bool] | None" = None) -> None:

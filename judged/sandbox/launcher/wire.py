@@ -46,6 +46,7 @@ class Spec(Message):
     output_bytes: int
     scratch_bytes: int
     tasks: int
+    built: bool  # argv[0] is a file of the program's folder
 
 
 def send(fd: int, message: "Any") -> None:
