@@ -107,6 +107,22 @@ def test_ruby_finds_the_gems_that_come_with_it(builder):
     assert output(builder, build(builder, {"a.rb": "require 'prime'\np 7.prime?"})) == "true"
 
 
+def test_a_rust_library_is_a_compile_error(builder):
+    with pytest.raises(CompileError, match="main"):
+        build(builder, {"a.rs": '#![crate_type = "lib"]\npub fn solve() {}'})
+
+
+@pytest.mark.parametrize("name", ["a.js", "a.mjs"])
+def test_node_loses_no_output_to_an_early_exit(builder, name):
+    program = build(builder, {name: 'console.log("x".repeat(5e6)); process.exit(0)'})
+    assert len(output(builder, program)) == 5_000_000
+
+
+def test_node_runs_a_worker(builder):
+    source = 'new (require("worker_threads").Worker)("console.log(7)", {eval: true})'
+    assert output(builder, build(builder, {"a.js": source})) == "7"
+
+
 def test_a_source_saved_as_utf16_compiles(builder):
     assert output(builder, build(builder, {"a.py": "print('é')".encode("utf-16")})) == "é"
 
