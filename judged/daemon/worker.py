@@ -8,6 +8,7 @@ import os
 import sys
 import threading
 import time
+from contextlib import suppress
 from functools import lru_cache
 
 import msgspec
@@ -18,7 +19,7 @@ from judged.errors import InputError, JudgeError
 from judged.folders import cache_folder
 from judged.judging.engine import Engine
 from judged.judging.results import Judgement
-from judged.languages import Language, MissingToolchain, detect, toolchain
+from judged.languages import Language, MissingToolchain, detect, reload_languages, toolchain
 from judged.packages import map_files
 from judged.packages.model import File, Problem
 from judged.sandbox import Sandbox
@@ -50,8 +51,11 @@ def _beat(link: Link, busy: threading.Event, interval: float) -> None:
 
 def _judge(engine: Engine, link: Link, job: Job, snapshots: str) -> Judged | Held:
     try:
-        if job.toolchain and _fingerprint(language := detect(job.source)) != job.toolchain:
-            return Held(f"the {language.id} toolchain has changed since the contest started")
+        if job.toolchain and _fingerprint(detect(job.source)) != job.toolchain:
+            with suppress(InputError):  # the pin may be of a profile that is newer than this worker
+                reload_languages()
+            if _fingerprint(language := detect(job.source)) != job.toolchain:
+                return Held(f"the {language.id} toolchain has changed since the contest started")
         return Judged(engine.judge(_problem(job.problem, snapshots), job.source, job.options, link.send))
     except InputError as error:  # the request was checked on arrival, so the problem or the host has changed
         return Judged(Judgement(verdict="IE", message=str(error)))

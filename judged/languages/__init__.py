@@ -10,7 +10,7 @@ from judged.languages.compiler import BuildLimits
 from judged.languages.detection import detect
 from judged.languages.errors import CompileError, MissingToolchain
 from judged.languages.layout import with_includes
-from judged.languages.profile import Language, languages
+from judged.languages.profile import Language, languages, reload_languages
 from judged.languages.program import Program
 from judged.languages.toolchains import Toolchain, toolchain
 
@@ -24,6 +24,7 @@ __all__ = [
     "Toolchain",
     "detect",
     "languages",
+    "reload_languages",
     "self_test",
     "self_test_source",
     "toolchain",

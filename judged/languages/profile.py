@@ -75,6 +75,12 @@ def languages() -> dict[str, Language]:
     return _load(os.environ.get("XDG_CONFIG_HOME"), os.environ.get("HOME"))
 
 
+def reload_languages() -> None:
+    """Takes up edited profiles. A faulty one raises InputError, and those read before stay in use."""
+    _load.__wrapped__()
+    _load.cache_clear()
+
+
 def family(language: Language) -> list[Language]:
     """The language, then those that it is a variant of, as PyPy is of Python. C++ only borrows from C."""
     parent = languages().get(language.extends) if language.extends else None

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from judged.contest.model import Contest
 from judged.daemon.contests.projection import Projection
 from judged.errors import InputError, JudgeError
-from judged.languages import languages, toolchain
+from judged.languages import languages, reload_languages, toolchain
 from judged.store import contests, teams
 from judged.store.database import Connection, StorageError
 
@@ -47,7 +47,7 @@ class Contests:
         pinned = None if again else contests.toolchains(self._daemon.db.reader, contest.id)
         if pinned is not None:
             return pinned
-        found = await asyncio.to_thread(_fingerprints)
+        found = await asyncio.to_thread(_fingerprints, again)
 
         def write(db: Connection) -> None:
             if again or contests.toolchains(db, contest.id) is None:
@@ -102,7 +102,13 @@ class Contests:
                 projection.update(team, problem)
 
 
-def _fingerprints() -> dict[str, str]:
+def _fingerprints(again: bool) -> dict[str, str]:
+    """By the profiles as they are on the disk, since those are what a new worker reads."""
+    try:
+        reload_languages()
+    except InputError:  # a slip in one of them must not keep a contest from starting
+        if again:
+            raise
     found = {}
     for language in languages().values():
         with suppress(InputError, JudgeError):  # not installed
