@@ -89,6 +89,8 @@ def configure(contest: Contest, settings: Mapping[str, Any], now_ms: int) -> Con
     if changes["freeze_ms"] is None:
         changed = replace(changed, freeze_ms=_kept_freeze(contest, changed, now_ms))
     _check(changed)
+    if changed.thawed_ms is not None and not replace(changed, thawed_ms=None).frozen(changed.thawed_ms):
+        return replace(changed, thawed_ms=None)  # as after a rehearsal: that thaw was of an earlier freeze
     return changed
 
 
@@ -101,6 +103,8 @@ def _kept_freeze(old: Contest, new: Contest, now_ms: int) -> int:
     if not old.freeze_ms or began + old.freeze_ms <= new.start_ms:  # the old window is left behind
         return new.freeze_ms
     begins = began if began <= now_ms else max(now_ms, end - old.freeze_ms)
+    if new.start_ms < end < begins:  # if it is a slip, putting it right would show what was frozen
+        raise InputError("that end is in the past and would leave no freeze; if so, set the freeze to 0 too")
     return max(0, min(end - begins, new.duration_ms))
 
 

@@ -97,3 +97,26 @@ def test_moments(text):
 def test_moving_the_times_keeps_the_freeze(minute, change, hidden_from):
     moved = configure(contest(freeze_ms=HOUR), change, START + minute * MINUTE)
     assert moved.hidden_from_ms == (hidden_from and hidden_from * MINUTE)
+
+
+@pytest.mark.parametrize("minute", [100, 250])
+def test_a_mistyped_end_does_not_drop_the_freeze(minute):
+    running, now = contest(freeze_ms=HOUR), START + minute * MINUTE
+    with pytest.raises(InputError, match="would leave no freeze"):
+        configure(running, {"duration": "90m"}, now)
+    assert configure(running, {"duration": "90m", "scoreboard_freeze_duration": "0"}, now).freeze_ms == 0
+
+
+@pytest.mark.parametrize(
+    ("change", "hidden_from"),
+    [
+        ({"start_time": "now"}, 240),
+        ({"start_time": "+1d"}, 240),
+        ({"extend": "3h"}, None),
+        ({"name": "x"}, None),
+    ],
+)
+def test_a_thaw_does_not_carry_over_to_a_later_freeze(change, hidden_from):
+    rehearsed = contest(freeze_ms=HOUR, thawed_ms=START + 310 * MINUTE)
+    moved = configure(rehearsed, change, START + 320 * MINUTE)
+    assert moved.hidden_from_ms == (hidden_from and hidden_from * MINUTE)
