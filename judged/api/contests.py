@@ -1,17 +1,20 @@
 """Contests: their standings and messages, and running them."""
 
+from contextlib import aclosing, suppress
 from typing import Annotated, Any
 
 from aiohttp import web
 from msgspec import Meta, Struct
 
+from judged.api.caller import identify
 from judged.api.operating import send_written
 from judged.api.problems import UploadQuery, received
 from judged.api.routing import Call, Route, json_response
-from judged.api.streams import stream
+from judged.api.streams import Batches, stream
 from judged.daemon import problems, views
 from judged.daemon.contests import creating, exporting, importing, managing, overriding, talking, viewing
 from judged.daemon.contests.following import follow
+from judged.daemon.refusal import Refusal
 from judged.store import contests
 
 
@@ -49,7 +52,18 @@ async def _scoreboard(call: Call) -> web.Response:
 
 async def _stream(call: Call) -> web.StreamResponse:
     query = call.query(_Query)
-    return await stream(call, follow(call.daemon, call.account, call.part("id"), query.jury, query.after))
+    batches = follow(call.daemon, call.account, call.part("id"), query.jury, query.after)
+
+    async def while_logged_in() -> Batches:
+        """It lasts for hours, so it must notice a logout, a new password or a change of role."""
+        with suppress(Refusal):
+            async with aclosing(batches):
+                async for batch in batches:
+                    if await identify(call.daemon, call.request) != call.account:
+                        return
+                    yield batch
+
+    return await stream(call, while_logged_in())
 
 
 async def _messages(call: Call) -> object:

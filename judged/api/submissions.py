@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from judged.api.routing import Call, Route, json_response, whole_number
 from judged.api.streams import stream
 from judged.daemon import intake, rejudging, users, views
+from judged.daemon.contests import access
 from judged.daemon.following import follow
 from judged.daemon.refusal import forbidden
 from judged.store import submissions
@@ -34,6 +35,10 @@ async def _submit(call: Call) -> web.Response:
 
 async def history(call: Call) -> views.History:
     daemon, query = call.daemon, call.query(_HistoryQuery)
+    if query.contest_id:
+        contest = access.find(daemon.db.reader, call.account, query.contest_id)
+        query.contest_id = contest.id
+        query.problem_id = query.problem_id and access.slug_in(contest, query.problem_id)
     if not (query.all or query.user):
         matching = daemon.policy.own(call.account, query.contest_id)
     elif call.account.has("jury"):

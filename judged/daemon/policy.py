@@ -73,14 +73,10 @@ class Policy:
 
     def own(self, account: Account, contest_id: str | None) -> Filter:
         """Which submissions make up an account's history: in a contest, its whole team's."""
-        contest = access.find(self._db, account, contest_id) if contest_id else None
-        if (
-            contest
-            and not account.has("jury")
-            and (team := teams.of_account(self._db, contest.id, account.id))
-        ):
-            return Filter(contest=contest.id, team=team.id)
-        return Filter(account=account.id, contest=contest.id if contest else None)
+        team = teams.of_account(self._db, contest_id, account.id) if contest_id else None
+        if team and not account.has("jury"):
+            return Filter(contest=contest_id, team=team.id)
+        return Filter(account=account.id, contest=contest_id)
 
     def feedback(self, submission: Submission) -> Feedback:
         """The level for those who may see the submission and are not of the jury."""
@@ -88,7 +84,10 @@ class Policy:
             return contest.feedback
         if access.closed_by(self._db, submission.problem):  # practised before a contest took it
             return "verdict"
-        return self._daemon.catalog.problem(submission.version).feedback or self._daemon.settings.feedback
+        # Today's level, since a rejudge may have run it on tests that its own version did not have.
+        served = versions.current(self._db, submission.problem)
+        problem = self._daemon.catalog.problem(served.id if served else submission.version)
+        return problem.feedback or self._daemon.settings.feedback
 
     def terms(self, submission: Submission) -> Terms:
         if (contest := self._contest(submission)) is None:
@@ -117,12 +116,13 @@ class Policy:
         return [contest for contest in closing if access.shows_problems(self._db, account, contest, now)]
 
     def _check_practice(self, account: Account, slug: str, now_ms: int) -> None:
-        if account.has("jury") or not (closing := access.closed_by(self._db, slug)):
+        closing = access.closed_by(self._db, slug)
+        if account.has("jury") or (not closing and versions.current(self._db, slug)):
             return
-        if not (showing := self._showing(account, closing)):
+        for contest in contests.every(self._db):  # its label, too, most likely means the contest's problem
+            if contest.problem(slug) and access.plays(self._db, account, contest, now_ms):
+                raise forbidden(f"{slug} takes contest submissions only; add --contest {contest.id}")
+        if showing := self._showing(account, closing):
+            raise forbidden(f"contest {showing[-1].id} has ended, and {slug} is not yet open for practice")
+        if closing:
             raise not_found(f"problem {slug}")
-        contest = showing[-1]
-        team = teams.of_account(self._db, contest.id, account.id)
-        if contest.phase(now_ms, team.extra_ms if team else 0) == "running":
-            raise forbidden(f"{slug} takes contest submissions only; add --contest {contest.id}")
-        raise forbidden(f"contest {contest.id} has ended, and {slug} is not yet open for practice")

@@ -91,6 +91,13 @@ def toolchains(db: Connection, id: str) -> dict[str, str] | None:
     return msgspec.json.decode(pinned, type=dict[str, str]) if pinned else None
 
 
+def has_run(db: Connection, id: str) -> bool:
+    """Toolchains are pinned at the start, but let go if the start is then moved."""
+    query = f"""SELECT toolchains IS NOT NULL OR EXISTS (SELECT 1 FROM submissions WHERE {_COUNTED})
+        FROM contests WHERE id = :contest"""
+    return bool(db.execute(query, {"contest": id}).get)
+
+
 def pin(db: Connection, id: str, fingerprints: dict[str, str] | None) -> None:
     pinned = None if fingerprints is None else msgspec.json.encode(fingerprints).decode()
     db.execute("UPDATE contests SET toolchains = ? WHERE id = ?", (pinned, id))

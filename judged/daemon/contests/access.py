@@ -31,6 +31,11 @@ def problem_of(contest: Contest, name: str) -> ContestProblem:
     return problem
 
 
+def slug_in(contest: Contest, name: str) -> str:
+    """For a filter, in which a name that the contest does not know simply matches nothing."""
+    return problem.id if (problem := contest.problem(name)) else name
+
+
 def takes_part(db: Connection, account: Account, contest: Contest) -> bool:
     """Or may, by submitting."""
     return not contest.draft and (
@@ -43,13 +48,28 @@ def closed_by(db: Connection, slug: str) -> list[Contest]:
     return [contest for contest in contests.holding(db, slug) if not contest.released]
 
 
-def shows_problems(db: Connection, account: Account, contest: Contest, now_ms: int) -> bool:
-    """Also after the end, unless it never ran: contest.yaml often has a date that is yet to be corrected."""
-    if contest.phase(now_ms) == "upcoming" or not takes_part(db, account, contest):
-        return False
+def plays(db: Connection, account: Account, contest: Contest, now_ms: int) -> bool:
+    """Whether the contest is running for this account."""
     team = teams.of_account(db, contest.id, account.id)
-    running = contest.phase(now_ms, team.extra_ms if team else 0) == "running"
-    return running or contests.toolchains(db, contest.id) is not None
+    return contest.phase(now_ms, team.extra_ms if team else 0) == "running" and takes_part(
+        db, account, contest
+    )
+
+
+def never_ran(db: Connection, contest: Contest, now_ms: int) -> bool:
+    """Its time was over when it was made: contest.yaml often has a date that is yet to be corrected."""
+    if contest.phase(now_ms) != "ended" or contest.released or contests.has_run(db, contest.id):
+        return False
+    return (teams.last_deadline_ms(db, contest) or 0) <= now_ms
+
+
+def has_begun(db: Connection, contest: Contest, now_ms: int) -> bool:
+    """Until then even the names of its problems are secret."""
+    return contest.phase(now_ms) != "upcoming" and not never_ran(db, contest, now_ms)
+
+
+def shows_problems(db: Connection, account: Account, contest: Contest, now_ms: int) -> bool:
+    return has_begun(db, contest, now_ms) and takes_part(db, account, contest)
 
 
 def check_started(contest: Contest, now_ms: int) -> None:

@@ -113,6 +113,7 @@ async def delete(daemon: Daemon, actor: Account, id: str) -> Deleted:
     def write(db: Connection) -> tuple[Deleted, list[int]]:
         contest = access.find(db, actor, id)
         gone = contests.delete(db, contest.id)
+        _check_namesakes(db, contest)
         opened = _let_go(db, contest.problems, contest.released)
         daemon.audit(db, actor, "delete contest", f"with {len(gone)} submissions", contest.id)
         return Deleted(contest.id, len(gone), opened), gone
@@ -124,6 +125,19 @@ async def delete(daemon: Daemon, actor: Account, id: str) -> Deleted:
         daemon.watcher.recheck()
     await daemon.catalog.prune()
     return deleted
+
+
+def _check_namesakes(db: Connection, deleted: Contest) -> None:
+    """A later contest's problem that had to take another slug may be in the problems folder by this one."""
+    freed = {
+        p.id for p in deleted.problems if versions.folder_of(db, p.id) and not contests.holding(db, p.id)
+    }
+    for other in contests.every(db):
+        if not other.released and (names := freed & {problem.package for problem in other.problems}):
+            raise conflict(
+                f"that would open {min(names)} in the problems folder, and {other.id} has a secret problem of"
+                " that name; move it out of the folder first"
+            )
 
 
 def _let_go(db: Connection, listed: Iterable[ContestProblem], released: bool) -> list[str]:

@@ -40,7 +40,7 @@ def show(daemon: Daemon, viewer: Account, id: str) -> ContestView:
 def _view(daemon: Daemon, viewer: Account, contest: Contest) -> ContestView:
     now, team = daemon.clock(), _team(daemon, viewer, contest)
     extra = team.extra_ms if team else 0
-    shown = viewer.has("jury") or contest.phase(now) != "upcoming"
+    shown = viewer.has("jury") or access.has_begun(daemon.db.reader, contest, now)
     return ContestView(
         **asdict(contest if shown else replace(contest, problems=())),
         now_ms=now,
@@ -65,7 +65,11 @@ def _watched(daemon: Daemon, viewer: Account, id: str, jury: bool) -> Contest:
 async def board(daemon: Daemon, viewer: Account, id: str, jury: bool = False) -> Board:
     """Use it before the next await: it changes in place, and a rebuild takes it apart."""
     standings = await daemon.contests.projection(_watched(daemon, viewer, id, jury)).standings()
-    return standings.jury if jury else standings.public
+    if jury or not access.never_ran(daemon.db.reader, standings.contest, daemon.clock()):
+        return standings.jury if jury else standings.public
+    nameless = standings.public.copy()
+    nameless.contest = replace(standings.contest, problems=())
+    return nameless
 
 
 async def page(

@@ -36,7 +36,9 @@ def test_before_the_start_no_path_leads_to_a_problem_even_in_the_practice_folder
 
 
 def test_a_start_time_left_over_from_another_year_gives_no_problem_away(arena):
-    arena.contest("stale", ["ann"], start_time="2023-01-01T12:00:00Z")
+    contest = arena.contest("stale", ["ann"], start_time="2023-01-01T12:00:00Z")
+    for tail in "", "/leaderboard", "/scoreboard":
+        assert "stale-a" not in str(contest.get(tail, "ann"))
     assert arena.call("GET", "/v1/problems/stale-a", user="ann").status == 404
 
 
@@ -53,6 +55,7 @@ def test_the_window_registration_and_release(arena):
     contest.do("PATCH", "/teams/bob", {"extra_time": "10m"})
     assert contest.post("outsider").json["error"] == "not_registered"
     assert "--contest window" in arena.post(user="ann", problem_id="window-a").json["message"]
+    assert "add --contest" in arena.post(user="ann", problem_id="A").json["message"]
     assert contest.play("ann", minute=99.9999)["verdict"] == "AC"
     arena.at(100)
     assert contest.post("ann").json["error"] == "ended"
@@ -175,3 +178,12 @@ def test_limits_are_per_team_and_a_changed_toolchain_holds_its_jobs():
         assert arena.get(f"/v1/submissions/{id}", "cy")["status"] == "Queued"
         assert contest.do("POST", "/accept-toolchains") == {"changed": ["c"]}
         assert arena.verdict(id)["verdict"] == "AC"
+
+        before = arena.verdict(id)["toolchain"]
+        (profiles / "c.toml").write_text("[variables")
+        assert "c.toml" in contest.call("POST", "/accept-toolchains").json["message"]
+        assert contest.play("ann", RIGHT_IN_C, language="c")["toolchain"] == before
+        (profiles / "c.toml").write_text('[variables]\nflags = "-O0"\n')
+        assert contest.do("POST", "/accept-toolchains") == {"changed": ["c"]}, "with no restart"
+        after = contest.play("ann", RIGHT_IN_C, language="c")
+        assert (after["verdict"], after["toolchain"] != before) == ("AC", True)

@@ -165,6 +165,30 @@ def test_deleting_a_contest_brings_back_the_practice_problem_that_it_replaced(ar
     assert wait_for(statement) == "Add two numbers.\n"
 
 
+def test_deleting_a_contest_does_not_open_a_later_ones_problem_of_the_same_name(arena):
+    folder = arena.add_problem("weekly")
+    first = arena.contest("thursday", problems=[folder])
+    (folder / "statement/problem.en.md").write_text("A secret.")
+    second = arena.contest("friday", problems=[folder])
+    assert "friday has a secret problem" in first.call("DELETE").json["message"]
+    assert first.get()["id"] == "thursday"
+    second.do("DELETE"), first.do("DELETE")
+
+
+def test_filters_know_a_problem_by_its_label_and_its_own_name(arena):
+    arena.contest("spring", problems=[write_problem(arena.folder / "spring/task")])
+    contest = arena.contest("summer", ["ann"], [write_problem(arena.folder / "summer/task", secrets=1)])
+    assert contest.play("ann")["problem_id"] == "summer.task"
+    for name in "a", "task":
+        for user, everyone in ("ann", 0), ("judy", 1):
+            path = f"/v1/submissions?contest_id=Summer&problem_id={name}&all={everyone}"
+            assert len(arena.get(path, user)["submissions"]) == 1
+        assert (
+            arena.ok("POST", rejudged(arena, contests=["Summer"], problems=[name]) + "/apply")["total"] == 1
+        )
+    assert "start rejudge" in [entry["action"] for entry in contest.get("/log")["log"]]
+
+
 def test_questions_answers_and_announcements(arena):
     contest = arena.contest("talk", ["ann", "bob"])
 
