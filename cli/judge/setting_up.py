@@ -6,6 +6,7 @@ import pwd
 import stat
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from itertools import chain
 from pathlib import Path
 from typing import Any, Literal
 
@@ -15,7 +16,7 @@ from msgspec import Struct
 from judge.client import Client, url
 from judge.transfer import zipped
 from judged.contest.documents import text
-from judged.contest.folder import Listed, read_folder
+from judged.contest.folder import Listed, package_name, read_folder
 from judged.contest.roster import identifier
 from judged.errors import InputError
 from judged.folders import work_folder
@@ -58,13 +59,27 @@ def create(client: Client, folder: Path, flags: dict[str, Any], trial: bool, rep
             Finding("warning", str(folder), "other users of this machine can read it; `chmod 700` stops that")
         )
     failed = False
-    for finding in _try_out(client, contest, found.problems, packages) if trial else ():
+    tried = [(e.problem.label, e.problem.id, p) for e, p in zip(found.problems, packages, strict=True)]
+    trials = chain(_try_solutions(client, id, tried), _try_languages(client, contest["languages"]))
+    for finding in trials if trial else ():
         report(finding)
         failed |= finding.level == "error"
     if failed:
         return client.get(url("contests", id))
     times = {key: settings[key] for key in ("start_time", "end_time") if key in settings}
     return client.call("POST", url("contests", id, "open"), times if "start_time" in times else {})
+
+
+def publish(client: Client, contest: str, path: Path, trial: bool) -> tuple[Any, list[Finding]]:
+    """The new version, and what the jury's solutions make of it."""
+    name = package_name(path.resolve())
+    with zipped(path) as archive:
+        served = client.upload(url("contests", contest, "problems", name), archive)
+    if not trial:
+        return served, []
+    with work_folder() as work:
+        package = load(path, work)
+    return served, list(_try_solutions(client, contest, [(name, name, package)]))
 
 
 def _overruled(key: str, flags: dict[str, Any]) -> bool:
@@ -110,22 +125,21 @@ def _shared(gid: int, owner: int) -> bool:
     )
 
 
-def _try_out(
-    client: Client, contest: Any, listed: list[Listed], packages: list[Package]
+def _try_solutions(
+    client: Client, contest: str, problems: list[tuple[str, str, Package]]
 ) -> Iterator[Finding]:
-    """Through the daemon's own workers and toolchains, since those will judge the contest."""
+    """Takes each problem's label, name and package. The daemon's workers judge, as they will the contest."""
     queued = []
-    for entry, package in zip(listed, packages, strict=True):
+    for label, name, package in problems:
         accepted = [solution for solution in package.solutions if solution.accepted]
         if not accepted:
-            yield Finding("warning", entry.problem.label, "it has no accepted solution to try")
+            yield Finding("warning", label, "it has no accepted solution to try")
         for solution in accepted:
-            subject = f"{entry.problem.label} {solution.name}"
+            subject = f"{label} {solution.name}"
             try:
-                queued.append((subject, solution, _submit(client, contest["id"], entry.problem.id, solution)))
+                queued.append((subject, solution, _submit(client, contest, name, solution)))
             except InputError as error:
                 yield Finding("warning", subject, f"not tried: {error}")
-    yield from _try_languages(client, contest["languages"])
     for subject, solution, id in queued:
         events = client.follow(url("submissions", id, "stream"))
         yield _judged(subject, solution, next(data for name, data in events if name == "verdict"))

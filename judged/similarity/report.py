@@ -29,6 +29,7 @@ def write_report(folder: Path, comparison: Comparison, findings: Findings, top: 
         if file.exists() and _SIGNATURE not in file.read_bytes():
             raise InputError(f"{file} exists and is not a similarity report; choose another folder")
         folder.mkdir(parents=True, exist_ok=True)
+        file.touch(0o600)  # it holds the sources, and the students may have accounts here
         file.write_text(page, "utf-8")
     except OSError as error:
         raise InputError(f"cannot write {file}: {error.strerror}") from None

@@ -62,6 +62,11 @@ def test_a_whole_contest(judge, tmp_path):
     assert "Added 3 teams" in judge(
         "contest", "import-teams", "cup", tmp_path / "class.csv", "--slips", tmp_path / "slips.html"
     )
+    again = judge(
+        "contest", "import-teams", "cup", tmp_path / "class.csv", "--slips", tmp_path / "slips.html"
+    )
+    assert "Kept the passwords of 3 accounts" in again
+    assert "Zoë" in (tmp_path / "slips.html").read_text()
     assert "has not started" in submit("ann", "add", right, 2)
 
     judge("contest", "edit", "cup", "--start", "-10m")
@@ -134,6 +139,14 @@ def test_a_contest_that_fails_its_trial_stays_a_secret_draft(judge, daemon):
     assert "can read it" not in judge("contest", "create", folder, *flags)
     assert daemon.get("/v1/problems/broken", "ann")
     assert "already a contest" in judge("contest", "create", folder, *flags, status=2)
+    answer = folder / "broken/data/secret/hidden01.ans"
+    right = answer.read_text()
+    answer.write_text("0\n")
+    assert "jury.c: WA on secret/hidden01" in judge(
+        "contest", "publish", "trial", folder / "broken", status=1
+    )
+    answer.write_text(right)
+    assert "jury.c: AC" in judge("contest", "publish", "trial", folder / "broken")
 
     command = [*JUDGE, "scoreboard", "trial", "--watch"]
     with subprocess.Popen(command, env=daemon.environment, stdout=subprocess.PIPE, text=True) as watching:

@@ -43,3 +43,8 @@ def test_a_program_on_one_line_is_not_repeated_for_each_passage(tmp_path):
         tmp_path, entries({"ann": text, "bob": program("java", dict(reversed(parts.items())))}, "java")
     )
     assert page.count("class Program") <= 5
+
+
+def test_other_users_cannot_read_it(tmp_path):
+    report(tmp_path, [submission("ann", 30), submission("bob", 5)])
+    assert not (tmp_path / "index.html").stat().st_mode & 0o077

@@ -124,7 +124,10 @@ def import_teams(
         printed += [login for login in imported["logins"] if login["password"]]
     if json:
         return print_json(imported)
-    return print(*views.imported_lines(imported), *slips.told(sheet, printed), sep="\n")
+    print(*views.imported_lines(imported), *slips.told(sheet, printed), sep="\n")
+    if passwords == "missing" and not dry_run and (kept := len(imported["logins"]) - len(printed)):
+        print(f"Kept the passwords of {counted(kept, 'account')}; `--passwords all` makes new slips for all.")
+    return None
 
 
 @app.command()
@@ -191,21 +194,27 @@ def edit(
 def publish(
     contest: ContestId,
     package: Annotated[Path, typer.Argument(help="The problem's folder or zip.", exists=True)],
+    trial: Annotated[bool, typer.Option(help="Then try the jury's solutions on it.")] = True,
     socket: SocketOption = None,
     as_user: AsOption = None,
     json: JsonFlag = False,
 ) -> None:
     """Upload a mended problem. Earlier verdicts stay until a rejudge is applied."""
-    from judge.transfer import zipped
-    from judged.contest.folder import package_name
+    from judge import setting_up
 
-    client, name = connect(socket, as_user), package_name(package.resolve())
-    with zipped(package) as archive:
-        served = client.upload(url("contests", contest, "problems", name), archive)
+    served, findings = setting_up.publish(connect(socket, as_user), contest, package, trial)
+    failed = any(finding.level == "error" for finding in findings)
     if json:
-        return print_json(served)
-    rejudge = f"judge rejudge start --contest {text(contest)} --problem {served['slug']}"
-    return print(f"{served['slug']} is at version {served['version']}; `{rejudge}` judges it again.")
+        print_json(served | {"findings": findings})
+    else:
+        for finding in findings:
+            print(views.finding_line(finding.level, finding.subject, finding.message))
+        rejudge = (
+            f"`judge rejudge start --contest {text(contest)} --problem {served['slug']}` judges it again"
+        )
+        advice = "it is in use, so mend it and publish it again" if failed else rejudge
+        print(f"{served['slug']} is at version {served['version']}; {advice}.")
+    raise typer.Exit(int(failed))
 
 
 @app.command()

@@ -36,7 +36,7 @@ def _mark(result: Result) -> str:
 _LEGENDS: dict[Callable[[Result], str], str] = {
     _roomy: "2/47 tries/minute   * first to solve   -2 rejected   ?1 pending",
     _terse: "+2 solved after 2 rejections   * first to solve   -2 rejected   ? pending",
-    _points: "? pending",
+    _points: "points so far   . not tried   ? pending",
     _mark: "+ solved   * first to solve   ~ partly   - rejected   ? pending",
 }
 
