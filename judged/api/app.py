@@ -5,6 +5,7 @@ import logging
 from collections.abc import Iterable
 from functools import partial
 
+import apsw
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
@@ -57,11 +58,17 @@ def as_refusal(error: Exception) -> Refusal:
             return Refusal(400, "bad_request", "the request is not valid UTF-8")
         case JudgeError():
             return Refusal(503, "unavailable", str(error), 5)
+        case apsw.ConstraintError(extendedresult=apsw.SQLITE_CONSTRAINT_FOREIGNKEY):
+            return Refusal(
+                503, "unavailable", "what the request refers to has just changed; send it again", 1
+            )
         case web.HTTPRequestEntityTooLarge():
             return too_large(f"the request is over the limit of {MAX_BODY_BYTES >> 20} MiB")
         case web.HTTPError():
             return Refusal(error.status, error.reason.lower().replace(" ", "_"), error.text or error.reason)
-        case OSError(errno=errno.ENOSPC | errno.EDQUOT):
+        case web.RequestPayloadError():
+            return Refusal(400, "bad_request", "the body is not encoded as the headers say")
+        case OSError(errno=errno.ENOSPC | errno.EDQUOT) | apsw.FullError():
             return Refusal(503, "disk_full", "the judge's disk is full; tell an admin", 60)
     logging.getLogger("judged").error("request_failed", exc_info=error)
     return Refusal(500, "internal_error", "the judge failed on this request; its log says why")

@@ -44,7 +44,9 @@ async def serve(
         _check_free(socket_path)
         daemon = Daemon(data, problems, settings, clock)
         async with daemon.running(), beside(daemon):
-            runner = web.AppRunner(make_app(daemon), access_log=None, shutdown_timeout=2)
+            runner = web.AppRunner(
+                make_app(daemon), access_log=None, shutdown_timeout=2, auto_decompress=False
+            )
             await runner.setup()
             try:
                 await web.SockSite(

@@ -10,6 +10,7 @@ from aiohttp import web
 
 from judged.api import proxies
 from judged.api.routing import Call
+from judged.errors import InputError
 
 Batches = AsyncGenerator[Sequence[tuple[str, object]]]
 KEEP_ALIVE_SECONDS = 15
@@ -19,6 +20,8 @@ _STALLED_SECONDS = 60  # a client that takes nothing for this long is dropped
 async def stream(call: Call, batches: Batches) -> web.StreamResponse:
     """`batches` yields an empty one now and then, which is when a client that has gone is noticed."""
     socket = web.WebSocketResponse(heartbeat=KEEP_ALIVE_SECONDS, max_msg_size=1024, compress=False)
+    if not call.request.headers.get("Sec-WebSocket-Key", "").isascii():  # aiohttp would raise ValueError
+        raise InputError("the WebSocket key is not base64")
     with call.daemon.limits.stream(call.account, proxies.client(call.request)):
         try:
             async with aclosing(batches):

@@ -77,7 +77,7 @@ class Daemon:
                 self.spawn(self.watcher.run())
             self.spawn(self.contests.run())
             await self.dispatcher.start()
-            self.spawn(self.toolchains.prepare())
+            self.spawn(self.toolchains.prepare_hourly())
             if self.watcher:  # a few problems are there for the first request; many come while it serves
                 with suppress(TimeoutError):
                     await asyncio.wait_for(self.watcher.first_scan.wait(), 2)

@@ -15,7 +15,7 @@ from judged.daemon.messages import Failed, Heartbeat, Held, Job, Judged, Ready
 from judged.errors import JudgeError
 from judged.judging.options import Options
 from judged.judging.results import CaseDone, Compiled, Judgement
-from judged.store import queue, submissions, versions
+from judged.store import queue, rejudges, submissions, versions
 from judged.store.database import Connection, StorageError
 from judged.store.queue import Lease
 from judged.store.submissions import State
@@ -50,9 +50,9 @@ class Dispatcher:
 
     async def start(self) -> None:
         """Raises JudgeError if this host cannot run a worker."""
-        await self._daemon.db.write(
-            partial(queue.requeue, state="running")
-        )  # their workers died with a daemon
+        write = self._daemon.db.write
+        await write(partial(queue.requeue, state="running"))  # their workers died with a daemon
+        await write(partial(rejudges.resume, now_ms=self._daemon.clock()))
         for child in await asyncio.gather(*(self._spawn() for _ in range(self.size))):
             self._daemon.spawn(self._keep_seat(child))
         self._daemon.spawn(self._reap())
@@ -230,10 +230,11 @@ class Dispatcher:
     async def _reap(self) -> None:
         """Sleeps while nothing is leased. It asks as a write, to come after any waiting heartbeat."""
         while await self._leased.wait():
+            now = time.monotonic()  # before the sleep, in which a daemon that was paused hears its workers
             await asyncio.sleep(self._daemon.settings.lease_seconds / _BEATS_PER_LEASE)
             leased = [(worker, worker.lease) for worker in self.workers if worker.lease]
             with suppress(StorageError):
-                holding = await self._daemon.db.write(partial(queue.holding, now=time.monotonic()))
+                holding = await self._daemon.db.write(partial(queue.holding, now=now))
                 for worker, lease in leased:  # a job that was cancelled or deleted loses its lease too
                     if worker.lease is lease and (lease.id, lease.token) not in holding:
                         worker.fence.reschedule(0)

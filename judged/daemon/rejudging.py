@@ -1,19 +1,25 @@
 """Judging again: rejudges, and retries of dead letters."""
 
+import asyncio
+from functools import partial
 from typing import Literal
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from judged.daemon import users
+from judged.daemon.contests import access
 from judged.daemon.contests import rejudges as standings
 from judged.daemon.core import Daemon
 from judged.daemon.refusal import conflict, not_found
 from judged.errors import InputError
-from judged.store import queue, rejudges, submissions
+from judged.languages import detect
+from judged.source import Source
+from judged.store import queue, rejudges, submissions, versions
 from judged.store.accounts import Account
-from judged.store.database import Connection
-from judged.store.rejudges import Change, Rejudge, Selection
+from judged.store.database import Connection, StorageError
+from judged.store.rejudges import Change, Portion, Rejudge, Selection
 
 Action = Literal["apply", "cancel", "rollback"]
 
@@ -29,22 +35,55 @@ async def start(daemon: Daemon, actor: Account, selection: Selection) -> Rejudge
         raise InputError("say what to rejudge: a problem, a contest, a user, a language, a verdict or ids")
     daemon.limits.check_disk()
 
-    def write(db: Connection) -> Rejudge:
-        for name in selection.users:
-            users.named(db, name)
-        rejudge = _get(db, rejudges.start(db, selection, actor.name, daemon.clock()))
-        if not rejudge.total:
+    def write(db: Connection) -> tuple[int, list[Portion]]:
+        chosen = _spelled_out(db, actor, selection)
+        count, other = rejudges.survey(db, chosen)
+        if not count:
             raise InputError("no submission matches, so there is nothing to rejudge")
-        if other := rejudges.overlapping(db, rejudge.id, "open"):
+        if other:
             raise conflict(
                 f"rejudge {other} is open on some of the same submissions; apply or cancel it first"
             )
-        daemon.audit(db, actor, "start rejudge", f"{rejudge.id} of {msgspec.json.encode(selection).decode()}")
-        return rejudge
+        id = rejudges.start(db, chosen, actor.name, daemon.clock())
+        first, *rest = rejudges.portions(db, id)
+        rejudges.enqueue(db, first, daemon.clock())
+        for contest in chosen.contests or (None,):
+            daemon.audit(
+                db, actor, "start rejudge", f"{id} of {msgspec.json.encode(chosen).decode()}", contest
+            )
+        return id, rest
 
-    rejudge = await daemon.db.write(write, heavy=True)
+    id, rest = await daemon.db.write(write, heavy=True)
     daemon.dispatcher.wake()
-    return rejudge
+    daemon.spawn(_enqueue(daemon, rest))
+    return await progress(daemon, id)
+
+
+def _spelled_out(db: Connection, actor: Account, selection: Selection) -> Selection:
+    """With names as they are stored. One that is wrong is refused, or its submissions would be left out."""
+    for name in selection.users:
+        users.named(db, name)
+    named = [access.find(db, actor, id) for id in selection.contests]
+    problems = []
+    for name in selection.problems:  # in a contest, a label will do
+        slugs = [problem.id for contest in named if (problem := contest.problem(name))]
+        if not slugs and not versions.history(db, name):
+            raise not_found(f"problem {name}")
+        problems += slugs or [name]
+    languages = [name if name == "output" else detect(Source({}, name)).id for name in selection.languages]
+    contests = [contest.id for contest in named]
+    return replace(selection, problems=tuple(problems), contests=tuple(contests), languages=tuple(languages))
+
+
+async def _enqueue(daemon: Daemon, portions: list[Portion]) -> None:
+    while portions:
+        try:
+            await daemon.db.write(lambda db: rejudges.enqueue(db, portions[0], daemon.clock()))
+        except StorageError:
+            await asyncio.sleep(1)
+        else:
+            del portions[0]
+            daemon.dispatcher.wake()
 
 
 async def progress(daemon: Daemon, id: int) -> Rejudge:
@@ -60,20 +99,22 @@ async def compare(daemon: Daemon, id: int) -> Comparison:
 
 
 async def settle(daemon: Daemon, actor: Account, id: int, action: Action) -> Rejudge:
-    """All of it happens in one transaction."""
+    """All that anyone can see happens in one transaction."""
+    if action == "cancel":
+        for portion in await daemon.db.read(partial(rejudges.portions, id=id)):
+            await daemon.db.write(partial(rejudges.dequeue, portion=portion))
 
-    def write(db: Connection) -> tuple[Rejudge, list[int]]:
+    def write(db: Connection) -> list[int]:
         _check(db, _get(db, id), action)
         switch = {"apply": rejudges.apply, "cancel": rejudges.cancel, "rollback": rejudges.roll_back}[action]
         switched = switch(db, id)
-        contests = standings.switched(db, switched, action == "rollback", daemon.clock())
-        for contest in contests or (None,):
+        touched = standings.switched(db, switched, action == "rollback", daemon.clock())
+        for contest in touched or (None,):
             daemon.audit(db, actor, f"{action} rejudge", str(id), contest)
-        return _get(db, id), switched
+        return switched
 
-    rejudge, switched = await daemon.db.write(write, heavy=True)
-    daemon.changed(switched)
-    return rejudge
+    daemon.changed(await daemon.db.write(write, heavy=True))
+    return await progress(daemon, id)
 
 
 async def retry(daemon: Daemon, actor: Account, id: int | None) -> list[int]:

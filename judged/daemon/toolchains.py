@@ -31,7 +31,13 @@ class Toolchains:
         await self._surveyed.wait()
         return [language for language in languages().values() if language.id in self._installed]
 
-    async def prepare(self) -> None:
+    async def prepare_hourly(self) -> None:
+        """Again and again, since an upgrade of a toolchain makes its files useless."""
+        while True:
+            await self._prepare()
+            await asyncio.sleep(3600)
+
+    async def _prepare(self) -> None:
         """Makes precompiled headers and the like, C++'s first, so that no submission waits for them."""
         for language in languages().values():
             with suppress(MissingToolchain, JudgeError):

@@ -94,7 +94,7 @@ def status_of(daemon: Daemon, submission: Submission) -> Status:
     return "Running" if daemon.live.progress_of(submission) else "Compiling"
 
 
-def view(daemon: Daemon, viewer: Account, submission: Submission) -> SubmissionView:
+def view(daemon: Daemon, viewer: Account, submission: Submission, with_cases: bool = True) -> SubmissionView:
     db, level = daemon.db.reader, sight(daemon, viewer, submission)
     result, author = submissions.result(db, submission), accounts.find(db, "id", submission.account)
     status = status_of(daemon, submission)
@@ -114,11 +114,13 @@ def view(daemon: Daemon, viewer: Account, submission: Submission) -> SubmissionV
         by_hand=submission.hand_run is not None,
     )
     if result:
-        return disclose(facts, result.judgement, level)
-    progress = daemon.live.progress_of(submission)
-    if status != "Running" or progress is None or level == "verdict":
+        told, cases = _disclose(facts, result.judgement, level), result.judgement.cases
+    elif status == "Running" and level != "verdict" and (progress := daemon.live.progress_of(submission)):
+        told, cases = replace(facts, cases_total=progress.cases_total), tuple(progress.cases)
+    else:
         return facts
-    return replace(facts, cases_total=progress.cases_total, cases=case_views(progress.cases, level))
+    shown = with_cases and (told.verdict != "IE" or level == "jury")
+    return replace(told, cases=case_views(cases, level)) if shown else told
 
 
 def history(
@@ -127,12 +129,12 @@ def history(
     """Without the cases, which would make a page large."""
     found = submissions.page(daemon.db.reader, matching, before, limit + 1)
     visible = [submission for submission in found[:limit] if daemon.policy.may_see(viewer, submission)]
-    views = [replace(view(daemon, viewer, submission), cases=()) for submission in visible]
+    views = [view(daemon, viewer, submission, with_cases=False) for submission in visible]
     return History(views, str(found[limit - 1].id) if len(found) > limit else None)
 
 
-def disclose(facts: SubmissionView, judgement: Judgement, level: Sight) -> SubmissionView:
-    """Adds as much of the judgement as the level allows."""
+def _disclose(facts: SubmissionView, judgement: Judgement, level: Sight) -> SubmissionView:
+    """Adds as much of the judgement as the level allows, apart from its cases."""
     verdict = judgement.verdict
     told = replace(
         facts,
@@ -147,14 +149,13 @@ def disclose(facts: SubmissionView, judgement: Judgement, level: Sight) -> Submi
         return replace(told, message=_INTERNAL_ERROR)
     if level == "verdict":
         return replace(told, message=judgement.message if verdict == "CE" else "")
-    cases = case_views(judgement.cases, level)
-    told = replace(told, cases=cases, cases_passed=judgement.cases_passed, cases_total=judgement.cases_total)
+    told = replace(told, cases_passed=judgement.cases_passed, cases_total=judgement.cases_total)
     if level != "progress" or all(case.sample for case in judgement.cases):
         message, failed_case = judgement.message, judgement.failed_case
         runtime_ms, memory_kb = judgement.runtime_ms, judgement.memory_kb
     else:
-        pairs = zip(judgement.cases, cases, strict=True)
-        failed = next((shown for case, shown in pairs if case.name == judgement.failed_case), None)
+        numbered = enumerate(judgement.cases, 1)
+        failed = next((_case_view(c, n, level) for n, c in numbered if c.name == judgement.failed_case), None)
         message, failed_case = (failed.message, failed.name) if failed else ("", None)
         # Exact figures would be a channel through which a program could spell out a secret test.
         runtime_ms = _round_up(judgement.runtime_ms, TIME_STEP_MS)

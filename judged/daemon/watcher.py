@@ -3,6 +3,7 @@
 import asyncio
 import os
 import time
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -61,28 +62,42 @@ class Watcher:
                 await self._scan()
 
     async def _watch(self) -> None:
-        data = self._daemon.data.path
+        try:
+            while True:
+                await self._watch_until_replaced()
+                while not self.root.is_dir():
+                    await asyncio.sleep(QUIET_SECONDS)
+                self.recheck()
+        except (OSError, RuntimeError) as error:
+            self.fault = f"{self.root} is not watched, so edits need `judge problem publish`: {error}"
+            log("watch_failed", reason=self.fault)
 
-        def matters(_: object, path: str) -> bool:
-            return "/.git/" not in path and not (
-                self.root in data.parents and Path(path).is_relative_to(data)
-            )
-
+    async def _watch_until_replaced(self) -> None:
+        """inotify follows a folder, not its name, so it would miss a fresh copy that takes its place."""
+        watched = os.open(self.root, os.O_PATH)  # while this is open, no new folder gets its inode number
         try:
             async for changes in awatch(
                 self.root,
-                watch_filter=matters,
+                watch_filter=self._matters,
                 step=_STEP_MS,
                 debounce=_STEP_MS,
                 ignore_permission_denied=True,
+                yield_on_timeout=True,
             ):
                 now = time.monotonic()
                 for _, changed in changes:
                     self._touched |= dict.fromkeys(self._within_root(Path(changed)), now)
-                self._news.set()
-        except (OSError, RuntimeError) as error:
-            self.fault = f"{self.root} is not watched, so edits need `judge problem publish`: {error}"
-            log("watch_failed", reason=self.fault)
+                    self._news.set()
+                with suppress(FileNotFoundError):
+                    if os.path.samestat(os.fstat(watched), self.root.stat()):
+                        continue
+                return
+        finally:
+            os.close(watched)
+
+    def _matters(self, _: object, path: str) -> bool:
+        data = self._daemon.data.path
+        return "/.git/" not in path and not (self.root in data.parents and Path(path).is_relative_to(data))
 
     def _within_root(self, path: Path) -> list[Path]:
         """The path and the folders that it lies in. One of them is its package, if it has any."""

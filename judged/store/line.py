@@ -16,9 +16,10 @@ from typing import Any, NamedTuple
 from sortedcontainers import SortedList
 
 from judged.store.database import Connection
-from judged.store.submissions import Lane
+from judged.store.submissions import Lane, Mode
 
 LANES: tuple[Lane, ...] = ("contest", "practice", "rejudge")
+MODES: tuple[Mode, ...] = ("submit", "run")
 
 _COLUMNS = "{0}id, iif({0}rejudge, 'rejudge', {0}lane), {0}mode, {0}owner, {0}attempts"
 _ENTER = f"SELECT line_enter({_COLUMNS.format('new.')}) WHERE new.state = 'queued';"
@@ -86,7 +87,7 @@ class Line:
     def rebuild(self) -> None:
         """Triggers are not told of a rollback, so this must follow one."""
         with self._lock:
-            self._rounds = {(lane, mode): _Rounds() for lane in LANES for mode in ("submit", "run")}
+            self._rounds = {(lane, mode): _Rounds() for lane in LANES for mode in MODES}
             self._places: dict[int, tuple[_Rounds, _Place]] = {}
             queued = (
                 f"SELECT {_COLUMNS.format('')} FROM submissions WHERE state != 'done' AND state = 'queued'"
@@ -106,11 +107,12 @@ class Line:
             ahead = takewhile(lambda rounds: rounds is not own, self._rounds.values())
             return sum(len(rounds.places) for rounds in ahead) + own.places.bisect_left(place) + 1
 
-    def next(self, lane: Lane, busy: Container[str]) -> int | None:
-        """Uses up the turn of the lane's first owner who is not `busy`. Sample runs come last."""
-        for rounds in self._rounds[lane, "submit"], self._rounds[lane, "run"]:
+    def next(self, lane: Lane, barred: Container[tuple[str, Mode]]) -> int | None:
+        """Uses up the turn of the lane's first owner who is not `barred`. Sample runs come last."""
+        for mode in MODES:
+            rounds = self._rounds[lane, mode]
             for place in rounds.heads:
-                if place.owner not in busy:
+                if (place.owner, mode) not in barred:
                     rounds.serve(place)
                     return place.id
         return None

@@ -16,8 +16,8 @@ from msgspec import Struct
 from judged.judging.results import Judgement
 from judged.store import submissions
 from judged.store.database import Connection
-from judged.store.line import Line
-from judged.store.submissions import Lane, State, Submission
+from judged.store.line import MODES, Line
+from judged.store.submissions import Lane, Mode, State, Submission
 
 MAX_ATTEMPTS = 3
 MAX_RUNNING = 3  # of one owner, in one lane
@@ -39,12 +39,7 @@ def claim(db: Connection, line: Line, lanes: Iterable[Lane], until: float) -> Le
     for lane in lanes:
         if not line.depth(lane):
             continue
-        busy = db.execute(
-            f"SELECT owner FROM submissions WHERE {_IN_STATE} AND {_LANE} = ?"
-            " GROUP BY 1 HAVING count(*) >= ?",
-            ("running", lane, MAX_RUNNING),
-        )
-        if id := line.next(lane, {owner for (owner,) in busy}):
+        if id := line.next(lane, _barred(db, lane)):
             token, version = db.execute(
                 """UPDATE submissions SET state = 'running', token = token + 1, lease_until = ? WHERE id = ?
                 RETURNING token, coalesce((
@@ -150,6 +145,21 @@ def dead_letters(db: Connection, limit: int) -> list[Submission]:
 def held(db: Connection) -> dict[str, int]:
     """How many jobs wait for each reason."""
     return dict(db.execute(f"SELECT note, count(*) FROM submissions WHERE {_IN_STATE} GROUP BY 1", ("held",)))
+
+
+def _barred(db: Connection, lane: Lane) -> set[tuple[str, Mode]]:
+    """Who must wait, with which kind of job.
+
+    Programs that run at once can signal through the CPU, and a sample run's output is shown. So it never
+    runs beside its owner's real submission, which could pass it a secret test.
+    """
+    query = f"SELECT owner, mode, count(*) FROM submissions WHERE {_IN_STATE} AND {_LANE} = ? GROUP BY 1, 2"
+    return {
+        (owner, mode)
+        for owner, running, count in db.execute(query, ("running", lane))
+        for mode in MODES
+        if mode != running or count >= MAX_RUNNING
+    }
 
 
 def _join_open_rejudge(db: Connection, id: int, now_ms: int) -> None:

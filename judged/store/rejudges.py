@@ -1,6 +1,6 @@
 """Rejudges: new judgements that stay out of sight until they are applied."""
 
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import msgspec
 from msgspec import Struct
@@ -10,6 +10,11 @@ from judged.store.database import Connection
 
 State = Literal["open", "applied", "cancelled", "rolled back"]
 
+PORTION = 1000
+
+_OPEN = "SELECT id FROM rejudges WHERE state = 'open'"
+_PENDING = f"""SELECT submission FROM rejudge_items
+    WHERE rejudge = ?1 AND submission BETWEEN ?2 AND ?3 AND new_run IS NULL AND ?1 IN ({_OPEN})"""
 _SETTLED = "CASE WHEN verdict = 'IE' AND hand_run IS NULL THEN 'dead' ELSE 'done' END"
 # Before a rejudge is applied, `old_run` is unset and the old result is the submission's own.
 _COMPARED = """
@@ -58,6 +63,12 @@ class Change(Struct, frozen=True):
     new_group_scores: str | None  # JSON, as in the submissions table
 
 
+class Portion(NamedTuple):
+    rejudge: int
+    first: int
+    last: int
+
+
 _CONDITIONS = {
     "problems": "problem IN {}",
     "contests": "contest IN {}",
@@ -68,27 +79,62 @@ _CONDITIONS = {
 }
 
 
+def survey(db: Connection, selection: Selection) -> tuple[int, int | None]:
+    """How many submissions match, and an open rejudge that has some of them."""
+    count, other = db.execute(
+        f"""SELECT count(*), max((
+            SELECT item.rejudge FROM rejudge_items AS item
+            WHERE submission = submissions.id AND +item.rejudge IN ({_OPEN})
+        )) {_matching(selection)}""",
+        {"chosen": msgspec.json.encode(selection).decode()},
+    ).get
+    return count, other
+
+
 def start(db: Connection, selection: Selection, actor: str, now_ms: int) -> int:
-    """Queues the selection on each problem's current version. Those in flight follow when they finish."""
+    """Notes the selection, to be judged on each problem's current version. `enqueue` comes next."""
     chosen = msgspec.json.encode(selection).decode()
     db.execute("INSERT INTO rejudges VALUES (NULL, 'open', ?, ?, ?)", (actor, chosen, now_ms))
-    values = {"id": db.last_insert_rowid(), "chosen": chosen, "now": now_ms}
-    where = "".join(
-        " AND " + condition.format(f"(SELECT value FROM json_each(:chosen, '$.{field}'))")
-        for field, condition in _CONDITIONS.items()
-        if getattr(selection, field)
-    )
+    id = db.last_insert_rowid()
     db.execute(
         f"""INSERT INTO rejudge_items (rejudge, submission, version)
         SELECT :id, id, coalesce((SELECT version FROM problems WHERE slug = problem), version)
-        FROM submissions WHERE mode = 'submit' {where};
-
-        UPDATE submissions SET state = 'queued', rejudge = :id, attempts = 0, queued_ms = :now
-        WHERE id IN (SELECT submission FROM rejudge_items WHERE rejudge = :id)
-            AND state IN ('done', 'dead') AND rejudge IS NULL""",
-        values,
+        {_matching(selection)}""",
+        {"id": id, "chosen": chosen},
     )
-    return int(db.execute("SELECT max(id) FROM rejudges").get)
+    return id
+
+
+def portions(db: Connection, id: int) -> list[Portion]:
+    """Its submissions, in parts that are small enough to queue between other writes."""
+    query = "SELECT submission FROM rejudge_items WHERE rejudge = ? ORDER BY 1"
+    ids = [submission for (submission,) in db.execute(query, (id,))]
+    return [Portion(id, ids[at], ids[at : at + PORTION][-1]) for at in range(0, len(ids), PORTION)]
+
+
+def enqueue(db: Connection, portion: Portion, now_ms: int) -> None:
+    """Safe to repeat. Those in flight follow when they finish."""
+    db.execute(
+        f"""UPDATE submissions SET state = 'queued', rejudge = ?1, attempts = 0, queued_ms = ?4
+        WHERE id IN ({_PENDING}) AND state IN ('done', 'dead') AND rejudge IS NULL""",
+        (*portion, now_ms),
+    )
+
+
+def dequeue(db: Connection, portion: Portion) -> None:
+    """Leaves `cancel` less to do in one go."""
+    db.execute(
+        f"""UPDATE submissions SET state = {_SETTLED}, rejudge = NULL
+        WHERE id IN ({_PENDING}) AND rejudge = ?1""",
+        portion,
+    )
+
+
+def resume(db: Connection, now_ms: int) -> None:
+    """Queues what the open rejudges had not yet queued when the daemon stopped."""
+    for (id,) in db.execute(_OPEN).fetchall():
+        for portion in portions(db, id):
+            enqueue(db, portion, now_ms)
 
 
 def overlapping(db: Connection, id: int, state: State, after: int = 0) -> int | None:
@@ -149,6 +195,15 @@ def cancel(db: Connection, id: int) -> list[int]:
     return []
 
 
+def _matching(selection: Selection) -> str:
+    """It takes the selection's JSON as `:chosen`."""
+    return "FROM submissions WHERE mode = 'submit'" + "".join(
+        " AND " + condition.format(f"(SELECT value FROM json_each(:chosen, '$.{field}'))")
+        for field, condition in _CONDITIONS.items()
+        if getattr(selection, field)
+    )
+
+
 def _switch(db: Connection, id: int, run: str, state: State) -> list[int]:
     rows = db.execute(
         f"""UPDATE submissions SET judged_run = item.{run} FROM rejudge_items AS item
@@ -164,7 +219,8 @@ def _close(db: Connection, id: int, state: State) -> None:
     """Takes its jobs off the queue, which fences off their workers. One left at IE is a dead letter."""
     db.execute(
         f"""UPDATE submissions SET state = {_SETTLED}, rejudge = NULL
-        WHERE id IN (SELECT submission FROM rejudge_items WHERE rejudge = :id) AND judged_run IS NOT NULL;
+        WHERE id IN (SELECT submission FROM rejudge_items WHERE rejudge = :id) AND judged_run IS NOT NULL
+            AND (rejudge IS NOT NULL OR state != {_SETTLED});
         UPDATE rejudges SET state = :state WHERE id = :id""",
         {"id": id, "state": state},
     )

@@ -136,6 +136,7 @@ def test_a_bad_submission_is_refused_with_the_reason(daemon, fields, status, wor
         ("POST", "/v1/submissions", b"{", {}, 400),
         ("POST", "/v1/submissions", b'{"problem_id": "\xff"}', {}, 400),
         ("POST", "/v1/submissions", b"", {"Content-Length": str(1 << 30)}, 413),
+        ("POST", "/v1/submissions", b"this is not compressed", {"Content-Encoding": "gzip"}, 400),
         ("GET", "/v1/submissions/abc", None, {}, 400),
         ("GET", "/v1/submissions/" + "9" * 30, None, {}, 400),
         ("GET", "/v1/submissions?cursor=-1", None, {}, 400),
@@ -149,6 +150,12 @@ def test_a_bad_submission_is_refused_with_the_reason(daemon, fields, status, wor
 def test_a_bad_request_gets_a_json_error(daemon, method, path, body, headers, status):
     answer = daemon.call(method, path, body, headers=headers)
     assert (answer.status, set(answer.json)) == (status, {"error", "message"})
+
+
+def test_a_websocket_key_that_is_not_text_is_refused(daemon):
+    upgrade = {"Upgrade": "websocket", "Connection": "upgrade", "Sec-WebSocket-Version": "13"}
+    path = f"/v1/submissions/{daemon.submit()}/stream"
+    assert daemon.call("GET", path, headers=upgrade | {"Sec-WebSocket-Key": b"\xff"}).status == 400
 
 
 def test_the_data_folder_is_private_and_the_log_is_a_line_per_event(daemon):

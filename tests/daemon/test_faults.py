@@ -4,6 +4,7 @@ import os
 import signal
 import subprocess
 import sys
+import time
 from contextlib import suppress
 from pathlib import Path
 
@@ -149,3 +150,14 @@ def test_a_worker_whose_job_is_deleted_is_freed_for_the_next():
         daemon.ok("DELETE", "/v1/users/leaver")
         assert daemon.judge()["verdict"] == "AC"
         assert "worker_lost" in daemon.log.read_text()
+
+
+def test_a_daemon_that_was_paused_past_a_lease_blames_no_worker():
+    with Served(lease_seconds=2) as daemon:
+        id = daemon.submit(slow(4))
+        daemon.worker_of(id)
+        daemon.process.send_signal(signal.SIGSTOP)
+        time.sleep(2.5)
+        daemon.process.send_signal(signal.SIGCONT)
+        assert daemon.verdict(id)["verdict"] == "AC"
+        assert runs_and_attempts(daemon, id) == (1, 0)

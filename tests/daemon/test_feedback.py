@@ -83,3 +83,14 @@ def test_what_a_crashing_checker_says_is_for_the_jury(daemon):
     events, told = everything_told(daemon, "broken", ECHO.format(0))
     assert events[-1][1]["verdict"] == "IE" and SECRET[:6] not in told
     assert SECRET in daemon.status()["dead_letters"][0]["reason"]
+
+
+def test_a_rejudge_shows_no_new_secret_test_under_an_old_versions_level(daemon):
+    folder = daemon.add_problem("tightened", secrets=1, settings="feedback: full\n")
+    id = daemon.judge(ECHO.format(0), "ada", problem_id="tightened")["submission_id"]
+    write_problem(folder)
+    daemon.ok("POST", "/v1/problems/tightened/publish")
+    assert daemon.cli("rejudge", "start", "--id", id).returncode == 0
+    assert daemon.cli("rejudge", "apply", 1).returncode == 0
+    done = daemon.get(f"/v1/submissions/{id}", "ada")
+    assert done["problem_version"] == 2 and SECRET not in json.dumps(done)

@@ -152,3 +152,11 @@ def test_a_link_out_of_the_problems_folder_is_not_followed_to_look_for_changes(t
     assert stamp(package, package.parent) == before
     (package.parent / "shared/file").touch()
     assert stamp(package, package.parent) != before
+
+
+def test_a_problems_folder_that_is_deleted_and_made_again_is_still_watched():
+    with Served() as daemon:
+        shutil.rmtree(daemon.problems)
+        write_problem(daemon.problems / "sum", secrets=3)
+        wait_for(lambda: daemon.get("/v1/problems/sum")["version"] == 2)
+        daemon.add_problem("later")

@@ -88,9 +88,16 @@ def test_a_broken_checker_blocks_applying_until_it_is_mended_and_retried(daemon)
 
 
 @pytest.mark.parametrize(
-    ("selection", "status"), [({}, 400), ({"problems": ["none"]}, 400), ({"users": ["none"]}, 404)]
+    ("selection", "status"),
+    [
+        ({}, 400),
+        ({"ids": [999]}, 400),
+        ({"problems": ["sum", "none"]}, 404),
+        ({"languages": ["python3", "none"]}, 400),
+        ({"users": ["none"]}, 404),
+    ],
 )
-def test_an_empty_selection_is_refused(daemon, selection, status):
+def test_an_empty_or_misspelt_selection_is_refused(daemon, selection, status):
     before = daemon.get("/v1/rejudges")
     assert daemon.call("POST", "/v1/rejudges", selection).status == status
     assert daemon.get("/v1/rejudges") == before

@@ -1,3 +1,5 @@
+import pytest
+
 from judged.judging.results import Judgement
 from judged.store import accounts, queue, rejudges, submissions
 from judged.store.rejudges import Selection
@@ -37,6 +39,7 @@ def test_rejudges_and_sample_runs_wait_behind_a_real_submission(db, line):
         add(db, "earlier")
         judge_next(db, line)
     rejudges.start(db, Selection(problems=("sum",)), "root", 0)
+    rejudges.resume(db, 0)
     runs = [add(db, "a", mode="run") for _ in range(30)]
     practice, contest = add(db, "b"), add(db, "c", lane="contest")
     assert [judge_next(db, line) for _ in range(33)] == [contest, practice, *runs, 1]
@@ -95,3 +98,13 @@ def test_the_work_of_a_claim_and_of_a_history_page_does_not_grow_with_the_table(
         for _ in range(1500):
             judge_next(db, line)
     assert steps() < 1.5 * few
+
+
+@pytest.mark.parametrize(("first", "second"), [("run", "submit"), ("submit", "run")])
+def test_a_sample_run_never_runs_beside_its_owners_real_submission(db, line, first, second):
+    add(db, "a", mode=first)
+    running = claim(db, line)
+    own, other = add(db, "a", mode=second), add(db, "b", mode=second)
+    assert (claim(db, line).id, claim(db, line)) == (other, None)
+    queue.finish(db, running, Judgement(verdict="AC"), 0)
+    assert claim(db, line).id == own

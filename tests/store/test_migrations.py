@@ -6,10 +6,10 @@ import apsw
 import pytest
 
 from judged.errors import InputError
-from judged.store import migrations, submissions
+from judged.store import contests, logins, messages, migrations, rejudges, submissions, teams
 from judged.store.database import connect
 from judged.store.line import Line
-from tests.store.filled import judge_next
+from tests.store.filled import add, judge_next
 
 KEPT = sorted(Path(__file__).with_name("schemas").glob("*.db"))
 
@@ -25,7 +25,23 @@ def test_a_kept_database_migrates_to_todays_schema_with_its_rows(kept, db, tmp_p
         assert old.pragma("user_version") == len(migrations.STEPS)
         assert submissions.result(old, submissions.get(old, 1)).judgement.verdict == "WA"
         assert submissions.work(old, 2).source.files == {"a.c": b"\xff"}
-        assert judge_next(old, Line(old)) == 2
+        assert contests.get(old, "final").problem("A").id == "sum"
+        ada = logins.account_of(old, b"a digest", 0)
+        assert (ada.name, logins.password(old, "ada").hash) == ("ada", "a hash")
+        assert teams.of_account(old, "final", ada.id).name == "Red"
+        assert messages.get(old, "final", 1).text == "Negative too?"
+        line = Line(old)
+        assert [judge_next(old, line), judge_next(old, line)] == [2, 1]
+        assert rejudges.get(old, 1).changed == 1
+
+
+def test_a_file_that_lacks_steps_gets_them_and_keeps_its_rows(db, tmp_path, monkeypatch):
+    with monkeypatch.context() as earlier:
+        earlier.setattr(migrations, "STEPS", migrations.STEPS[:1])
+        with closing(connect(tmp_path / "old.db")) as old:
+            add(old)
+    with closing(connect(tmp_path / "old.db")) as old:
+        assert schema(old) == schema(db) and judge_next(old, Line(old)) == 1
 
 
 def test_a_step_that_fails_leaves_the_file_at_its_old_schema(db, tmp_path, monkeypatch):

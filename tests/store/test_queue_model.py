@@ -69,9 +69,12 @@ class Queue(RuleBasedStateMachine):
     @rule(count=st.integers(1, 5))
     def claim(self, count):
         for _ in range(count):
-            running = Counter((job.lane, job.owner) for job in self.having("running").values())
+            running = Counter((job.lane, job.owner, job.mode) for job in self.having("running").values())
             eligible = {
-                id: job for id, job in self.having("queued").items() if running[job.lane, job.owner] < 3
+                id: job
+                for id, job in self.having("queued").items()
+                if running[job.lane, job.owner, job.mode] < 3
+                and not running[job.lane, job.owner, "run" if job.mode == "submit" else "submit"]
             }
             lease = queue.claim(self.db, self.line, LANES, self.now + 10)
             if not eligible:
@@ -161,6 +164,7 @@ class Queue(RuleBasedStateMachine):
     def start_rejudge(self, data):
         ids = data.draw(st.sets(st.sampled_from(sorted(self.jobs)), min_size=1, max_size=3))
         self.rejudge = rejudges.start(self.db, Selection(ids=tuple(ids)), "root", 0)
+        rejudges.resume(self.db, 0)
         self.results = {id: None for id in ids if self.jobs[id].mode == "submit"}
         for job in map(self.jobs.get, self.results):
             if job.state in ("done", "dead"):

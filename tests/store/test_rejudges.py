@@ -7,7 +7,9 @@ from tests.store.filled import add, claim, judge_next, publish
 
 
 def start(db, **fields):
-    return rejudges.start(db, Selection(**fields), "root", 0)
+    id = rejudges.start(db, Selection(**fields), "root", 0)
+    rejudges.resume(db, 0)
+    return id
 
 
 def verdicts(db):
@@ -89,3 +91,29 @@ def test_pruning_keeps_every_version_that_something_refers_to(db, line):
     rejudges.cancel(db, id)
     versions.prune(db)
     assert [version.number for version in versions.history(db, "sum")] == [4, 1]
+
+
+def test_a_rejudge_is_queued_in_portions_and_a_restart_queues_only_the_rest(db, line, monkeypatch):
+    monkeypatch.setattr(rejudges, "PORTION", 2)
+    for _ in range(5):
+        add(db)
+        judge_next(db, line, "WA")
+    id = rejudges.start(db, Selection(problems=("sum",)), "root", 0)
+    portions = rejudges.portions(db, id)
+    assert portions == [(id, 1, 2), (id, 3, 4), (id, 5, 5)]
+    rejudges.enqueue(db, portions[0], 0)
+    assert (judge_next(db, line), line.depth("rejudge"), rejudges.get(db, id).pending) == (1, 1, 4)
+    rejudges.resume(db, 0)
+    assert [judge_next(db, line) for _ in range(4)] == [2, 3, 4, 5] and claim(db, line) is None
+
+
+def test_a_portion_that_comes_after_the_cancelling_queues_nothing(db, line):
+    add(db)
+    judge_next(db, line, "IE"), judge_next(db, line, "IE"), judge_next(db, line, "IE")
+    id = start(db, ids=(1,))
+    (portion,) = rejudges.portions(db, id)
+    rejudges.dequeue(db, portion)
+    assert (claim(db, line), queue.count(db, "dead")) == (None, 1)
+    rejudges.cancel(db, id)
+    rejudges.enqueue(db, portion, 0)
+    assert (claim(db, line), queue.count(db, "dead")) == (None, 1)

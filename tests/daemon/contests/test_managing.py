@@ -38,7 +38,7 @@ def test_override_ignore_and_disqualify_are_undoable_and_logged(arena):
     contest.do("PATCH", "/teams/bob", {"disqualified": False})
     assert contest.table() == judged
     log = contest.get("/log")["log"]
-    actions = ["override", "override", "apply rejudge", "override", "edit team", "edit team"]
+    actions = ["override", "start rejudge", "apply rejudge", "override", "edit team", "edit team"]
     assert [entry["action"] for entry in log][-6:] == actions
     assert "a printer fault" in str(log)
 
