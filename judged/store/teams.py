@@ -10,13 +10,17 @@ from judged.contest.model import Contest, Team
 from judged.store.database import Connection
 
 _SELECT = "SELECT id, teams.name, organization, hidden, unofficial, disqualified, extra_ms FROM teams"
+_OF_ACCOUNT = f"""{_SELECT} JOIN members AS m ON (m.contest, team) = (teams.contest, id)
+    WHERE m.contest = ? AND account = ?"""
 
 
 def _select(db: Connection, rest: str, *values: Any) -> Iterator[Team]:
-    for id, name, organization, hidden, unofficial, disqualified, extra_ms in db.execute(
-        f"{_SELECT} {rest}", values
-    ):
-        yield Team(id, name, organization, hidden == 1, unofficial == 1, disqualified == 1, extra_ms)
+    return map(_team, db.execute(f"{_SELECT} {rest}", values))
+
+
+def _team(row: tuple[Any, ...]) -> Team:
+    id, name, organization, hidden, unofficial, disqualified, extra_ms = row
+    return Team(id, name, organization, hidden == 1, unofficial == 1, disqualified == 1, extra_ms)
 
 
 def every(db: Connection, contest: str) -> Iterator[Team]:
@@ -28,8 +32,8 @@ def get(db: Connection, contest: str, id: str) -> Team | None:
 
 
 def of_account(db: Connection, contest: str, account: int) -> Team | None:
-    join = "JOIN members AS m ON (m.contest, team) = (teams.contest, id) WHERE m.contest = ? AND account = ?"
-    return next(iter(list(_select(db, join, contest, account))), None)
+    row = db.execute(_OF_ACCOUNT, (contest, account)).get
+    return _team(row) if row else None
 
 
 def with_name(db: Connection, contest: str, name: str) -> list[Team]:

@@ -3,6 +3,7 @@
 import hashlib
 import re
 import secrets
+from functools import lru_cache
 
 from aiohttp import web
 
@@ -16,9 +17,7 @@ COOKIE_DAYS = 7
 
 
 def token(request: web.Request) -> str:
-    """Parsing every cookie, as `request.cookies` does, takes a tenth of a problem page's time."""
-    found = re.search(rf"(?:^|; *){_cookie_name(request)}=([\w-]+)", request.headers.get("Cookie", ""))
-    return found[1] if found else ""
+    return _secrets(request.headers.get("Cookie", ""), _cookie_name(request))[0]
 
 
 def remember(request: web.Request, response: web.StreamResponse, value: str) -> None:
@@ -34,7 +33,7 @@ def remember(request: web.Request, response: web.StreamResponse, value: str) -> 
 
 
 def csrf_token(request: web.Request) -> str:
-    return hashlib.sha256(f"csrf {token(request)}".encode(errors="replace")).hexdigest()[:32]
+    return _secrets(request.headers.get("Cookie", ""), _cookie_name(request))[1]
 
 
 def check_csrf(request: web.Request, given: str) -> None:
@@ -52,6 +51,14 @@ def check_origin(request: web.Request) -> None:
 def still_valid(call: Call) -> bool:
     """For streams, which outlast a logout, a new password or a change of role."""
     return call.account is ANONYMOUS or logins.account_of(call.daemon, token(call.request)) == call.account
+
+
+@lru_cache(maxsize=2048)
+def _secrets(cookies: str, name: str) -> tuple[str, str]:
+    """The cookie's token, and that of its forms. `request.cookies` would take a tenth of a page's time."""
+    found = re.search(rf"(?:^|; *){name}=([\w-]+)", cookies, re.ASCII)
+    token = found[1] if found else ""
+    return token, hashlib.sha256(f"csrf {token}".encode()).hexdigest()[:32]
 
 
 def _cookie_name(request: web.Request) -> str:
