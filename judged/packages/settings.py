@@ -113,9 +113,11 @@ def parse_settings(reader: Reader, path: str, data: bytes) -> Settings:
         documents = [document for document in builder.items(0) if document is not None]
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line if error.problem_mark else 0
-        # Quoted with escapes, since the usual cause is a tab or a no-break space that no editor shows.
+        # Quoted with escapes, since the usual cause is a tab that no editor shows.
         shown = "".join(data.decode(errors="replace").split("\n")[line : line + 1])[:60]
         message = f"broken YAML on line {line + 1}, {shown.rstrip()!r}: {error.problem}"
+        if "\N{NO-BREAK SPACE}".encode() in data:  # the parser stumbles only on the line after it
+            message += "; the file has no-break spaces, which YAML does not take for spaces"
         raise reader.refusal(path, message) from None
     except yaml.YAMLError:
         raise reader.refusal(path, "broken YAML: it is not UTF-8 text; save it as UTF-8") from None

@@ -246,3 +246,7 @@ def test_mapping_reaches_every_file_once_and_survives_json(loaded):
 def test_a_key_given_twice_is_reported(loaded):
     package = loaded(icpc(f"{MODERN}limits: {{memory: 64}}\nlimits: {{time_limit: 3}}\n"))
     assert (package.problem.limits.time_ms, findings(package)) == (3000, {("repeated-key", "problem.yaml")})
+
+
+def test_a_no_break_space_that_breaks_the_yaml_is_named(refusal):
+    assert "no-break spaces" in refusal(icpc("name:\xa0Sum\nlicense: cc0\n"))

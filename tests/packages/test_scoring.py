@@ -104,3 +104,14 @@ def test_the_best_score_allows_for_a_legacy_checker_that_gives_its_own(loaded, c
     yaml = f"type: scoring\nvalidation: {'custom' if checker else 'default'}"
     files = {"output_validators/v.py": checker, "data/secret/testdata.yaml": settings}
     assert best_score(loaded(icpc(yaml, files, tests=["secret/1"])).problem.root) == best
+
+
+def test_a_test_that_is_in_no_group_is_named(loaded):
+    files = {"data/secret/a/test_group.yaml": "max_score: 100"}
+    package = loaded(icpc(SCORING, files, tests=["secret/a/1", "secret/b/1"]))
+    assert findings(package) == {("bad-scoring", "data/secret/b/1.in")}
+
+
+def test_a_group_that_only_lacks_its_answers_is_told_how_to_get_them(refusal):
+    files = {"data/secret/a/test_group.yaml": "max_score: 100", "data/secret/a/1.in": "1"}
+    assert "--write-answers" in refusal(icpc(SCORING, files))

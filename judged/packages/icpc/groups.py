@@ -28,9 +28,8 @@ def build_groups(data: Folder, metadata: Metadata, programs: Programs) -> Group:
     modern = [folder.own for folder in data.folders() if folder.own.values.keys() & MODERN_SCORING]
     if "scoring" not in metadata.traits:
         for settings in modern:
-            programs.reader.error(
-                "bad-scoring", settings.path, "has scoring keys, but the type is not scoring"
-            )
+            message = "has scoring keys, which have no effect without `type: scoring` in problem.yaml"
+            programs.reader.error("bad-scoring", settings.path, message)
     elif legacy and modern:
         message = f"legacy grader keys cannot be combined with the scoring keys in {modern[0].path}"
         raise programs.reader.refusal(legacy[0].path, message)
@@ -178,8 +177,11 @@ def _aggregated(stated: _Aggregation, most: Fraction | None, earlier: set[str]) 
             children.append(replace(part.test, accept_score=None, checker_score="required"))
         else:
             children.append(replace(part.test, accept_score=str(share), checker_score="bounded"))
-    if subgroups and (len(subgroups) < len(parts) or folder.name != "secret"):
-        own.reader.error("bad-scoring", f"data/{folder.name}", "only secret/ holds groups, and then no tests")
+    if subgroups and folder.name != "secret":
+        own.reader.error("bad-scoring", f"data/{folder.name}", "holds groups, which only secret/ may")
+    elif subgroups and (loose := next((part for part in parts if isinstance(part, Case)), None)):
+        message = "is in no group, unlike other secret tests; a group is a folder with a test_group.yaml"
+        own.reader.error("bad-scoring", loose.origin.input, message)
     earlier.add(folder.name)
     return Group(
         name=folder.name,
@@ -199,7 +201,10 @@ def _parts(folder: Folder) -> list[_Aggregation | Case]:
             parts.append(child)
         elif child.own.values.keys() & MODERN_SCORING or (child.configured and folder.name == "secret"):
             if not any(child.cases()):
-                raise child.own.reader.refusal(f"data/{child.name}", "this scored group has no tests")
+                message = (
+                    "this scored group has no tests with answers; `judge run --write-answers` adds those"
+                )
+                raise child.own.reader.refusal(f"data/{child.name}", message)
             parts.append(_Aggregation(child))
         else:
             parts += _parts(child)
