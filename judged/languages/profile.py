@@ -3,7 +3,6 @@
 import os
 import re
 import shlex
-import tomllib
 from functools import cache
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -12,7 +11,7 @@ import msgspec
 from msgspec import Meta, Struct
 
 from judged.errors import InputError
-from judged.folders import config_folders
+from judged.folders import config_folders, remembered
 
 _SHIPPED = Path(__file__).parents[1] / "profiles" / "languages"
 _Table = dict[str, Any]
@@ -91,11 +90,14 @@ def family(language: Language) -> list[Language]:
 def _load(*_environment: str | None) -> dict[str, Language]:
     tables: dict[str, _Table] = {}
     origins: dict[str, Path] = {}
-    for folder in (_SHIPPED, *(folder / "languages" for folder in config_folders())):
-        for path in sorted(folder.glob("[!.]*.toml")):
-            id = path.stem.lower()
-            tables[id] = _merge(tables.get(id, {}), _read(path))
-            origins[id] = path
+    folders = _SHIPPED, *(folder / "languages" for folder in config_folders())
+    texts = {path: _read(path) for folder in folders for path in sorted(folder.glob("[!.]*.toml"))}
+    # Parsing them all takes as long as several tests.
+    parsed = remembered("profiles", [*texts.values()], lambda: [_parse(*item) for item in texts.items()])
+    for path, table in zip(texts, parsed, strict=True):
+        id = path.stem.lower()
+        tables[id] = _merge(tables.get(id, {}), table)
+        origins[id] = path
     loaded = {}
     for id in sorted(tables, key=lambda id: ("extends" in tables[id], id)):  # a fault shows in its own file
         try:
@@ -107,10 +109,19 @@ def _load(*_environment: str | None) -> dict[str, Language]:
     return dict(sorted(loaded.items()))
 
 
-def _read(path: Path) -> _Table:
+def _read(path: Path) -> str:
     try:
-        return tomllib.loads(path.read_text("utf-8-sig"))
+        return path.read_text("utf-8-sig")
     except (OSError, ValueError) as error:
+        raise InputError(f"{path}: {error}") from None
+
+
+def _parse(path: Path, text: str) -> _Table:
+    import tomllib
+
+    try:
+        return tomllib.loads(text)
+    except ValueError as error:
         raise InputError(f"{path}: {error}") from None
 
 

@@ -14,6 +14,9 @@ from judged.sandbox.command import MIB, Command, Content, Conversation, Limits, 
 from judged.sandbox.slot import Cancel, Cancelled, Slot
 
 RUNS_PER_LAUNCHER = 5000
+_EARLY_LAUNCHERS = (
+    4  # one takes as long to start as twenty tests to run, so a few start before they are needed
+)
 _ALWAYS_HIDDEN = ("/usr/src", "/usr/local/etc")  # where containers and admins keep their own things
 _TRIAL = Command(argv=("/bin/true",), limits=Limits(cpu_ms=20_000, wall_ms=60_000, memory_bytes=16 * MIB))
 
@@ -45,7 +48,7 @@ class Sandbox:
                 self._lacks("cgroup", str(error))
             if not identity.spare_uids():
                 self._lacks("uids", _NO_UIDS)
-            self._choose_cell(namespaces=True)  # the launcher starts while the caller gets on with its work
+            self._choose_cell(namespaces=True)  # launchers start while the caller gets on with its work
             if self._full:
                 self._try_out()
         except BaseException:
@@ -141,7 +144,10 @@ class Sandbox:
             "filters": seccomp.filters(namespaces),
             "scratch": scratch,
         }
-        self._idle.append(self._new_slot())
+        while self._idle:
+            self._idle.pop().close()
+        for index in range(min(self.jobs, _EARLY_LAUNCHERS)):
+            self._idle.insert(0, Slot(self._settings, machine.nth_core(index)))
 
     def _try_out(self) -> None:
         """Settle the level by a real run, since a host may allow `unshare` and refuse the next step."""

@@ -1,17 +1,14 @@
 """Compile the policies of profiles/seccomp to BPF, once: loading libseccomp costs more than many runs."""
 
 import errno
-import hashlib
 import itertools
-import marshal
 import os
-import tempfile
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from judged.errors import JudgeError
-from judged.folders import cache_folder
+from judged.folders import remembered
+from judged.sandbox.launcher.linux import memory_file
 from judged.sandbox.launcher.wire import OWN_PID
 
 _POLICIES = Path(__file__).parents[1] / "profiles" / "seccomp"
@@ -25,18 +22,9 @@ def filters(namespaces: bool) -> dict[str, bytes]:
         (_POLICIES / f"{name}.toml").read_bytes() for name in ("run", "build", "landlock")
     )
     stricter = [] if namespaces else [landlock]
-    inputs = [run, build, *stricter, Path(__file__).read_bytes(), os.uname().machine.encode()]
-    cached = cache_folder() / f"seccomp-{hashlib.sha256(b''.join(inputs)).hexdigest()[:32]}"
-    with suppress(FileNotFoundError, EOFError):
-        return dict(marshal.loads(cached.read_bytes()))
-    compiled = {"run": _compile([run, *stricter]), "build": _compile([run, build, *stricter])}
-    with suppress(OSError):  # on a full disk, compile it again next time
-        with tempfile.NamedTemporaryFile(dir=cached.parent, delete=False) as file:
-            file.write(marshal.dumps(compiled))
-            file.flush()
-            os.fsync(file.fileno())
-        os.replace(file.name, cached)
-    return compiled
+    layers = {"run": [run, *stricter], "build": [run, build, *stricter]}
+    inputs = layers, Path(__file__).read_bytes(), os.uname().machine
+    return dict(remembered("seccomp", inputs, lambda: {name: _compile(layers[name]) for name in layers}))
 
 
 def _compile(layers: list[bytes]) -> bytes:
@@ -85,7 +73,7 @@ def _compile(layers: list[bytes]) -> bytes:
         if seccomp.resolve_syscall(seccomp.Arch.NATIVE, call) >= 0:  # else this architecture lacks it
             for action, arguments in forms:
                 program.add_rule(action, call, *arguments)
-    with open(os.memfd_create("filter"), "w+b") as file:
+    with open(memory_file(), "w+b") as file:
         program.export_bpf(file)
         file.seek(0)
         return file.read()

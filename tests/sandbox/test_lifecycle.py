@@ -1,4 +1,5 @@
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -111,6 +112,18 @@ def test_closing_cancels_runs_and_starts_no_more(probe):
         pass
     with pytest.raises(Cancelled):
         unused.run(probe.command("exit", 0))
+
+
+def test_launchers_start_before_they_are_needed():
+    others = set(psutil.Process().children())
+    with Sandbox(jobs=2):
+        assert len(set(psutil.Process().children()) - others) == 2
+
+
+def test_a_python_built_for_an_old_libc_will_do():
+    """Those of uv and conda lack these names. The launcher's own `os` is out of a test's reach."""
+    sources = " ".join(path.read_text() for path in Path(pool.__file__).parent.rglob("*.py"))
+    assert not re.findall(r"\bos\.(?:memfd_create|pidfd_open|MFD_)|\bfcntl\.F_", sources)
 
 
 def test_a_cache_that_cannot_be_made_names_the_fix(monkeypatch, marker):

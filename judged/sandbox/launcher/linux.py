@@ -1,4 +1,4 @@
-"""The system calls that `os` lacks."""
+"""The system calls that `os` lacks, always or in the portable Pythons of uv and conda."""
 
 import ctypes
 import os
@@ -13,6 +13,7 @@ MS_RDONLY, MS_NOSUID, MS_NODEV, MS_NOEXEC = 1, 2, 4, 8
 MS_BIND, MS_REC, MS_PRIVATE, MS_SLAVE = 0x1000, 0x4000, 0x40000, 0x80000
 PR_SET_PDEATHSIG, PR_SET_DUMPABLE, PR_SET_SECCOMP = 1, 4, 22
 PR_SET_CHILD_SUBREAPER, PR_SET_NO_NEW_PRIVS = 36, 38
+F_SETPIPE_SZ, F_ADD_SEALS = 1031, 1033
 SIGKILL, SIGPIPE, SIGCHLD = 9, 13, 17
 
 # What the read-only root holds besides the toolchain.
@@ -23,6 +24,7 @@ _AT_FDCWD, _AT_EMPTY_PATH, _AT_RECURSIVE = -100, 0x1000, 0x8000
 _NEWER_THAN_LIBC = {  # these numbers are the same on every architecture
     "open_tree": 428,
     "move_mount": 429,
+    "pidfd_open": 434,
     "mount_setattr": 442,
     "landlock_create_ruleset": 444,
     "landlock_add_rule": 445,
@@ -72,6 +74,10 @@ def attach_tree(tree: int, target: str) -> None:
 
 def make_read_only(path: str) -> None:
     call("mount_setattr", _AT_FDCWD, os.fsencode(path), 0, words(MS_RDONLY | MS_NOSUID, 0, 0, 0), 32)
+
+
+def memory_file() -> int:
+    return call("memfd_create", b"judge", 3)  # closed on exec, and sealable
 
 
 def read(path: str, folder: int | None = None) -> bytes:

@@ -29,7 +29,7 @@ def pipe(cleanup: ExitStack) -> tuple[int, int]:
     cleanup.callback(os.close, reader)
     os.fchmod(writer, 0o666)  # so that a run under another uid can open /dev/stdout
     with suppress(PermissionError):  # over the user's allowance it is merely slower
-        fcntl.fcntl(writer, fcntl.F_SETPIPE_SZ, _PIPE_SIZE)
+        fcntl.fcntl(writer, linux.F_SETPIPE_SZ, _PIPE_SIZE)
     return reader, writer
 
 
@@ -90,7 +90,7 @@ class Run:
         self._cpu = self._delayed = 0.0
         self._starved = False
         cleanup.callback(self.finish)
-        self.pidfd = os.pidfd_open(self.pid)
+        self.pidfd = linux.call("pidfd_open", self.pid, 0)
         cleanup.callback(os.close, self.pidfd)
 
     def _confine(self, descriptors: tuple[int, int, int], uid: int, program: bytes) -> None:

@@ -5,7 +5,7 @@ import os
 import stat
 from contextlib import suppress
 
-from .linux import below
+from .linux import F_ADD_SEALS, below, memory_file
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -13,18 +13,18 @@ if TYPE_CHECKING:
 
 MAX_FILES = 20_000
 _MAX_PATH = 1024
-# Before Linux 6.7, F_SEAL_WRITE also refuses the read-only shared mappings that fast readers make.
-_SEAL_FUTURE_WRITE = 0x10
-_SEALS = _SEAL_FUTURE_WRITE | fcntl.F_SEAL_GROW | fcntl.F_SEAL_SHRINK | fcntl.F_SEAL_SEAL
+# F_SEAL_SEAL, SHRINK, GROW and FUTURE_WRITE. Before Linux 6.7, F_SEAL_WRITE would also refuse the read-only
+# shared mappings that fast readers make.
+_SEALS = 0x1 | 0x2 | 0x4 | 0x10
 
 Content = bytes | int  # or an open host file
 
 
 def sealed(content: Content) -> int:
     """A seekable copy that nobody can change. The launcher fills it, so the run is not billed for it."""
-    fd = os.memfd_create("input", os.MFD_CLOEXEC | os.MFD_ALLOW_SEALING)
+    fd = memory_file()
     _fill(fd, content)
-    fcntl.fcntl(fd, fcntl.F_ADD_SEALS, _SEALS)
+    fcntl.fcntl(fd, F_ADD_SEALS, _SEALS)
     os.lseek(fd, 0, os.SEEK_SET)
     return fd
 
