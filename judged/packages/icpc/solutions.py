@@ -125,8 +125,8 @@ def _configured(source: Source, rule: Settings) -> Source:
 
 def _by_folder(file: Settings, given: str, metadata: Metadata, scored: bool) -> list[Expectation]:
     folder, origin = _MISSPELLED.get(given, given), f"{given}/"
-    # The drafts' tools stop at a solution's first TLE, so their packages promise nothing of later tests.
-    modern = metadata.modern and not (metadata.draft and folder == "time_limit_exceeded")
+    # The drafts' tools stop at an early failure, so their packages promise nothing of later tests.
+    modern = metadata.modern and not (metadata.draft and folder in _STANDARD)
     if folder != given:
         file.reader.warn("unknown-folder", f"submissions/{given}", f"is taken to mean {folder}")
     if folder == "partially_accepted":
