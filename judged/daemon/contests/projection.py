@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from judged.daemon.core import Daemon
 
 _SLICE_SECONDS = 0.001
+# A loop that never waits takes the GIL back before the thread that commits has woken up, time after time.
+_BREATH_SECONDS = 0.000_05
 _PATIENCE_SECONDS = 1  # for a rebuild, after which a reader is given the standings from before it
 
 
@@ -154,6 +156,7 @@ async def _in_slices(steps: Iterator[None]) -> None:
     pause = time.perf_counter() + _SLICE_SECONDS
     for _ in steps:
         if time.perf_counter() > pause:
+            time.sleep(_BREATH_SECONDS)
             await asyncio.sleep(0)
             pause = time.perf_counter() + _SLICE_SECONDS
 
