@@ -116,12 +116,16 @@ class Policy:
         return [contest for contest in closing if access.shows_problems(self._db, account, contest, now)]
 
     def _check_practice(self, account: Account, slug: str, now_ms: int) -> None:
-        closing = access.closed_by(self._db, slug)
-        if account.has("jury") or (not closing and versions.current(self._db, slug)):
+        if account.has("jury"):
             return
-        for contest in contests.every(self._db):  # its label, too, most likely means the contest's problem
-            if contest.problem(slug) and access.plays(self._db, account, contest, now_ms):
+        recall = self._daemon.db.recall
+        for contest in recall(contests.every):
+            # A forgotten --contest must not earn an "Accepted" on an earlier problem of the same name.
+            listed = contest.problem(slug)
+            meant = listed and (slug in (listed.id, listed.package) or not recall(versions.current, slug))
+            if meant and access.plays(self._db, account, contest, now_ms):
                 raise forbidden(f"{slug} takes contest submissions only; add --contest {contest.id}")
+        closing = recall(access.closed_by, slug)
         if showing := self._showing(account, closing):
             raise forbidden(f"contest {showing[-1].id} has ended, and {slug} is not yet open for practice")
         if closing:

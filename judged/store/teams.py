@@ -28,7 +28,8 @@ def every(db: Connection, contest: str) -> Iterator[Team]:
 
 
 def get(db: Connection, contest: str, id: str) -> Team | None:
-    return next(iter(list(_select(db, "WHERE contest = ? AND id = ?", contest, id))), None)
+    row = db.execute(f"{_SELECT} WHERE contest = ? AND id = ?", (contest, id)).get
+    return _team(row) if row else None
 
 
 def of_account(db: Connection, contest: str, account: int) -> Team | None:

@@ -187,3 +187,12 @@ def test_limits_are_per_team_and_a_changed_toolchain_holds_its_jobs():
         assert contest.do("POST", "/accept-toolchains") == {"changed": ["c"]}, "with no restart"
         after = contest.play("ann", RIGHT_IN_C, language="c")
         assert (after["verdict"], after["toolchain"] != before) == ("AC", True)
+
+
+def test_a_forgotten_contest_flag_does_not_reach_last_weeks_problem_of_that_name(arena):
+    earlier = arena.contest("lastweek", problems=[write_problem(arena.folder / "lastweek/exercise")])
+    arena.at(100)
+    earlier.do("POST", "/release")
+    arena.contest("thisweek", ["ann"], [write_problem(arena.folder / "thisweek/exercise", secrets=1)])
+    assert "--contest thisweek" in arena.post(user="ann", problem_id="exercise").json["message"]
+    assert arena.judge(user="outsider", problem_id="exercise")["verdict"] == "AC"

@@ -169,8 +169,8 @@ def test_deleting_a_contest_does_not_open_a_later_ones_problem_of_the_same_name(
     folder = arena.add_problem("weekly")
     first = arena.contest("thursday", problems=[folder])
     (folder / "statement/problem.en.md").write_text("A secret.")
-    second = arena.contest("friday", problems=[folder])
-    assert "friday has a secret problem" in first.call("DELETE").json["message"]
+    second = arena.contest("sunday", problems=[folder])
+    assert "sunday has a secret problem" in first.call("DELETE").json["message"]
     assert first.get()["id"] == "thursday"
     second.do("DELETE"), first.do("DELETE")
 
