@@ -9,6 +9,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from judge.output import exit_status, plain, print_json
+from judge.views.columns import counted
 from judge.views.progress import Progress
 from judge.views.run import RunView
 from judged.errors import InputError
@@ -123,5 +124,5 @@ def _write_answers(
     judgement, written = write_answers(engine, package, source, options, report, work)
     if judgement.verdict != "AC":
         return replace(judgement, message=f"{judgement.message}\nNo answer file was written.".lstrip())
-    count = f"{len(written)} answer file{'s' * (len(written) != 1)}"
+    count = counted(len(written), "answer file")
     return replace(judgement, message=f"Wrote {count}." if written else "No answer file was missing.")

@@ -14,6 +14,8 @@ def unix_text(data: bytes) -> bytes:
     """A file from Windows, made to read as test files do. PowerShell's `>` writes UTF-16."""
     if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         data = data.decode("utf-16", errors="replace").encode()
+    if b"\0" in data:  # not text
+        return data
     return data.removeprefix(codecs.BOM_UTF8).replace(b"\r\n", b"\n")
 
 

@@ -1,8 +1,8 @@
 """Runs remembered by content, for `judge check`, time-limit inference and `--watch`. Never for submissions.
 
 A run is reused only if all of these are the same: the built program and its toolchain, the built checkers,
-the test's files and arguments, every limit but the time limit, the machine, the sandbox level and this
-layer's code.
+the test's files and arguments, every limit but the time limit, the machine, the sandbox level, and the
+code of this layer and of the sandbox.
 
 Under a time limit T, a remembered run
 - that was TLE under a limit of T or more is TLE;
@@ -146,5 +146,7 @@ def _prune(folder: Path) -> None:
 def host() -> str:
     with open("/proc/cpuinfo", "rb") as file:
         cpu = [line for line in file.read(4096).splitlines() if line.startswith((b"model name", b"CPU part"))]
-    code = [path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py"))]
+    top = Path(__file__).parents[1]
+    patterns = "judging/*.py", "sandbox/**/*.py", "profiles/seccomp/*.toml"
+    code = [path.read_bytes() for pattern in patterns for path in sorted(top.glob(pattern))]
     return key_of(cpu[:1], os.uname().machine, os.uname().release, code)

@@ -32,9 +32,9 @@ def limit_for(rule: TimeRule, slowest_ms: float) -> int:
     return max(1, math.ceil(slowest_ms * rule.lower_multiplier / rule.resolution_ms)) * rule.resolution_ms
 
 
-def bounding_tests(problem: Problem, solution: Solution, side: str = "lower") -> list[Test]:
-    """The tests on which this solution's times bound the limit."""
-    covers = [rule.tests for rule in solution.expectations if rule.bounds == side]
+def bounding_tests(problem: Problem, solution: Solution) -> list[Test]:
+    """The tests on which this solution's times bound the limit from below."""
+    covers = [rule.tests for rule in solution.expectations if rule.bounds == "lower"]
     names = {name for tests in covers for name in tests or ()}
     return [test for test in problem.root.tests() if None in covers or test.name in names]
 

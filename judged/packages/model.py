@@ -150,7 +150,6 @@ class Solution(Value, frozen=True, kw_only=True):
     source: Source
     expectations: tuple[Expectation, ...] = ()
     accepted: bool = False  # the jury holds it to be fully correct
-    model: bool = False  # the one that the jury names to produce answers
 
 
 class TimeRule(Value, frozen=True, kw_only=True):

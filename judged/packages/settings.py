@@ -19,7 +19,6 @@ MAX_BYTES = MIB
 _MAX_WEIGHT = 4 * MAX_BYTES
 _NUMBER = re.compile(r"[+-]?(\d{1,40}\.?\d{0,40}|\.\d{1,40})([eE][+-]?\d{1,2})?|\d{1,40}/[1-9]\d{0,40}")
 _NULLS = ("", "~", "null", "Null", "NULL")
-_TRUTHS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 
 
 def to_number(text: object) -> Fraction | None:
@@ -68,9 +67,6 @@ class Settings:
         if not isinstance(words, list) or not all(isinstance(w, str) and "\0" not in w for w in words):
             raise self.wrong(key, "a list of words")
         return tuple(words)
-
-    def flag(self, key: str) -> bool:
-        return _TRUTHS[self.choice(key, *sorted(_TRUTHS))]
 
     def number(self, key: str, default: int = 0) -> Fraction:
         value = to_number(self.text(key, str(default)))

@@ -148,3 +148,9 @@ def test_output_only_files_are_matched_to_tests_by_name(engine, make):
     assert verdicts({"out/1.OUT": "secret/1".encode("utf-16"), "out/2.b": b"secret/2.b"}) == ["AC", "AC"]
     assert verdicts({"sample/1.out": b"sample/1", "secret/1.out": b"secret/1"}) == ["AC", "WA"]
     assert verdicts({"2.b.out": b"x" * (2 << 20)}) == ["WA", "OLE"]
+
+
+def test_a_binary_output_file_is_judged_as_it_is(engine, make):
+    test = make.test("1", "", "PNG\r\n\0", checker_args=("space_change_sensitive",))
+    judgement = engine.judge(make.problem(test, output_only=True), Source({"1.png": b"PNG\r\n\0"}))
+    assert judgement.verdict == "AC"

@@ -49,9 +49,9 @@ def test_a_full_package_as_polygon_zips_it(tmp_path, work):
     assert (problem.input_name, problem.output_name) == ("sum.in", None)
     assert list(problem.checkers[0].files) == ["check.cpp", "testlib.h"]
     assert (content(tests["tests/02"].answer), tests["tests/01"].sample) == (b"tests/02.a\n", True)
-    assert [(s.source.language, s.model, s.expectations[0].bounds) for s in package.solutions] == [
-        ("pypy3", True, "lower"),
-        ("python2", False, "upper"),
+    assert [(s.source.language, s.expectations[0].bounds) for s in package.solutions] == [
+        ("pypy3", "lower"),
+        ("python2", "upper"),
     ]
     assert [(case.kind, case.test.name) for case in package.self_tests] == [("invalid_input", "files/v/02")]
     text = content(problem.statement.files[problem.statement.main])

@@ -87,7 +87,7 @@ def test_languages_and_entry_points(solutions):
     found, _ = solutions(MODERN, files | {"submissions.yaml": rules, "accepted/older.py2": "x"})
     assert [solution.source.language for solution in found.values()] == ["cpp", None, None, *["python2"] * 2]
     many = found["accepted/many"]
-    assert (many.model, many.source.entry, list(many.source.files)) == (True, "go.py", ["go.py", "lib/a.py"])
+    assert (many.source.entry, list(many.source.files)) == ("go.py", ["go.py", "lib/a.py"])
 
 
 def test_a_results_tag_counts_outside_the_standard_folders(solutions):

@@ -10,6 +10,7 @@ from typing import Self
 from msgspec.structs import replace
 
 from judge.output import plain
+from judge.views.columns import counted
 from judge.views.grid import chart, grid
 from judge.views.style import on_terminal, styled
 from judged.check.model import Began, CaseReport, Margin, PackageReport, Ran, seconds
@@ -63,8 +64,8 @@ class CheckView:
         verdict = f"Failed: {', '.join(failed)}" if failed else "Passed"
         levels = Counter(finding.level for report in reports for finding in report.findings)
         counts = [
-            _count(len(reports), "package"),
-            *(_count(levels[each], each) for each in ("error", "warning")),
+            counted(len(reports), "package"),
+            *(counted(levels[each], each) for each in ("error", "warning")),
         ]
         print(" · ".join([styled(verdict, "bold", "red" if failed else "green"), *counts]))
         print(styled(sandbox, "dim"))
@@ -107,7 +108,7 @@ def _results(report: PackageReport) -> Iterator[str]:
     if report.path not in (report.name, "."):
         facts.append(plain(report.path))
     if report.tests:
-        facts.append(_count(len(report.tests), "test"))
+        facts.append(counted(len(report.tests), "test"))
     if report.time_limit_ms:
         facts.append(
             f"time limit {seconds(report.time_limit_ms)}{' (inferred)' * report.time_limit_inferred}"
@@ -158,7 +159,3 @@ def _findings(findings: tuple[Finding, ...]) -> Iterator[str]:
             yield from (f"          {styled('│', 'dim')} {line}" for line in rest)
         if alike:
             yield f"  {label} {len(group) - _SHOWN_PER_CODE} more like these; --json lists all {tag}"
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number} {noun}{'s' * (number != 1)}"

@@ -53,7 +53,6 @@ def read_solutions(
     file = read_settings(reader, "submissions/submissions.yaml")
     sources = dict(_sources(programs, outputs))
     asked: dict[str, list[Expectation]] = {name: [] for name in sources}
-    models = set()
     globs = Globs(file)
     tests, groups = tuple(test.name for test in root.tests()), tuple(_group_names(root))
     for pattern in file.values:
@@ -68,8 +67,6 @@ def read_solutions(
         for name in names:
             asked[name] += expectations
             sources[name] = _configured(sources[name], rule)
-            if rule.flag("model_solution"):
-                models.add(name)
     solutions = []
     for name, source in sources.items():
         folder = name.partition("/")[0]
@@ -91,7 +88,6 @@ def read_solutions(
             source=source,
             expectations=tuple(expectations),
             accepted=folder == "accepted" and correct,
-            model=name in models,
         )
         solutions.append(solution)
     return tuple(solutions)

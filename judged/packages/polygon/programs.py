@@ -71,7 +71,6 @@ def read_solutions(reader: Reader, manifest: Element) -> Iterator[Solution]:
             source=source,
             expectations=(expectation,) if tag in _TAGS else (),
             accepted=correct,
-            model=tag == "main",
         )
 
 
