@@ -80,6 +80,8 @@ def _over_tcp(login: remote.Login) -> http.client.HTTPConnection:
 
 def url(*parts: object, **query: object) -> str:
     """`url("problems", slug, cursor=None)`, with each part quoted and empty parameters left out."""
+    if "" in parts:
+        raise InputError("a name or number is empty")
     path = "/".join(quote(str(part), safe="", errors="surrogateescape") for part in ("v1", *parts))
     given = urlencode({name: value for name, value in query.items() if value}, errors="surrogateescape")
     return f"/{path}?{given}" if given else f"/{path}"

@@ -23,7 +23,10 @@ def zipped(package: Path) -> Iterator[IO[bytes]]:
     with tempfile.TemporaryFile() as file:
         with zipfile.ZipFile(file, "w", strict_timestamps=False) as archive:
             for path in _files(package, bound, ()):
-                archive.write(path, Path(package.resolve().name, path.relative_to(package)))
+                try:
+                    archive.write(path, Path(package.resolve().name, path.relative_to(package)))
+                except UnicodeEncodeError:
+                    raise InputError(f"the name of {str(path)!a} is not UTF-8; rename it") from None
         yield file
 
 

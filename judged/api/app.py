@@ -58,7 +58,7 @@ def as_refusal(error: Exception) -> Refusal:
             return Refusal(400, "bad_request", "the request is not valid UTF-8")
         case JudgeError():
             return Refusal(503, "unavailable", str(error), 5)
-        case apsw.ConstraintError(extendedresult=apsw.SQLITE_CONSTRAINT_FOREIGNKEY):
+        case apsw.ConstraintError() if "FOREIGN KEY" in str(error):
             return Refusal(
                 503, "unavailable", "what the request refers to has just changed; send it again", 1
             )

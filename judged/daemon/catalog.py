@@ -44,7 +44,8 @@ class Loader:
                 self._child.send(request)
                 reply = await self._child.receive()
             except asyncio.CancelledError:
-                self._dismiss()
+                child, self._child = self._child, None
+                await child.stop()
                 raise
             self._idle = asyncio.get_running_loop().call_later(_IDLE_SECONDS, self._dismiss)
         if isinstance(reply, Failed):

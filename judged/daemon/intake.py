@@ -46,28 +46,30 @@ class Receipt(Struct, frozen=True):
 
 async def submit(daemon: Daemon, account: Account, request: Request, key: str | None = None) -> Receipt:
     """Returns once the submission would survive a power cut."""
+    if key is not None and not (0 < len(key) <= MAX_KEY_LENGTH and key.isprintable()):
+        raise InputError(f"an idempotency key is 1 to {MAX_KEY_LENGTH} printable characters")
+    hashed = hashlib.sha256(msgspec.msgpack.encode(request, order="sorted")).digest() if key else None
     try:
-        return await _submit(daemon, account, request, key)
+        return await _submit(daemon, account, request, key, hashed)
     except InputError as error:
+        # A repeat gets the first answer even when the limits or the contest's clock would now refuse it.
+        if repeated := _earlier(daemon.db.reader, account, key, hashed):
+            return Receipt(repeated.id, views.status_of(daemon, repeated))
         daemon.meter.add("refused")
         log("refused", user=account.name, problem=request.problem_id, reason=error)
         raise
 
 
-async def _submit(daemon: Daemon, account: Account, request: Request, key: str | None) -> Receipt:
-    if key is not None and not (0 < len(key) <= MAX_KEY_LENGTH and key.isprintable()):
-        raise InputError(f"an idempotency key is 1 to {MAX_KEY_LENGTH} printable characters")
-    hashed = hashlib.sha256(msgspec.msgpack.encode(request, order="sorted")).digest() if key else None
+def _earlier(db: Connection, account: Account, key: str | None, hashed: bytes | None) -> Submission | None:
+    found = submissions.with_key(db, account.id, key) if key else None
+    if found and found.request != hashed:
+        raise conflict(f"this key was already used, for submission {found.id}, with a different request")
+    return found
 
-    def earlier(db: Connection) -> Submission | None:
-        found = submissions.with_key(db, account.id, key) if key else None
-        if found and found.request != hashed:
-            raise conflict(f"this key was already used, for submission {found.id}, with a different request")
-        return found
 
-    # A repeat gets the first answer even when the limits or the contest's clock would now refuse it.
-    if repeated := earlier(daemon.db.reader):
-        return Receipt(repeated.id, views.status_of(daemon, repeated))
+async def _submit(
+    daemon: Daemon, account: Account, request: Request, key: str | None, hashed: bytes | None
+) -> Receipt:
     if request.jury and not account.has("jury"):
         raise forbidden("only the jury may send a jury solution")
     admitted = await daemon.policy.admit(account, request.problem_id, request.contest_id, request.mode)
@@ -90,7 +92,7 @@ async def _submit(daemon: Daemon, account: Account, request: Request, key: str |
     )
 
     def write(db: Connection) -> Submission | int:
-        if repeated := earlier(db):  # a double click: the first was not yet on the disk
+        if repeated := _earlier(db, account, key, hashed):
             return repeated
         daemon.limits.check_queue(entry.lane)
         daemon.limits.count_submission(account, entry.owner)

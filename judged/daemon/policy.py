@@ -38,7 +38,7 @@ class Policy:
 
     def may_read(self, account: Account, slug: str) -> bool:
         """To someone who may not, the problem does not exist."""
-        closing = [] if account.has("jury") else access.closed_by(self._db, slug)
+        closing = [] if account.has("jury") else self._daemon.db.recall(access.closed_by, slug)
         return not closing or bool(self._showing(account, closing))
 
     async def admit(self, account: Account, problem: str, contest_id: str | None, mode: Mode) -> Admission:

@@ -81,7 +81,7 @@ async def find(daemon: Daemon, account: Account, slug: str) -> Version:
 async def current(daemon: Daemon, slug: str) -> Version:
     """As `find`, for a caller whom the policy has admitted already."""
     for _ in range(_LOADING_SECONDS * 20):
-        if version := versions.current(daemon.db.reader, slug):
+        if version := daemon.db.recall(versions.current, slug):
             return version
         if not daemon.watcher or not daemon.watcher.loading(slug):
             raise not_found(f"problem {slug}")

@@ -43,7 +43,7 @@ def named(db: Connection, name: str) -> Account:
 
 async def of_uid(daemon: Daemon, uid: int) -> Account:
     """The account that is linked to a Unix user, made on first sight."""
-    account = accounts.find(daemon.db.reader, "uid", uid) or await daemon.db.write(
+    account = daemon.db.recall(accounts.find, "uid", uid) or await daemon.db.write(
         lambda db: _first_sight(db, uid)
     )
     return with_unix_rights(daemon, account)

@@ -63,7 +63,7 @@ class Watcher:
 
     async def _watch(self) -> None:
         try:
-            while True:
+            while not self._daemon.closing.is_set():
                 await self._watch_until_replaced()
                 while not self.root.is_dir():
                     await asyncio.sleep(QUIET_SECONDS)
@@ -83,6 +83,7 @@ class Watcher:
                 debounce=_STEP_MS,
                 ignore_permission_denied=True,
                 yield_on_timeout=True,
+                stop_event=self._daemon.closing,  # being cancelled alone, it would wait out its timeout
             ):
                 now = time.monotonic()
                 for _, changed in changes:

@@ -4,8 +4,9 @@ import asyncio
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
+from functools import lru_cache
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar, TypeVarTuple, cast
 
 import apsw
 
@@ -13,6 +14,7 @@ from judged.errors import JudgeError
 from judged.store import migrations
 
 T = TypeVar("T")
+Arguments = TypeVarTuple("Arguments")
 Connection = apsw.Connection
 
 
@@ -62,6 +64,11 @@ class Database:
         self._waiting: list[_Write] = []
         self._flusher: asyncio.Task[None] | None = None
         self._thread = ThreadPoolExecutor(1, "commit")
+        self._recall = lru_cache(maxsize=1024)(lambda query, *arguments: query(self.reader, *arguments))
+
+    def recall(self, query: Callable[[Connection, *Arguments], T], *arguments: *Arguments) -> T:
+        """A short query that every request repeats. Its answer is kept until the next commit."""
+        return cast(T, self._recall(query, *arguments))
 
     def write(self, change: Callable[[Connection], T], *, heavy: bool = False) -> asyncio.Future[T]:
         """Runs `change`, all or nothing, after every earlier write. A `heavy` one runs off the event loop."""
@@ -98,6 +105,7 @@ class Database:
                     self.writer.execute("ROLLBACK")
                 self._rolled_back()
                 outcomes = [StorageError(f"the judge cannot write to its database: {error}") for _ in batch]
+            self._recall.cache_clear()
             for write, outcome in zip(batch, outcomes, strict=True):
                 if write.done.cancelled():
                     continue

@@ -132,7 +132,7 @@ def dequeue(db: Connection, portion: Portion) -> None:
 
 def resume(db: Connection, now_ms: int) -> None:
     """Queues what the open rejudges had not yet queued when the daemon stopped."""
-    for (id,) in db.execute(_OPEN).fetchall():
+    for (id,) in list(db.execute(_OPEN)):
         for portion in portions(db, id):
             enqueue(db, portion, now_ms)
 

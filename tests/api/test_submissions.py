@@ -3,10 +3,17 @@ import base64
 import json
 import stat
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
 import aiohttp
+import apsw
 import pytest
 
+from judged.api.app import as_refusal
+from judged.source import Source
+from judged.store import submissions
+from judged.store.database import connect
+from judged.store.submissions import Entry, Work
 from tests.served import RIGHT, RIGHT_IN_C, WRONG, shared_daemon, slow
 
 daemon = shared_daemon()
@@ -156,6 +163,13 @@ def test_a_websocket_key_that_is_not_text_is_refused(daemon):
     upgrade = {"Upgrade": "websocket", "Connection": "upgrade", "Sec-WebSocket-Version": "13"}
     path = f"/v1/submissions/{daemon.submit()}/stream"
     assert daemon.call("GET", path, headers=upgrade | {"Sec-WebSocket-Key": b"\xff"}).status == 400
+
+
+def test_a_submission_whose_version_was_pruned_meanwhile_is_told_to_come_again(tmp_path):
+    entry = Entry(account=1, problem="sum", version=1, language="c", owner="ada", created_ms=0)
+    with closing(connect(tmp_path / "judge.db")) as db, pytest.raises(apsw.Error) as caught:
+        submissions.add(db, entry, Work(Source({})))
+    assert (as_refusal(caught.value).status, as_refusal(caught.value).retry_after) == (503, 1)
 
 
 def test_the_data_folder_is_private_and_the_log_is_a_line_per_event(daemon):

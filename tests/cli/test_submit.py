@@ -1,6 +1,7 @@
 """`judge submit` and the other commands that talk to a daemon."""
 
 import json
+import os
 import subprocess
 import sys
 
@@ -93,6 +94,13 @@ def test_bad_input_gets_one_line_and_status_2(judge, line, words):
         "",
         1,
     ) and words in result.stderr
+
+
+def test_an_empty_name_and_a_file_name_that_is_not_text_are_named_as_the_cause(daemon, tmp_path):
+    (tmp_path / os.fsdecode(b"caf\xe9.txt")).touch()
+    for arguments, words in (("show", ""), "is empty"), (("problem", "publish", tmp_path), "not UTF-8"):
+        result = daemon.cli(*arguments)
+        assert result.returncode == 2 and words in result.stderr
 
 
 def test_status_can_be_watched(daemon):

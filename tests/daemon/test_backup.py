@@ -7,7 +7,7 @@ import pytest
 from judged.daemon.backup import restore
 from judged.daemon.data import DataFolder
 from judged.errors import InputError
-from tests.served import WRONG, Served, slow
+from tests.served import WRONG, Served, slow, write_problem
 
 
 @pytest.fixture(scope="module")
@@ -39,6 +39,21 @@ def test_a_restore_never_replaces_data(saved, tmp_path):
     restore(saved[0], DataFolder(tmp_path))
     with pytest.raises(InputError, match="already holds"):
         restore(saved[0], DataFolder(tmp_path))
+
+
+def test_files_that_a_backup_needs_are_not_pruned_while_it_is_sent(tmp_path):
+    served = Served()
+    for number in 1, 2:  # so that one is still unread when the client stalls
+        (served.problems / f"sum/data/secret/hidden0{number}.in").write_text(f"{number}" * (4 << 20))
+    with served as daemon:
+        daemon.get("/v1/problems/sum")
+        with daemon.request("GET", "/v1/backup") as stalled:
+            write_problem(daemon.problems / "sum")
+            assert daemon.ok("POST", "/v1/problems/sum/publish")["version"] == 2
+            daemon.ok("DELETE", "/v1/problems/sum")  # which prunes before it answers
+            (tmp_path / "judge.tar").write_bytes(stalled.read())
+    restore(tmp_path / "judge.tar", restored := DataFolder(tmp_path / "data"))
+    assert sum(file.stat().st_size == 4 << 20 for file in restored.snapshots.iterdir()) == 2
 
 
 def with_stray_entry(whole):

@@ -3,6 +3,7 @@ import asyncio
 import apsw
 import pytest
 
+from judged.store import versions
 from judged.store.database import Database, StorageError
 from judged.store.line import Line
 from tests.store.filled import add, judge_next
@@ -74,3 +75,13 @@ def test_a_judgement_cannot_be_changed_or_repeated(db, line):
     ):
         with pytest.raises(apsw.ConstraintError):
             db.execute(statement)
+
+
+@with_database
+async def test_a_recalled_answer_is_fresh_as_soon_as_a_write_is_done(database, line):
+    assert database.recall(versions.current, "sum") is None
+    written = database.write(add)
+    await asyncio.sleep(0)
+    database.recall(versions.current, "sum")  # while the commit is under way
+    await written
+    assert database.recall(versions.current, "sum").number == 1
