@@ -1,5 +1,6 @@
 """The `judge` entry point. It imports only the command that was asked for, which keeps start-up short."""
 
+import io
 import os
 import sys
 from importlib import import_module
@@ -13,6 +14,8 @@ from judged.errors import InputError, JudgeError
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # the locale may lack a character of a name or a table
     try:
         _app(sys.argv[1:2])(prog_name="judge")
     except InputError as error:
