@@ -1,4 +1,5 @@
 import os
+import signal
 from pathlib import Path
 
 import pytest
@@ -6,6 +7,9 @@ from hypothesis import settings
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
+
+# A suite that runs as a background job ignores Ctrl-C, and the commands that it starts would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 # Builds are cached by content, so one folder serves every test and every later run of the suite.
 os.environ["XDG_CACHE_HOME"] = os.environ.get("JUDGE_TEST_CACHE") or str(

@@ -110,7 +110,6 @@ def test_a_terminal_gets_a_live_grid(draft):
 
 
 def interruptible():
-    signal.signal(signal.SIGINT, signal.SIG_DFL)  # a suite that runs in the background ignores it
 
 
 def test_watch_checks_again_after_each_change(draft):

@@ -63,7 +63,16 @@ def test_with_nothing_to_confine_files_it_refuses():
 @pytest.mark.timeout(1800)
 @pytest.mark.parametrize("features", LEVELS)
 def test_the_sandbox_holds(features):
-    python(features, *PYTEST, "tests/sandbox", f"--ignore={__file__}", *VERDICT_TESTS)
+    python(features, *PYTEST, "tests/sandbox", f"--ignore={__file__}")
+
+
+@pytest.mark.levels
+@pytest.mark.timeout(1800)
+@pytest.mark.parametrize(
+    "features", ["user,subuids", "user,no-cgroup", "no-mounts", "no-namespaces,no-cgroup"]
+)
+def test_the_verdicts_hold(features):
+    python(features, *PYTEST, *VERDICT_TESTS)
 
 
 @pytest.mark.levels

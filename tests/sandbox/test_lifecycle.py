@@ -20,7 +20,6 @@ from tests.sandbox.test_containment import tagged
 JUDGE = """
 import signal, sys
 from judged.sandbox import *
-signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's background job ignores it
 with Sandbox(jobs=1) as sandbox:
     limits = Limits(cpu_ms=60_000, wall_ms=60_000, memory_bytes=64 * MIB)
     sandbox.run(Command(argv=(PROGRAM + "/probe", "wait", input()), limits=limits, program=sys.argv[1]))
