@@ -14,9 +14,7 @@ from judged.sandbox.command import MIB, Command, Content, Conversation, Limits, 
 from judged.sandbox.slot import Cancel, Cancelled, Slot
 
 RUNS_PER_LAUNCHER = 5000
-_EARLY_LAUNCHERS = (
-    4  # one takes as long to start as twenty tests to run, so a few start before they are needed
-)
+_EARLY_LAUNCHERS = 4  # started before they are needed, since one takes as long as twenty tests
 _ALWAYS_HIDDEN = ("/usr/src", "/usr/local/etc")  # where containers and admins keep their own things
 _TRIAL = Command(argv=("/bin/true",), limits=Limits(cpu_ms=20_000, wall_ms=60_000, memory_bytes=16 * MIB))
 

@@ -109,12 +109,9 @@ def test_a_terminal_gets_a_live_grid(draft):
     assert "Passed" in lasting and "Checking…" not in lasting
 
 
-def interruptible():
-
-
 def test_watch_checks_again_after_each_change(draft):
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
-    with subprocess.Popen([*CHECK, draft.folder, "--watch"], preexec_fn=interruptible, **pipes) as process:
+    with subprocess.Popen([*CHECK, draft.folder, "--watch"], **pipes) as process:
         try:
             for expected, then in (("Passed", RIGHT), ("Failed", WRONG_ON_2), ("Passed", None)):
                 assert any(line.startswith(expected) for line in process.stdout)
