@@ -38,7 +38,7 @@ class Policy:
 
     def may_read(self, account: Account, slug: str) -> bool:
         """To someone who may not, the problem does not exist."""
-        closing = [] if account.has("jury") else self._daemon.db.recall(access.closed_by, slug)
+        closing = [] if account.has("jury") else access.closed_by(self._db, slug)
         return not closing or bool(self._showing(account, closing))
 
     async def admit(self, account: Account, problem: str, contest_id: str | None, mode: Mode) -> Admission:
@@ -125,7 +125,7 @@ class Policy:
             meant = listed and (slug in (listed.id, listed.package) or not recall(versions.current, slug))
             if meant and access.plays(self._db, account, contest, now_ms):
                 raise forbidden(f"{slug} takes contest submissions only; add --contest {contest.id}")
-        closing = recall(access.closed_by, slug)
+        closing = access.closed_by(self._db, slug)  # never recalled: it must not lag behind a new problem
         if showing := self._showing(account, closing):
             raise forbidden(f"contest {showing[-1].id} has ended, and {slug} is not yet open for practice")
         if closing:

@@ -52,7 +52,7 @@ def _view(daemon: Daemon, viewer: Account, contest: Contest) -> ContestView:
 
 
 def _team(daemon: Daemon, viewer: Account, contest: Contest) -> Team | None:
-    return teams.of_account(daemon.db.reader, contest.id, viewer.id)
+    return daemon.db.recall(teams.of_account, contest.id, viewer.id)
 
 
 def _watched(daemon: Daemon, viewer: Account, id: str, jury: bool) -> Contest:
