@@ -42,10 +42,11 @@ def test_2025_09_runs_a_slow_solution_on_every_test_but_to_the_margin_once(draft
     assert (report.upper_margin.solution, report.upper_margin.ok) == ("time_limit_exceeded/a.c", True)
 
 
-def test_a_draft_stops_a_slow_solution_at_its_first_slow_test(draft):
+def test_a_draft_goes_by_the_first_failure_too(draft):
     draft.write({"problem.yaml": MODERN.replace("2025-09", "2023-07-draft") + LIMITS, SLOW: SPINS})
-    report = draft.check(**ONLY)
-    assert (report.ok, verdicts(report, "a.c")) == (True, "AC AC TLE")
+    report = draft.write({WRONG: solution("if (n == 4) abort(); n += n == 1;")}).check(**ONLY)
+    assert (report.ok, verdicts(report, "exceeded/a.c")) == (True, "AC AC TLE")
+    assert verdicts(report, "answer/a.c") == "AC WA"
 
 
 def test_the_margin_may_be_met_after_the_first_slow_test(draft):
