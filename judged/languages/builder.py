@@ -13,7 +13,7 @@ from judged.errors import InputError, JudgeError
 from judged.languages import jvm, template
 from judged.languages.cache import Cache, Entry, Made, digest
 from judged.languages.compiler import OUT, BuildLimits, Rejected, build_command, run_compiler
-from judged.languages.detection import detect, detect_helper
+from judged.languages.detection import detect
 from judged.languages.errors import CompileError
 from judged.languages.layout import Layout, check_tree, lay_out
 from judged.languages.profile import Language
@@ -75,7 +75,7 @@ class Builder:
         """A problem's checker, interactor, validator or grader."""
         if has_scripts(source):
             return build_scripted(self.sandbox, self._builds, source, limits)
-        return self.build(source, detect_helper(source), limits)
+        return self.build(source, detect(source, jury=True), limits)
 
     def prepare(self, language: Language) -> None:
         """Makes the language's support files now, so that no build waits for them or goes without."""

@@ -52,25 +52,16 @@ _OTHERS = {
 
 
 def detect(source: Source, jury: bool = False) -> Language:
-    """With `jury`, Python goes to PyPy where it is installed, as the package formats' tools assume."""
+    """A package's own (`jury`) Python may be Python 2, or goes to PyPy, as the formats' tools assume."""
     if source.language:
         return _named(source.language)
     language = _by_extension(source)
     if jury and language.id == "python3":
-        language = detect_helper(source)
-        if language.id == "python3":
-            with suppress(MissingToolchain):
-                toolchain(languages()["pypy3"])
-                return languages()["pypy3"]
-    return language
-
-
-def detect_helper(source: Source) -> Language:
-    """As `detect`, but knows that older packages hold Python 2 in `.py` files."""
-    language = detect(source)
-    scripts = (text for name, text in source.files.items() if name.endswith(".py"))
-    if not source.language and language.id == "python3" and any(map(_is_python2, scripts)):
-        return _named("python2")
+        if any(_is_python2(text) for name, text in source.files.items() if name.endswith(".py")):
+            return _named("python2")
+        with suppress(MissingToolchain):
+            toolchain(languages()["pypy3"])
+            return languages()["pypy3"]
     return language
 
 

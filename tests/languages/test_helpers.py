@@ -1,7 +1,7 @@
 import pytest
 
 from judged.languages import CompileError, MissingToolchain
-from tests.languages.tools import build, output, source_of
+from tests.languages.tools import build, installed, output, source_of
 
 ECHO = "#include <stdio.h>\nint main(int n, char **words) { puts(words[1]); }"
 
@@ -41,3 +41,9 @@ def test_a_submissions_scripts_are_never_run(builder):
     assert (
         output(builder, build(builder, {"a.py": "print('ok')", "build": "exit 1", "run": "echo no"})) == "ok"
     )
+
+
+def test_a_python_helper_goes_to_pypy_as_its_author_assumed(builder):
+    installed("pypy3")
+    source = source_of({"check.py": "import sys; print(sys.implementation.name, end='')"})
+    assert output(builder, builder.build_helper(source)) == "pypy"
