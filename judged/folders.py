@@ -28,7 +28,7 @@ def cache_folder() -> Path:
     return folder
 
 
-def remembered(kind: str, inputs: object, make: Callable[[], Any]) -> Any:
+def remembered(kind: str, inputs: Any, make: Callable[[], Any]) -> Any:
     """Plain data that `make` derives from `inputs`, kept in the cache where that can be done."""
     name = f"{kind}-{hashlib.sha256(marshal.dumps(inputs, 2)).hexdigest()[:32]}"
     with suppress(JudgeError, OSError, EOFError, ValueError):

@@ -14,7 +14,7 @@ import msgspec
 from judged.daemon.messages import LENGTH, Reply, Request, frame
 
 _CLEAN_UP_SECONDS = 5
-_NICENESS = 3  # so that the daemon answers promptly with every core judging; CPU time decides verdicts
+_NICENESS = 5  # so that the daemon answers promptly with every core judging; CPU time decides verdicts
 
 
 class Link:

@@ -47,7 +47,9 @@ def judges(judge):
 
     assert subprocess.check_output([judge, "--version"], text=True).startswith("judge 0.")
     assert json.loads(ask("run", "problems/sum", SOLUTION).stdout)["verdict"] == "AC"
-    with subprocess.Popen([judge, "serve", "--data", "data", "--problems", "problems", "--socket", "s"]) as daemon:
+    with subprocess.Popen(
+        [judge, "serve", "--data", "data", "--problems", "problems", "--socket", "s"]
+    ) as daemon:
         try:
             deadline = time.monotonic() + 120
             while ask("problem", "show", "sum", "--socket", "s").returncode:

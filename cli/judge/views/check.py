@@ -78,7 +78,7 @@ class CheckView:
 
     def _live(self) -> list[str]:
         columns, height = shutil.get_terminal_size()
-        lines = []
+        lines: list[str] = []
         for report, cases in filter(None, map(self._open.get, self._paths)):
             if cases or not lines:
                 rows = [replace(s, cases=tuple(cases.get(s.name, {}).values())) for s in report.submissions]
