@@ -11,6 +11,8 @@ settings.load_profile("seeded")
 # A suite that runs as a background job ignores Ctrl-C, and the commands that it starts would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
+os.umask(0o022)  # runs have another uid, and must be able to read what the tests show them
+
 # Builds are cached by content, so one folder serves every test and every later run of the suite.
 os.environ["XDG_CACHE_HOME"] = os.environ.get("JUDGE_TEST_CACHE") or str(
     Path(__file__).parents[1] / ".test_cache"

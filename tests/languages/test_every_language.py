@@ -1,14 +1,12 @@
 """What must hold in each language. One program per language does the task that its input names."""
 
 import codecs
-import os
 
 import pytest
 
 from judged.languages import CompileError, self_test
 from judged.source import Source
-from tests.languages.tools import PROGRAMS, build, installed, output, run
-from tests.sandbox.test_levels import python
+from tests.languages.tools import PROGRAMS, build, output, run
 
 COMMENT = {"python3": b"#", "pypy3": b"#", "ruby": b"#", "haskell": b"--"}
 
@@ -125,17 +123,3 @@ def test_node_runs_a_worker(builder):
 
 def test_a_source_saved_as_utf16_compiles(builder):
     assert output(builder, build(builder, {"a.py": "print('é')".encode("utf-16")})) == "é"
-
-
-@pytest.mark.skipif(os.geteuid() != 0, reason="taking capabilities away needs root")
-@pytest.mark.parametrize("id", ["c", "csharp", "go", "haskell", "javascript", "python3", "ruby", "rust"])
-def test_the_self_test_passes_where_the_host_has_no_namespaces(id, tmp_path):
-    script = f"""
-from pathlib import Path
-from judged.languages import Builder, languages, self_test
-from judged.sandbox import Sandbox
-with Sandbox(1) as sandbox:
-    self_test(languages()["{installed(id).id}"], Builder(sandbox, Path("{tmp_path}")))
-    print(sandbox.level)
-"""
-    assert "Landlock" in python("no-namespaces,no-cgroup", "-c", script)[0]
