@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from judged.errors import InputError
+
 if TYPE_CHECKING:
     from rich.console import Console
 
@@ -29,6 +31,11 @@ _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\u
 def plain(text: str) -> str:
     """Other people's text with its control characters spelled out, so that it cannot drive the terminal."""
     return _CONTROLS.sub(lambda match: ascii(match[0])[1:-1], text)
+
+
+def refuse_watched_json(watch: bool, json: bool) -> None:
+    if watch and json:
+        raise InputError("--json prints one document, so it cannot go with --watch")
 
 
 def exit_status(verdict: str | None) -> int:

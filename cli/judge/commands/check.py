@@ -3,7 +3,7 @@ from typing import Annotated
 
 import typer
 
-from judge.output import JsonFlag
+from judge.output import JsonFlag, refuse_watched_json
 from judged.errors import InputError
 
 PANEL = "Problems"
@@ -44,8 +44,7 @@ def command(
     for part in settings.parts:
         if part not in PARTS:
             raise InputError(f"--only takes some of {', '.join(PARTS)}, not {part!r}")
-    if watch and json:
-        raise InputError("--json prints one document, so it cannot go with --watch")
+    refuse_watched_json(watch, json)
     paths = paths or [Path()]
     packages = locate(paths)
 

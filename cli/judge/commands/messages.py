@@ -5,9 +5,8 @@ import typer
 
 from judge.client import AsOption, SocketOption, connect, url
 from judge.contest_options import ContestOption, chosen
-from judge.output import JsonFlag, print_json
+from judge.output import JsonFlag, print_json, refuse_watched_json
 from judge.views.contest import message_text
-from judged.errors import InputError
 
 PANEL = "Contests"
 
@@ -21,8 +20,7 @@ def command(
     json: JsonFlag = False,
 ) -> None:
     """Show a contest's questions, answers and announcements."""
-    if watch and json:
-        raise InputError("--json prints one document, so it cannot go with --watch")
+    refuse_watched_json(watch, json)
     client = connect(socket, as_user)
     contest = chosen(client, contest)
     if not (json or only_open):  # before the listing, so that nothing is marked as read unseen

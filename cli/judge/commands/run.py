@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from judge.output import JsonFlag
+from judge.output import JsonFlag, refuse_watched_json
 from judged.errors import InputError
 
 PANEL = "Problems"
@@ -43,8 +43,7 @@ def command(
     _require_between("--jobs", jobs, 1, 1024)
     if own_input and (samples or write_answers):
         raise InputError("--input replaces the tests, so it cannot go with --samples or --write-answers")
-    if watch and json:
-        raise InputError("--json prints one document, so it cannot go with --watch")
+    refuse_watched_json(watch, json)
     piped = sys.stdin.buffer.read() if str(own_input) == "-" else None
 
     from judged.sandbox import Sandbox

@@ -5,10 +5,9 @@ from typing import Annotated
 import typer
 
 from judge.client import AsOption, ConnectionLost, NoDaemon, SocketOption, connect, url
-from judge.output import JsonFlag, print_json
+from judge.output import JsonFlag, print_json, refuse_watched_json
 from judge.views.status import status_lines
 from judge.views.style import on_terminal
-from judged.errors import InputError
 
 PANEL = "Administration"
 
@@ -20,8 +19,7 @@ def command(
     json: JsonFlag = False,
 ) -> None:
     """Show the queue, the workers and the dead letters."""
-    if watch and json:
-        raise InputError("--json prints one document, so it cannot go with --watch")
+    refuse_watched_json(watch, json)
     client = connect(socket, as_user)
     status = client.get(url("status"))
     if json:
