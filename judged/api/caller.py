@@ -6,7 +6,7 @@ import struct
 from aiohttp import web
 
 from judged.api.routing import Route
-from judged.daemon import logins, users
+from judged.daemon.accounts import logins, users
 from judged.daemon.core import Daemon
 from judged.daemon.refusal import Refusal, forbidden
 from judged.store.accounts import ANONYMOUS, Account

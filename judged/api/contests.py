@@ -11,10 +11,11 @@ from judged.api.operating import send_written
 from judged.api.problems import UploadQuery, received
 from judged.api.routing import Call, Route, json_response
 from judged.api.streams import Batches, stream
-from judged.daemon import problems, views
 from judged.daemon.contests import creating, exporting, importing, managing, overriding, talking, viewing
 from judged.daemon.contests.following import follow
+from judged.daemon.problems import showing
 from judged.daemon.refusal import Refusal
+from judged.daemon.submissions import views
 from judged.store import contests
 
 
@@ -89,10 +90,10 @@ async def _draft(call: Call) -> web.Response:
     return json_response(_shown(call, contest.id), 201)
 
 
-async def _upload(call: Call) -> problems.Summary:
+async def _upload(call: Call) -> showing.Summary:
     id, name, time_limit_ms = call.part("id"), call.part("slug"), call.query(UploadQuery).time_limit_ms
     async with received(call, name) as archive:
-        return problems.summary(
+        return showing.summary(
             await creating.upload(call.daemon, call.account, id, name, archive, time_limit_ms)
         )
 

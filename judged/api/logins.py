@@ -6,7 +6,7 @@ from msgspec import Struct
 from judged.api import proxies
 from judged.api.caller import bearer_token
 from judged.api.routing import Call, Route, json_response
-from judged.daemon import logins
+from judged.daemon.accounts import logins
 
 TOKEN_DAYS = 90
 

@@ -11,7 +11,7 @@ from aiohttp import web
 from msgspec import Meta, Struct
 
 from judged.api.routing import Call, Route, json_response
-from judged.daemon import problems
+from judged.daemon.problems import publishing, showing
 from judged.daemon.refusal import not_found, too_large
 from judged.store import versions
 
@@ -29,46 +29,46 @@ class UploadQuery(Struct):
 
 
 async def _list(call: Call) -> object:
-    waiting = {"waiting": problems.waiting(call.daemon)} if call.account.has("admin") else {}
-    return {"problems": problems.listing(call.daemon, call.account), **waiting}
+    waiting = {"waiting": showing.waiting(call.daemon)} if call.account.has("admin") else {}
+    return {"problems": showing.listing(call.daemon, call.account), **waiting}
 
 
 async def _show(call: Call) -> web.Response:
-    version = await problems.find(call.daemon, call.account, call.part("slug"))
+    version = await showing.find(call.daemon, call.account, call.part("slug"))
     tag = f"{version.number}-{version.digest[:16]}"
     if any(known.value in (tag, "*") for known in call.request.if_none_match or ()):
         response = web.Response(status=304)
     else:
-        response = json_response(await problems.describe(call.daemon, version))
+        response = json_response(await showing.describe(call.daemon, version))
     response.etag = tag
     response.headers["Cache-Control"] = "private, no-cache"
     return response
 
 
 async def download(call: Call) -> web.FileResponse:
-    version = await problems.find(call.daemon, call.account, call.part("slug"))
-    file = problems.public_files(call.daemon.catalog.problem(version.id)).get(call.part("name"))
+    version = await showing.find(call.daemon, call.account, call.part("slug"))
+    file = showing.public_files(call.daemon.catalog.problem(version.id)).get(call.part("name"))
     if file is None:
         raise not_found(f"file {call.part('name')}")
     return web.FileResponse(call.daemon.data.snapshots / file.path, headers=DOWNLOAD)
 
 
 async def _versions(call: Call) -> object:
-    await problems.find(call.daemon, call.account, call.part("slug"))
+    await showing.find(call.daemon, call.account, call.part("slug"))
     found = versions.history(call.daemon.db.reader, call.part("slug"))
     return {
         "versions": [{"version": v.number, "digest": v.digest, "created_ms": v.created_ms} for v in found]
     }
 
 
-async def _publish(call: Call) -> problems.Summary:
-    return problems.summary(await problems.publish_folder(call.daemon, call.account, call.part("slug")))
+async def _publish(call: Call) -> showing.Summary:
+    return showing.summary(await publishing.publish_folder(call.daemon, call.account, call.part("slug")))
 
 
 @asynccontextmanager
 async def received(call: Call, slug: str) -> AsyncIterator[Path]:
     """The request's body, as a zip file in the spool."""
-    problems.check_slug(slug)
+    publishing.check_slug(slug)
     with tempfile.TemporaryDirectory(dir=call.daemon.data.spool) as spool:
         archive = Path(spool, f"{slug}.zip")
         with archive.open("wb") as file:
@@ -80,16 +80,16 @@ async def received(call: Call, slug: str) -> AsyncIterator[Path]:
         yield archive
 
 
-async def _upload(call: Call) -> problems.Summary:
+async def _upload(call: Call) -> showing.Summary:
     slug, query = call.part("slug"), call.query(UploadQuery)
     async with received(call, slug) as archive:
-        return problems.summary(
-            await problems.publish_upload(call.daemon, call.account, slug, archive, query.time_limit_ms)
+        return showing.summary(
+            await publishing.publish_upload(call.daemon, call.account, slug, archive, query.time_limit_ms)
         )
 
 
 async def _delete(call: Call) -> object:
-    await problems.delete(call.daemon, call.account, call.part("slug"))
+    await publishing.delete(call.daemon, call.account, call.part("slug"))
     return {"deleted": call.part("slug")}
 
 

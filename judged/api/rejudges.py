@@ -5,7 +5,7 @@ from functools import partial
 from aiohttp import web
 
 from judged.api.routing import Call, Route, json_response
-from judged.daemon import rejudging
+from judged.daemon.submissions import rejudging
 from judged.store import rejudges
 from judged.store.rejudges import Rejudge, Selection
 

@@ -8,10 +8,11 @@ from msgspec.structs import replace
 
 from judged.api.routing import Call, Route, json_response, whole_number
 from judged.api.streams import stream
-from judged.daemon import intake, rejudging, users, views
+from judged.daemon.accounts import users
 from judged.daemon.contests import access
-from judged.daemon.following import follow
 from judged.daemon.refusal import forbidden
+from judged.daemon.submissions import intake, rejudging, views
+from judged.daemon.submissions.following import follow
 from judged.store import submissions
 from judged.store.submissions import Filter
 

@@ -3,7 +3,7 @@
 from aiohttp import web
 
 from judged.api.routing import Call, Route, json_response
-from judged.daemon import users
+from judged.daemon.accounts import users
 from judged.store import accounts
 from judged.store.accounts import Account
 

@@ -4,7 +4,8 @@
                  ▲            └─► live ──► following
     catalog ─────┘◄─pipe─► loader                        reads packages, so that the event loop never does
 
-`core` owns all of these. `policy` says who may do what, and `views` what they are shown.
+`core` owns all of these, and `policy` says who may do what. Each subject has a folder: `submissions`,
+`problems`, `accounts`, `contests`, and the child `processes`.
 
 Import from the modules: this file stays empty so that a client can load `places` alone.
 """

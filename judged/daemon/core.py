@@ -8,19 +8,19 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from judged.daemon.catalog import Catalog
+from judged.daemon.accounts.throttle import Throttle
 from judged.daemon.contests.hub import Contests
 from judged.daemon.data import DataFolder
-from judged.daemon.dispatcher import Dispatcher
 from judged.daemon.limits import Limits
-from judged.daemon.live import Live
 from judged.daemon.log import log
 from judged.daemon.meter import Meter
 from judged.daemon.policy import Policy
+from judged.daemon.problems.catalog import Catalog
+from judged.daemon.problems.watcher import Watcher
 from judged.daemon.settings import Settings
-from judged.daemon.throttle import Throttle
+from judged.daemon.submissions.dispatcher import Dispatcher
+from judged.daemon.submissions.live import Live
 from judged.daemon.toolchains import Toolchains
-from judged.daemon.watcher import Watcher
 from judged.sandbox import default_jobs
 from judged.store import accounts, queue
 from judged.store.accounts import Account, LogEntry

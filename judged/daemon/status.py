@@ -5,9 +5,9 @@ import time
 
 from msgspec import Struct
 
-from judged.daemon import problems
 from judged.daemon.core import Daemon
-from judged.daemon.problems import Waiting
+from judged.daemon.problems import showing
+from judged.daemon.problems.showing import Waiting
 from judged.store import queue, rejudges
 from judged.store.line import LANES
 from judged.store.rejudges import Rejudge
@@ -97,7 +97,7 @@ async def status(daemon: Daemon) -> Status:
         ],
         held=queue.held(db),
         rejudges=open_rejudges,
-        packages=problems.waiting(daemon),
+        packages=showing.waiting(daemon),
         languages_prepared=daemon.toolchains.prepared,
         disk_free_mib=free_mib,
         disk_full=free_mib < daemon.settings.min_free_mib,

@@ -8,7 +8,7 @@ from aiohttp import web
 from judged.api.app import as_refusal, make_app
 from judged.api.caller import admitted
 from judged.api.routing import DAEMON, Call, Route
-from judged.daemon import logins
+from judged.daemon.accounts import logins
 from judged.daemon.core import Daemon
 from judged.daemon.refusal import Refusal, not_found
 from judged.store.accounts import ANONYMOUS

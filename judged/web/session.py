@@ -9,7 +9,7 @@ from aiohttp import web
 
 from judged.api import proxies
 from judged.api.routing import Call
-from judged.daemon import logins
+from judged.daemon.accounts import logins
 from judged.daemon.refusal import Refusal, forbidden
 from judged.store.accounts import ANONYMOUS
 

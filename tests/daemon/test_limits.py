@@ -3,8 +3,8 @@ from contextlib import ExitStack
 import pytest
 
 from judged.daemon.core import default_workers
-from judged.daemon.lanes import lanes_in_order
 from judged.daemon.status import cores_needed
+from judged.daemon.submissions.lanes import lanes_in_order
 from tests.served import Served, slow, wait_for
 
 

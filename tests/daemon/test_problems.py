@@ -5,7 +5,7 @@ import zipfile
 
 import pytest
 
-from judged.daemon.loader import stamp
+from judged.daemon.processes.loader import stamp
 from tests.served import RIGHT, RIGHT_ON_SAMPLES, SECRET, Served, slow, wait_for, write_problem
 
 

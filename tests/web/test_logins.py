@@ -4,9 +4,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from judged.daemon import passwords
+from judged.daemon.accounts import passwords
+from judged.daemon.accounts.throttle import Throttle
 from judged.daemon.refusal import Refusal
-from judged.daemon.throttle import Throttle
 from tests.served import wait_for
 from tests.web.site import PASSWORD, Visitor
 

@@ -14,10 +14,10 @@ from judged.contest.folder import check_problems
 from judged.contest.model import IDENTIFIER, IDENTIFIER_RULE, Contest, ContestProblem
 from judged.contest.roster import identifier
 from judged.contest.settings import configure
-from judged.daemon import problems
 from judged.daemon.contests import access, managing
 from judged.daemon.core import Daemon
-from judged.daemon.messages import Prepare
+from judged.daemon.problems import publishing
+from judged.daemon.processes.messages import Prepare
 from judged.daemon.refusal import conflict
 from judged.errors import InputError
 from judged.languages import detect
@@ -85,7 +85,7 @@ async def upload(
     contest = access.find(daemon.db.reader, actor, id)
     slug = access.problem_of(contest, name).id
     placing = place if contest.draft else None
-    return await problems.publish_upload(daemon, actor, slug, archive, time_limit_ms, placing)
+    return await publishing.publish_upload(daemon, actor, slug, archive, time_limit_ms, placing)
 
 
 async def try_language(daemon: Daemon, language: str) -> None:

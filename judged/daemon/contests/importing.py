@@ -10,7 +10,7 @@ from msgspec.structs import asdict, replace
 from judged.contest.grades import Member
 from judged.contest.model import IDENTIFIER, Contest, Team
 from judged.contest.roster import Login, Role, Roster, TeamEntry, refuse
-from judged.daemon import logins, users
+from judged.daemon.accounts import logins, users
 from judged.daemon.contests import access
 from judged.daemon.core import Daemon
 from judged.errors import InputError

@@ -4,8 +4,9 @@ from aiohttp import web
 
 from judged.api.routing import Call, Route
 from judged.api.submissions import history
-from judged.daemon import problems, views
 from judged.daemon.contests import viewing
+from judged.daemon.problems import showing
+from judged.daemon.submissions import views
 from judged.store import submissions
 from judged.store.line import LANES
 from judged.store.submissions import State
@@ -33,7 +34,7 @@ async def _submissions(call: Call) -> web.Response:
     everyone = call._replace(request=request.clone(rel_url=request.rel_url.update_query(all=1)))
     contests = viewing.listing(daemon, call.account)
     contest = next((one for one in contests if one.id == request.query.get("contest_id")), None)
-    listed = {problem.slug: problem.title for problem in problems.listing(daemon, call.account)}
+    listed = {problem.slug: problem.title for problem in showing.listing(daemon, call.account)}
     if contest:
         listed = {problem.id: f"{problem.label} · {problem.name}" for problem in contest.problems}
     filters = (

@@ -6,7 +6,7 @@ from aiohttp import web
 
 from judged.api import proxies
 from judged.api.routing import Call, Route
-from judged.daemon import logins
+from judged.daemon.accounts import logins
 from judged.daemon.contests import viewing
 from judged.daemon.refusal import Refusal
 from judged.store.accounts import ANONYMOUS

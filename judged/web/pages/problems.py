@@ -12,8 +12,8 @@ from msgspec.structs import replace
 
 from judged.api.problems import download
 from judged.api.routing import Call, Route
-from judged.daemon import problems
 from judged.daemon.contests import access, viewing
+from judged.daemon.problems import showing
 from judged.daemon.refusal import not_found
 from judged.store import submissions
 from judged.store.versions import Version
@@ -38,9 +38,7 @@ _PDF_POLICY = "default-src 'none'; frame-ancestors 'self'"
 
 async def _front(call: Call) -> web.Response:
     daemon, account = call.daemon, call.account
-    practice = [
-        p for p in problems.listing(daemon, account) if not access.closed_by(daemon.db.reader, p.slug)
-    ]
+    practice = [p for p in showing.listing(daemon, account) if not access.closed_by(daemon.db.reader, p.slug)]
     solved = submissions.practised(daemon.db.reader, account.id)
     return page(call, "front", contests=viewing.listing(daemon, account), practice=practice, solved=solved)
 
@@ -55,7 +53,7 @@ async def _in_contest(call: Call) -> web.Response:
 
 
 async def _problem(call: Call, slug: str, contest: viewing.ContestView | None) -> web.Response:
-    version = await problems.find(call.daemon, call.account, slug)
+    version = await showing.find(call.daemon, call.account, slug)
     contest = contest and replace(contest, now_ms=0, my_team=None)
     installed = [language.id for language in await call.daemon.toolchains.installed()]
     key = msgspec.msgpack.encode((version.id, call.account.role, contest, installed))
@@ -65,7 +63,7 @@ async def _problem(call: Call, slug: str, contest: viewing.ContestView | None) -
 
 async def _stencil(call: Call, version: Version, contest: viewing.ContestView | None) -> Stencil:
     problem = call.daemon.catalog.problem(version.id)
-    allowed = await problems.allowed_languages(call.daemon, problem)
+    allowed = await showing.allowed_languages(call.daemon, problem)
     if contest and contest.languages:
         allowed = [language for language in allowed if language.id in contest.languages]
     body = await _body(call, version)
@@ -76,7 +74,7 @@ async def _stencil(call: Call, version: Version, contest: viewing.ContestView | 
 
 async def _body(call: Call, version: Version) -> Markup:
     """The statement, with the samples where it asks for them, and else at its end."""
-    view = await problems.describe(call.daemon, version)
+    view = await showing.describe(call.daemon, version)
     samples = (
         fragment("sample", view=view, sample=sample, number=number, turns=_turns(sample.interaction or ""))
         for number, sample in enumerate(view.samples, 1)
@@ -106,8 +104,8 @@ async def _statement(call: Call, version: Version) -> Rendered:
 
 
 async def _statement_file(call: Call) -> web.StreamResponse:
-    version, name = await problems.find(call.daemon, call.account, call.part("slug")), call.part("name")
-    file = problems.public_files(call.daemon.catalog.problem(version.id)).get(f"statement/{name}")
+    version, name = await showing.find(call.daemon, call.account, call.part("slug")), call.part("name")
+    file = showing.public_files(call.daemon.catalog.problem(version.id)).get(f"statement/{name}")
     kind = _SHOWN_TYPES.get(PurePosixPath(name).suffix.lower())
     if file is None or kind is None:
         raise not_found(f"image {name}")

@@ -14,10 +14,10 @@ from judged.api.problems import DOWNLOAD
 from judged.api.routing import Call, Route
 from judged.api.streams import Batches
 from judged.api.submissions import history
-from judged.daemon import intake, views
 from judged.daemon.contests import viewing
-from judged.daemon.following import follow
 from judged.daemon.refusal import Refusal, not_found
+from judged.daemon.submissions import intake, views
+from judged.daemon.submissions.following import follow
 from judged.errors import InputError
 from judged.judging.results import Detail
 from judged.store import submissions

@@ -8,7 +8,7 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from judged.daemon import users
+from judged.daemon.accounts import users
 from judged.daemon.contests import access
 from judged.daemon.contests import rejudges as standings
 from judged.daemon.core import Daemon

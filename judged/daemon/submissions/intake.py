@@ -7,11 +7,12 @@ import msgspec
 from msgspec import Meta, Struct
 from msgspec.structs import replace
 
-from judged.daemon import problems, views
 from judged.daemon.core import Daemon
 from judged.daemon.log import log
+from judged.daemon.problems import showing
 from judged.daemon.refusal import conflict, forbidden, too_large
-from judged.daemon.views import Status
+from judged.daemon.submissions import views
+from judged.daemon.submissions.views import Status
 from judged.errors import InputError
 from judged.judging.options import Options
 from judged.judging.selection import language_for, select_tests
@@ -73,7 +74,7 @@ async def _submit(
     if request.jury and not account.has("jury"):
         raise forbidden("only the jury may send a jury solution")
     admitted = await daemon.policy.admit(account, request.problem_id, request.contest_id, request.mode)
-    version = await problems.current(daemon, admitted.problem)
+    version = await showing.current(daemon, admitted.problem)
     language, work = await _checked(daemon, daemon.catalog.problem(version.id), request, admitted.languages)
     daemon.limits.check_disk()
     entry = Entry(

@@ -13,8 +13,8 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from judged.daemon.link import Link
-from judged.daemon.messages import Failed, Found, Prepare, Ready, Scan, Snapshot, Taken
+from judged.daemon.processes.link import Link
+from judged.daemon.processes.messages import Failed, Found, Prepare, Ready, Scan, Snapshot, Taken
 from judged.errors import InputError, JudgeError
 from judged.folders import cache_folder, work_folder
 from judged.judging.engine import Engine

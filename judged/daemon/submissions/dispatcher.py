@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING
 
-from judged.daemon.child import Child
-from judged.daemon.lanes import lanes_in_order
-from judged.daemon.live import Progress
 from judged.daemon.log import log
-from judged.daemon.messages import Failed, Heartbeat, Held, Job, Judged, Ready
+from judged.daemon.processes.child import Child
+from judged.daemon.processes.messages import Failed, Heartbeat, Held, Job, Judged, Ready
+from judged.daemon.submissions.lanes import lanes_in_order
+from judged.daemon.submissions.live import Progress
 from judged.errors import JudgeError
 from judged.judging.options import Options
 from judged.judging.results import CaseDone, Compiled, Judgement
@@ -119,7 +119,9 @@ class Dispatcher:
     async def _spawn(self) -> Child:
         daemon = self._daemon
         interval = daemon.settings.lease_seconds / _BEATS_PER_LEASE
-        child = await Child.start("judged.daemon.worker", interval, daemon.data.snapshots, *daemon.hidden)
+        child = await Child.start(
+            "judged.daemon.processes.worker", interval, daemon.data.snapshots, *daemon.hidden
+        )
         try:
             match await child.receive():
                 case Ready(level):

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING
 
 import msgspec
 
-from judged.daemon.child import Child
 from judged.daemon.log import log
-from judged.daemon.messages import Failed, Reply, Request, Taken
+from judged.daemon.processes.child import Child
+from judged.daemon.processes.messages import Failed, Reply, Request, Taken
 from judged.errors import InputError
 from judged.packages.model import Problem
 from judged.store import contests, files, versions
@@ -39,7 +39,9 @@ class Loader:
             if self._idle:
                 self._idle.cancel()
             if self._child is None or not self._child.alive:
-                self._child = await Child.start("judged.daemon.loader", daemon.data.snapshots, *daemon.hidden)
+                self._child = await Child.start(
+                    "judged.daemon.processes.loader", daemon.data.snapshots, *daemon.hidden
+                )
             try:
                 self._child.send(request)
                 reply = await self._child.receive()

@@ -8,7 +8,7 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
-from judged.daemon import passwords, users
+from judged.daemon.accounts import passwords, users
 from judged.daemon.core import Daemon
 from judged.daemon.log import log
 from judged.daemon.refusal import Refusal

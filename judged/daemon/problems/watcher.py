@@ -11,7 +11,7 @@ import msgspec
 from watchfiles import awatch
 
 from judged.daemon.log import log
-from judged.daemon.messages import Found, Scan, Snapshot, Taken
+from judged.daemon.processes.messages import Found, Scan, Snapshot, Taken
 from judged.errors import InputError, JudgeError
 from judged.packages.model import Problem
 from judged.store import versions

@@ -8,9 +8,9 @@ from typing import Literal
 import msgspec
 from msgspec import Struct
 
-from judged.daemon import views
 from judged.daemon.core import Daemon
-from judged.daemon.views import CaseView, Status
+from judged.daemon.submissions import views
+from judged.daemon.submissions.views import CaseView, Status
 from judged.store import submissions
 from judged.store.accounts import Account
 

@@ -7,7 +7,7 @@ from typing import Self
 
 import msgspec
 
-from judged.daemon.messages import LENGTH, Failed, Reply, Request, frame
+from judged.daemon.processes.messages import LENGTH, Failed, Reply, Request, frame
 
 _decode = msgspec.msgpack.Decoder(Reply).decode
 

@@ -11,7 +11,7 @@ from contextlib import suppress
 
 import msgspec
 
-from judged.daemon.messages import LENGTH, Reply, Request, frame
+from judged.daemon.processes.messages import LENGTH, Reply, Request, frame
 
 _CLEAN_UP_SECONDS = 5
 _NICENESS = 5  # so that the daemon answers promptly with every core judging; CPU time decides verdicts

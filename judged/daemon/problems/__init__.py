@@ -1,0 +1,1 @@
+"""Problems as snapshots: `watcher` and `publishing` bring them in, and `showing` hands them out."""
