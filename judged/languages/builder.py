@@ -1,13 +1,10 @@
 """Turns sources into programs, each once."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from judged.errors import InputError, JudgeError
 from judged.languages import jvm, template
@@ -21,11 +18,8 @@ from judged.languages.program import Program, Recipe, variables_for
 from judged.languages.scripts import build_scripted, has_scripts
 from judged.languages.support import SupportFiles
 from judged.languages.toolchains import Toolchain, toolchain
-from judged.sandbox import MIB, Limits
+from judged.sandbox import MIB, Limits, Sandbox
 from judged.source import Source
-
-if TYPE_CHECKING:
-    from judged.sandbox import Sandbox
 
 _DEFAULT = BuildLimits()
 

@@ -1,20 +1,14 @@
 """Runs one build command in the sandbox, and decides whose fault a failure is."""
 
-from __future__ import annotations
-
 import re
 import signal
 from collections.abc import Mapping
-from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
 from judged.errors import JudgeError
 from judged.languages.errors import CompileError
-from judged.sandbox import MIB, WORK, Command, Limits, Outcome
-
-if TYPE_CHECKING:
-    from judged.sandbox import Sandbox
+from judged.sandbox import MIB, WORK, Command, Limits, Outcome, Sandbox
 
 OUT = ".out"  # where a compiler writes. No source can be there: hidden files are left out of a build.
 _ATTEMPTS = 3

@@ -1,11 +1,8 @@
 """Checkers, validators and graders that bring their own `build` or `run` script."""
 
-from __future__ import annotations
-
 import os
 import re
 from contextlib import suppress
-from typing import TYPE_CHECKING
 
 from judged.languages.cache import Cache, Made, digest
 from judged.languages.compiler import BuildLimits, build_command, run_compiler
@@ -14,11 +11,9 @@ from judged.languages.errors import CompileError, MissingToolchain
 from judged.languages.layout import check_tree, checked_name
 from judged.languages.profile import languages
 from judged.languages.program import Program, Recipe
-from judged.languages.toolchains import SYSTEM_PATH, toolchain
+from judged.languages.toolchains import toolchain
+from judged.sandbox import SYSTEM_PATH, Sandbox
 from judged.source import Source
-
-if TYPE_CHECKING:
-    from judged.sandbox import Sandbox
 
 _PROMISED = ("python3", "c", "cpp")  # the package format lets any script count on these
 # Only regular files come back from the sandbox, and `build` may leave `run` as a link.

@@ -4,12 +4,9 @@ They are made from the profile's own text, never from a submission, and builds o
 Making them costs a few builds' time, so it is put off until that many builds have gone without.
 """
 
-from __future__ import annotations
-
 from collections import Counter
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from judged.errors import JudgeError
 from judged.languages import template
@@ -20,10 +17,7 @@ from judged.languages.layout import Layout
 from judged.languages.profile import Language
 from judged.languages.program import variables_for
 from judged.languages.toolchains import Toolchain
-from judged.sandbox import MIB
-
-if TYPE_CHECKING:
-    from judged.sandbox import Sandbox
+from judged.sandbox import MIB, Sandbox
 
 _LIMITS = BuildLimits(seconds=600, memory_mib=2048, file_mib=1024)
 _FAILED = "(failed)"

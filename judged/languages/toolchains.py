@@ -21,8 +21,8 @@ from judged.folders import cache_folder
 from judged.languages.cache import digest
 from judged.languages.errors import MissingToolchain
 from judged.languages.profile import Language
+from judged.sandbox import SYSTEM_PATH
 
-SYSTEM_PATH = "/usr/local/bin:/usr/bin:/bin"
 _SYSTEM = ("/usr/", "/bin/", "/lib/", "/lib64/")  # every sandbox shows these
 _MANAGERS = ("PYENV_", "RBENV_", "RUSTUP_", "NODENV_", "GOENV_", "JENV_", "ASDF_", "MISE_", "GOROOT")
 _SETTINGS = (

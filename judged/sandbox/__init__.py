@@ -12,17 +12,8 @@ limits and measures the process tree: a cgroup, or else sampling. The full sandb
 a uid of the run's own.
 """
 
-from judged.sandbox.command import (
-    MIB,
-    PROGRAM,
-    SUPPORT,
-    WORK,
-    Command,
-    Content,
-    Conversation,
-    Limits,
-    Outcome,
-)
+from judged.sandbox.command import MIB, SYSTEM_PATH, Command, Content, Conversation, Limits, Outcome
+from judged.sandbox.launcher.wire import PROGRAM, SUPPORT, WORK
 from judged.sandbox.machine import default_jobs
 from judged.sandbox.pool import Sandbox
 from judged.sandbox.slot import Cancel, Cancelled
@@ -31,6 +22,7 @@ __all__ = [
     "MIB",
     "PROGRAM",
     "SUPPORT",
+    "SYSTEM_PATH",
     "WORK",
     "Cancel",
     "Cancelled",

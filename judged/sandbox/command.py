@@ -6,12 +6,7 @@ from typing import Literal
 from msgspec import Struct
 
 MIB = 1 << 20
-
-# Paths as a command sees them. Spell them this way in `argv` and `env`: where the host has no mount
-# namespaces, the sandbox puts the real paths in their place.
-WORK = "/judge/work"  # the working directory: fresh, writable, size-capped; also HOME and TMPDIR
-PROGRAM = "/judge/program"  # `Command.program`, read-only
-SUPPORT = "/judge/support"  # `Command.support`, read-only
+SYSTEM_PATH = "/usr/local/bin:/usr/bin:/bin"  # a command's PATH, unless its `env` has another
 
 Content = bytes | Path  # a Path is a trusted host file; the run gets a copy
 

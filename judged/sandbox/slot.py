@@ -14,10 +14,10 @@ from msgspec.structs import asdict
 
 from judged.errors import JudgeError
 from judged.sandbox import identity
-from judged.sandbox.command import PROGRAM, SUPPORT, WORK, Command, Content
-from judged.sandbox.launcher.wire import receive, send
+from judged.sandbox.command import SYSTEM_PATH, Command, Content
+from judged.sandbox.launcher.wire import PROGRAM, SUPPORT, WORK, receive, send
 
-_ENVIRONMENT = {"PATH": "/usr/local/bin:/usr/bin:/bin", "HOME": WORK, "TMPDIR": WORK, "LANG": "C.UTF-8"}
+_ENVIRONMENT = {"PATH": SYSTEM_PATH, "HOME": WORK, "TMPDIR": WORK, "LANG": "C.UTF-8"}
 _BOOT = "import sys; sys.path += sys.argv[1:]; from launcher.main import main; main()"
 
 

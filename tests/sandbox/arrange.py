@@ -21,9 +21,10 @@ from judged.sandbox.launcher import linux
 
 NOBODY = pwd.getpwnam("nobody")
 REFUSED = {
-    "no-namespaces": ["unshare"],  # as in an unprivileged container
-    "no-mounts": ["mount"],  # as under Ubuntu's AppArmor rule, where `unshare` itself works
-    "no-landlock": ["landlock_create_ruleset"],
+    "no-namespaces": ("unshare", errno.EPERM),  # as in an unprivileged container
+    "no-mounts": ("mount", errno.EPERM),  # as under Ubuntu's AppArmor rule, where `unshare` itself works
+    "no-landlock": ("landlock_create_ruleset", errno.EPERM),
+    "no-clone3": ("clone3", errno.ENOSYS),  # as under systemd's RestrictNamespaces
 }
 
 
@@ -83,10 +84,10 @@ def take_away(features, groups):
     if "no-cgroup" in features and "user" not in features:
         linux.call("unshare", linux.CLONE_NEWNS)
         linux.mount("none", "/sys/fs/cgroup", "tmpfs", linux.MS_RDONLY)
-    if calls := [call for feature in features for call in REFUSED.get(feature, ())]:
+    if calls := [REFUSED[feature] for feature in features if feature in REFUSED]:
         refusing = pyseccomp.SyscallFilter(pyseccomp.ALLOW)
-        for call in calls:
-            refusing.add_rule(pyseccomp.ERRNO(errno.EPERM), call)
+        for call, number in calls:
+            refusing.add_rule(pyseccomp.ERRNO(number), call)
         refusing.load()
     if "user" in features:
         os.setgroups([])

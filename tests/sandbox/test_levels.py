@@ -59,6 +59,10 @@ def test_with_nothing_to_confine_files_it_refuses():
     assert "lsm=" in refusal
 
 
+def test_a_run_that_cannot_be_born_in_its_cgroup_joins_it():
+    python("no-clone3", *PYTEST, "tests/sandbox/test_limits.py::test_memory_counts_the_whole_tree")
+
+
 @pytest.mark.levels
 @pytest.mark.timeout(1800)
 @pytest.mark.parametrize("features", LEVELS)

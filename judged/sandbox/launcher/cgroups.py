@@ -3,7 +3,8 @@
 import os
 from contextlib import ExitStack, suppress
 
-from .linux import read, write
+from .linux import open_until, read, write
+from .spawn import can_start_in_cgroup
 from .wire import Spec
 
 TYPE_CHECKING = False
@@ -16,15 +17,14 @@ _HOST_OUT_OF_MEMORY = "the machine ran out of memory and killed the run"
 class _Cgroup:
     interval = float("inf")  # the kernel enforces the limits, so nothing needs looking at in between
     max_processes: int | None = None
+    birthplace: int | None = None  # the group to start the program in, which then need not `join`
 
-    def __init__(self, parents: dict[str, str], name: str, door: str, cleanup: ExitStack) -> None:
+    def __init__(self, parents: dict[str, str], name: str, cleanup: ExitStack) -> None:
         self._folders = {controller: f"{parent}/{name}/" for controller, parent in parents.items()}
-        self._doors = []
+        self._doors: list[int] = []
         for folder in set(self._folders.values()):
             os.mkdir(folder)
             cleanup.callback(os.rmdir, folder)
-            self._doors.append(os.open(folder + door, os.O_WRONLY))
-            cleanup.callback(os.close, self._doors[-1])
 
     def join(self) -> None:
         for door in self._doors:
@@ -36,8 +36,12 @@ class _Cgroup:
 
 class CgroupV2(_Cgroup):
     def __init__(self, parents: dict[str, str], name: str, spec: Spec, cleanup: ExitStack) -> None:
-        super().__init__(parents, name, "cgroup.procs", cleanup)
+        super().__init__(parents, name, cleanup)
         self._folder = folder = self._folders[""]
+        if can_start_in_cgroup():  # moving a process waits for an RCU grace period, as long as ten runs
+            self.birthplace = open_until(cleanup, folder, os.O_PATH)
+        else:
+            self._doors = [open_until(cleanup, folder + "cgroup.procs", os.O_WRONLY)]
         write(folder + "memory.max", spec.memory_bytes)
         write(folder + "memory.oom.group", 1)
         write(folder + "pids.max", spec.tasks)
@@ -61,8 +65,9 @@ class CgroupV2(_Cgroup):
 
 class CgroupV1(_Cgroup):
     def __init__(self, parents: dict[str, str], name: str, spec: Spec, cleanup: ExitStack) -> None:
+        super().__init__(parents, name, cleanup)
         # Moving a thread through `tasks` spares the machine-wide lock that `cgroup.procs` takes.
-        super().__init__(parents, name, "tasks", cleanup)
+        self._doors = [open_until(cleanup, path + "tasks", os.O_WRONLY) for path in {*self._folders.values()}]
         self._memory, self._limit = self._folders["memory"] + "memory.", spec.memory_bytes
         write(self._memory + "limit_in_bytes", spec.memory_bytes)
         write(self._folders["pids"] + "pids.max", spec.tasks)

@@ -5,12 +5,13 @@ from contextlib import ExitStack, suppress
 
 from . import linux, scratch
 from .linux import below, call, words
-from .spawn import spawn
 from .wire import WORK, Settings, Spec
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterator
+
+    from .run import Launch
 
 _EXECUTE, _WRITE_FILE, _READ_FILE, _READ_DIR, _MAKE_DEVICES, _TRUNCATE = 1, 2, 4, 8, 0x840, 0x4000
 _READ = _EXECUTE | _READ_FILE | _READ_DIR
@@ -25,19 +26,13 @@ class Landlock:
         linux.prctl(linux.PR_SET_CHILD_SUBREAPER, 1)  # so that the run's orphans can be waited for
 
     def start(
-        self,
-        spec: Spec,
-        index: int,
-        furnish: "Callable[[int], None]",
-        confine: "Callable[[], None]",
-        cleanup: ExitStack,
+        self, spec: Spec, index: int, furnish: "Callable[[int], None]", launch: "Launch", cleanup: ExitStack
     ) -> tuple[int, int, int]:
         """As `Namespaces.start`. The filter forbids leaving the process group, so that is the run."""
         folder = f"{self._settings.scratch}/{self._settings.name}-{index}"
         os.mkdir(folder, 0o700)
         cleanup.callback(_remove, folder)
-        work = os.open(folder, os.O_RDONLY)
-        cleanup.callback(os.close, work)
+        work = linux.open_until(cleanup, folder)
         furnish(work)
         rules = call("landlock_create_ruleset", words(self._handled), 8, 0)
         cleanup.callback(os.close, rules)
@@ -51,13 +46,12 @@ class Landlock:
             self._allow(rules, path, _READ_FILE | _WRITE_FILE | _TRUNCATE)
         self._allow(rules, folder, ~_MAKE_DEVICES)
 
-        def prepare() -> None:
+        def enter() -> None:
             # A compiler's children read their own entries. Landlock keeps outsiders' private ones shut.
             self._allow(rules, "/proc" if spec.policy == "build" else "/proc/self", _READ_FILE | _READ_DIR)
             linux.prctl(linux.PR_SET_PDEATHSIG, linux.SIGKILL)
             call("landlock_restrict_self", rules, 0)
             os.fchdir(work)
-            confine()
 
         def on_host(text: str) -> str:
             for inside, outside in {WORK: folder, **spec.mounts}.items():
@@ -65,7 +59,7 @@ class Landlock:
             return text
 
         env = {name: on_host(value) for name, value in spec.env.items()}
-        pid = spawn(prepare, [on_host(word) for word in spec.argv], env, 0, spec.built)
+        pid = launch(enter, [on_host(word) for word in spec.argv], env, 0)
         return pid, -pid, work
 
     def overfull(self, work: int, spec: Spec) -> bool:

@@ -2,6 +2,7 @@
 
 import ctypes
 import os
+from contextlib import ExitStack
 
 # PyDLL keeps the interpreter lock during a call, which `spawn` relies on.
 libc = ctypes.PyDLL(None, use_errno=True)
@@ -9,6 +10,7 @@ libc = ctypes.PyDLL(None, use_errno=True)
 CLONE_VM, CLONE_FILES, CLONE_VFORK = 0x100, 0x400, 0x4000
 CLONE_NEWNS, CLONE_NEWUTS, CLONE_NEWIPC = 0x20000, 0x4000000, 0x8000000
 CLONE_NEWUSER, CLONE_NEWPID, CLONE_NEWNET = 0x10000000, 0x20000000, 0x40000000
+CLONE_INTO_CGROUP = 0x200000000
 MS_RDONLY, MS_NOSUID, MS_NODEV, MS_NOEXEC = 1, 2, 4, 8
 MS_BIND, MS_REC, MS_PRIVATE, MS_SLAVE = 0x1000, 0x4000, 0x40000, 0x80000
 PR_SET_PDEATHSIG, PR_SET_DUMPABLE, PR_SET_SECCOMP = 1, 4, 22
@@ -25,6 +27,7 @@ _NEWER_THAN_LIBC = {  # these numbers are the same on every architecture
     "open_tree": 428,
     "move_mount": 429,
     "pidfd_open": 434,
+    "clone3": 435,
     "mount_setattr": 442,
     "landlock_create_ruleset": 444,
     "landlock_add_rule": 445,
@@ -80,17 +83,23 @@ def memory_file() -> int:
     return call("memfd_create", b"judge", 3)  # closed on exec, and sealable
 
 
-def read(path: str, folder: int | None = None) -> bytes:
+def open_until(cleanup: ExitStack, path: str, flags: int = os.O_RDONLY) -> int:
+    fd = os.open(path, flags)
+    cleanup.callback(os.close, fd)
+    return fd
+
+
+def read(path: str) -> bytes:
     """A small file of /proc or of a cgroup."""
-    fd = os.open(path, os.O_RDONLY, dir_fd=folder)
+    fd = os.open(path, os.O_RDONLY)
     try:
         return os.read(fd, 4096)
     finally:
         os.close(fd)
 
 
-def write(path: str, value: object, folder: int | None = None) -> None:
-    fd = os.open(path, os.O_WRONLY, dir_fd=folder)
+def write(path: str, value: object) -> None:
+    fd = os.open(path, os.O_WRONLY)
     try:
         os.write(fd, str(value).encode())
     finally:

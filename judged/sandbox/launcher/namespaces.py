@@ -6,12 +6,14 @@ from contextlib import ExitStack, suppress
 from . import linux
 from .linux import MS_NODEV, MS_NOEXEC, MS_NOSUID, MS_RDONLY, MS_REC, call, mount
 from .scratch import MAX_FILES
-from .spawn import spawn, spawn_sleeper
-from .wire import MOUNT_POINTS, WORK, Settings, Spec
+from .spawn import spawn_sleeper
+from .wire import PROGRAM, SUPPORT, WORK, Settings, Spec
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
+
+    from .run import Launch
 
 _SITE = "/sys"  # any folder serves to build a root on: the mount is private, and no toolchain lies below it
 _LINKS = {
@@ -61,23 +63,18 @@ class Namespaces:
         self._own_mounts = os.open("mnt", os.O_RDONLY, dir_fd=self._proc)
         self._own_pids = os.open("pid", os.O_RDONLY, dir_fd=self._proc)
         self._roots: dict[tuple[str, ...], _Root] = {}
+        self._root(())  # now, while the judge is still starting up
 
     def start(
-        self,
-        spec: Spec,
-        index: int,
-        furnish: "Callable[[int], None]",
-        confine: "Callable[[], None]",
-        cleanup: ExitStack,
+        self, spec: Spec, index: int, furnish: "Callable[[int], None]", launch: "Launch", cleanup: ExitStack
     ) -> tuple[int, int, int]:
         """Return the program's pid, the pid whose death ends the run, and the working directory."""
 
-        def prepare() -> None:
+        def enter() -> None:
             # Read-only stops a run from lowering its OOM score; the options hide init and the machine.
             flags = MS_RDONLY | MS_NOSUID | MS_NODEV | MS_NOEXEC
             mount("proc", "/proc", "proc", flags, "hidepid=ptraceable,subset=pid")
             os.fchdir(work)
-            confine()
 
         root = self._root(spec.toolchain)
         trees = {target: linux.clone_tree(folder) for target, folder in spec.mounts.items()}
@@ -89,13 +86,12 @@ class Namespaces:
                 os.close(tree)
             options = f"size={spec.scratch_bytes},nr_inodes={MAX_FILES + len(spec.files)},mode=700"
             mount("work", WORK, "tmpfs", MS_NOSUID | MS_NODEV, options)
-            work = os.open(WORK, os.O_RDONLY)
-            cleanup.callback(os.close, work)
+            work = linux.open_until(cleanup, WORK)
             # Init shares the launcher's memory. The run cannot reach that: it lacks init's capabilities, the
             # memory is undumpable, and with no handlers init takes no signal from inside its namespace.
             init = spawn_sleeper(index)
             furnish(work)
-            return spawn(prepare, spec.argv, spec.env, linux.CLONE_NEWIPC, spec.built), init, work
+            return launch(enter, spec.argv, spec.env, linux.CLONE_NEWIPC), init, work
         finally:  # also after a failure, whose clean-up needs the host's paths
             call("setns", self._own_pids, linux.CLONE_NEWPID)
             call("setns", self._own_mounts, linux.CLONE_NEWNS)
@@ -142,7 +138,7 @@ def _build_root(shown: list[str], hidden: list[str]) -> None:
             tree = linux.clone_tree(path)
             linux.attach_tree(tree, target)
             os.close(tree)
-    for folder in (WORK, *MOUNT_POINTS, "/proc"):
+    for folder in (WORK, PROGRAM, SUPPORT, "/proc"):
         os.makedirs(_SITE + folder)
     for link, destination in _LINKS.items():
         if not os.path.lexists(_SITE + link):

@@ -9,13 +9,19 @@ from contextlib import ExitStack, suppress
 
 from . import linux, scratch, tasks
 from .cgroups import CgroupV1, CgroupV2
+from .spawn import spawn
 from .wire import OWN_PID, Settings, Spec
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
+
     from .landlock import Landlock
     from .namespaces import Namespaces
     from .sampling import Sampler
+
+    # Starts the program: takes the child's first steps, the argv, the environment and flags for `clone`.
+    Launch = Callable[[Callable[[], None], list[str], dict[str, str], int], int]
 
 _STDERR_KEPT = 64 << 10
 _OPEN_FILES = 1024
@@ -72,17 +78,21 @@ class Run:
         reader, stderr = pipe(cleanup)
         self.streams = [Stream(reader, _STDERR_KEPT, spec.output_bytes)]
         uid = settings.uids[index] if settings.uids else -1
+
+        def launch(enter: "Callable[[], None]", argv: list[str], env: dict[str, str], flags: int) -> int:
+            def prepare() -> None:
+                enter()
+                self._confine((stdin, stdout, stderr), uid, settings.filters[spec.policy])
+
+            return spawn(prepare, argv, env, flags, spec.built, self._meter.birthplace)
+
         with ExitStack() as opened:
             opened.callback(os.close, stderr)
             files = {name: open_content(content, opened) for name, content in spec.files.items()}
             self._file_bytes = spec.scratch_bytes
             spec.scratch_bytes += sum(map(scratch.size, files.values()))
             self.pid, self._keystone, self._work = cell.start(
-                spec,
-                index,
-                lambda work: scratch.furnish(work, files, uid),
-                lambda: self._confine((stdin, stdout, stderr), uid, settings.filters[spec.policy]),
-                cleanup,
+                spec, index, lambda work: scratch.furnish(work, files, uid), launch, cleanup
             )
         self._started, self._own_cpu = time.monotonic(), time.process_time()
         self._interval = self._meter.interval if settings.namespaces else 0.01
@@ -187,11 +197,7 @@ class Run:
 
 
 def open_content(content: bytes | str, cleanup: ExitStack) -> scratch.Content:
-    if isinstance(content, bytes):
-        return content
-    fd = os.open(content, os.O_RDONLY)
-    cleanup.callback(os.close, fd)
-    return fd
+    return content if isinstance(content, bytes) else linux.open_until(cleanup, content)
 
 
 def _meter(settings: Settings, spec: Spec, index: int, cleanup: ExitStack) -> "CgroupV1 | CgroupV2 | Sampler":

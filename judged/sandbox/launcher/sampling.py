@@ -14,6 +14,7 @@ _OWN_PROCESSES = 4  # the launcher's, which may share the run's uid
 
 class Sampler:
     interval = 0.01
+    birthplace = None
 
     def __init__(self, spec: Spec, own_count: bool) -> None:
         """`own_count` says that RLIMIT_NPROC would count this launcher's runs alone."""

@@ -12,6 +12,7 @@ leave the shared interpreter in the middle of a call.
 import ctypes
 import errno
 import os
+from functools import cache
 
 from . import linux
 
@@ -30,10 +31,16 @@ for _context in _contexts:
 
 
 def spawn(
-    prepare: "Callable[[], None]", argv: list[str], env: dict[str, str], flags: int, built: bool
+    prepare: "Callable[[], None]",
+    argv: list[str],
+    env: dict[str, str],
+    flags: int,
+    built: bool,
+    cgroup: int | None,
 ) -> int:
     """Return the child's pid once it has become the program; raise what stopped it otherwise.
 
+    `cgroup` is an open v2 group for the child to be born in, where `can_start_in_cgroup`.
     If the program was `built` from a source, and is there but is nothing that the kernel can load, that is
     the source's fault: the child exits with 127, as a shell would.
     """
@@ -68,8 +75,7 @@ def spawn(
         context[1] = ctypes.addressof(_contexts[min(index + 1, 3)])  # uc_link
         context[2], context[4] = ctypes.addressof(_stacks) + index * _STACK, _STACK  # uc_stack
         linux.libc.makecontext(context, function, len(arguments), *arguments)
-    flags |= linux.CLONE_VM | linux.CLONE_VFORK | linux.SIGCHLD
-    pid = linux.call("clone", linux.libc.setcontext, _stack_top(4), flags, _contexts[0])
+    pid = _clone(flags | linux.CLONE_VM | linux.CLONE_VFORK, cgroup)
     if not returned:
         os._exit(70)  # the child was killed inside the interpreter, which cannot be trusted now
     if errors:
@@ -82,6 +88,30 @@ def spawn_sleeper(index: int) -> int:
     """Start a process that does nothing until it is killed. Two can live at once, as index 0 and 1."""
     flags = linux.CLONE_VM | linux.CLONE_FILES | linux.SIGCHLD
     return linux.call("clone", linux.libc.pause, _stack_top(5 + index), flags, None)
+
+
+@cache
+def can_start_in_cgroup() -> bool:
+    """A container's own filter may refuse `clone3`. If it does not, the kernel refuses the empty request."""
+    try:
+        linux.call("clone3", None, 0)
+    except OSError as error:
+        return error.errno == errno.EINVAL and os.uname().machine == "x86_64"
+    return False
+
+
+def _clone(flags: int, cgroup: int | None) -> int:
+    """Start a child in the chain's first context."""
+    context, top = _contexts[0], _stack_top(4) - 16
+    if cgroup is None:
+        return linux.call("clone", linux.libc.setcontext, top, flags | linux.SIGCHLD, context)
+    # libc has no `clone3` that calls a function. But on x86-64 the child returns from `syscall` to the
+    # address on top of its stack, with the call's first argument still in its register. So that address is
+    # `setcontext`, and `struct clone_args` lies over the context's first words, which have done their job.
+    ctypes.c_void_p.from_address(top).value = ctypes.cast(linux.libc.setcontext, ctypes.c_void_p).value
+    stack, size = _stack_top(3), top - _stack_top(3)
+    context[:11] = [flags | linux.CLONE_INTO_CGROUP, 0, 0, 0, linux.SIGCHLD, stack, size, 0, 0, 0, cgroup]
+    return linux.call("clone3", context, 88)
 
 
 def _stack_top(index: int) -> int:

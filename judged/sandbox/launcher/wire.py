@@ -7,8 +7,12 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-WORK = "/judge/work"
-MOUNT_POINTS = ("/judge/program", "/judge/support")
+# Paths as a command sees them. Spell them this way in `argv` and `env`: where the host has no mount
+# namespaces, the sandbox puts the real paths in their place.
+WORK = "/judge/work"  # the working directory: fresh, writable, size-capped; also HOME and TMPDIR
+PROGRAM = "/judge/program"  # `Command.program`, read-only
+SUPPORT = "/judge/support"  # `Command.support`, read-only
+
 OWN_PID = 0x7E57AB1E  # stands for the program's pid in a compiled filter
 
 
