@@ -1,15 +1,12 @@
 """Where the judge keeps its own files."""
 
 import fcntl
-import hashlib
-import marshal
 import os
 import shutil
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
-from typing import Any
 
 from judged.errors import JudgeError
 
@@ -26,22 +23,6 @@ def cache_folder() -> Path:
             f"cannot make the cache folder {folder} ({error.strerror}); set XDG_CACHE_HOME to a writable one"
         ) from None
     return folder
-
-
-def remembered(kind: str, inputs: Any, make: Callable[[], Any]) -> Any:
-    """Plain data that `make` derives from `inputs`, kept in the cache where that can be done."""
-    name = f"{kind}-{hashlib.sha256(marshal.dumps(inputs, 2)).hexdigest()[:32]}"
-    with suppress(JudgeError, OSError, EOFError, ValueError):
-        return marshal.loads((cache_folder() / name).read_bytes())
-    value = make()
-    with suppress(JudgeError, OSError, ValueError):
-        content = marshal.dumps(value)
-        with tempfile.NamedTemporaryFile(dir=cache_folder(), delete=False) as file:
-            file.write(content)
-            file.flush()
-            os.fsync(file.fileno())
-        os.replace(file.name, cache_folder() / name)
-    return value
 
 
 def config_folders() -> tuple[Path, Path]:

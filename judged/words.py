@@ -22,3 +22,7 @@ def size(kb: int) -> str:
 
 def points(score: float) -> str:
     return f"{score:.6f}".rstrip("0").rstrip(".")
+
+
+def counted(number: int, noun: str, plural: str = "") -> str:
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"

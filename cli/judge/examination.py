@@ -10,10 +10,17 @@ from judge.output import plain, print_json
 from judge.views.style import styled
 from judged.errors import JudgeError
 from judged.folders import cache_folder
-from judged.languages import Builder, Language, MissingToolchain, detect, languages, self_test, toolchain
+from judged.languages import (
+    Builder,
+    Language,
+    MissingToolchain,
+    language_named,
+    languages,
+    self_test,
+    toolchain,
+)
 from judged.sandbox import Sandbox
 from judged.sandbox.health import host_warnings, measure_noise
-from judged.source import Source
 
 _NOISY_PERCENT = 10  # the margin within which a run is repeated
 _COLOURS = {"ok": "green", "warning": "yellow", "missing": "dim", "failed": "red"}
@@ -27,7 +34,7 @@ class Finding(Struct, frozen=True):
 
 def examine(wanted: list[str], json: bool) -> bool:
     """Returns whether all that is installed, and all that is wanted, works."""
-    chosen = [detect(Source({}, name)) for name in wanted] or list(languages().values())
+    chosen = [language_named(name) for name in wanted] or list(languages().values())
     findings = []
 
     def report(finding: Finding) -> None:

@@ -9,7 +9,6 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from judge.output import exit_status, plain, print_json
-from judge.views.columns import counted
 from judge.views.progress import Progress
 from judge.views.run import RunView
 from judged.errors import InputError
@@ -23,6 +22,7 @@ from judged.packages import load, read_source
 from judged.packages.model import Package
 from judged.sandbox import MIB, Sandbox
 from judged.source import Source
+from judged.words import counted
 
 # Findings that mean the problem is not judged as its author wrote it.
 _SURPRISES = {"unpaired-file", "no-secret-tests", "unknown-key", "repeated-key", "conflicting-limits"}

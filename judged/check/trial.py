@@ -13,11 +13,12 @@ from judged.check.workshop import Stage, Workshop
 from judged.errors import JudgeError
 from judged.judging.groups import walk
 from judged.judging.results import Case, Judgement, Run
-from judged.judging.runcache import key_of, key_of_test, under_limit
+from judged.judging.runcache import key_of_test, under_limit
 from judged.judging.schedule import work_of
 from judged.judging.scores import case_of
 from judged.judging.submission import Submission
 from judged.judging.verdicts import BORDERLINE, too_slow
+from judged.memo import key_of
 from judged.packages.model import Group, Solution, Test
 from judged.sandbox import Cancel
 

@@ -15,8 +15,9 @@ from judged.errors import InputError, JudgeError
 from judged.judging.checkers import Checker, helper_sources
 from judged.judging.engine import Engine, build_limits
 from judged.judging.results import Run
-from judged.judging.runcache import RunCache, conditions, key_of
+from judged.judging.runcache import RunCache, conditions
 from judged.languages import CompileError, Language, MissingToolchain, Program, detect
+from judged.memo import key_of
 from judged.packages.model import Finding, Group, Package, Problem
 from judged.sandbox import Cancel
 from judged.source import Source

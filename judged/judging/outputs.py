@@ -1,6 +1,5 @@
 """A submission to an output-only problem: one file per test, named after it."""
 
-import codecs
 from pathlib import PurePosixPath
 
 from judged.judging import excerpts
@@ -8,15 +7,13 @@ from judged.judging.checkers import Checker, Ruling, content
 from judged.judging.results import Run
 from judged.packages.model import Test
 from judged.sandbox import MIB, Cancel
+from judged.source import unmarked
 
 
 def unix_text(data: bytes) -> bytes:
-    """A file from Windows, made to read as test files do. PowerShell's `>` writes UTF-16."""
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        data = data.decode("utf-16", errors="replace").encode()
-    if b"\0" in data:  # not text
-        return data
-    return data.removeprefix(codecs.BOM_UTF8).replace(b"\r\n", b"\n")
+    """A file from Windows, made to read as test files do. One with a NUL is no text, and stays as it is."""
+    text = unmarked(data)
+    return data if b"\0" in text else text.replace(b"\r\n", b"\n")
 
 
 class Outputs:

@@ -13,7 +13,6 @@ Any other is run again. An IE is never remembered.
 Each program's runs are one file, its shelf. The shelves used longest ago go when there are too many.
 """
 
-import hashlib
 import os
 import threading
 from collections.abc import Callable
@@ -27,6 +26,7 @@ from msgspec.structs import replace
 from judged.judging.results import Run
 from judged.judging.submission import Executable, Submission
 from judged.judging.verdicts import BORDERLINE, too_slow, wall_limit_ms
+from judged.memo import key_of
 from judged.packages import digest
 from judged.packages.model import Problem, Test
 from judged.sandbox import MIB, Cancel
@@ -93,10 +93,6 @@ def under_limit(run: Run, allowed_ms: int) -> Run | None:
     if run.cpu_ms <= allowed_ms and (run.limit_ms <= allowed_ms or run.wall_ms <= wall_limit_ms(allowed_ms)):
         return run
     return None
-
-
-def key_of(*parts: object) -> str:
-    return hashlib.blake2b(msgspec.msgpack.encode(parts, order="sorted"), digest_size=16).hexdigest()
 
 
 def key_of_test(test: Test) -> str:

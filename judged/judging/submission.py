@@ -9,7 +9,7 @@ from judged.judging import excerpts
 from judged.judging.checkers import ACCEPTS, Checker, Ruling, content
 from judged.judging.outputs import Outputs
 from judged.judging.results import Run
-from judged.judging.verdicts import BORDERLINE, fault, steady, wall_limit_ms
+from judged.judging.verdicts import BORDERLINE, fault, steady, too_much, wall_limit_ms
 from judged.languages import Program
 from judged.packages.model import Test
 from judged.sandbox import MIB, Cancel, Command, Content, Conversation, Limits, Outcome, Sandbox
@@ -115,6 +115,9 @@ class Executable:
     def _settle(self, talked: Conversation, failed: Ruling | None) -> Ruling:
         """Whoever goes wrong first is to blame: the other's crash or hang is only a consequence."""
         ruling = self.checker.read(talked.interactor, "interactor")
+        most = self.problem.limits.output_mib * MIB
+        if ruling.verdict == "IE" and talked.written_bytes > most:  # an interactor need not survive a flood
+            return failed or Ruling(verdict="OLE", message=too_much(most))
         if talked.interactor_first and ruling.verdict != "AC":
             return ruling
         if failed:

@@ -12,12 +12,13 @@ from judged.judging.checkers import Checker, helper_sources
 from judged.judging.engine import Engine, Report
 from judged.judging.options import Options
 from judged.judging.results import CaseDone, Event, Judgement, Run
-from judged.judging.runcache import RunCache, conditions, key_of, key_of_test
+from judged.judging.runcache import RunCache, conditions, key_of_test
 from judged.judging.schedule import work_of
 from judged.judging.selection import language_for
 from judged.judging.submission import Submission
 from judged.judging.threads import in_parallel
 from judged.languages import CompileError, toolchain
+from judged.memo import key_of
 from judged.packages.model import Package, Problem, Solution, Test, TimeRule
 from judged.source import Source
 

@@ -36,7 +36,7 @@ def fault(outcome: Outcome, limits: Limits, time_ms: int, out_of_memory: bool) -
     if outcome.stopped == "wall":
         return "TLE", f"still waiting after {limits.wall_ms / 1000:g} s: asleep, blocked or missing a flush"
     if _wrote_too_much(outcome, limits):
-        return "OLE", f"wrote more than {limits.output_bytes / MIB:g} MiB"
+        return "OLE", too_much(limits.output_bytes)
     if outcome.exit_code != 0 and outcome.stopped != "peer":
         return "RE", ending(outcome)
     return None
@@ -44,6 +44,10 @@ def fault(outcome: Outcome, limits: Limits, time_ms: int, out_of_memory: bool) -
 
 def too_slow(time_ms: int) -> str:
     return f"used more than {time_ms / 1000:g} s of CPU time"
+
+
+def too_much(output_bytes: int) -> str:
+    return f"wrote more than {output_bytes / MIB:g} MiB"
 
 
 def _wrote_too_much(outcome: Outcome, limits: Limits) -> bool:

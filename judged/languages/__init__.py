@@ -7,7 +7,7 @@ the toolchain's ready-made files where it has them (`support`), and keeps the re
 
 from judged.languages.builder import Builder, self_test, self_test_source
 from judged.languages.compiler import BuildLimits
-from judged.languages.detection import detect
+from judged.languages.detection import detect, language_named
 from judged.languages.errors import CompileError, MissingToolchain
 from judged.languages.layout import with_includes
 from judged.languages.profile import Language, languages, reload_languages
@@ -23,6 +23,7 @@ __all__ = [
     "Program",
     "Toolchain",
     "detect",
+    "language_named",
     "languages",
     "reload_languages",
     "self_test",

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from judged.errors import InputError, JudgeError
 from judged.languages import jvm, template
-from judged.languages.cache import Cache, Entry, Made, digest
+from judged.languages.cache import Cache, Entry, Made
 from judged.languages.compiler import OUT, BuildLimits, Rejected, build_command, run_compiler
 from judged.languages.detection import detect
 from judged.languages.errors import CompileError
@@ -18,6 +18,7 @@ from judged.languages.program import Program, Recipe, variables_for
 from judged.languages.scripts import build_scripted, has_scripts
 from judged.languages.support import SupportFiles
 from judged.languages.toolchains import Toolchain, toolchain
+from judged.memo import key_of
 from judged.sandbox import MIB, Limits, Sandbox
 from judged.source import Source
 
@@ -41,11 +42,11 @@ class Builder:
         """
         tools = toolchain(language)
         layout = lay_out(source, language)
-        key = digest(tools.fingerprint, layout)
+        key = key_of(tools.fingerprint, layout)
 
         def built() -> Entry:
             make = partial(self._make, language, tools, layout, limits)
-            entry = self._builds.get(digest(key, limits, owner), make)
+            entry = self._builds.get(key_of(key, limits, owner), make)
             if "error" in entry.notes:
                 raise CompileError(entry.notes["error"])
             return entry
@@ -101,7 +102,7 @@ class Builder:
             if error.doubtful or not _points_at_a_line(error.message, layout):
                 prove()
                 raise
-            self._builds.get(digest("proof", tools.fingerprint, self.sandbox.level, bool(support)), prove)
+            self._builds.get(key_of("proof", tools.fingerprint, self.sandbox.level, bool(support)), prove)
             return {}, {"error": error.message}  # it would say the same again
         if not (files or language.interpreted):
             raise CompileError("The compiler made no program. Does the source have a main function?")

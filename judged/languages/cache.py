@@ -6,7 +6,6 @@ have the size that its manifest states, and is made again. The folder's time is 
 """
 
 import fcntl
-import hashlib
 import os
 import shutil
 import time
@@ -43,10 +42,6 @@ class Entry(Struct, frozen=True):
 class _Manifest(Struct, frozen=True):
     size: int
     notes: dict[str, str]
-
-
-def digest(*parts: object) -> str:
-    return hashlib.sha256(msgspec.msgpack.encode(parts, order="deterministic")).hexdigest()
 
 
 class Cache:

@@ -54,11 +54,11 @@ _OTHERS = {
 def detect(source: Source, jury: bool = False) -> Language:
     """A package's own (`jury`) Python may be Python 2, or goes to PyPy, as the formats' tools assume."""
     if source.language:
-        return _named(source.language)
+        return language_named(source.language)
     language = _by_extension(source)
     if jury and language.id == "python3":
         if any(_is_python2(text) for name, text in source.files.items() if name.endswith(".py")):
-            return _named("python2")
+            return language_named("python2")
         with suppress(MissingToolchain):
             toolchain(languages()["pypy3"])
             return languages()["pypy3"]
@@ -73,7 +73,7 @@ def extension(name: str) -> str:
     return path.suffix if path.suffix == ".C" else path.suffix.lower()
 
 
-def _named(name: str) -> Language:
+def language_named(name: str) -> Language:
     wanted = name.strip().lower()
     known = languages()
     if wanted in known:
@@ -103,7 +103,7 @@ def _by_extension(source: Source) -> Language:
         raise InputError(f"{name} mixes languages ({', '.join(sorted(found))}). Choose one with --language.")
     for other, its_suffixes in _OTHERS.items():
         if suffixes.intersection(its_suffixes.split()):
-            return _named(other)
+            return language_named(other)
     raise InputError(f"Cannot tell the language of {name} from its extension. Choose one with --language.")
 
 

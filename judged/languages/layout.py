@@ -1,6 +1,5 @@
 """A source's files as the compiler gets them: harmless names, plain text, and one place to start."""
 
-import codecs
 import re
 from collections.abc import Iterable, Mapping
 from pathlib import PurePosixPath
@@ -11,7 +10,7 @@ from judged.languages import jvm
 from judged.languages.detection import extension
 from judged.languages.errors import CompileError
 from judged.languages.profile import Language, family
-from judged.source import Source
+from judged.source import Source, unmarked
 
 _MAX_NAME_BYTES = 200
 # All that a compiler could read as an option, a response file, a wildcard or a list.
@@ -100,10 +99,7 @@ def _as_source(source: Source, language: Language) -> dict[str, bytes]:
 
 
 def _plain_text(content: bytes, language: Language) -> bytes:
-    """Undoes what editors on Windows add, which only some compilers take."""
-    if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return content.decode("utf-16", "replace").encode()
-    content = content.removeprefix(codecs.BOM_UTF8)
+    content = unmarked(content)
     if language.utf8_only:
         try:
             content.decode()

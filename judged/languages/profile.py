@@ -11,7 +11,8 @@ import msgspec
 from msgspec import Meta, Struct
 
 from judged.errors import InputError
-from judged.folders import config_folders, remembered
+from judged.folders import config_folders
+from judged.memo import key_of, remembered
 
 _SHIPPED = Path(__file__).parents[1] / "profiles" / "languages"
 _Table = dict[str, Any]
@@ -93,7 +94,8 @@ def _load(*_environment: str | None) -> dict[str, Language]:
     folders = _SHIPPED, *(folder / "languages" for folder in config_folders())
     texts = {path: _read(path) for folder in folders for path in sorted(folder.glob("[!.]*.toml"))}
     # Parsing them all takes as long as several tests.
-    parsed = remembered("profiles", [*texts.values()], lambda: [_parse(*item) for item in texts.items()])
+    key = key_of("profiles", *texts.values())
+    parsed = remembered(key, list[_Table], lambda: [_parse(*item) for item in texts.items()])
     for path, table in zip(texts, parsed, strict=True):
         id = path.stem.lower()
         tables[id] = _merge(tables.get(id, {}), table)
@@ -120,9 +122,12 @@ def _parse(path: Path, text: str) -> _Table:
     import tomllib
 
     try:
-        return tomllib.loads(text)
+        table = tomllib.loads(text)
     except ValueError as error:
         raise InputError(f"{path}: {error}") from None
+    return table | {
+        key: table[key].lower() for key in ("extends", "entry") if isinstance(table.get(key), str)
+    }
 
 
 def _merge(base: _Table, changes: _Table) -> _Table:

@@ -4,7 +4,7 @@ import os
 import re
 from contextlib import suppress
 
-from judged.languages.cache import Cache, Made, digest
+from judged.languages.cache import Cache, Made
 from judged.languages.compiler import BuildLimits, build_command, run_compiler
 from judged.languages.detection import extension
 from judged.languages.errors import CompileError, MissingToolchain
@@ -12,6 +12,7 @@ from judged.languages.layout import check_tree, checked_name
 from judged.languages.profile import languages
 from judged.languages.program import Program, Recipe
 from judged.languages.toolchains import toolchain
+from judged.memo import key_of
 from judged.sandbox import SYSTEM_PATH, Sandbox
 from judged.source import Source
 
@@ -42,9 +43,9 @@ def build_scripted(sandbox: Sandbox, cache: Cache, source: Source, limits: Build
             built = built | {"run": b"#!/bin/sh\n" + built["run"]}
         return built, {}
 
-    key = digest(fingerprint, files)
+    key = key_of(fingerprint, files)
     recipe = Recipe(run="{program}/run", env=env, variables={}, toolchain=shown)
-    return Program(key, fingerprint, recipe, lambda: cache.get(digest(key, limits), make))
+    return Program(key, fingerprint, recipe, lambda: cache.get(key_of(key, limits), make))
 
 
 def _unix_script(name: str, content: bytes) -> bytes:
@@ -69,4 +70,4 @@ def _toolchains(files: dict[str, bytes]) -> tuple[str, str, tuple[str, ...]]:
                 fingerprints.append(tools.fingerprint)
                 shown.update(tools.paths)
                 folders += [f"{path}/bin" for path in tools.paths if os.path.isdir(f"{path}/bin")]
-    return digest(fingerprints)[:16], ":".join([*folders, SYSTEM_PATH]), tuple(sorted(shown))
+    return key_of(fingerprints)[:16], ":".join([*folders, SYSTEM_PATH]), tuple(sorted(shown))

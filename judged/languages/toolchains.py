@@ -8,19 +8,17 @@ list and every file that the answer names are unchanged. Checking that takes onl
 import glob
 import itertools
 import os
-import threading
+import subprocess
 from collections.abc import Iterable
-from contextlib import suppress
 from pathlib import Path
 
 import msgspec
 from msgspec import Struct
 
 from judged.errors import JudgeError
-from judged.folders import cache_folder
-from judged.languages.cache import digest
 from judged.languages.errors import MissingToolchain
 from judged.languages.profile import Language
+from judged.memo import key_of, remembered
 from judged.sandbox import SYSTEM_PATH
 
 _SYSTEM = ("/usr/", "/bin/", "/lib/", "/lib64/")  # every sandbox shows these
@@ -56,6 +54,9 @@ class _Answer(Struct, frozen=True):
     toolchain: Toolchain
     stamps: dict[str, tuple[int, ...]]
 
+    def holds(self) -> bool:
+        return self.stamps == _stamps(self.stamps)
+
 
 _answers: dict[str, _Answer] = {}
 
@@ -66,13 +67,10 @@ def toolchain(language: Language) -> Toolchain:
         if not found:
             raise _missing(language, f"{language.tools[name]} is not on PATH")
     managers = {name: os.environ[name] for name in os.environ if name.startswith(_MANAGERS)}
-    question = digest(language, candidates, managers)
-    answer = _answers.get(question) or _recall(question)
-    if answer is None or answer.stamps != _stamps(answer.stamps):
-        answer = _find(language, candidates)
-        _remember(question, answer)
-    _answers[question] = answer
-    return answer.toolchain
+    question = key_of("toolchain", language, candidates, managers)
+    if not (question in _answers and _answers[question].holds()):
+        _answers[question] = remembered(question, _Answer, lambda: _find(language, candidates), _Answer.holds)
+    return _answers[question].toolchain
 
 
 def _on_path(command: str) -> list[str]:
@@ -84,21 +82,6 @@ def _on_path(command: str) -> list[str]:
         if os.path.isabs(place) and os.access(place, os.X_OK) and "/ccache/" not in place
     ]
     return sorted(found, key=lambda place: os.path.exists(f"{os.path.dirname(place)}/../pyvenv.cfg"))
-
-
-def _recall(question: str) -> _Answer | None:
-    with suppress(OSError, msgspec.DecodeError):
-        return msgspec.json.decode((cache_folder() / "toolchains" / question).read_bytes(), type=_Answer)
-    return None
-
-
-def _remember(question: str, answer: _Answer) -> None:
-    with suppress(OSError):  # with no cache the next command asks again
-        folder = cache_folder() / "toolchains"
-        folder.mkdir(exist_ok=True)
-        draft = folder / f"{question}.{threading.get_native_id()}"
-        draft.write_bytes(msgspec.json.encode(answer))
-        draft.replace(folder / question)
 
 
 def _stamps(paths: Iterable[str]) -> dict[str, tuple[int, ...]]:
@@ -134,7 +117,7 @@ def _find(language: Language, candidates: dict[str, list[str]]) -> _Answer:
     recipe = msgspec.structs.replace(language, name="", aliases=(), time_multiplier=1, extra_memory_mib=0)
     found = Toolchain(
         version=version,
-        fingerprint=digest(recipe, version, variables, [stamp[:2] for stamp in own.values()])[:16],
+        fingerprint=key_of(recipe, version, variables, [stamp[:2] for stamp in own.values()])[:16],
         variables={name: (value,) if value else () for name, value in variables.items()},
         paths=tuple(path for path in paths if not any(path.startswith(f"{other}/") for other in paths)),
     )
@@ -142,8 +125,6 @@ def _find(language: Language, candidates: dict[str, list[str]]) -> _Answer:
 
 
 def _probe(language: Language, tools: dict[str, str]) -> dict[str, str]:
-    import subprocess
-
     try:
         # From the root folder, so that a version manager's per-project setting has no say.
         probe = subprocess.run(

@@ -93,8 +93,8 @@ class Sandbox:
         cancel: Cancel | None = None,
     ) -> Conversation:
         """An interactor that ends first, with any code but `interactor_accepts`, has the program stopped."""
-        ours, theirs, first = self._request([program, interactor], interactor_accepts, cancel or Cancel())
-        return Conversation(Outcome(**ours), Outcome(**theirs), first)
+        ours, theirs, *facts = self._request([program, interactor], interactor_accepts, cancel or Cancel())
+        return Conversation(Outcome(**ours), Outcome(**theirs), *facts)
 
     def _request(self, commands: list[Command], argument: Content | int, cancel: Cancel) -> Any:
         def check() -> None:

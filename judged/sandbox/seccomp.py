@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from judged.errors import JudgeError
-from judged.folders import remembered
+from judged.memo import key_of, remembered
 from judged.sandbox.launcher.linux import memory_file
 from judged.sandbox.launcher.wire import OWN_PID
 
@@ -23,8 +23,8 @@ def filters(namespaces: bool) -> dict[str, bytes]:
     )
     stricter = [] if namespaces else [landlock]
     layers = {"run": [run, *stricter], "build": [run, build, *stricter]}
-    inputs = layers, Path(__file__).read_bytes(), os.uname().machine
-    return dict(remembered("seccomp", inputs, lambda: {name: _compile(layers[name]) for name in layers}))
+    key = key_of("seccomp", layers, Path(__file__).read_bytes(), os.uname().machine)
+    return remembered(key, dict[str, bytes], lambda: {name: _compile(layers[name]) for name in layers})
 
 
 def _compile(layers: list[bytes]) -> bytes:

@@ -149,6 +149,23 @@ def test_a_backlog_of_queries_that_exhausts_the_interactor_is_the_programs_fault
     assert engine.judge(problem, c('printf("%9999d", 1); fflush(stdout); for (;;) {}')).verdict == "TLE"
 
 
+@pytest.mark.parametrize(
+    ("reading", "times", "verdict"),
+    [
+        ("input()", 4000, "OLE"),
+        ("sys.stdin.read(); 1 / 0", 30, "OLE"),
+        ("sys.stdin.read(); sys.exit(42)", 30, "AC"),
+    ],
+)
+def test_a_flood_is_the_programs_fault_only_if_the_interactor_fails(engine, make, reading, times, verdict):
+    limits = {"time_ms": 20_000, "checker_memory_mib": 128}
+    problem = make.problem(make.test("1", ""), interactor=python(f"import sys; {reading}"), limits=limits)
+    program = c(
+        f"static char x[65536]; memset(x, 120, 65536); for (int n = {times}; n--;) write(1, x, 65536);"
+    )
+    assert engine.judge(problem, program).verdict == verdict
+
+
 def test_an_interactor_that_spins_is_not_the_programs_fault(engine, make):
     limits = {"time_ms": 50, "checker_seconds": 2}
     problem = make.problem(make.test("1", ""), interactor=c("for (;;) {}"), limits=limits)

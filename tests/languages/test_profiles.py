@@ -45,7 +45,9 @@ def test_the_fingerprint_follows_the_flags(request, text, changes):
 
 
 def test_a_variant_does_not_take_over_its_parents_files(add_profile):
-    add_profile("cpp23", 'extends = "cpp"\nname = "C++23"\n[variables]\nflags = "-std=gnu++23"')
+    add_profile(
+        "cpp23", 'extends = "CPP"\nentry = "Linker"\nname = "C++23"\n[variables]\nflags = "-std=gnu++23"'
+    )
     assert detect(source_of({"a.cpp": ""})).id == "cpp"
     assert detect(source_of({"a.cpp": ""}, language="cpp23")).extensions == languages()["cpp"].extensions
 

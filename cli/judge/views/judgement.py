@@ -3,6 +3,7 @@
 import shutil
 
 from judge.output import console, plain
+from judge.views.columns import text
 from judge.views.style import in_colour_of, styled
 from judged.judging.results import Case, Detail, GroupResult, Judgement
 from judged.words import VERDICT_NAMES, duration, points, size
@@ -13,10 +14,10 @@ _LINES_SHOWN = 12
 
 def case_row(case: Case, name_width: int = _NAME_WIDTH) -> str:
     """Figures that the viewer may not see are zero, and are left out."""
-    name = _one_line(case.name).ljust(name_width)
+    name = text(case.name).ljust(name_width)
     figures = f" {duration(case.runtime_ms):>8} {size(case.memory_kb):>10}" if case.memory_kb else ""
     row = f"  {in_colour_of(case.verdict, case.verdict.ljust(3))}  {name}{figures and styled(figures, 'dim')}"
-    if case.verdict != "AC" and (message := _one_line(case.message or case.team_message)):
+    if case.verdict != "AC" and (message := text(case.message or case.team_message)):
         room = max(20, shutil.get_terminal_size((140, 0)).columns - len(name) - len(figures) - 10)
         row += "  " + (message if len(message) <= room else message[: room - 1] + "…")
     return row.rstrip()
@@ -42,7 +43,7 @@ def print_judgement(judgement: Judgement) -> None:
 def verdict_line(judgement: Judgement) -> str:
     head = in_colour_of(judgement.verdict, VERDICT_NAMES[judgement.verdict])
     if judgement.failed_case:
-        head += f" on {_one_line(judgement.failed_case)}"
+        head += f" on {text(judgement.failed_case)}"
     parts = [head]
     if judgement.score is not None:
         parts.append(styled(f"score {_out_of(judgement.score, judgement.max_score)}", "bold"))
@@ -61,12 +62,12 @@ def print_detail(title: str, detail: Detail) -> None:
 
     texts = {"Input": detail.input, "Expected": detail.expected, "Output": detail.output}
     if any(texts.values()):
-        table = Table(box=box.ROUNDED, title=_one_line(title), title_justify="left", border_style="dim")
+        table = Table(box=box.ROUNDED, title=text(title), title_justify="left", border_style="dim")
         for heading in texts:
             table.add_column(
                 heading, overflow="fold", min_width=12, max_width=max(12, (console().width - 10) // 3)
             )
-        table.add_row(*(Text(_head(text)) if text else Text("(nothing)", "dim") for text in texts.values()))
+        table.add_row(*(Text(_head(part)) if part else Text("(nothing)", "dim") for part in texts.values()))
         print()
         console().print(table)
     print_stderr(detail)
@@ -81,18 +82,14 @@ def print_stderr(detail: Detail) -> None:
 def _group_row(group: GroupResult, width: int) -> str:
     verdict = in_colour_of(group.verdict, group.verdict.ljust(3)) if group.verdict else styled("-  ", "dim")
     skipped = "" if group.verdict else styled("  skipped", "dim")
-    return f"  {verdict}  {_one_line(group.name):{width}}  {_out_of(group.score, group.max_score)}{skipped}"
+    return f"  {verdict}  {text(group.name):{width}}  {_out_of(group.score, group.max_score)}{skipped}"
 
 
 def _out_of(score: float, most: float | None) -> str:
     return points(score) if most is None else f"{points(score)}/{points(most)}"
 
 
-def _head(text: str) -> str:
-    lines = plain(text.replace("\r\n", "\n").removesuffix("\n")).split("\n")
+def _head(excerpt: str) -> str:
+    lines = plain(excerpt.replace("\r\n", "\n").removesuffix("\n")).split("\n")
     cut = [line if len(line) <= 120 else line[:120] + "…" for line in lines[:_LINES_SHOWN]]
     return "\n".join(cut + ["…"] * (len(lines) > _LINES_SHOWN))
-
-
-def _one_line(text: str) -> str:
-    return plain(" ".join(text.split()))

@@ -74,6 +74,8 @@ class Run:
         self.stopped: str | None = None
         self.result: dict[str, object] = {}
         self.peer: Run | None = None
+        self.written = 0
+        self._counters: int | None = None
         self._meter = _meter(settings, spec, index, cleanup)
         reader, stderr = pipe(cleanup)
         self.streams = [Stream(reader, _STDERR_KEPT, spec.output_bytes)]
@@ -126,6 +128,11 @@ class Run:
         code = ctypes.create_string_buffer(program)
         linux.prctl(linux.PR_SET_SECCOMP, 2, linux.words(len(program) // 8, ctypes.addressof(code)))
 
+    def count_writes(self, cleanup: ExitStack) -> None:
+        """For output that does not pass through the launcher. A dead process's file would not open."""
+        with suppress(OSError):
+            self._counters = linux.open_until(cleanup, f"/proc/{self.pid}/io")
+
     def enforce(self, now: float) -> None:
         """Stop the run if it is past a limit, else note when it next could be."""
         spec = self.spec
@@ -165,6 +172,9 @@ class Run:
         if self.result:
             return
         self.result["wall_ms"] = (time.monotonic() - self._started) * 1000
+        if self._counters is not None:
+            with suppress(OSError):
+                self.written = int(os.read(self._counters, 4096).partition(b"wchar:")[2].split()[0])
         os.kill(self._keystone, linux.SIGKILL)
         _, status, usage = os.wait4(self.pid, 0)
         with suppress(ChildProcessError):

@@ -53,6 +53,7 @@ def converse(
         interactor = start(interactor_spec, 1, queries, interactor_out, cleanup)
         answers_end.close()
         program = start(program_spec, 0, answers, program_out, cleanup)
+        program.count_writes(cleanup)
         program.peer, interactor.peer = interactor, program
         cleanup.callback(setattr, program, "peer", None)  # the launcher collects no cycles
         _wait(program, interactor)
@@ -75,7 +76,7 @@ def converse(
                 program.stop("peer")
             program.streams.append(Stream(queries, 0, program_spec.output_bytes))
             _wait(program)
-        return program.result, interactor.result, first
+        return program.result, interactor.result, first, program.written
 
 
 def _unread(*pipes: int) -> bool:
