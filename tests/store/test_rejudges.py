@@ -117,3 +117,13 @@ def test_a_portion_that_comes_after_the_cancelling_queues_nothing(db, line):
     rejudges.cancel(db, id)
     rejudges.enqueue(db, portion, 0)
     assert (claim(db, line), queue.count(db, "dead")) == (None, 1)
+
+
+def test_applying_switches_a_score_under_the_same_verdict(db, line):
+    add(db)
+    judge_next(db, line, "WA")
+    id = start(db, ids=(1,))
+    queue.finish(db, claim(db, line), Judgement(verdict="WA", exact_score="30"), 0)
+    for switch, score in (rejudges.apply, "30"), (rejudges.roll_back, None):
+        switch(db, id)
+        assert db.execute("SELECT verdict, exact_score FROM submissions").get == ("WA", score)
