@@ -12,8 +12,6 @@ import apsw
 
 from judged.daemon.data import DataFolder
 from judged.errors import InputError
-from judged.packages import digest
-from judged.packages.model import File
 from judged.store import files, migrations, versions
 from judged.store.database import connect_to_read
 
@@ -84,6 +82,6 @@ def _verify(staged: DataFolder) -> int:
             raise ValueError("its database is damaged")
         for hash in versions.files(db):
             path = staged.snapshots / hash
-            if not path.exists() or digest(File(path=str(path), size=path.stat().st_size)) != hash:
+            if not path.exists() or files.hash_of(path) != hash:
                 raise ValueError(f"test file {hash} is missing or damaged")
         return int(db.execute("SELECT count(*) FROM submissions").get)

@@ -55,5 +55,4 @@ class DataFolder:
         self.snapshots.mkdir(0o700, exist_ok=True)
 
     def free_mib(self) -> int:
-        disk = os.statvfs(self.path)
-        return disk.f_bavail * disk.f_frsize >> 20
+        return shutil.disk_usage(self.path).free >> 20

@@ -5,7 +5,7 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from judged.daemon.log import log
-from judged.daemon.problems.catalog import Loader
+from judged.daemon.processes.loading import Loader
 from judged.daemon.processes.messages import Prepare
 from judged.errors import InputError, JudgeError
 from judged.languages import Language, MissingToolchain, languages, toolchain

@@ -16,11 +16,12 @@ from typing import Any, NamedTuple
 from sortedcontainers import SortedList
 
 from judged.store.database import Connection
-from judged.store.submissions import Lane, Mode
+from judged.store.submissions import IN_STATE, Lane, Mode
 
 LANES: tuple[Lane, ...] = ("contest", "practice", "rejudge")
 MODES: tuple[Mode, ...] = ("submit", "run")
 
+_RETRIES_IN_FRONT = 2  # a job that goes on failing waits its turn like any other
 _COLUMNS = "{0}id, iif({0}rejudge, 'rejudge', {0}lane), {0}mode, {0}owner, {0}attempts"
 _ENTER = f"SELECT line_enter({_COLUMNS.format('new.')}) WHERE new.state = 'queued';"
 _LEAVE = "SELECT line_leave(old.id) WHERE old.state = 'queued';"
@@ -89,10 +90,8 @@ class Line:
         with self._lock:
             self._rounds = {(lane, mode): _Rounds() for lane in LANES for mode in MODES}
             self._places: dict[int, tuple[_Rounds, _Place]] = {}
-            queued = (
-                f"SELECT {_COLUMNS.format('')} FROM submissions WHERE state != 'done' AND state = 'queued'"
-            )
-            for row in sorted(self._db.execute(queued)):
+            query = f"SELECT {_COLUMNS.format('')} FROM submissions WHERE {IN_STATE}"
+            for row in sorted(self._db.execute(query, ("queued",))):
                 self._enter(*row)
 
     def depth(self, lane: Lane) -> int:
@@ -121,7 +120,7 @@ class Line:
         id, lane, mode, owner, attempts = row
         with self._lock:
             rounds = self._rounds[lane, mode]
-            self._places[id] = rounds, rounds.add(id, owner, again=attempts > 0)
+            self._places[id] = rounds, rounds.add(id, owner, again=0 < attempts <= _RETRIES_IN_FRONT)
 
     def _leave(self, *row: Any) -> None:
         with self._lock:

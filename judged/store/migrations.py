@@ -1,5 +1,6 @@
 """The schema is the files of schema/ in order. `user_version` says how many of them a database has had."""
 
+from contextlib import closing
 from pathlib import Path
 
 import apsw
@@ -13,12 +14,9 @@ _APPLICATION_ID = int.from_bytes(b"JUDG")
 def check(path: Path, name: str) -> None:
     """Refuses a file that is not ours, or is newer, without writing to it."""
     try:
-        db = apsw.Connection(str(path), flags=apsw.SQLITE_OPEN_READONLY)
-        try:
+        with closing(apsw.Connection(str(path), flags=apsw.SQLITE_OPEN_READONLY)) as db:
             version, application = db.pragma("user_version"), db.pragma("application_id")
             empty = not db.execute("SELECT 1 FROM sqlite_schema").fetchall()
-        finally:
-            db.close()
     except apsw.Error as error:
         raise InputError(f"{name} is not a readable judge database: {error}") from None
     if version > len(STEPS):

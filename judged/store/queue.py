@@ -2,11 +2,10 @@
 
     queued -> running -> done
       ^         |-> queued    a failed attempt, or the daemon stopped
-      |         |-> dead      the third failed attempt; the verdict is IE
+      |         |-> dead      the last failed attempt; the verdict is IE
       +---------+-> held      until an admin releases it
 
-A claim takes a lease with a fresh fencing token, and only that token can end it. `state != 'done'` appears
-beside a narrower test because SQLite uses a partial index only when a query spells out its condition.
+A claim takes a lease with a fresh fencing token, and only that token can end it.
 """
 
 from collections.abc import Iterable
@@ -17,13 +16,11 @@ from judged.judging.results import Judgement
 from judged.store import submissions
 from judged.store.database import Connection
 from judged.store.line import MODES, Line
-from judged.store.submissions import Lane, Mode, State, Submission
+from judged.store.submissions import IN_STATE, LANE, Lane, Mode, State, Submission
 
 MAX_ATTEMPTS = 3
 MAX_RUNNING = 3  # of one owner, in one lane
 
-_LANE = "iif(rejudge, 'rejudge', lane)"
-_IN_STATE = "state != 'done' AND state = ?"
 _LEASED = "id = ? AND token = ? AND state = 'running'"
 
 
@@ -59,12 +56,12 @@ def extend(db: Connection, lease: Lease, until: float) -> bool:
 
 def holding(db: Connection, now: float) -> set[tuple[int, int]]:
     """The id and token of each lease that has neither ended nor run out."""
-    query = f"SELECT id, token FROM submissions WHERE {_IN_STATE} AND lease_until >= ?"
+    query = f"SELECT id, token FROM submissions WHERE {IN_STATE} AND lease_until >= ?"
     return set(db.execute(query, ("running", now)))
 
 
 def finish(
-    db: Connection, lease: Lease, judgement: Judgement, now_ms: int, last: bool = False
+    db: Connection, lease: Lease, judgement: Judgement, now_ms: int, most_attempts: int = MAX_ATTEMPTS
 ) -> State | None:
     """Ends a lease with its result; IE is a failed attempt. Returns the new state, or None if fenced off."""
     row = db.execute(
@@ -74,16 +71,11 @@ def finish(
         return None
     attempts, rejudge = row
     failed = judgement.verdict == "IE"
-    state: State = "done" if not failed else "dead" if last or attempts + 1 >= MAX_ATTEMPTS else "queued"
+    state: State = "done" if not failed else "dead" if attempts + 1 >= most_attempts else "queued"
+    left = (attempts + 1, judgement.message, rejudge) if failed else (attempts, None, None)
     db.execute(
         "UPDATE submissions SET state = ?, attempts = ?, note = ?, rejudge = ? WHERE id = ?",
-        (
-            state,
-            attempts + failed,
-            judgement.message if failed else None,
-            rejudge if failed else None,
-            lease.id,
-        ),
+        (state, *left, lease.id),
     )
     if state == "queued":
         return state
@@ -109,7 +101,7 @@ def hold(db: Connection, lease: Lease, reason: str) -> State | None:
 
 def requeue(db: Connection, state: State) -> None:
     """Queues every job that is in `state`, at no cost in attempts."""
-    db.execute(f"UPDATE submissions SET state = 'queued', note = NULL WHERE {_IN_STATE}", (state,))
+    db.execute(f"UPDATE submissions SET state = 'queued', note = NULL WHERE {IN_STATE}", (state,))
 
 
 def retry(db: Connection, dead: Submission, now_ms: int) -> None:
@@ -129,22 +121,22 @@ def retry(db: Connection, dead: Submission, now_ms: int) -> None:
 
 
 def oldest_ms(db: Connection, lane: Lane) -> int | None:
-    query = f"SELECT min(queued_ms) FROM submissions WHERE {_IN_STATE} AND {_LANE} = ?"
+    query = f"SELECT min(queued_ms) FROM submissions WHERE {IN_STATE} AND {LANE} = ?"
     oldest: int | None = db.execute(query, ("queued", lane)).get
     return oldest
 
 
 def count(db: Connection, state: State) -> int:
-    return int(db.execute(f"SELECT count(*) FROM submissions WHERE {_IN_STATE}", (state,)).get)
+    return int(db.execute(f"SELECT count(*) FROM submissions WHERE {IN_STATE}", (state,)).get)
 
 
 def dead_letters(db: Connection, limit: int) -> list[Submission]:
-    return submissions.select(db, f"{_IN_STATE} ORDER BY +id DESC LIMIT ?", "dead", limit)
+    return submissions.select(db, f"{IN_STATE} ORDER BY +id DESC LIMIT ?", "dead", limit)
 
 
 def held(db: Connection) -> dict[str, int]:
     """How many jobs wait for each reason."""
-    return dict(db.execute(f"SELECT note, count(*) FROM submissions WHERE {_IN_STATE} GROUP BY 1", ("held",)))
+    return dict(db.execute(f"SELECT note, count(*) FROM submissions WHERE {IN_STATE} GROUP BY 1", ("held",)))
 
 
 def _barred(db: Connection, lane: Lane) -> set[tuple[str, Mode]]:
@@ -153,7 +145,7 @@ def _barred(db: Connection, lane: Lane) -> set[tuple[str, Mode]]:
     Programs that run at once can signal through the CPU, and a sample run's output is shown. So it never
     runs beside its owner's real submission, which could pass it a secret test.
     """
-    query = f"SELECT owner, mode, count(*) FROM submissions WHERE {_IN_STATE} AND {_LANE} = ? GROUP BY 1, 2"
+    query = f"SELECT owner, mode, count(*) FROM submissions WHERE {IN_STATE} AND {LANE} = ? GROUP BY 1, 2"
     return {
         (owner, mode)
         for owner, running, count in db.execute(query, ("running", lane))

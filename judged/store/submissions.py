@@ -13,6 +13,10 @@ Mode = Literal["submit", "run"]
 Lane = Literal["contest", "practice", "rejudge"]
 State = Literal["queued", "running", "held", "dead", "done"]
 
+# SQLite uses the index of unfinished jobs only when a query spells these out as the index does.
+IN_STATE = "state != 'done' AND state = ?"
+LANE = "iif(rejudge, 'rejudge', lane)"
+
 
 class Work(Struct, frozen=True, omit_defaults=True):
     """What was sent in to be judged."""
@@ -66,7 +70,7 @@ class Filter(Struct, frozen=True, kw_only=True):
     contest: str | None = None
     team: str | None = None
     language: str | None = None
-    verdict: str | None = None
+    verdict: Verdict | None = None
 
 
 _FIELDS = Submission.__struct_fields__
@@ -108,8 +112,7 @@ def page(db: Connection, matching: Filter, before: int | None, limit: int) -> li
 
 def unfinished(db: Connection, state: State, limit: int) -> list[Submission]:
     """By lane, then oldest first, as the index of unfinished jobs has them."""
-    order = "iif(rejudge, 'rejudge', lane), queued_ms"
-    return select(db, f"state = ? AND state != 'done' ORDER BY {order} LIMIT ?", state, limit)
+    return select(db, f"{IN_STATE} ORDER BY {LANE}, queued_ms LIMIT ?", state, limit)
 
 
 def practised(db: Connection, account: int) -> dict[str, bool]:

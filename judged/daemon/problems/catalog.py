@@ -9,9 +9,7 @@ from typing import TYPE_CHECKING
 import msgspec
 
 from judged.daemon.log import log
-from judged.daemon.processes.child import Child
-from judged.daemon.processes.messages import Failed, Reply, Request, Taken
-from judged.errors import InputError
+from judged.daemon.processes.loading import Loader
 from judged.packages.model import Problem
 from judged.store import contests, files, versions
 from judged.store.database import Connection, StorageError
@@ -19,56 +17,6 @@ from judged.store.versions import Version
 
 if TYPE_CHECKING:
     from judged.daemon.core import Daemon
-
-_IDLE_SECONDS = 5
-
-
-class Loader:
-    """A loader process that exists only while it has work, and serves one caller at a time."""
-
-    def __init__(self, daemon: "Daemon") -> None:
-        self._daemon = daemon
-        self._child: Child | None = None
-        self._turn = asyncio.Lock()
-        self._idle: asyncio.Handle | None = None
-
-    async def ask(self, request: Request) -> Reply:
-        """Raises InputError with the reason if it fails."""
-        daemon = self._daemon
-        async with self._turn:
-            if self._idle:
-                self._idle.cancel()
-            if self._child is None or not self._child.alive:
-                self._child = await Child.start(
-                    "judged.daemon.processes.loader", daemon.data.snapshots, *daemon.hidden
-                )
-            try:
-                self._child.send(request)
-                reply = await self._child.receive()
-            except asyncio.CancelledError:
-                child, self._child = self._child, None
-                await child.stop()
-                raise
-            self._idle = asyncio.get_running_loop().call_later(_IDLE_SECONDS, self._dismiss)
-        if isinstance(reply, Failed):
-            raise InputError(reply.reason)
-        if isinstance(reply, Taken) and reply.warnings:
-            log(
-                "package_warning",
-                problem=reply.problem.slug,
-                count=len(reply.warnings),
-                first=reply.warnings[0],
-            )
-        return reply
-
-    async def close(self) -> None:
-        if self._child:
-            await self._child.stop()
-
-    def _dismiss(self) -> None:
-        if self._child:
-            self._daemon.spawn(self._child.stop())
-            self._child = None
 
 
 class Catalog:

@@ -7,7 +7,7 @@ from pathlib import Path
 import msgspec
 
 from judged.daemon.core import Daemon
-from judged.daemon.processes.messages import Snapshot, Taken
+from judged.daemon.processes.messages import Snapshot
 from judged.daemon.refusal import conflict, not_found
 from judged.errors import InputError
 from judged.packages.model import Problem
@@ -57,7 +57,6 @@ async def _publish(
         )
 
     def write(db: Connection) -> Version:
-        assert isinstance(taken, Taken)
         version = daemon.catalog.publish(db, place(db, taken.problem) if place else taken.problem)
         if folder:
             versions.set_folder(db, folder, Folder(version.problem, taken.stamp))
@@ -66,7 +65,7 @@ async def _publish(
         return version
 
     async with daemon.catalog.keeping_files():
-        taken = await daemon.catalog.on_request.ask(request)
+        taken = await daemon.catalog.on_request.take(request)
         version = await daemon.db.write(write)
     daemon.contests.refresh()
     daemon.spawn(daemon.catalog.prune())

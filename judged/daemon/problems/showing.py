@@ -1,6 +1,7 @@
 """Problems as callers see them."""
 
 import asyncio
+from collections.abc import Collection
 from contextlib import suppress
 
 import msgspec
@@ -76,7 +77,7 @@ async def current(daemon: Daemon, slug: str) -> Version:
     for _ in range(_LOADING_SECONDS * 20):
         if version := daemon.db.recall(versions.current, slug):
             return version
-        if not daemon.watcher or not daemon.watcher.loading(slug):
+        if not daemon.watcher or not daemon.watcher.hurry(slug):
             raise not_found(f"problem {slug}")
         await asyncio.sleep(0.05)
     raise Refusal(503, "loading", f"the judge is still loading problems, and {slug} is not ready yet", 5)
@@ -120,7 +121,7 @@ def public_files(problem: Problem) -> dict[str, File]:
     return files
 
 
-async def describe(daemon: Daemon, version: Version) -> ProblemView:
+async def describe(daemon: Daemon, version: Version, only: Collection[str] = ()) -> ProblemView:
     problem = daemon.catalog.problem(version.id)
 
     def text(file: File | None) -> str | None:
@@ -151,17 +152,17 @@ async def describe(daemon: Daemon, version: Version) -> ProblemView:
         output_only=problem.output_only,
         input_file=problem.input_name,
         output_file=problem.output_name,
-        languages=[language.id for language in await allowed_languages(daemon, problem)],
+        languages=[language.id for language in await allowed_languages(daemon, problem, only)],
         statement=statement,
         samples=samples,
         files=sorted(public_files(problem)),
     )
 
 
-async def allowed_languages(daemon: Daemon, problem: Problem) -> list[Language]:
-    """Those that are installed, too."""
+async def allowed_languages(daemon: Daemon, problem: Problem, only: Collection[str] = ()) -> list[Language]:
+    """Those that are installed, too. `only` is a contest's list, if it has one."""
     allowed = []
     for language in [] if problem.output_only else await daemon.toolchains.installed():
         with suppress(InputError):
             allowed.append(language_for(problem, self_test_source(language), jury=False))
-    return allowed
+    return [language for language in allowed if not only or language.id in only]

@@ -3,6 +3,7 @@
 import asyncio
 import os
 import time
+from collections import OrderedDict
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -11,7 +12,7 @@ import msgspec
 from watchfiles import awatch
 
 from judged.daemon.log import log
-from judged.daemon.processes.messages import Found, Scan, Snapshot, Taken
+from judged.daemon.processes.messages import Found, Scan, Snapshot
 from judged.errors import InputError, JudgeError
 from judged.packages.model import Problem
 from judged.store import versions
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
 
 QUIET_SECONDS = 1.0
 _STEP_MS = 250
+_READERS = 4  # so that the loader reads on while a package is being committed
 
 
 class Watcher:
@@ -33,11 +35,14 @@ class Watcher:
         self.fault: str | None = None
         self._daemon = daemon
         self._touched: dict[Path, float] = {}
+        self._due: OrderedDict[str, list[tuple[Path, str]]] = OrderedDict()  # with their stamps, by name
         self._news = asyncio.Event()
         self._again = True  # at the start too: the fault may have been the host's
 
-    def loading(self, slug: str) -> bool:
-        """Whether a problem that is not served yet may be about to be."""
+    def hurry(self, slug: str) -> bool:
+        """Reads next a problem that is not served yet. Returns whether it may be about to be."""
+        if slug in self._due:
+            self._due.move_to_end(slug, last=False)
         return not self.first_scan.is_set() or slug in self.inferring.values()
 
     def recheck(self) -> None:
@@ -118,18 +123,24 @@ class Watcher:
                 seen = known.get(path)
                 changed = not seen or seen.stamp != stamp or (seen.note and (again or gone))
                 if changed and (path, stamp) not in self.inferring and path not in self._touched:
-                    await self._refresh(path, stamp, infer=False)
+                    self._due.setdefault(path.name.removesuffix(".zip"), []).append((path, stamp))
+            await asyncio.gather(*(self._read_due() for _ in range(_READERS)))
             await daemon.catalog.prune()
         except (InputError, JudgeError, OSError) as error:
             log("scan_failed", reason=error)
+            self._due.clear()
+
+    async def _read_due(self) -> None:
+        while self._due:
+            for path, stamp in self._due.popitem(last=False)[1]:
+                await self._refresh(path, stamp, infer=False)
 
     async def _refresh(self, path: Path, stamp: str, infer: bool) -> None:
         catalog, write = self._daemon.catalog, self._daemon.db.write
         loader = catalog.inferring if infer else catalog.scanning
         try:
             async with catalog.keeping_files():
-                taken = await loader.ask(Snapshot(bytes(path), bytes(self.root), infer=infer))
-                assert isinstance(taken, Taken)
+                taken = await loader.take(Snapshot(bytes(path), bytes(self.root), infer=infer))
                 if taken.stamp != stamp or path in self._touched:
                     return  # it changed while it was read, and will be read again
                 problem = taken.problem

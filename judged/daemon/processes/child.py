@@ -1,48 +1,51 @@
-"""The daemon's end of the pipes to a worker or a loader."""
+"""The daemon's end of the pipes to a child process."""
 
 import asyncio
 import sys
+from collections.abc import Callable
 from contextlib import suppress
-from typing import Self
+from functools import partial
+from typing import Generic, Self, TypeVar
 
-import msgspec
+from msgspec import Struct
 
-from judged.daemon.processes.messages import LENGTH, Failed, Reply, Request, frame
+from judged.daemon.processes.framing import LENGTH, frame
+from judged.daemon.processes.messages import Failed
 
-_decode = msgspec.msgpack.Decoder(Reply).decode
+R = TypeVar("R")
 
 
-class Child:
-    def __init__(self, process: asyncio.subprocess.Process) -> None:
+class Child(Generic[R]):
+    def __init__(self, process: asyncio.subprocess.Process, decode: Callable[[bytes], R]) -> None:
         assert process.stdin and process.stdout
         self.pid = process.pid
         self._process, self._in, self._out = process, process.stdin, process.stdout
+        self._decode = decode
 
     @classmethod
-    async def start(cls, module: str, *arguments: object) -> Self:
+    async def start(cls, decode: Callable[[bytes], R], module: str, *arguments: object) -> Self:
         """A fresh interpreter, in a process group of its own: Ctrl-C is the daemon's to act on."""
         pipe = asyncio.subprocess.PIPE
         command = (sys.executable, "-P", "-m", module, *map(str, arguments))
-        return cls(await asyncio.create_subprocess_exec(*command, stdin=pipe, stdout=pipe, process_group=0))
+        process = await asyncio.create_subprocess_exec(*command, stdin=pipe, stdout=pipe, process_group=0)
+        return cls(process, decode)
 
     @property
     def alive(self) -> bool:
         return self._process.returncode is None
 
-    def send(self, request: Request) -> None:
+    def send(self, request: Struct) -> None:
         self._in.write(frame(request))
 
-    async def receive(self) -> Reply:
+    async def receive(self) -> R | Failed:
         """A child's death is its last reply."""
         try:
             header = await self._out.readexactly(LENGTH.size)
-            reply: Reply = _decode(await self._out.readexactly(*LENGTH.unpack(header)))
+            return self._decode(await self._out.readexactly(*LENGTH.unpack(header)))
         except asyncio.IncompleteReadError:
             status = await self._process.wait()
-            return Failed(
-                f"its process was killed by signal {-status}" if status < 0 else "its process ended"
-            )
-        return reply
+            ending = f"was killed by signal {-status}" if status < 0 else "ended"
+            return Failed(f"its process {ending}")
 
     async def stop(self, patience: float = 10) -> None:
         """Hangs up, and kills a child that has not ended by itself in `patience` seconds."""
@@ -57,3 +60,47 @@ class Child:
                 with suppress(ProcessLookupError):
                     self._process.kill()
                 await self._process.wait()
+
+
+class OnDemand(Generic[R]):
+    """A child that exists only while it has work, and serves one caller at a time."""
+
+    def __init__(
+        self, decode: Callable[[bytes], R], module: str, *arguments: object, idle_seconds: float
+    ) -> None:
+        self._start = partial(Child.start, decode, module, *arguments)
+        self._idle_seconds = idle_seconds
+        self._child: Child[R] | None = None
+        self._turn = asyncio.Lock()
+        self._idle: asyncio.Task[None] | None = None
+
+    async def ask(self, request: Struct) -> R | Failed:
+        async with self._turn:
+            if self._idle:
+                self._idle.cancel()
+            if self._child is None or not self._child.alive:
+                self._child = await self._start()
+            try:
+                self._child.send(request)
+                reply = await self._child.receive()
+            except asyncio.CancelledError:  # its reply would go to the next caller
+                await self._stop()
+                raise
+            self._idle = asyncio.create_task(self._stop_when_idle())
+            return reply
+
+    async def close(self) -> None:
+        if self._idle:
+            self._idle.cancel()
+            await asyncio.wait([self._idle])
+        await self._stop()
+
+    async def _stop_when_idle(self) -> None:
+        await asyncio.sleep(self._idle_seconds)
+        async with self._turn:
+            await self._stop()
+
+    async def _stop(self) -> None:
+        child, self._child = self._child, None
+        if child:
+            await child.stop()

@@ -11,7 +11,8 @@ from contextlib import suppress
 
 import msgspec
 
-from judged.daemon.processes.messages import LENGTH, Reply, Request, frame
+from judged.daemon.processes.framing import frame, frames
+from judged.daemon.processes.messages import Reply, Request
 
 _CLEAN_UP_SECONDS = 5
 _NICENESS = 5  # so that the daemon answers promptly with every core judging; CPU time decides verdicts
@@ -28,9 +29,8 @@ class Link:
         """The end of the pipe reaches `main` as Ctrl-C does, so it unwinds and leaves no sandbox behind."""
         os.nice(_NICENESS)
         signal.signal(signal.SIGINT, signal.default_int_handler)
-        signal.signal(
-            signal.SIGTERM, lambda *_: None
-        )  # sent to a whole service, it is the daemon's to act on
+        # Sent to a whole service, SIGTERM is the daemon's to act on.
+        signal.signal(signal.SIGTERM, lambda *_: None)
         with suppress(KeyboardInterrupt):
             threading.Thread(target=self._listen, daemon=True).start()
             main(self)
@@ -49,8 +49,8 @@ class Link:
     def _listen(self) -> None:
         try:
             with open(0, "rb", closefd=False) as pipe, suppress(msgspec.DecodeError):  # cut off half way
-                while len(header := pipe.read(LENGTH.size)) == LENGTH.size:
-                    self._inbox.put(msgspec.msgpack.decode(pipe.read(*LENGTH.unpack(header)), type=Request))
+                for body in frames(pipe):
+                    self._inbox.put(msgspec.msgpack.decode(body, type=Request))
         finally:
             signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGINT)
             time.sleep(_CLEAN_UP_SECONDS)

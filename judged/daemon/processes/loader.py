@@ -8,7 +8,6 @@ import os
 import stat
 import sys
 from contextlib import suppress
-from functools import cache, partial
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -22,7 +21,7 @@ from judged.judging.options import Options
 from judged.judging.selection import select_tests
 from judged.judging.timelimit import infer_time_limit
 from judged.languages import Builder, languages, self_test
-from judged.packages import find, load, map_files, repository_of
+from judged.packages import find, load, repository_of
 from judged.sandbox import Sandbox
 from judged.store import files
 
@@ -50,10 +49,9 @@ def main(link: Link) -> None:
             link.send(Failed(str(error).encode(errors="replace").decode()))
 
 
-def stamp(package: Path, reach: Path | None) -> str:
+def stamp(package: Path, problems: Path) -> str:
     """Changes whenever anything in the package does, also behind a link. It reads no file."""
     hashed, seen, waiting = hashlib.sha256(), set(), [bytes(package)]
-    bound = os.path.join(bytes(reach or package.resolve()), b"")
     while waiting:
         path = waiting.pop()
         hashed.update(path + b"\0")
@@ -61,36 +59,43 @@ def stamp(package: Path, reach: Path | None) -> str:
             status = os.stat(path)
             if not stat.S_ISDIR(status.st_mode):
                 hashed.update(b"%d %d %d\0" % (status.st_size, status.st_mtime_ns, status.st_ctime_ns))
-            elif (real := os.path.realpath(path) + b"/").startswith(bound) and real not in seen:
-                seen.add(real)
-                waiting += (os.path.join(path, name) for name in sorted(os.listdir(path)) if name != b".git")
+            elif (folder := (status.st_dev, status.st_ino)) not in seen and not _leaves(
+                path, package, problems
+            ):
+                seen.add(folder)
+                waiting += (b"%s/%s" % (path, name) for name in sorted(os.listdir(path)) if name != b".git")
     return hashed.hexdigest()
 
 
+def _leaves(path: bytes, package: Path, problems: Path) -> bool:
+    """Whether it is a link that leads further than the package's links may."""
+    if not os.path.islink(path):
+        return False
+    return not _path(os.path.realpath(path)).is_relative_to(_reach(package, problems) or package.resolve())
+
+
 def _scan(problems: Path) -> Found:
-    return Found({bytes(path): stamp(path, _reach(path, problems)) for path in find(problems)})
+    return Found({bytes(path): stamp(path, problems) for path in find(problems)})
 
 
 def _take(request: Snapshot, snapshots: Path, hidden: list[Path]) -> Taken:
-    path = _path(request.path)
-    reach = _reach(path, _path(request.root)) if request.root else None
+    path, root = _path(request.path), _path(request.root) if request.root else None
     with work_folder() as work:
-        package = load(path, work, reach)
+        package = load(path, work, root and _reach(path, root))
         problem = replace(package.problem, slug=request.slug or package.problem.slug)
         time_ms = problem.limits.time_ms or request.time_limit_ms
         if time_ms is None and not problem.output_only:
             if not request.infer:
-                return Taken(problem, stamp(path, reach))
+                return Taken(problem, stamp(path, root or path))
             with Sandbox(jobs=1, hidden=hidden, full=True) as sandbox:
                 time_ms = infer_time_limit(Engine(sandbox, cache_folder()), package)
         problem = replace(problem, limits=replace(problem.limits, time_ms=time_ms or 0))
         select_tests(problem, Options())  # refuses a problem that no submission could be judged on
-        problem = map_files(problem, cache(partial(files.put, snapshots)))
-    files.sync(snapshots)
+        problem = files.put(snapshots, problem)
     warnings = (
         f"{found.path} {found.message}" for found in package.findings if found.code in _CHANGES_VERDICTS
     )
-    return Taken(problem, stamp(path, reach), tuple(warnings))
+    return Taken(problem, stamp(path, root or path), tuple(warnings))
 
 
 def _reach(package: Path, problems: Path) -> Path | None:

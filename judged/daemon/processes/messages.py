@@ -1,6 +1,6 @@
-"""What the daemon and its child processes say to each other: MessagePack, each after its length."""
+"""What the daemon and its child processes say to each other."""
 
-import struct
+from collections.abc import Callable
 
 import msgspec
 from msgspec import Struct
@@ -9,8 +9,6 @@ from judged.judging.options import Options
 from judged.judging.results import CaseDone, Compiled, Judgement
 from judged.packages.model import Problem
 from judged.source import Source
-
-LENGTH = struct.Struct("!I")
 
 
 class Message(Struct, frozen=True, tag=True):
@@ -75,8 +73,4 @@ class Prepare(Message, frozen=True):
 
 Request = Job | Scan | Snapshot | Prepare
 Reply = Ready | Heartbeat | Compiled | CaseDone | Judged | Held | Failed | Found | Taken
-
-
-def frame(message: Request | Reply) -> bytes:
-    body = msgspec.msgpack.encode(message)
-    return LENGTH.pack(len(body)) + body
+decode_reply: Callable[[bytes], Reply] = msgspec.msgpack.Decoder(Reply).decode

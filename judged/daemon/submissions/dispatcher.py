@@ -5,11 +5,11 @@ import time
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from judged.daemon.log import log
 from judged.daemon.processes.child import Child
-from judged.daemon.processes.messages import Failed, Heartbeat, Held, Job, Judged, Ready
+from judged.daemon.processes.messages import Failed, Heartbeat, Held, Job, Judged, Ready, Reply, decode_reply
 from judged.daemon.submissions.lanes import lanes_in_order
 from judged.daemon.submissions.live import Progress
 from judged.errors import JudgeError
@@ -18,22 +18,38 @@ from judged.judging.results import CaseDone, Compiled, Judgement
 from judged.store import queue, rejudges, submissions, versions
 from judged.store.database import Connection, StorageError
 from judged.store.queue import Lease
-from judged.store.submissions import State
+from judged.store.submissions import State, Submission
 
 if TYPE_CHECKING:
     from judged.daemon.core import Daemon
 
+_EVENTS = {"done": "judged", "queued": "attempt_failed", "dead": "dead_letter", "held": "held"}
 _BEATS_PER_LEASE = 4
 _LAST_TEST_SECONDS = 300  # a worker starts no test past its budget; one that goes on this long after is stuck
 _PAUSED_SECONDS = 60  # how long a fenced-off worker has to wake and clean up after itself
+# A job may kill its worker, but an admin or a host that is short of memory is the likelier cause.
+ATTEMPTS_IF_LOST = 8
 
 
 @dataclass(eq=False)
 class Worker:
-    child: Child
+    child: Child[Reply]
     fence: asyncio.Timeout  # made to expire when its lease has
     lease: Lease | None = None
     since: float = 0
+
+
+class _Claimed(NamedTuple):
+    worker: Worker
+    job: Job
+    queued_ms: int
+
+
+class _Ending(NamedTuple):
+    lease: Lease
+    reply: Judged | Held
+    seconds: float
+    most_attempts: int
 
 
 class Dispatcher:
@@ -66,38 +82,40 @@ class Dispatcher:
     def wake(self) -> None:
         """Call this right after starting a write that queues work: the claim then shares its commit."""
         if not self._draining and any(worker.lease is None for worker in self.workers):
-            claimed: list[tuple[Worker, Job, int]] = []
+            claimed: list[_Claimed] = []
             self._daemon.db.write(partial(self._claim, claimed)).add_done_callback(
                 partial(self._hand_out, claimed)
             )
 
-    def _claim(self, claimed: list[tuple[Worker, Job, int]], db: Connection) -> None:
+    def _claim(self, claimed: list[_Claimed], db: Connection) -> None:
         daemon = self._daemon
         for worker in self.workers:
-            while worker.lease is None and not self._draining:
-                running = [other.lease.lane for other in self.workers if other.lease]
-                lanes = lanes_in_order(running, self.size, daemon.policy.contest_on(), self._since_rejudge)
-                lease = queue.claim(db, daemon.line, lanes, self._lease_end())
-                if lease is None:
-                    return
-                submission = submissions.get(db, lease.id)
-                assert submission
-                terms = daemon.policy.terms(submission)
-                work = submissions.work(db, lease.id)
-                options = Options(
-                    samples_only=submission.mode == "run",
-                    input=work.input,
-                    jury=work.jury,
-                    owner=submission.owner,
-                    time_multipliers=terms.time_multipliers,
-                    budget_seconds=daemon.settings.judging_seconds,
-                )
-                job = Job(versions.body(db, lease.version), work.source, options, terms.toolchain)
-                claimed.append((worker, job, submission.queued_ms))
-                worker.lease, worker.since = lease, time.monotonic()
-                self._since_rejudge = 0 if lease.lane == "rejudge" else self._since_rejudge + 1
+            if worker.lease or self._draining:
+                continue
+            running = [other.lease.lane for other in self.workers if other.lease]
+            lanes = lanes_in_order(running, self.size, daemon.policy.contest_on(), self._since_rejudge)
+            lease = queue.claim(db, daemon.line, lanes, self._lease_end())
+            if lease is None:
+                return
+            submission = submissions.get(db, lease.id)
+            assert submission
+            claimed.append(_Claimed(worker, self._job(db, submission, lease.version), submission.queued_ms))
+            worker.lease, worker.since = lease, time.monotonic()
+            self._since_rejudge = 0 if lease.lane == "rejudge" else self._since_rejudge + 1
 
-    def _hand_out(self, claimed: list[tuple[Worker, Job, int]], commit: asyncio.Future[None]) -> None:
+    def _job(self, db: Connection, submission: Submission, version: int) -> Job:
+        terms, work = self._daemon.policy.terms(submission), submissions.work(db, submission.id)
+        options = Options(
+            samples_only=submission.mode == "run",
+            input=work.input,
+            jury=work.jury,
+            owner=submission.owner,
+            time_multipliers=terms.time_multipliers,
+            budget_seconds=self._daemon.settings.judging_seconds,
+        )
+        return Job(versions.body(db, version), work.source, options, terms.toolchain)
+
+    def _hand_out(self, claimed: list[_Claimed], commit: asyncio.Future[None]) -> None:
         daemon = self._daemon
         if error := commit.exception():
             log("claim_failed", reason=error)
@@ -116,12 +134,11 @@ class Dispatcher:
                     daemon.meter.add("started")
                     daemon.meter.add("wait_seconds", max(0, daemon.clock() - queued_ms) / 1000)
 
-    async def _spawn(self) -> Child:
+    async def _spawn(self) -> Child[Reply]:
         daemon = self._daemon
         interval = daemon.settings.lease_seconds / _BEATS_PER_LEASE
-        child = await Child.start(
-            "judged.daemon.processes.worker", interval, daemon.data.snapshots, *daemon.hidden
-        )
+        arguments = interval, daemon.data.snapshots, *daemon.hidden
+        child = await Child.start(decode_reply, "judged.daemon.processes.worker", *arguments)
         try:
             match await child.receive():
                 case Ready(level):
@@ -133,7 +150,7 @@ class Dispatcher:
             await child.stop()
             raise
 
-    async def _keep_seat(self, child: Child) -> None:
+    async def _keep_seat(self, child: Child[Reply]) -> None:
         while True:
             await self._employ(child)
             while True:
@@ -144,7 +161,7 @@ class Dispatcher:
                     log("worker_failed", reason=error)
                     await asyncio.sleep(1)
 
-    async def _employ(self, child: Child) -> None:
+    async def _employ(self, child: Child[Reply]) -> None:
         """Returns when the worker has died or lost its lease."""
         worker = Worker(child, asyncio.timeout(None))
         try:
@@ -164,22 +181,19 @@ class Dispatcher:
         self._daemon.spawn(child.stop(_PAUSED_SECONDS))
         if worker.lease:
             self._daemon.meter.add("reclaimed")
-            self._end(worker, Judged(Judgement(verdict="IE", message=f"the worker was lost: {reason}")))
+            lost = Judgement(verdict="IE", message=f"the worker was lost: {reason}")
+            self._end(worker, Judged(lost), ATTEMPTS_IF_LOST)
 
     async def _listen(self, worker: Worker) -> str:
-        live = self._daemon.live
+        live, longest = self._daemon.live, self._daemon.settings.judging_seconds + _LAST_TEST_SECONDS
         while not isinstance(reply := await worker.child.receive(), Failed):
             if (lease := worker.lease) is None:
                 continue  # a last heartbeat
             match reply:
                 case Judged() | Held():
-                    self._end(worker, reply)
-                case Heartbeat():
-                    if (
-                        time.monotonic() - worker.since
-                        < self._daemon.settings.judging_seconds + _LAST_TEST_SECONDS
-                    ):
-                        self._daemon.spawn(self._extend(lease))
+                    self._end(worker, reply, queue.MAX_ATTEMPTS)
+                case Heartbeat() if time.monotonic() - worker.since < longest:
+                    self._daemon.spawn(self._extend(lease))
                 case Compiled() if lease.lane != "rejudge":
                     live.progress[lease.id, lease.token] = Progress(reply.cases_total)
                     live.touch(lease.id)
@@ -188,28 +202,28 @@ class Dispatcher:
                     live.touch(lease.id)
         return reply.reason
 
-    def _end(self, worker: Worker, reply: Judged | Held) -> None:
+    def _end(self, worker: Worker, reply: Judged | Held, most_attempts: int) -> None:
         lease, worker.lease = worker.lease, None
         assert lease
         seconds = time.monotonic() - worker.since
         self._daemon.meter.add("judged")
         self._daemon.meter.add("judging_seconds", seconds)
         self._ending.add(lease)
-        self._record(lease, reply, seconds)
+        hopeless = seconds > self._daemon.settings.judging_seconds
+        self._record(_Ending(lease, reply, seconds, 1 if hopeless else most_attempts))
 
-    def _record(self, lease: Lease, reply: Judged | Held, seconds: float) -> None:
-        daemon = self._daemon
+    def _record(self, ending: _Ending) -> None:
+        daemon, lease, reply = self._daemon, ending.lease, ending.reply
 
         def write(db: Connection) -> State | None:
             if isinstance(reply, Held):
                 return queue.hold(db, lease, reply.reason)
-            hopeless = seconds > daemon.settings.judging_seconds
-            return queue.finish(db, lease, reply.judgement, daemon.clock(), last=hopeless)
+            return queue.finish(db, lease, reply.judgement, daemon.clock(), ending.most_attempts)
 
         def written(commit: asyncio.Future[State | None]) -> None:
             if error := commit.exception():  # keep the result until the disk has room for it
                 log("verdict_delayed", submission=lease.id, reason=error)
-                asyncio.get_running_loop().call_later(1, self._record, lease, reply, seconds)
+                asyncio.get_running_loop().call_later(1, self._record, ending)
                 return
             self._ending.remove(lease)
             daemon.live.progress.pop((lease.id, lease.token), None)
@@ -217,7 +231,7 @@ class Dispatcher:
             if lease.lane != "rejudge" and state in ("done", "dead"):
                 daemon.changed([lease.id])
             daemon.live.touch(lease.id)
-            _log_end(lease, reply, state, seconds)
+            _log_end(ending, state)
 
         daemon.db.write(write).add_done_callback(written)
         self.wake()
@@ -244,21 +258,9 @@ class Dispatcher:
                 self._leased.clear()
 
 
-def _log_end(lease: Lease, reply: Judged | Held, state: State | None, seconds: float) -> None:
-    events = {
-        "done": "judged",
-        "queued": "attempt_failed",
-        "dead": "dead_letter",
-        "held": "held",
-        None: "fenced",
-    }
+def _log_end(ending: _Ending, state: State | None) -> None:
+    lease, reply, ms = ending.lease, ending.reply, round(ending.seconds * 1000)
     verdict = reply.judgement.verdict if isinstance(reply, Judged) else None
     reason = reply.reason if isinstance(reply, Held) else reply.judgement.message if verdict == "IE" else None
-    log(
-        events[state],
-        submission=lease.id,
-        lane=lease.lane,
-        verdict=verdict,
-        ms=round(seconds * 1000),
-        reason=reason,
-    )
+    event = _EVENTS[state] if state else "fenced"
+    log(event, submission=lease.id, lane=lease.lane, verdict=verdict, ms=ms, reason=reason)

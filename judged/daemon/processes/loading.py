@@ -1,0 +1,32 @@
+"""What the daemon asks of a loader process."""
+
+from typing import TYPE_CHECKING
+
+from judged.daemon.log import log
+from judged.daemon.processes.child import OnDemand
+from judged.daemon.processes.messages import Failed, Reply, Request, Snapshot, Taken, decode_reply
+from judged.errors import InputError
+
+if TYPE_CHECKING:
+    from judged.daemon.core import Daemon
+
+
+class Loader:
+    def __init__(self, daemon: "Daemon") -> None:
+        folders = daemon.data.snapshots, *daemon.hidden
+        self._process = OnDemand(decode_reply, "judged.daemon.processes.loader", *folders, idle_seconds=5)
+        self.close = self._process.close
+
+    async def ask(self, request: Request) -> Reply:
+        """Raises InputError with the reason if it fails."""
+        reply = await self._process.ask(request)
+        if isinstance(reply, Failed):
+            raise InputError(reply.reason)
+        return reply
+
+    async def take(self, request: Snapshot) -> Taken:
+        taken = await self.ask(request)
+        assert isinstance(taken, Taken)
+        if warnings := taken.warnings:
+            log("package_warning", problem=taken.problem.slug, count=len(warnings), first=warnings[0])
+        return taken
