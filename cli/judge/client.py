@@ -22,7 +22,8 @@ SocketOption = Annotated[
 ]
 AsOption = Annotated[str | None, typer.Option("--as", metavar="USER", help="Act as this user; admins only.")]
 
-RECONNECT_SECONDS = 300
+_RECONNECT_SECONDS = 300
+_RETRY_SECONDS = 0.2
 _SILENT_SECONDS = 60  # a stream carries a keep-alive well within this
 
 
@@ -94,6 +95,7 @@ class Client:
         self._new_connection = new_connection
         self._headers = headers
         self._reached = False
+        self._gone_since: float | None = None
 
     def get(self, path: str) -> Any:
         return self.call("GET", path)
@@ -102,9 +104,8 @@ class Client:
         self, method: str, path: str, document: object = None, headers: dict[str, str] | None = None
     ) -> Any:
         body = None if document is None else json.dumps(document).encode()
-        with self.open(
-            method, path, body, {"Content-Type": "application/json", **(headers or {})}
-        ) as response:
+        headers = {"Content-Type": "application/json", **(headers or {})}
+        with self.open(method, path, body, headers) as response:
             return json.loads(response.read())
 
     def upload(self, path: str, file: IO[bytes]) -> Any:
@@ -130,36 +131,38 @@ class Client:
 
     def follow(self, path: str) -> Iterator[tuple[str, Any]]:
         """Events without end. When the connection goes, it gives "lost" and starts from the top."""
-        deadline = None
         while True:
-            try:
+            with self._outage_allowed():
                 for event in self.events(path):
-                    deadline = None
+                    self._gone_since = None
                     yield event
-            except (NoDaemon, ConnectionLost):
-                if not self._reached:
-                    raise
-                if deadline and time.monotonic() > deadline:
-                    raise ConnectionLost(
-                        f"the daemon went away and was not back in {RECONNECT_SECONDS} s"
-                    ) from None
-            deadline = deadline or time.monotonic() + RECONNECT_SECONDS
             yield "lost", None
-            time.sleep(0.2)
+            time.sleep(_RETRY_SECONDS)
 
     def call_until_answered(
         self, method: str, path: str, document: object = None, headers: dict[str, str] | None = None
     ) -> Any:
-        """For a request that is safe to repeat. It waits for a daemon that was there and has gone."""
-        deadline = None
+        """For a request that is safe to repeat."""
         while True:
-            try:
-                return self.call(method, path, document, headers)
-            except (NoDaemon, ConnectionLost):
-                if not self._reached or (deadline and time.monotonic() > deadline):
-                    raise
-            deadline = deadline or time.monotonic() + RECONNECT_SECONDS
-            time.sleep(0.2)
+            with self._outage_allowed():
+                answer = self.call(method, path, document, headers)
+                self._gone_since = None
+                return answer
+            time.sleep(_RETRY_SECONDS)
+
+    @contextmanager
+    def _outage_allowed(self) -> Iterator[None]:
+        """A daemon that was there and has gone is given time to come back."""
+        try:
+            yield
+        except (NoDaemon, ConnectionLost):
+            if not self._reached:
+                raise
+            self._gone_since = self._gone_since or time.monotonic()
+            if time.monotonic() - self._gone_since > _RECONNECT_SECONDS:
+                raise ConnectionLost(
+                    f"the daemon went away and was not back in {_RECONNECT_SECONDS} s"
+                ) from None
 
     @contextmanager
     def open(
@@ -174,6 +177,7 @@ class Client:
         sent = {**self._headers, **(headers or {})}
         if unfit := [value for value in sent.values() if not value.isprintable()]:
             raise InputError(f"{unfit[0]!r} has characters that cannot be sent")
+        encoded = {name: value.encode() for name, value in sent.items()}
         with closing(self._new_connection()) as connection:
             try:
                 if connection.sock is None:
@@ -181,9 +185,7 @@ class Client:
                 self._reached = True
                 connection.sock.settimeout(timeout)
                 with suppress(ConnectionError, ssl.SSLEOFError):  # refused early; the answer says why
-                    connection.request(
-                        method, path, body, {name: value.encode() for name, value in sent.items()}
-                    )
+                    connection.request(method, path, body, encoded)
                 response = connection.getresponse()
                 if response.status >= 400:
                     raise _error(response)

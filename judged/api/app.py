@@ -13,7 +13,7 @@ from judged.api import contests, logins, metrics, operating, problems, rejudges,
 from judged.api.caller import admitted, identify
 from judged.api.routing import DAEMON, MAX_BODY_BYTES, Call, Route, json_response
 from judged.daemon.core import Daemon
-from judged.daemon.refusal import Refusal, too_large
+from judged.daemon.refusal import Refusal, not_found, too_large
 from judged.errors import InputError, JudgeError
 
 ROUTES = (
@@ -64,6 +64,11 @@ def as_refusal(error: Exception) -> Refusal:
             )
         case web.HTTPRequestEntityTooLarge():
             return too_large(f"the request is over the limit of {MAX_BODY_BYTES >> 20} MiB")
+        case web.HTTPMethodNotAllowed():
+            allowed = " or ".join(sorted(error.allowed_methods))
+            return Refusal(405, "method_not_allowed", f"this path takes {allowed}, not {error.method}")
+        case web.HTTPNotFound():
+            return not_found("such endpoint")
         case web.HTTPError():
             return Refusal(error.status, error.reason.lower().replace(" ", "_"), error.text or error.reason)
         case web.RequestPayloadError():

@@ -11,6 +11,8 @@ from aiohttp import web
 from msgspec import Meta, Struct
 
 from judged.api.routing import Call, Route, json_response
+from judged.contest.model import Contest
+from judged.daemon.contests import access, viewing
 from judged.daemon.problems import publishing, showing
 from judged.daemon.refusal import not_found, too_large
 from judged.store import versions
@@ -28,18 +30,30 @@ class UploadQuery(Struct):
     time_limit_ms: Annotated[int, Meta(ge=1, le=3_600_000)] | None = None
 
 
+class _Context(Struct):
+    contest_id: str | None = None
+
+
 async def _list(call: Call) -> object:
     waiting = {"waiting": showing.waiting(call.daemon)} if call.account.has("admin") else {}
     return {"problems": showing.listing(call.daemon, call.account), **waiting}
 
 
 async def _show(call: Call) -> web.Response:
-    version = await showing.find(call.daemon, call.account, call.part("slug"))
-    tag = f"{version.number}-{version.digest[:16]}"
+    daemon, name = call.daemon, call.part("slug")
+    if contest_id := call.query(_Context).contest_id:  # as the caller sees it, or a label would tell too much
+        contest: Contest | None = viewing.show(daemon, call.account, contest_id)
+    else:
+        contest = daemon.policy.contest_meant(call.account, name)
+    version = await showing.find(
+        daemon, call.account, access.problem_of(contest, name).id if contest else name
+    )
+    languages = contest.languages if contest else ()
+    tag = "-".join((str(version.number), version.digest[:16], *languages))
     if any(known.value in (tag, "*") for known in call.request.if_none_match or ()):
         response = web.Response(status=304)
     else:
-        response = json_response(await showing.describe(call.daemon, version))
+        response = json_response(await showing.describe(daemon, version, languages))
     response.etag = tag
     response.headers["Cache-Control"] = "private, no-cache"
     return response
@@ -54,8 +68,8 @@ async def download(call: Call) -> web.FileResponse:
 
 
 async def _versions(call: Call) -> object:
-    await showing.find(call.daemon, call.account, call.part("slug"))
-    found = versions.history(call.daemon.db.reader, call.part("slug"))
+    current = await showing.find(call.daemon, call.account, call.part("slug"))
+    found = versions.history(call.daemon.db.reader, current.problem)
     return {
         "versions": [{"version": v.number, "digest": v.digest, "created_ms": v.created_ms} for v in found]
     }

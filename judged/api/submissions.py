@@ -8,11 +8,13 @@ from msgspec.structs import replace
 
 from judged.api.routing import Call, Route, json_response, whole_number
 from judged.api.streams import stream
+from judged.contest.model import Contest
 from judged.daemon.accounts import users
-from judged.daemon.contests import access
+from judged.daemon.contests import access, managing
 from judged.daemon.refusal import forbidden
-from judged.daemon.submissions import intake, rejudging, views
+from judged.daemon.submissions import filters, intake, rejudging, views
 from judged.daemon.submissions.following import follow
+from judged.errors import InputError
 from judged.store import submissions
 from judged.store.submissions import Filter
 
@@ -21,10 +23,11 @@ class _HistoryQuery(Struct):
     problem_id: str | None = None
     contest_id: str | None = None
     cursor: str | None = None
-    limit: Annotated[int, Meta(ge=1, le=200)] = views.PAGE
+    limit: Annotated[int, Meta(ge=1, le=200)] = 50
     language: str | None = None
     verdict: str | None = None
     user: str | None = None
+    team: str | None = None
     all: bool = False
 
 
@@ -36,20 +39,31 @@ async def _submit(call: Call) -> web.Response:
 
 async def history(call: Call) -> views.History:
     daemon, query = call.daemon, call.query(_HistoryQuery)
-    if query.contest_id:
-        contest = access.find(daemon.db.reader, call.account, query.contest_id)
-        query.contest_id = contest.id
-        query.problem_id = query.problem_id and access.slug_in(contest, query.problem_id)
-    if not (query.all or query.user):
-        matching = daemon.policy.own(call.account, query.contest_id)
-    elif call.account.has("jury"):
-        author = users.named(daemon.db.reader, query.user).id if query.user else None
-        matching = Filter(account=author, contest=query.contest_id)
-    else:
-        raise forbidden("only the jury may list other users' submissions")
+    contest = access.find(daemon.db.reader, call.account, query.contest_id) if query.contest_id else None
+    problem = access.slug_in(contest, query.problem_id) if contest and query.problem_id else query.problem_id
     before = whole_number(query.cursor, "cursor") if query.cursor else None
-    matching = replace(matching, problem=query.problem_id, language=query.language, verdict=query.verdict)
-    return views.history(daemon, call.account, matching, before, query.limit)
+    matching = replace(
+        _whose(call, query, contest),
+        problem=problem,
+        language=query.language and filters.language(query.language),
+        verdict=filters.verdict(query.verdict) if query.verdict else None,
+    )
+    return await views.history(daemon, call.account, matching, before, query.limit)
+
+
+def _whose(call: Call, query: _HistoryQuery, contest: Contest | None) -> Filter:
+    db, contest_id = call.daemon.db.reader, contest.id if contest else None
+    if not (query.all or query.user or query.team):
+        return call.daemon.policy.own(call.account, contest_id)
+    if not call.account.has("jury"):
+        raise forbidden("only the jury may list other users' submissions")
+    if query.team and not contest:
+        raise InputError("say which contest the team is in")
+    return Filter(
+        account=users.named(db, query.user).id if query.user else None,
+        contest=contest_id,
+        team=managing.team_named(db, contest, query.team).id if contest and query.team else None,
+    )
 
 
 async def _show(call: Call) -> views.SubmissionView:

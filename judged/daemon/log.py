@@ -5,14 +5,17 @@ import logging
 import os
 import re
 import time
+from collections import Counter
 from contextlib import suppress
+from functools import lru_cache
 
+SPARING_LINES = 30
 _BARE = re.compile(r"[\w./:@+-]+", re.ASCII)
 
 
 class _AsEvent(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        log("error", source=record.name, reason=self.format(record))
+        log_sparingly("error", record.name, source=record.name, reason=self.format(record))
 
 
 def start_logging() -> None:
@@ -29,3 +32,16 @@ def log(event: str, **fields: object) -> None:
             line += f" {name}={text if _BARE.fullmatch(text) else json.dumps(text)}"
     with suppress(OSError):  # a full disk or a closed pipe must not stop the judging
         os.write(2, f"{line}\n".encode())
+
+
+def log_sparingly(event: str, cause: object, **fields: object) -> None:
+    """For what a caller can set off at will, and so fill the disk with: a few lines a minute per `cause`."""
+    counts = _counts(int(time.monotonic() // 60))
+    counts[event, cause] += 1
+    if (count := counts[event, cause]) <= SPARING_LINES:
+        log(event, **fields, more="not logged this minute" if count == SPARING_LINES else None)
+
+
+@lru_cache(maxsize=1)
+def _counts(minute: int) -> Counter[object]:
+    return Counter()

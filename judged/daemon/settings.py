@@ -1,16 +1,17 @@
 """The optional settings file."""
 
 import grp
+import tomllib
 from ipaddress import ip_network
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 import msgspec
 from msgspec import Meta, Struct
 
 from judged.errors import InputError
+from judged.packages.model import Feedback
 
-Feedback = Literal["verdict", "progress", "full"]
 _Count = Annotated[int, Meta(ge=1)]
 _Seconds = Annotated[float, Meta(gt=0, le=86_400)]
 
@@ -31,25 +32,29 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     judging_seconds: _Seconds = 1800
 
 
-def read_settings(path: Path | None) -> Settings:
-    if path is None:
-        return Settings()
+def read_settings(path: Path) -> Settings:
     try:
-        settings = msgspec.toml.decode(path.read_text(encoding="utf-8-sig"), type=Settings)
+        return _checked(tomllib.loads(path.read_text(encoding="utf-8-sig")))
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from None
     except UnicodeDecodeError:
         raise InputError(f"{path} is not UTF-8 text; save it as UTF-8") from None
-    except msgspec.DecodeError as error:
+    except (ValueError, msgspec.ValidationError) as error:
         raise InputError(f"{path}: {error}") from None
+
+
+def _checked(written: dict[str, object]) -> Settings:
+    values = {key.lower().replace("-", "_"): value for key, value in written.items()}
+    if len(values) < len(written):
+        raise ValueError("a setting is given twice, in different spellings")
+    if isinstance(level := values.get("feedback"), str):
+        values["feedback"] = level.strip().lower()
+    settings = msgspec.convert(values, Settings, strict=False)
     for proxy in settings.trusted_proxies:
-        try:
-            ip_network(proxy)
-        except ValueError as error:
-            raise InputError(f"{path}: trusted_proxies: {error}") from None
+        ip_network(proxy)
     if settings.admin_group is not None:
         try:
             grp.getgrnam(settings.admin_group)
         except KeyError:
-            raise InputError(f"{path}: this machine has no group named {settings.admin_group}") from None
+            raise ValueError(f"this machine has no group named {settings.admin_group}") from None
     return settings

@@ -1,9 +1,9 @@
 """Rejudges: new judgements that stay out of sight until they are applied."""
 
-from typing import Literal, NamedTuple
+from typing import Annotated, Literal, NamedTuple
 
 import msgspec
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 from judged.judging.results import Verdict
 from judged.store.database import Connection
@@ -34,8 +34,8 @@ class Selection(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_un
     contests: tuple[str, ...] = ()
     users: tuple[str, ...] = ()
     languages: tuple[str, ...] = ()
-    verdicts: tuple[Verdict, ...] = ()
-    ids: tuple[int, ...] = ()
+    verdicts: tuple[str, ...] = ()
+    ids: tuple[Annotated[int, Meta(ge=1, lt=10**18)], ...] = ()
 
 
 class Rejudge(Struct, frozen=True):

@@ -10,10 +10,12 @@ import apsw
 import pytest
 
 from judged.api.app import as_refusal
+from judged.daemon.log import SPARING_LINES
 from judged.source import Source
 from judged.store import submissions
 from judged.store.database import connect
 from judged.store.submissions import Entry, Work
+from tests.daemon.contests.arena import Arena
 from tests.served import RIGHT, RIGHT_IN_C, WRONG, shared_daemon, slow
 
 daemon = shared_daemon()
@@ -99,6 +101,30 @@ def test_history_is_ones_own_newest_first_and_in_pages(daemon):
     assert daemon.call("GET", "/v1/submissions?user=pager", user="nosy").status == 403
 
 
+def test_a_history_filter_is_read_as_typed_or_refused(daemon):
+    daemon.judge(WRONG, "filterer")
+    id = daemon.judge(RIGHT_IN_C, "filterer", language="c")["submission_id"]
+    for option in ("--verdict", "ac"), ("--language", "C"):
+        found = json.loads(daemon.cli("history", "--as", "filterer", *option, "--json").stdout)
+        assert [submission["submission_id"] for submission in found["submissions"]] == [id]
+    assert daemon.get("/v1/submissions?all=1&verdict=ac&limit=1")["submissions"][0]["submission_id"] == id
+    for query in "verdict=right", "language=klingon":
+        assert daemon.call("GET", f"/v1/submissions?{query}").status == 400
+
+
+def test_a_flood_of_refusals_neither_fills_the_log_nor_hides_anothers(daemon):
+    for user in ["flooder"] * 4 * SPARING_LINES + ["unlucky"]:
+        assert daemon.post(user=user, problem_id="missing").status == 404
+    log = daemon.log.read_text()
+    assert SPARING_LINES <= log.count("refused user=flooder") <= 2 * SPARING_LINES  # a minute may have ended
+    assert "not logged this minute" in log and "refused user=unlucky" in log
+
+
+def test_a_wrong_method_is_told_the_right_ones(daemon):
+    answer = daemon.call("PUT", "/v1/submissions")
+    assert (answer.status, answer.json["message"]) == (405, "this path takes GET or POST, not PUT")
+
+
 @pytest.mark.parametrize("tail", ["", "/stream", "/source"])
 def test_anothers_submission_looks_like_none_at_all(daemon, tail):
     id = daemon.submit(WRONG, "owner")
@@ -176,3 +202,13 @@ def test_the_data_folder_is_private_and_the_log_is_a_line_per_event(daemon):
     assert stat.S_IMODE(daemon.data.stat().st_mode) == 0o700
     daemon.post(problem_id="x\nforged line")
     assert all(line[:4].isdigit() for line in daemon.log.read_text().splitlines())
+
+
+def test_the_jury_lists_a_teams_submissions():
+    with Arena() as arena:
+        cup = arena.contest("cup", teams=("ann+bob", "cy"))
+        ids = [cup.post(user).json["submission_id"] for user in ("ann", "bob", "cy")]
+        found = json.loads(arena.cli("history", "--contest", "cup", "--team", "ann", "--json").stdout)
+        assert [submission["submission_id"] for submission in found["submissions"]] == [ids[1], ids[0]]
+        assert arena.call("GET", "/v1/submissions?contest_id=cup&team=ann", user="cy").status == 403
+        assert arena.call("GET", "/v1/submissions?team=ann").status == 400

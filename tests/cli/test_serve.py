@@ -35,7 +35,11 @@ def test_settings_saved_on_windows_read_the_same(tmp_path):
         b"\xef\xbb\xbf# ours\r\n\r\nworkers = 3\r\nfeedback = 'full'\r\n"
     )
     assert read_settings(file) == Settings(workers=3, feedback="full")
-    assert read_settings(None).submissions_per_minute == 10
+
+
+def test_settings_read_the_same_in_another_case_or_spelling(tmp_path):
+    (file := tmp_path / "judge.toml").write_text('Feedback = "FULL"\nqueue-limit = "7"\n')
+    assert read_settings(file) == Settings(feedback="full", queue_limit=7)
 
 
 @pytest.mark.parametrize(
@@ -43,6 +47,8 @@ def test_settings_saved_on_windows_read_the_same(tmp_path):
     [
         ("wrokers = 2", "wrokers"),
         ("workers = 0", "workers"),
+        ("workers = 1\nWorkers = 2", "twice"),
+        ("trusted_proxies = ['nowhere']", "nowhere"),
         ("workers =", "line 1|end of"),
         ("admin_group = 'no such'", "no group"),
     ],

@@ -51,7 +51,7 @@ def test_by_default_a_secret_case_shows_only_its_verdict(daemon, exit_code, verd
         3,
     )
     assert done["cases"][0]["detail"]["stderr"] == "debugging\n"
-    assert done["runtime_ms"] % 100 == 0 == done["memory_kb"] % (16 << 10)
+    assert done["runtime_ms"] % 100 == 0 == done["memory_kb"] % (16 << 10) and done["rounded"]
     assert SECRET in json.dumps(daemon.get(f"/v1/submissions/{done['submission_id']}")), "an admin sees it"
 
 

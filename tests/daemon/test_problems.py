@@ -1,11 +1,16 @@
 """Snapshots, versions and the watched folder."""
 
+import asyncio
+import json
 import shutil
 import zipfile
+from pathlib import Path
 
 import pytest
 
+from judged.daemon.problems.watcher import Watcher
 from judged.daemon.processes.loader import stamp
+from tests.daemon.contests.arena import Arena
 from tests.served import RIGHT, RIGHT_ON_SAMPLES, SECRET, Served, slow, wait_for, write_problem
 
 
@@ -160,3 +165,32 @@ def test_a_problems_folder_that_is_deleted_and_made_again_is_still_watched():
         write_problem(daemon.problems / "sum", secrets=3)
         wait_for(lambda: daemon.get("/v1/problems/sum")["version"] == 2)
         daemon.add_problem("later")
+
+
+def test_a_problem_that_is_asked_for_is_read_before_those_that_are_due():
+    watcher, read = Watcher(None, Path("problems")), []
+
+    async def refresh(path, stamp, infer):
+        read.append(path.name)
+        assert watcher.hurry("last")
+
+    watcher._refresh = refresh
+    watcher._due.update({name: [(Path(name), "")] for name in ("first", "second", "last")})
+    asyncio.run(watcher._read_due())
+    assert read == ["first", "last", "second"]
+
+
+def test_a_contests_problem_is_shown_by_its_label_from_the_start_on():
+    with Arena() as arena:
+        arena.contest("cup", teams=("ann",), languages=["python3"])
+
+        def show(*arguments):
+            return arena.cli("problem", "show", *arguments, "--as", "ann", "--json", cwd=arena.folder)
+
+        shown = json.loads(show("b", "--contest", "cup").stdout)
+        assert (shown["slug"], shown["languages"]) == ("cup-b", ["python3"])
+        show("B", "--file", "samples/1.in")
+        assert (arena.folder / "1.in").read_text() == "1 2\n"
+        arena.at(-1)
+        listed, unlisted = (arena.call("GET", f"/v1/problems/{x}?contest_id=cup", user="ann") for x in "BZ")
+        assert listed.status == 404 and listed.body.replace(b"B", b"Z") == unlisted.body

@@ -91,7 +91,10 @@ def test_a_broken_checker_blocks_applying_until_it_is_mended_and_retried(daemon)
     ("selection", "status"),
     [
         ({}, 400),
-        ({"ids": [999]}, 400),
+        ({"ids": [1, 999]}, 404),
+        ({"ids": [10**30]}, 400),
+        ({"problems": ["sum"], "verdicts": ["OLE"], "languages": ["c"]}, 400),
+        ({"problems": ["typo"], "verdicts": ["WA", "none"]}, 400),
         ({"problems": ["sum", "none"]}, 404),
         ({"languages": ["python3", "none"]}, 400),
         ({"users": ["none"]}, 404),

@@ -3,7 +3,7 @@ from typing import Annotated, Any
 
 import typer
 
-from judge.client import AsOption, SocketOption, connect, url
+from judge.client import AsOption, Client, SocketOption, connect, url
 from judge.output import JsonFlag, plain, print_json
 from judge.views.columns import moment, table, text
 from judge.views.status import waiting_lines
@@ -32,7 +32,8 @@ def list_(socket: SocketOption = None, as_user: AsOption = None, json: JsonFlag 
 
 @app.command()
 def show(
-    name: Name,
+    name: Annotated[str, typer.Argument(help="The problem's name or, in a contest, its label.")],
+    contest: Annotated[str | None, typer.Option(metavar="ID", help="The contest that it is in.")] = None,
     versions: Annotated[bool, typer.Option("--versions", help="List its versions; for the jury.")] = False,
     file: Annotated[str | None, typer.Option(metavar="NAME", help="Save one of its files here.")] = None,
     socket: SocketOption = None,
@@ -41,22 +42,15 @@ def show(
 ) -> None:
     """Show a problem's statement, limits and samples."""
     client = connect(socket, as_user)
+    problem = client.get(url("problems", name, contest_id=contest))
     if file:
-        from judge.transfer import saving
-
-        target = Path(Path(file).name)
-        if target.exists():
-            raise InputError(f"{target} exists already")
-        with saving(target) as out:
-            client.download(url("problems", name, "files", *file.split("/")), out)
-        return print_json({"saved": str(target)}) if json else print(f"Saved {text(target)}")
-    answer = client.get(url("problems", name, "versions") if versions else url("problems", name))
-    if json:
-        return print_json(answer)
-    if versions:
-        rows = [(v["version"], moment(v["created_ms"]), v["digest"][:12]) for v in answer["versions"]]
-        return print(table(("Version", "Published", "Content"), rows))
-    return _print_problem(answer)
+        _save(client, problem["slug"], file, json)
+    elif versions:
+        _print_versions(client.get(url("problems", problem["slug"], "versions")), json)
+    elif json:
+        print_json(problem)
+    else:
+        _print_problem(problem)
 
 
 @app.command()
@@ -90,6 +84,22 @@ def delete(name: Name, socket: SocketOption = None, as_user: AsOption = None, js
     """Stop serving a problem. Its submissions keep their verdicts."""
     answer = connect(socket, as_user).call("DELETE", url("problems", name))
     return print_json(answer) if json else print(f"{text(name)} is no longer served.")
+
+
+def _save(client: Client, slug: str, file: str, json: bool) -> None:
+    from judge.transfer import saving
+
+    target = Path(Path(file).name)
+    if target.exists():
+        raise InputError(f"{target} exists already")
+    with saving(target) as out:
+        client.download(url("problems", slug, "files", *file.split("/")), out)
+    return print_json({"saved": str(target)}) if json else print(f"Saved {text(target)}")
+
+
+def _print_versions(listing: dict[str, Any], json: bool) -> None:
+    rows = [(v["version"], moment(v["created_ms"]), v["digest"][:12]) for v in listing["versions"]]
+    return print_json(listing) if json else print(table(("Version", "Published", "Content"), rows))
 
 
 def _limits(problem: dict[str, Any]) -> str:

@@ -19,11 +19,13 @@ Id = Annotated[str, typer.Argument(help="The rejudge's number.")]
 
 @app.command()
 def start(
-    problem: Annotated[list[str] | None, typer.Option(metavar="NAME")] = None,
-    contest: Annotated[list[str] | None, typer.Option(metavar="ID")] = None,
-    user: Annotated[list[str] | None, typer.Option(metavar="NAME")] = None,
-    language: Annotated[list[str] | None, typer.Option(metavar="ID")] = None,
-    verdict: Annotated[list[str] | None, typer.Option(metavar="CODE")] = None,
+    problem: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="With --contest, also a label.")
+    ] = None,
+    contest: Annotated[list[str] | None, typer.Option(metavar="ID", help="Sent in this contest.")] = None,
+    user: Annotated[list[str] | None, typer.Option(metavar="NAME", help="Sent by this user.")] = None,
+    language: Annotated[list[str] | None, typer.Option(metavar="ID", help="Such as cpp.")] = None,
+    verdict: Annotated[list[str] | None, typer.Option(metavar="CODE", help="Such as TLE.")] = None,
     id: Annotated[list[int] | None, typer.Option(metavar="N", help="A submission's number.")] = None,
     no_wait: Annotated[bool, typer.Option("--no-wait", help="Return as soon as it is queued.")] = False,
     socket: SocketOption = None,
@@ -31,13 +33,12 @@ def start(
     json: JsonFlag = False,
 ) -> None:
     """Rejudge the submissions that match every option. Repeat an option for several values."""
-    verdicts = [code.upper() for code in verdict or ()]
     chosen = {
         "problems": problem,
         "contests": contest,
         "users": user,
         "languages": language,
-        "verdicts": verdicts,
+        "verdicts": verdict,
         "ids": id,
     }
     client = connect(socket, as_user)

@@ -4,7 +4,8 @@ from typing import Annotated
 import typer
 
 from judge.output import JsonFlag, print_json
-from judge.views.columns import counted, text
+from judge.views.columns import text
+from judged.words import counted
 
 PANEL = "Administration"
 

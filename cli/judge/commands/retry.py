@@ -4,8 +4,8 @@ import typer
 
 from judge.client import AsOption, SocketOption, connect, url
 from judge.output import JsonFlag, print_json
-from judge.views.columns import counted
 from judged.errors import InputError
+from judged.words import counted
 
 PANEL = "Administration"
 

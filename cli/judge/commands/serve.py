@@ -54,12 +54,13 @@ def command(
     from judged.api.server import serve
     from judged.daemon.data import DataFolder
     from judged.daemon.places import default_data, serving_socket
-    from judged.daemon.settings import read_settings
+    from judged.daemon.settings import Settings, read_settings
     from judged.folders import config_folders
 
     folder = DataFolder(data or default_data())
     places = (folder.settings, *(place / folder.settings.name for place in reversed(config_folders())))
-    settings = read_settings(config or next(filter(os.path.exists, places), None))
+    config = config or next(filter(os.path.exists, places), None)
+    settings = read_settings(config) if config else Settings()
     settings = replace(settings, workers=workers or settings.workers)
     run = partial(serve, folder, problems and problems.resolve(), settings, socket or serving_socket())
     if listen is not None:

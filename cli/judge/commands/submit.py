@@ -72,9 +72,11 @@ def command(
 
 
 def _read_input(path: Path) -> str:
+    from judged.source import unmarked
+
     try:
         content = sys.stdin.buffer.read() if str(path) == "-" else path.read_bytes()
-        return content.decode("utf-8-sig").replace("\r\n", "\n")
+        return unmarked(content).decode().replace("\r\n", "\n")
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from None
     except UnicodeDecodeError:

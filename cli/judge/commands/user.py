@@ -8,8 +8,9 @@ from judge import slips
 from judge.client import AsOption, SocketOption, connect, url
 from judge.output import JsonFlag, print_json
 from judge.remote import read_password
-from judge.views.columns import counted, table, text
+from judge.views.columns import table, text
 from judged.errors import InputError
+from judged.words import counted
 
 PANEL = "Administration"
 app = typer.Typer(help="Accounts and their roles.", no_args_is_help=True)

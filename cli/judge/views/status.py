@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 from typing import Any
 
-from judge.views.columns import counted, span, table, text
+from judge.views.columns import span, table, text
 from judge.views.style import styled
+from judged.words import counted
 
 _REASON_CHARACTERS = 160
 

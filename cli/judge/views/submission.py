@@ -87,6 +87,8 @@ def _print_result(submission: Document) -> None:
             return
         judgement = msgspec.structs.replace(judgement, cases=(), failed_case=None)
     print_judgement(judgement)
+    if submission["rounded"]:
+        print(styled("The time and memory are rounded up.", "dim"))
 
 
 def _figures(case: Document) -> Document:

@@ -8,10 +8,11 @@ from msgspec import Meta, Struct
 from msgspec.structs import replace
 
 from judged.daemon.core import Daemon
-from judged.daemon.log import log
+from judged.daemon.log import log, log_sparingly
 from judged.daemon.problems import showing
 from judged.daemon.refusal import conflict, forbidden, too_large
 from judged.daemon.submissions import views
+from judged.daemon.submissions.filters import OUTPUT
 from judged.daemon.submissions.views import Status
 from judged.errors import InputError
 from judged.judging.options import Options
@@ -57,7 +58,7 @@ async def submit(daemon: Daemon, account: Account, request: Request, key: str | 
         if repeated := _earlier(daemon.db.reader, account, key, hashed):
             return Receipt(repeated.id, views.status_of(daemon, repeated))
         daemon.meter.add("refused")
-        log("refused", user=account.name, problem=request.problem_id, reason=error)
+        log_sparingly("refused", account.id, user=account.name, problem=request.problem_id, reason=error)
         raise
 
 
@@ -91,9 +92,12 @@ async def _submit(
         key=key,
         request=hashed,
     )
+    return await _store(daemon, account, entry, work)
 
+
+async def _store(daemon: Daemon, account: Account, entry: Entry, work: Work) -> Receipt:
     def write(db: Connection) -> Submission | int:
-        if repeated := _earlier(db, account, key, hashed):
+        if repeated := _earlier(db, account, entry.key, entry.request):
             return repeated
         daemon.limits.check_queue(entry.lane)
         daemon.limits.count_submission(account, entry.owner)
@@ -101,20 +105,14 @@ async def _submit(
 
     written = daemon.db.write(write)
     daemon.dispatcher.wake()
-    id = await written
-    if isinstance(id, Submission):
-        return Receipt(id.id, views.status_of(daemon, id))
+    stored = await written
+    if isinstance(stored, Submission):
+        return Receipt(stored.id, views.status_of(daemon, stored))
     daemon.meter.add("accepted")
-    log(
-        "accepted",
-        submission=id,
-        user=account.name,
-        problem=entry.problem,
-        language=language,
-        lane=entry.lane,
-    )
-    daemon.changed([id])
-    return Receipt(id, "Queued")
+    facts = {"user": account.name, "problem": entry.problem, "language": entry.language, "lane": entry.lane}
+    log("accepted", submission=stored, **facts)
+    daemon.changed([stored])
+    return Receipt(stored, "Queued")
 
 
 async def _checked(
@@ -137,7 +135,7 @@ async def _checked(
     if request.mode == "run":
         select_tests(problem, Options(samples_only=True, input=given))
     if problem.output_only:
-        return "output", Work(source)
+        return OUTPUT, Work(source)
     size, limit = sum(map(len, files.values())), problem.limits.source_kib
     if size > limit << 10 and not request.jury:
         raise too_large(f"the source has {size:,} bytes, which is over the limit of {limit} KiB")

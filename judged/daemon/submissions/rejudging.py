@@ -13,13 +13,13 @@ from judged.daemon.contests import access
 from judged.daemon.contests import rejudges as standings
 from judged.daemon.core import Daemon
 from judged.daemon.refusal import conflict, not_found
+from judged.daemon.submissions import filters
 from judged.errors import InputError
-from judged.languages import detect
-from judged.source import Source
 from judged.store import queue, rejudges, submissions, versions
 from judged.store.accounts import Account
 from judged.store.database import Connection, StorageError
 from judged.store.rejudges import Change, Portion, Rejudge, Selection
+from judged.store.submissions import Submission
 
 Action = Literal["apply", "cancel", "rollback"]
 
@@ -63,6 +63,9 @@ def _spelled_out(db: Connection, actor: Account, selection: Selection) -> Select
     """With names as they are stored. One that is wrong is refused, or its submissions would be left out."""
     for name in selection.users:
         users.named(db, name)
+    for id in selection.ids:
+        if _submission(db, id).mode == "run":
+            raise InputError(f"submission {id} is a trial run, and those are never rejudged")
     named = [access.find(db, actor, id) for id in selection.contests]
     problems = []
     for name in selection.problems:  # in a contest, a label will do
@@ -70,9 +73,13 @@ def _spelled_out(db: Connection, actor: Account, selection: Selection) -> Select
         if not slugs and not versions.history(db, name):
             raise not_found(f"problem {name}")
         problems += slugs or [name]
-    languages = [name if name == "output" else detect(Source({}, name)).id for name in selection.languages]
-    contests = [contest.id for contest in named]
-    return replace(selection, problems=tuple(problems), contests=tuple(contests), languages=tuple(languages))
+    return replace(
+        selection,
+        problems=tuple(problems),
+        contests=tuple(contest.id for contest in named),
+        languages=tuple(map(filters.language, selection.languages)),
+        verdicts=tuple(map(filters.verdict, selection.verdicts)),
+    )
 
 
 async def _enqueue(daemon: Daemon, portions: list[Portion]) -> None:
@@ -123,9 +130,7 @@ async def retry(daemon: Daemon, actor: Account, id: int | None) -> list[int]:
     def write(db: Connection) -> list[int]:
         if id is None:
             dead = queue.dead_letters(db, limit=-1)
-        elif (submission := submissions.get(db, id)) is None:
-            raise not_found(f"submission {id}")
-        elif submission.state != "dead":
+        elif (submission := _submission(db, id)).state != "dead":
             raise conflict(
                 f"submission {id} is not a dead letter; `judge rejudge start --id {id}` judges it again"
             )
@@ -140,6 +145,13 @@ async def retry(daemon: Daemon, actor: Account, id: int | None) -> list[int]:
     daemon.changed(ids)
     daemon.dispatcher.wake()
     return ids
+
+
+def _submission(db: Connection, id: int) -> Submission:
+    submission = submissions.get(db, id)
+    if submission is None:
+        raise not_found(f"submission {id}")
+    return submission
 
 
 def _get(db: Connection, id: int) -> Rejudge:

@@ -1,6 +1,7 @@
 """What a viewer is told of a submission. Every answer, event and page goes through here."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Literal
 
 from msgspec import Struct
@@ -8,8 +9,8 @@ from msgspec.structs import replace
 
 from judged.daemon.core import Daemon
 from judged.daemon.refusal import not_found
-from judged.daemon.settings import Feedback
 from judged.judging.results import Case, Detail, GroupResult, Judgement, Verdict
+from judged.packages.model import Feedback
 from judged.store import accounts, submissions, versions
 from judged.store.accounts import Account
 from judged.store.submissions import Filter, Mode, Submission
@@ -19,7 +20,6 @@ Sight = Feedback | Literal["jury"]
 
 TIME_STEP_MS = 100
 MEMORY_STEP_KB = 16 << 10
-PAGE = 50
 _INTERNAL_ERROR = (
     "The judge failed on this submission. It carries no penalty, and an admin can have it judged again."
 )
@@ -62,6 +62,7 @@ class SubmissionView(Struct, frozen=True, kw_only=True):
     failed_case: str | None = None
     runtime_ms: int | None = None
     memory_kb: int | None = None
+    rounded: bool = False  # up, those two
     toolchain: str | None = None
     message: str = ""
     cases: tuple[CaseView, ...] = ()
@@ -123,11 +124,13 @@ def view(daemon: Daemon, viewer: Account, submission: Submission, with_cases: bo
     return replace(told, cases=case_views(cases, level)) if shown else told
 
 
-def history(
-    daemon: Daemon, viewer: Account, matching: Filter, before: int | None, limit: int = PAGE
+async def history(
+    daemon: Daemon, viewer: Account, matching: Filter, before: int | None, limit: int
 ) -> History:
     """Without the cases, which would make a page large."""
-    found = submissions.page(daemon.db.reader, matching, before, limit + 1)
+    page = partial(submissions.page, matching=matching, before=before, limit=limit + 1)
+    everyones = matching.account is None and matching.team is None  # a search may pass over all of them
+    found = await daemon.db.read(page) if everyones else page(daemon.db.reader)
     visible = [submission for submission in found[:limit] if daemon.policy.may_see(viewer, submission)]
     views = [view(daemon, viewer, submission, with_cases=False) for submission in visible]
     return History(views, str(found[limit - 1].id) if len(found) > limit else None)
@@ -151,16 +154,17 @@ def _disclose(facts: SubmissionView, judgement: Judgement, level: Sight) -> Subm
         return replace(told, message=judgement.message if verdict == "CE" else "")
     told = replace(told, cases_passed=judgement.cases_passed, cases_total=judgement.cases_total)
     if level != "progress" or all(case.sample for case in judgement.cases):
-        message, failed_case = judgement.message, judgement.failed_case
-        runtime_ms, memory_kb = judgement.runtime_ms, judgement.memory_kb
-    else:
-        numbered = enumerate(judgement.cases, 1)
-        failed = next((_case_view(c, n, level) for n, c in numbered if c.name == judgement.failed_case), None)
-        message, failed_case = (failed.message, failed.name) if failed else ("", None)
-        # Exact figures would be a channel through which a program could spell out a secret test.
-        runtime_ms = _round_up(judgement.runtime_ms, TIME_STEP_MS)
-        memory_kb = _round_up(judgement.memory_kb, MEMORY_STEP_KB)
-    return replace(told, message=message, failed_case=failed_case, runtime_ms=runtime_ms, memory_kb=memory_kb)
+        told = replace(told, message=judgement.message, failed_case=judgement.failed_case)
+        return replace(told, runtime_ms=judgement.runtime_ms, memory_kb=judgement.memory_kb)
+    numbered = enumerate(judgement.cases, 1)
+    if failed := next(
+        (_case_view(c, n, level) for n, c in numbered if c.name == judgement.failed_case), None
+    ):
+        told = replace(told, message=failed.message, failed_case=failed.name)
+    # Exact figures would be a channel through which a program could spell out a secret test.
+    runtime_ms = _round_up(judgement.runtime_ms, TIME_STEP_MS)
+    memory_kb = _round_up(judgement.memory_kb, MEMORY_STEP_KB)
+    return replace(told, runtime_ms=runtime_ms, memory_kb=memory_kb, rounded=True)
 
 
 def case_views(cases: Sequence[Case], level: Sight, start: int = 0) -> tuple[CaseView, ...]:
