@@ -112,15 +112,22 @@ def test_programs_build_and_run_with_their_support_files(builder, id):
         assert builder.sandbox.run(strict, stdin=b"hi\n").stdout == b"hi\n"
 
 
+def test_go_builds_with_a_package_that_its_support_files_may_lack(builder):
+    builder.prepare(installed("go"))
+    text = 'package main\nimport ("fmt"; "encoding/hex")\nfunc main() { fmt.Print(hex.EncodedLen(2)) }'
+    assert output(builder, build(builder, {"a.go": text})) == "4"
+
+
 def test_go_keeps_its_internal_packages_to_itself(builder):
     builder.prepare(installed("go"))
     with pytest.raises(CompileError, match="internal/cpu"):
         build(builder, {"a.go": 'package main\nimport _ "internal/cpu"\nfunc main() {}'})
 
 
-def test_go_embeds_no_file_with_or_without_its_support_files(builder, fresh):
-    builder.prepare(installed("go"))
+def test_go_embeds_no_file_with_or_without_its_support_files(builder):
+    go = installed("go")
+    builder.prepare(go)
     text = 'package main\nimport _ "embed"\n//go:embed a.go\nvar own string\nfunc main() { print(own) }\n'
-    for each in (builder, fresh):
+    for language in (go, structs.replace(go, support=None)):
         with pytest.raises(CompileError, match="go:embed"):
-            build(each, source_of({"a.go": text}))
+            builder.build(source_of({"a.go": text}), language)
