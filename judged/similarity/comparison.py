@@ -1,15 +1,18 @@
 """Compares entries, problem by problem, and ranks the pairs and clusters."""
 
+import os
+import signal
 from collections import defaultdict
 from collections.abc import Iterable
+from itertools import starmap
 
 import numpy as np
 
-from judged.similarity.fingerprints import distinct, grams, winnow
+from judged.similarity.fingerprints import Fingerprint, fingerprint, grams
 from judged.similarity.groups import clusters
 from judged.similarity.model import DEFAULT_MIN_SCORE, Entry, Findings, Pair
 from judged.similarity.passages import Evidence, evidence
-from judged.similarity.scoring import Pool, Program
+from judged.similarity.scoring import Pool
 from judged.similarity.syntax import OTHER, Syntax, syntax_of
 from judged.similarity.tokens import Ints
 
@@ -17,6 +20,7 @@ from judged.similarity.tokens import Ints
 # and a large one in linear time.
 _PAIR_BUDGET = 250_000
 _FEWEST_PARTNERS = 16
+_PROGRAMS_PER_PROCESS = 100  # fewer would not pay for starting it
 
 
 class Comparison:
@@ -24,16 +28,15 @@ class Comparison:
 
     def __init__(self, entries: Iterable[Entry], base: dict[str, bytes] | None = None) -> None:
         self._entries = {entry.name: entry for entry in entries}
-        programs: dict[tuple[str, Syntax], list[Program]] = defaultdict(list)
-        for entry in self._entries.values():
-            for syntax, files in _by_syntax(entry).items():
-                hashes = grams(files, syntax).hashes
-                program = Program(entry, distinct(hashes), distinct(winnow(hashes)))
-                programs[entry.problem, syntax].append(program)
+        owners = [(entry, *one) for entry in self._entries.values() for one in _by_syntax(entry).items()]
+        prints = _fingerprints([(files, syntax) for _, syntax, files in owners])
+        programs: dict[tuple[str, Syntax], list[tuple[Entry, Fingerprint]]] = defaultdict(list)
+        for (entry, syntax, _), its in zip(owners, prints, strict=True):
+            programs[entry.problem, syntax].append((entry, its))
         self._pools = {key: Pool(members) for key, members in programs.items()}
 
         for syntax in {syntax for _, syntax in self._pools}:
-            pools = [pool for (_, its), pool in self._pools.items() if its is syntax]
+            pools = [pool for (_, its), pool in self._pools.items() if its == syntax]
             hashes, problems = np.unique(np.concatenate([pool.hashes for pool in pools]), return_counts=True)
             starter = _starter_hashes(base or {}, syntax)
             for pool in pools:
@@ -58,6 +61,18 @@ class Comparison:
             if syntax in b
         ]
         return max(shown, key=lambda found: sum(passage.weight for passage in found.passages))
+
+
+def _fingerprints(programs: list[tuple[dict[str, bytes], Syntax]]) -> list[Fingerprint]:
+    """Most of a comparison's time, so it is spread over the cores."""
+    processes = min(len(os.sched_getaffinity(0)), len(programs) // _PROGRAMS_PER_PROCESS)
+    if processes < 2:
+        return list(starmap(fingerprint, programs))
+    from multiprocessing import get_context
+
+    # Ctrl-C is the parent's to act on.
+    with get_context("fork").Pool(processes, signal.signal, (signal.SIGINT, signal.SIG_IGN)) as pool:
+        return pool.starmap(fingerprint, programs, chunksize=25)
 
 
 def _by_syntax(entry: Entry) -> dict[Syntax, dict[str, bytes]]:

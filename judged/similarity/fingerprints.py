@@ -10,7 +10,8 @@ from judged.similarity.tokens import Ints, decode, lexer, role_table
 from judged.similarity.unused import UNUSED, used_parts
 
 K = 8
-WINDOW = 4  # so any shared run of K + WINDOW - 1 tokens shares a fingerprint
+WINDOW = 4  # so any shared run of K + WINDOW - 1 tokens shares a winnowed hash
+FULL_LENGTH = 100  # grams, or about 15 lines: a shorter function is more likely a stock helper
 
 _MULTIPLIER = np.int64(0x5851F42D4C957F2D)
 # Optional braces, redundant brackets, modifiers and types are the cheapest things to change in a copy.
@@ -22,8 +23,18 @@ _ANONYMOUS = role_table(b"nl")
 class Grams:
     hashes: Ints
     starts: Ints  # for each hash, where its K tokens start in `tokens`
+    lengths: Ints  # for each hash, how many its function has
     tokens: Ints  # the tokens that were hashed, as positions among all of the program's tokens
     unused: NDArray[np.bool_]  # for each of the program's tokens
+
+
+@dataclass(frozen=True, slots=True)
+class Fingerprint:
+    """All that is kept of a program."""
+
+    hashes: Ints  # distinct
+    lengths: NDArray[np.uint8]  # of the longest function that holds each, up to FULL_LENGTH
+    winnowed: NDArray[np.bool_]
 
 
 def grams(files: dict[str, bytes], syntax: Syntax, keep_all: bool = False) -> Grams:
@@ -36,12 +47,22 @@ def grams(files: dict[str, bytes], syntax: Syntax, keep_all: bool = False) -> Gr
 
     tokens = np.flatnonzero(~(unused | _IGNORED[roles]))
     if len(tokens) < K:
-        return Grams(tokens[:0], tokens[:0], tokens, unused)
+        return Grams(tokens[:0], tokens[:0], tokens[:0], tokens, unused)
     hashes = _hash(np.concatenate(file_codes)[tokens], roles[tokens])
     # No gram spans two functions, so their order does not matter.
     stretch = np.cumsum(np.diff(parts[tokens], prepend=0) != 0)
     starts = np.flatnonzero(stretch[: len(hashes)] == stretch[K - 1 :])
-    return Grams(hashes[starts], starts, tokens, unused)
+    functions = parts[tokens[starts]]
+    return Grams(hashes[starts], starts, np.bincount(functions)[functions], tokens, unused)
+
+
+def fingerprint(files: dict[str, bytes], syntax: Syntax) -> Fingerprint:
+    found = grams(files, syntax)
+    hashes, places = np.unique(found.hashes, return_inverse=True)
+    lengths, winnowed = np.zeros(len(hashes), np.uint8), np.zeros(len(hashes), np.bool_)
+    np.maximum.at(lengths, places, np.minimum(found.lengths, FULL_LENGTH).astype(np.uint8))
+    winnowed[winnow(places)] = True  # places are in the order of their hashes
+    return Fingerprint(hashes, lengths, winnowed)
 
 
 def _hash(codes: Ints, roles: NDArray[np.uint8]) -> Ints:

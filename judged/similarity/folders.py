@@ -7,6 +7,7 @@ from pathlib import Path
 from judged.errors import InputError
 from judged.similarity.model import Entry, Skipped
 from judged.similarity.syntax import syntax_of
+from judged.source import unmarked
 
 _LARGEST = 1 << 20  # bytes of source in one entry
 _CLUTTER = {"__MACOSX", "__pycache__", "node_modules"}
@@ -87,11 +88,11 @@ def _read(path: Path) -> dict[str, bytes]:
     except OSError as error:
         raise _UnreadableError(error.strerror) from None
     # A stray NUL in a comment still compiles, so it must not be a way to opt out.
-    text = {name: content for name, content in files.items() if content.count(0) * 4 <= len(content)}
+    text = {
+        name: content for name, content in files.items() if unmarked(content).count(0) * 4 <= len(content)
+    }
     if not text:
-        raise _UnreadableError(
-            "binary or UTF-16; save it as UTF-8" if files else "no source in a known language"
-        )
+        raise _UnreadableError("not text" if files else "no source in a known language")
     return text
 
 

@@ -8,6 +8,7 @@ from judged.errors import InputError
 from judged.similarity.comparison import Comparison
 from judged.similarity.groups import shortlist
 from judged.similarity.model import Findings
+from judged.words import counted
 
 _SIGNATURE = b'<meta name="generator" content="judge similar">'
 
@@ -21,6 +22,7 @@ def write_report(folder: Path, comparison: Comparison, findings: Findings, top: 
         trim_blocks=True,
         lstrip_blocks=True,
     )
+    environment.filters["counted"] = counted
     page = environment.get_template("report.html").render(
         findings=findings, pairs=shortlist(findings.pairs, top), evidence=comparison.evidence
     )

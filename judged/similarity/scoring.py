@@ -1,13 +1,12 @@
 """Weighs each gram by how unusual it is, and scores pairs by the weight that they share."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from itertools import groupby
 
 import numpy as np
 from numpy.typing import NDArray
 
-from judged.similarity.fingerprints import distinct
+from judged.similarity.fingerprints import FULL_LENGTH, Fingerprint, distinct
 from judged.similarity.index import candidates
 from judged.similarity.model import Entry
 from judged.similarity.tokens import Ints
@@ -24,41 +23,38 @@ _FULL_EVIDENCE = 50
 _LEAST_EVIDENCE = 0.3
 
 
-@dataclass(frozen=True, slots=True)
-class Program:
-    entry: Entry
-    hashes: Ints  # distinct
-    winnowed: Ints  # distinct
-
-
 class Pool:
     """The programs for one problem in one language. Idioms are common or rare within a language."""
 
-    def __init__(self, programs: list[Program]) -> None:
-        self.programs = sorted(programs, key=lambda program: (program.entry.author, program.entry.name))
-        by_author = [list(own) for _, own in groupby(self.programs, lambda program: program.entry.author)]
-        self._authors = np.repeat(np.arange(len(by_author)), [len(own) for own in by_author])
-        written = [distinct(np.concatenate([program.hashes for program in own])) for own in by_author]
+    def __init__(self, programs: list[tuple[Entry, Fingerprint]]) -> None:
+        programs = sorted(programs, key=lambda program: (program[0].author, program[0].name))
+        self._entries, self._prints = zip(*programs, strict=True)
+        by_author = [[own for _, own in group] for _, group in groupby(programs, lambda one: one[0].author)]
+        self._authors = np.repeat(np.arange(len(by_author)), [len(prints) for prints in by_author])
+        written = [distinct(np.concatenate([own.hashes for own in prints])) for prints in by_author]
         self.hashes, authors = np.unique(np.concatenate(written), return_counts=True)
+        self._grams = [np.searchsorted(self.hashes, own.hashes) for own in self._prints]
         crowd = len(by_author) + _UNSEEN_AUTHORS
         self._rarity: Floats = np.log(crowd / np.maximum(authors, 2)) / np.log(crowd / 2)
-        self._relevance: Floats = np.ones(len(self.hashes))
+        # The longest, so that nobody can make another's code count for less by cutting a copy of it up.
+        lengths = np.zeros(len(self.hashes), np.uint8)
+        for grams, own in zip(self._grams, self._prints, strict=True):
+            lengths[grams] = np.maximum(lengths[grams], own.lengths)
+        self._weights: Floats = self._rarity * lengths / FULL_LENGTH
 
     def discount(self, problems: Ints, base: Ints) -> None:
         """Code that also solves other problems is a template. `problems` counts them for each hash."""
-        self._relevance = np.where(np.isin(self.hashes, base), 0, 1 / problems)
+        self._weights *= np.where(np.isin(self.hashes, base), 0, 1 / problems)
 
     def weights(self, hashes: Ints) -> Floats:
-        at = np.searchsorted(self.hashes, hashes)
-        return self._rarity[at] * self._relevance[at]
+        return self._weights[np.searchsorted(self.hashes, hashes)]
 
     def scores(self, partners: int, min_score: float) -> Iterator[tuple[Entry, Entry, float]]:
-        weights = self._rarity * self._relevance
+        weights, grams = self._weights, self._grams
         # Both sums of a pair come from one look-up: weight in the real part, evidence in the imaginary.
         worth = weights + 1j * np.maximum(self._rarity, _LEAST_EVIDENCE) * (weights > 0)
-        grams = [np.searchsorted(self.hashes, program.hashes) for program in self.programs]
         sizes = np.array([weights[own].sum() for own in grams])
-        winnowed = (np.searchsorted(self.hashes, program.winnowed) for program in self.programs)
+        winnowed = (own[its.winnowed] for own, its in zip(grams, self._prints, strict=True))
         fingerprints = [own[weights[own] > 0] for own in winnowed]
 
         held = np.zeros_like(worth)
@@ -70,7 +66,7 @@ class Pool:
             scores = _score(shared.real, shared.imag, sizes[program], sizes[others]).round(4)
             listed = scores >= min_score
             for other, score in zip(others[listed].tolist(), scores[listed].tolist(), strict=True):
-                yield self.programs[program].entry, self.programs[other].entry, score
+                yield self._entries[program], self._entries[other], score
 
 
 def _score(shared: Floats, evidence: Floats, size: float, other_sizes: Floats) -> Floats:

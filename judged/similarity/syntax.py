@@ -44,7 +44,7 @@ _VALUE = (
 )
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
 class Syntax:
     name: str
     extensions: str

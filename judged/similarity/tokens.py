@@ -15,6 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from judged.similarity.syntax import Syntax
+from judged.source import unmarked
 
 Ints = NDArray[np.int64]
 
@@ -24,7 +25,8 @@ _CACHED_WORDS = 100_000
 
 
 def decode(content: bytes) -> str:
-    return io.TextIOWrapper(io.BytesIO(content), "utf-8-sig", "replace").read()
+    """As the compiler is given it, with every kind of line end as `\\n`."""
+    return io.TextIOWrapper(io.BytesIO(unmarked(content)), "utf-8", "replace").read()
 
 
 class Lexer(dict[str, int]):

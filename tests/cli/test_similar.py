@@ -44,19 +44,14 @@ def test_files_named_directly_are_compared_and_a_repeated_path_is_read_once(simi
 def test_the_table_shows_pairs_and_clusters_and_names_stay_text(similar, tmp_path):
     write(tmp_path / "sum", {"[red]\x1b[2J\n.cpp": solution(1), os.fsdecode(b"\xff.cpp"): solution(1)})
     shown = similar("sum", "--top", "2")
-    assert "4 authors: [red]\\x1b[2J\\n.cpp, \\xff.cpp, ann.cpp, bob" in shown
+    assert "4 authors: [red]\\x1b[2J .cpp, \\xff.cpp, ann.cpp, bob" in shown
     assert "6 pairs at 0.4 or more, among 5 submissions.\nShowing 2," in shown
 
 
 def test_the_table_shows_who_was_first(capsys):
     show_findings(Comparison([submission("ann", 30), submission("bob", 5)]).findings(), 50, None)
-    assert capsys.readouterr().out.split("\n")[1].split()[2:] == [
-        "bob",
-        "(bob5)",
-        "ann",
-        "(ann30)",
-        "0:25:00",
-    ]
+    row = capsys.readouterr().out.split("\n")[1]
+    assert row.split()[2:] == ["bob", "(#bob5)", "ann", "(#ann30)", "0:25:00"]
 
 
 def test_starter_code_is_ignored(similar):
@@ -65,7 +60,7 @@ def test_starter_code_is_ignored(similar):
 
 def test_what_is_not_source_is_named_and_the_rest_compared(similar, tmp_path):
     folder = write(tmp_path / "sum", {"notes.pdf": "", ".DS_Store": "", "huge.py": "#" * (2 << 20)})
-    (folder / "wide.py").write_text(solution(1, "py"), "utf-16")
+    (folder / "blob.py").write_bytes(bytes(100))
     os.mkfifo(folder / "pipe.c")
     (folder / "di").mkdir()
     (folder / "di/link.cpp").symlink_to(folder / "ann.cpp")
@@ -74,7 +69,7 @@ def test_what_is_not_source_is_named_and_the_rest_compared(similar, tmp_path):
     assert {file["path"]: file["reason"] for file in found["skipped"]} == {
         **dict.fromkeys(["sum/di", "sum/notes.pdf", "sum/pipe.c"], "no source in a known language"),
         "sum/huge.py": "more than 1 MiB of source",
-        "sum/wide.py": "binary or UTF-16; save it as UTF-8",
+        "sum/blob.py": "not text",
     }
 
 

@@ -62,6 +62,21 @@ def test_a_template_that_appears_in_other_problems_is_discounted():
     assert scores([entry for problem in problems for entry in problem]) == {}
 
 
+def test_shared_short_helpers_count_for_less_than_a_shared_long_function():
+    def score(shared):
+        sources = {seed: program("cpp", shared | functions(seed, "cpp", 1, 16)) for seed in (1, 2)}
+        return scores(entries(sources), min_score=0)["1", "2"]
+
+    assert score(functions(0, "cpp", 8, statements=2)) < 0.4 < score(functions(0, "cpp", 1, statements=16))
+
+
+def test_several_processes_find_what_one_does(monkeypatch):
+    collection = entries(crowd(10) | {"copy": solution(100)}) + entries(crowd(3, "py"), "py")
+    alone = Comparison(collection).findings(0)
+    monkeypatch.setattr(comparison, "_PROGRAMS_PER_PROCESS", 1)
+    assert Comparison(collection).findings(0) == alone
+
+
 def test_starter_code_counts_for_nothing_even_where_it_leaves_functions_unused():
     sources = on_template([1, 2], count=10)
     base = {"start.cpp": program("cpp", {}, functions(0, "cpp", 10)).encode()}
@@ -119,6 +134,12 @@ def test_a_declared_language_stands_in_for_the_file_name():
     (bob,) = entries({"bob": solution(1, "py")}, "txt")
     collection = [*entries({"ann": solution(1, "py")}, "py"), replace(bob, language="python3")]
     assert scores(collection) == {("ann", "bob"): 1}
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_an_encoding_that_compiles_hides_no_copy(encoding):
+    copy = Entry("p", "bob", "bob", {"a.cpp": solution(1).replace("\n", "\r\n").encode(encoding)})
+    assert scores([*entries({"ann": solution(1)}), copy]) == {("ann", "bob"): 1}
 
 
 def test_an_unknown_language_is_still_compared():

@@ -33,7 +33,7 @@ def test_names_and_sources_stay_text_and_nothing_is_fetched(tmp_path):
 def test_it_says_who_submitted_first(tmp_path):
     page = report(tmp_path, [submission("ann", 30), submission("bob", 5)])
     assert "<bdi>bob</bdi>, by 0:25:00" in page
-    assert "2026-03-01 12:05:00+00:00" in page
+    assert f"Submission bob5 · {submission('bob', 5).submitted.astimezone():%F %T}" in page
 
 
 def test_a_program_on_one_line_is_not_repeated_for_each_passage(tmp_path):

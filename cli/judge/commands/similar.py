@@ -1,5 +1,4 @@
-"""`judge similar`"""
-
+import os
 from pathlib import Path
 from typing import Annotated
 
@@ -43,6 +42,7 @@ def command(
     json: JsonFlag = False,
 ) -> None:
     """Rank the pairs of submissions that look alike."""
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"  # numpy would start a thread per core, for work that never comes
     import msgspec
     from msgspec.structs import replace
 
@@ -51,9 +51,9 @@ def command(
 
     if not 0 <= min_score <= 1:
         raise InputError(f"--min-score must be from 0 to 1, not {min_score:g}")
-    starter = read_base(base or [])
     if bool(paths) == bool(contest):
         raise InputError("give either folders to compare or --contest")
+    starter = read_base(base or [])
     entries, skipped = read_entries(paths) if paths else ([], [])
     if contest:
         with connect(socket, as_user).open("GET", url("contests", contest, "sources")) as response:

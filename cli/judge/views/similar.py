@@ -2,66 +2,54 @@
 
 from pathlib import Path
 
-from rich.table import Column, Table
-from rich.text import Text
-
-from judge.output import console, plain
+from judge.views.columns import table, text
+from judge.views.style import styled
 from judged.similarity.groups import shortlist
 from judged.similarity.model import Cluster, Findings, Pair
+from judged.words import counted
 
 _NAMES = 12  # of a cluster's authors, or of skipped files
 
 
 def show_findings(findings: Findings, top: int, report: Path | None) -> None:
-    out = console()
-    pairs = findings.pairs
+    pairs, skipped = findings.pairs, findings.skipped
     if pairs:
-        out.print(_pair_table(shortlist(pairs, top)), "")
+        print(_pair_table(shortlist(pairs, top)), end="\n\n")
     if findings.clusters:
-        out.print(_cluster_table(findings.clusters[:top]), "")
-    for file in findings.skipped[:_NAMES]:
-        out.print(_line(f"Skipped {file.path}: {file.reason}"), style="yellow", soft_wrap=True)
-    if len(findings.skipped) > _NAMES:
-        out.print(f"Skipped {len(findings.skipped) - _NAMES:,} more; --json lists them.", style="yellow")
+        print(table(("Best", "Problem", "Cluster"), map(_cluster_row, findings.clusters[:top])), end="\n\n")
+    for file in skipped[:_NAMES]:
+        print(styled(text(f"Skipped {file.path}: {file.reason}"), "yellow"))
+    if len(skipped) > _NAMES:
+        print(styled(f"Skipped {len(skipped) - _NAMES:,} more; --json lists them.", "yellow"))
 
-    found = f"{len(pairs):,} pair{'s' * (len(pairs) > 1)}" if pairs else "No pairs"
-    out.print(f"{found} at {findings.min_score:g} or more, among {findings.compared:,} submissions.")
+    found = counted(len(pairs), "pair") if pairs else "No pairs"
+    print(f"{found} at {findings.min_score:g} or more, among {counted(findings.compared, 'submission')}.")
     if len(pairs) > top:
-        out.print(f"Showing {top:,}, with only a few from each large cluster; --top shows more.")
+        print(f"Showing {top:,}, with only a few from each large cluster; --top shows more.")
     if report:
-        out.print(_line(f"Report: {report}"), soft_wrap=True)
+        print(f"Report: {text(report)}")
     elif pairs:
-        out.print("A score is not proof. Add --html DIR to read the matching passages.", style="dim")
+        print(styled("A score is not proof. Add --html DIR to read the matching passages.", "dim"))
 
 
-def _pair_table(pairs: list[Pair]) -> Table:
+def _pair_table(pairs: list[Pair]) -> str:
     timed = any(pair.a_submitted for pair in pairs)
-    table = _table("Score", "Problem", *(("First", "Second", "Later by") if timed else ("Author", "Author")))
+    headings = ("First", "Second", "Later by") if timed else ("Author", "Author")
+    rows = []
     for pair in pairs:
-        cells = [pair.problem, pair.a_author, pair.b_author]
+        cells = [pair.a_author, pair.b_author]
         if timed:
-            lead = str(pair.lead) if pair.first else "a tie" if pair.lead is not None else "unknown"
-            cells = [pair.problem, f"{pair.a_author} ({pair.a})", f"{pair.b_author} ({pair.b})", lead]
-        table.add_row(_score(pair.score), *map(_line, cells))
-    return table
+            cells = [f"{pair.a_author} (#{pair.a})", f"{pair.b_author} (#{pair.b})", str(pair.lead)]
+        rows.append([_score(pair.score), *map(text, [pair.problem, *cells])])
+    return table(("Score", "Problem", *headings), rows)
 
 
-def _cluster_table(clusters: tuple[Cluster, ...]) -> Table:
-    table = _table("Best", "Problem", "Cluster")
-    for cluster in clusters:
-        size = len(cluster.authors)
-        names = ", ".join(cluster.authors[:_NAMES]) + (", ..." if size > _NAMES else "")
-        table.add_row(_score(cluster.score), _line(cluster.problem), _line(f"{size:,} authors: {names}"))
-    return table
+def _cluster_row(cluster: Cluster) -> list[str]:
+    size = len(cluster.authors)
+    names = ", ".join(cluster.authors[:_NAMES]) + (", ..." if size > _NAMES else "")
+    return [_score(cluster.score), text(cluster.problem), text(f"{size:,} authors: {names}")]
 
 
-def _table(*headers: str) -> Table:
-    return Table(*(Column(header, overflow="fold") for header in headers), box=None, pad_edge=False)
-
-
-def _score(score: float) -> Text:
-    return Text(f"{score:.2f}", style="bold red" if score >= 0.8 else "yellow" if score >= 0.5 else "")
-
-
-def _line(text: str) -> Text:
-    return Text(plain(text).replace("\n", "\\n"))
+def _score(score: float) -> str:
+    figure = f"{score:.2f}"
+    return styled(figure, "bold", "red") if score >= 0.8 else figure
