@@ -12,8 +12,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from judged.errors import InputError
-from judged.packages.reader import MAX_DEPTH, MIB
+from judged.packages.reader import MAX_DEPTH, MIB, Refusal, leaves
 
 MAX_FILES = 100_000
 MAX_UNPACKED = 8192 * MIB
@@ -74,9 +73,9 @@ def _opened(path: Path) -> Iterator[zipfile.ZipFile]:
         with _Guarded(io.FileIO(path)) as stream, zipfile.ZipFile(stream) as archive:
             yield archive
     except _Refused as refusal:
-        raise InputError(f"{path}: the zip is refused: {refusal}") from None
+        raise Refusal(path, "", f"the zip is refused: {refusal}") from None
     except (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, ValueError) as error:
-        raise InputError(f"{path}: not a readable zip ({error}); give a problem's folder or zip") from None
+        raise Refusal(path, "", f"not a readable zip ({error}); give a problem's folder or zip") from None
 
 
 def _entries(archive: zipfile.ZipFile) -> dict[str, zipfile.ZipInfo]:
@@ -87,7 +86,7 @@ def _entries(archive: zipfile.ZipFile) -> dict[str, zipfile.ZipInfo]:
     for entry in archive.infolist():
         given = entry.filename.replace("\\", "/")  # as some Windows tools write them
         name = posixpath.normpath(given)
-        if _leaves(name):
+        if leaves(name):
             raise _Refused(f"the entry {given!r} leaves its folder")
         if given.endswith("/") or name.startswith("__MACOSX/"):
             continue
@@ -121,13 +120,9 @@ def _check_size(size: int, path: Path, work: Path) -> None:
 def _link_target(archive: zipfile.ZipFile, name: str, entry: zipfile.ZipInfo) -> str:
     with archive.open(entry) as stream:
         target = os.fsdecode(stream.read(_MAX_PATH))
-    if _leaves(posixpath.normpath(posixpath.join(posixpath.dirname(name), target))):
+    if leaves(posixpath.normpath(posixpath.join(posixpath.dirname(name), target))):
         raise _Refused(f"the symlink {name!r} leaves its folder")
     return target
-
-
-def _leaves(name: str) -> bool:
-    return f"{name}/".startswith(("/", "../"))
 
 
 def _common_folder(names: list[str]) -> str:

@@ -7,9 +7,9 @@ can set the change time, and a fact is kept only if that time was safely in the 
 import hashlib
 import os
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import suppress
-from functools import lru_cache
+from functools import lru_cache, partial
 
 from judged.folders import cache_folder
 from judged.packages.model import File
@@ -58,17 +58,10 @@ def _remembered(read: Callable[[str], str], path: str, stamp: str, slot: str | N
 
 
 def _hash(path: str) -> str:
-    state = hashlib.sha256()
-    for chunk in _chunks(path):
-        state.update(chunk)
-    return state.hexdigest()
+    with open(path, "rb", buffering=0) as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()
 
 
 def _find_cr(path: str) -> str:
-    return "CR" if any(b"\r" in chunk for chunk in _chunks(path)) else ""
-
-
-def _chunks(path: str) -> Iterator[bytes]:
     with open(path, "rb", buffering=0) as stream:
-        while chunk := stream.read(1 << 16):
-            yield chunk
+        return "CR" if any(b"\r" in chunk for chunk in iter(partial(stream.read, 1 << 16), b"")) else ""

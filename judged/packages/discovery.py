@@ -8,6 +8,7 @@ from judged.errors import InputError
 from judged.packages import plain
 from judged.packages.reader import MAX_DEPTH
 
+_ZIPS = (".zip", ".kpp")
 _MARKS = (*plain.MANIFESTS, "data/secret", "data/sample", "generators/generators.yaml")
 _TEST_FOLDER = re.compile(
     r"(tests?|test[_ -]?(cases?|data)|cases|data|secret|hidden|public|private|samples?|examples?)"
@@ -18,12 +19,20 @@ _TEST_FOLDER = re.compile(
 
 def find(path: Path) -> list[Path]:
     """The package at a path, or else every package below it, in the order of their names."""
-    path = Path(path)
     if path.is_file():
         return [path]
     if not path.is_dir():
         raise InputError(f"{path}: no such folder or zip")
     return _search(path, MAX_DEPTH)
+
+
+def holder_of(path: Path) -> Path | None:
+    """The package that a file or folder is a part of, unless it is a package or holds some."""
+    parents = Path(os.path.abspath(path)).parents
+    holder = next((each for each in parents if _is_marked(each, ("data/secret", "problem.xml"))), None)
+    if holder is None or any(found.suffix.lower() in _ZIPS or _is_marked(found) for found in find(path)):
+        return None
+    return holder if path.is_absolute() else Path(os.path.relpath(holder))
 
 
 def _search(folder: Path, depth: int) -> list[Path]:
@@ -44,8 +53,8 @@ def _search(folder: Path, depth: int) -> list[Path]:
     return [folder] if found or plain.has_pairs(files) else []
 
 
-def _is_marked(folder: Path) -> bool:
-    return any(os.path.exists(folder / mark) for mark in _MARKS)
+def _is_marked(folder: Path, marks: tuple[str, ...] = _MARKS) -> bool:
+    return any(os.path.exists(folder / mark) for mark in marks)
 
 
 def _names(folder: Path) -> tuple[list[str], list[str]]:
@@ -55,7 +64,7 @@ def _names(folder: Path) -> tuple[list[str], list[str]]:
 
 
 def _is_zipped_package(path: Path) -> bool:
-    if path.suffix.lower() not in (".zip", ".kpp") or not path.is_file():
+    if path.suffix.lower() not in _ZIPS or not path.is_file():
         return False
     from judged.packages.archive import names_in
 

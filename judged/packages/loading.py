@@ -6,9 +6,9 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from judged.errors import InputError, JudgeError
+from judged.errors import JudgeError
 from judged.packages.model import Package
-from judged.packages.reader import Reader, repository_of
+from judged.packages.reader import Reader, Refusal, repository_of
 from judged.packages.testfiles import TestFiles
 
 _HOST_FAULTS = (errno.ENOSPC, errno.EDQUOT, errno.EMFILE, errno.ENFILE, errno.ENOMEM, errno.EIO)
@@ -17,7 +17,7 @@ _HOST_FAULTS = (errno.ENOSPC, errno.EDQUOT, errno.EMFILE, errno.ENFILE, errno.EN
 def load(
     path: Path, work: Path, root: Path | None = None, *, unanswered: bool = False, checking: bool = False
 ) -> Package:
-    """Load a folder or a zip, or raise InputError with the cause.
+    """Load a folder or a zip, or raise a Refusal.
 
     `work` takes unzipped and cleaned files, so it must outlive the package. Symlinks may reach as far as
     `root`, by default the repository that holds the package; a zip's stay inside it.
@@ -25,23 +25,22 @@ def load(
     An input with no answer refuses a package, and is left out of a plain folder with a finding.
     `checking` makes it a finding in a package too. `unanswered` keeps such tests, to have answers written.
     """
-    path = Path(path)
     try:
         if path.is_dir():
             reader = Reader(path, str(path), root or repository_of(path))
             return _read(reader, work, Path(os.path.abspath(path)).name, unanswered, checking)
         if not path.is_file():
-            raise InputError(
-                f"{path}: {'not a folder or a zip' if path.exists() else 'no such folder or zip'}"
-            )
+            raise Refusal(path, "", "not a folder or a zip" if path.exists() else "no such folder or zip")
         from judged.packages.archive import unpack
 
         reader = Reader(unpack(path, work), str(path), None)
         return replace(_read(reader, work, path.stem, unanswered, checking), zipped=True)
     except OSError as error:
         where = f" ({error.filename!r})" if error.filename else ""
-        fault = JudgeError if error.errno in _HOST_FAULTS else InputError
-        raise fault(f"{path}: cannot be loaded: {error.strerror}{where}") from None
+        reason = f"cannot be loaded: {error.strerror}{where}"
+        if error.errno in _HOST_FAULTS:
+            raise JudgeError(f"{path}: {reason}") from None
+        raise Refusal(path, "", reason) from None
 
 
 def _read(reader: Reader, work: Path, slug: str, unanswered: bool, checking: bool) -> Package:

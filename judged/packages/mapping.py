@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import cache
 from typing import Any
 
-from msgspec.structs import asdict
+from msgspec.structs import asdict, replace
 
 from judged.packages.model import File, Problem, Value
 
@@ -17,9 +17,9 @@ def map_files(problem: Problem, function: Callable[[File], File]) -> Problem:
         if isinstance(value, File):
             return once(value)
         if isinstance(value, Value):
-            return type(value)(**visit(asdict(value)))
+            return replace(value, **visit(asdict(value)))
         if isinstance(value, dict):
-            return {key: visit(item) for key, item in value.items()}
+            return value | {key: visit(each) for key, each in value.items() if each and type(each) is not str}
         return tuple(map(visit, value)) if isinstance(value, tuple) else value
 
     mapped: Problem = visit(problem)

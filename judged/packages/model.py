@@ -61,6 +61,13 @@ class Group(Value, frozen=True, kw_only=True, tag="group"):
             else:
                 yield from child.tests()
 
+    def groups(self) -> Iterator["Group"]:
+        """This one, then those below it."""
+        yield self
+        for child in self.children:
+            if isinstance(child, Group):
+                yield from child.groups()
+
 
 class Limits(Value, frozen=True, kw_only=True):
     time_ms: int | None = None  # None: to be inferred from the jury's solutions

@@ -28,6 +28,7 @@ _ANSWERS = (
 _COUNTERPARTS = {"in": "out", "input": "output", "inputs": "outputs", "inp": "out"}
 _WORDS = frozenset(_INPUTS + _ANSWERS)
 _SUFFIXES_ONLY = ("a", "sol", "ok", "res", "exp")  # too common as parts of other names
+_JOINERS = "._- "
 _WORD = re.compile(r"expected[_ -]?outputs?|[a-z]+", re.IGNORECASE)
 _DATA_FILE = re.compile(r"[^.]*|.*\.(txt|dat|\d[^.]*)", re.IGNORECASE)
 _SAMPLE = re.compile(r"(?<![a-z])(sample|example|dummy)s?(?![a-z])", re.IGNORECASE)
@@ -143,9 +144,8 @@ def _split_mark(stem: str) -> tuple[str, str]:
         word = _word(match[0])
         before, after = stem[: match.start()], stem[match.end() :]
         if word in _WORDS and (word not in _SUFFIXES_ONLY or before.endswith(".")):
-            return word, (before.rstrip("._- ") + after if after[:1] in "._- " else before + after).strip(
-                "._- "
-            )
+            rest = before.rstrip(_JOINERS) + after if after[:1] in _JOINERS else before + after
+            return word, rest.strip(_JOINERS)
     return "", stem
 
 

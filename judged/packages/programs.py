@@ -18,25 +18,14 @@ _EXTENSIONS = re.compile(
 )
 HEADERS = (".h", ".hh", ".hpp")
 C_FAMILY = (".c", ".C", ".cc", ".cpp", ".cxx", ".c++")
-_SCRIPTS = ("build", "run")
-_PYTHON_2 = re.compile(rb"#![^\n]*(python2|pypy2)\b")
+SCRIPTS = ("build", "run")
 _CONSTANT = re.compile(rb"\{\{([\w.]+)\}\}")
-_LANGUAGES = {
-    "python3": ("python3", "pypy3"),
-    "python": ("python3", "pypy3"),
-    "py3": ("python3", "pypy3"),
-    "c++": ("cpp",),
-    "kt": ("kotlin",),
-    "js": ("javascript",),
-    "rs": ("rust",),
-    "hs": ("haskell",),
-    "rb": ("ruby",),
-}
 
 
 def language_ids(code: str) -> tuple[str, ...]:
-    """The judge's languages for one of the format's. The rest are spelled alike, or are an admin's to add."""
-    return _LANGUAGES.get(code.lower(), (code.lower(),))
+    """To the format, CPython and PyPy are one language. Any other code is a profile's id or alias."""
+    code = code.lower().replace("c++", "cpp")
+    return ("python3", "pypy3") if code in ("python3", "python", "py3") else (code,)
 
 
 def is_code(name: str) -> bool:
@@ -51,11 +40,10 @@ def read_source(path: Path, language: str | None = None) -> Source:
             reader = Reader(real, str(path), repository_of(real))
             files = {name: reader.read(name) for name in reader.walk("")}
         elif real.is_file():
-            files = {Path(path).name: Reader(real.parent, str(real.parent), None).read(real.name)}
+            files = {path.name: Reader(real.parent, str(real.parent), None).read(real.name)}
         else:
-            raise InputError(
-                f"{path}: {'not a regular file' if os.path.exists(path) else 'no such file or folder'}"
-            )
+            fault = "not a regular file" if os.path.exists(path) else "no such file or folder"
+            raise InputError(f"{path}: {fault}")
     except OSError as error:
         raise InputError(f"{path}: cannot be read: {error.strerror}") from None
     if not any(data.strip() for data in files.values()):
@@ -84,13 +72,10 @@ class Programs:
             return {posixpath.basename(path): self.read(path)}
         return {name: self.read(f"{path}/{name}") for name in self.reader.walk(path)}
 
-    def source(self, path: str, name: str) -> Source:
-        return _source(self.files(path), name)
-
     def is_program(self, path: str) -> bool:
         if not self.reader.is_folder(path):
             return is_code(path)
-        return any(is_code(name) or name in _SCRIPTS for name in self.reader.walk(path))
+        return any(is_code(name) or name in SCRIPTS for name in self.reader.walk(path))
 
     def helper(self, path: str) -> Source:
         """A validator or grader. One that is a lone C or C++ file is built with the headers beside it."""
@@ -99,15 +84,15 @@ class Programs:
             folder = posixpath.dirname(path)
             headers = [name for name in self.reader.names(folder)[0] if name.endswith(HEADERS)]
             files |= {name: self.read(join(folder, name)) for name in headers}
-        for name in files.keys() & _SCRIPTS:
+        for name in files.keys() & SCRIPTS:
             if files[name].startswith(b"#!"):  # a shell takes a CR for part of a word
                 files[name] = files[name].replace(b"\r\n", b"\n")
-        return _source(files, path)
+        return Source(files, name=path)
 
     def helpers_in(self, folder: str) -> Iterator[str]:
         """The paths of the programs in a folder of programs."""
         files, folders = self.reader.names(folder)
-        if any(name in _SCRIPTS for name in files):
+        if any(name in SCRIPTS for name in files):
             yield folder
         else:
             paths = (f"{folder}/{name}" for name in sorted(files + folders))
@@ -116,16 +101,7 @@ class Programs:
     def optional(self, path: str, name: str | None = None) -> Source | None:
         """A program that judging can do without, so a broken link in it is a finding."""
         try:
-            return self.source(path, name) if name else self.helper(path)
+            return Source(self.files(path), name=name) if name else self.helper(path)
         except BrokenLink as error:
-            self.reader.error("broken-link", path, str(error).removeprefix(self.reader.label + "/"))
+            self.reader.error("broken-link", path, f"{error.path} is {error.reason}")
             return None
-
-
-def _source(files: dict[str, bytes], name: str) -> Source:
-    old = any(
-        file.endswith(".py2") or (file.endswith(".py") and _PYTHON_2.match(data))
-        for file, data in files.items()
-    )
-    scripted = any(script in files for script in _SCRIPTS)
-    return Source(files, "python2" if old and not scripted else None, name=name)

@@ -15,32 +15,46 @@ MAX_ENTRIES = 200_000
 MAX_DEPTH = 32
 MAX_HELD = 256 * MIB  # programs and settings, which stay in memory
 _MAX_LINKS = 40  # in a row, as in the kernel
-_REPOSITORY_MARKS = (".git", ".hg", ".svn", "contest.yaml", "problems.yaml")
+_CHECKOUT_MARKS = (".git", ".hg", ".svn")
+_CONTEST_MARKS = ("contest.yaml", "problems.yaml")
 
 
-class BrokenLink(InputError):
+class Refusal(InputError):
+    """Why a package cannot be loaded, and the file in it that is to blame; "" is the package as a whole."""
+
+    def __init__(self, package: object, path: str, reason: str) -> None:
+        super().__init__(f"{package}/{path}".rstrip("/") + f": {reason}")
+        self.path = path
+        self.reason = reason
+
+
+class BrokenLink(Refusal):
     pass
 
 
 def repository_of(path: Path) -> Path | None:
     """The repository or problems folder that holds a package, which is how far its symlinks may reach."""
     # These hold far more than problems, even when they are under version control.
-    too_wide = {Path("/"), Path.home().resolve(), Path(tempfile.gettempdir()).resolve()}
-    real = Path(os.path.realpath(path))
+    too_wide = {"/", os.path.realpath(Path.home()), os.path.realpath(tempfile.gettempdir())}
+    real = folder = os.path.realpath(path)
     found = None
-    for folder in (real, *real.parents):
-        if folder in too_wide:
-            break
-        marks = [mark for mark in _REPOSITORY_MARKS if os.path.lexists(folder / mark)]
-        if marks or (folder == real.parent and folder.name == "problems"):
-            found = folder
-        if marks and marks[0].startswith("."):
-            break
+    while folder not in too_wide:
+        if any(os.path.lexists(f"{folder}/{mark}") for mark in _CHECKOUT_MARKS):
+            return Path(folder)
+        named = folder == os.path.dirname(real) and folder.endswith("/problems")
+        if named or any(os.path.lexists(f"{folder}/{mark}") for mark in _CONTEST_MARKS):
+            found = Path(folder)
+        folder = os.path.dirname(folder)
     return found
 
 
 def join(folder: str, name: str) -> str:
     return f"{folder}/{name}" if folder else name
+
+
+def leaves(normal_path: str) -> bool:
+    """Whether a path that has been through `normpath` ends outside the folder that it starts from."""
+    return f"{normal_path}/".startswith(("/", "../"))
 
 
 class Reader:
@@ -57,8 +71,8 @@ class Reader:
         self._entries = 0
         self._held = 0
 
-    def refusal(self, path: str, message: str) -> InputError:
-        return InputError(f"{join(self.label, path).rstrip('/')}: {message}")
+    def refusal(self, path: str, message: str) -> Refusal:
+        return Refusal(self.label, path, message)
 
     def error(self, code: str, path: str, message: str) -> None:
         self.findings[Finding(level="error", code=code, path=path, message=message)] = None
@@ -177,7 +191,7 @@ class Reader:
                     self._reached.add(real)
                     return real
         except (FileNotFoundError, NotADirectoryError):
-            raise BrokenLink(self.refusal(path, f"a symlink to {target!r}, which is missing")) from None
+            raise BrokenLink(self.label, path, f"a symlink to {target!r}, which is missing") from None
         except OSError as error:
             if error.errno != errno.ELOOP:
                 raise

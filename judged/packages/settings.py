@@ -19,6 +19,10 @@ MAX_BYTES = MIB
 _MAX_WEIGHT = 4 * MAX_BYTES
 _NUMBER = re.compile(r"[+-]?(\d{1,40}\.?\d{0,40}|\.\d{1,40})([eE][+-]?\d{1,2})?|\d{1,40}/[1-9]\d{0,40}")
 _NULLS = ("", "~", "null", "Null", "NULL")
+_HOMES = {  # of the keys that are most often put elsewhere
+    **dict.fromkeys(("time_limit", "memory"), "under `limits` in problem.yaml"),
+    **dict.fromkeys(("max_score", "output_validator_args"), "in a test_group.yaml below data/"),
+}
 
 
 def to_number(text: object) -> Fraction | None:
@@ -91,7 +95,15 @@ class Settings:
             if key in foreign:
                 self.reader.warn("other-version", self.path, f"{name} is from another version of the format")
             else:
-                self.reader.error("unknown-key", self.path, f"unknown key {name!r}")
+                self.reader.error("unknown-key", self.path, f"unknown key {name!r}{_advice(key, known)}")
+
+
+def _advice(key: str, known: Collection[str]) -> str:
+    if key in _HOMES:
+        return f"; it belongs {_HOMES[key]}"
+    from difflib import get_close_matches
+
+    return "".join(f"; did you mean {near}?" for near in get_close_matches(key[:80].lower(), known, 1, 0.7))
 
 
 def read_settings(reader: Reader, path: str) -> Settings:
@@ -104,6 +116,11 @@ def parse_settings(reader: Reader, path: str, data: bytes) -> Settings:
         return Settings(reader, path, {})
     import yaml
 
+    def broken(cause: str) -> InputError:
+        if "\N{NO-BREAK SPACE}".encode() in data:  # the parser stumbles only later, if at all
+            cause += "; the file has no-break spaces, which YAML does not take for spaces"
+        return reader.refusal(path, f"broken YAML{cause}")
+
     builder = _Builder(yaml.parse(data, getattr(yaml, "CBaseLoader", yaml.BaseLoader)))
     try:
         documents = [document for document in builder.items(0) if document is not None]
@@ -111,17 +128,14 @@ def parse_settings(reader: Reader, path: str, data: bytes) -> Settings:
         line = error.problem_mark.line if error.problem_mark else 0
         # Quoted with escapes, since the usual cause is a tab that no editor shows.
         shown = "".join(data.decode(errors="replace").split("\n")[line : line + 1])[:60]
-        message = f"broken YAML on line {line + 1}, {shown.rstrip()!r}: {error.problem}"
-        if "\N{NO-BREAK SPACE}".encode() in data:  # the parser stumbles only on the line after it
-            message += "; the file has no-break spaces, which YAML does not take for spaces"
-        raise reader.refusal(path, message) from None
+        raise broken(f" on line {line + 1}, {shown.rstrip()!r}: {error.problem}") from None
     except yaml.YAMLError:
-        raise reader.refusal(path, "broken YAML: it is not UTF-8 text; save it as UTF-8") from None
+        raise broken(": it is not UTF-8 text; save it as UTF-8") from None
     except ValueError as error:
-        raise reader.refusal(path, f"broken YAML: {error}") from None
+        raise broken(f": {error}") from None
     values = documents[0] if documents else {}
     if len(documents) > 1 or not isinstance(values, dict):
-        raise reader.refusal(path, "broken YAML: expected one mapping, with lines such as `key: value`")
+        raise broken(": expected one mapping, with lines such as `key: value`")
     for key in builder.repeated:
         reader.warn("repeated-key", path, f"{key[:80]!r} is given twice, and only the later one counts")
     return Settings(reader, path, values)

@@ -1,5 +1,6 @@
 import pytest
 
+from judged.languages import MissingToolchain, detect
 from tests.packages.making import MODERN, Link, findings, icpc
 
 
@@ -85,7 +86,10 @@ def test_languages_and_entry_points(solutions):
     files = {"accepted/many/go.py": "x", "accepted/many/lib/a.py": "x", "accepted/a.c": "x"}
     files |= {"accepted/old.py": "#!/usr/bin/env python2\n", "accepted/new.py": "#!/usr/bin/env python\n"}
     found, _ = solutions(MODERN, files | {"submissions.yaml": rules, "accepted/older.py2": "x"})
-    assert [solution.source.language for solution in found.values()] == ["cpp", None, None, *["python2"] * 2]
+    assert [solution.source.language for solution in found.values()] == ["cpp", *[None] * 4]
+    for name in ("accepted/old.py", "accepted/older.py2"):
+        with pytest.raises(MissingToolchain, match="python2"):
+            detect(found[name].source, jury=True)
     many = found["accepted/many"]
     assert (many.source.entry, list(many.source.files)) == ("go.py", ["go.py", "lib/a.py"])
 

@@ -40,6 +40,9 @@ class Inherited(Struct, frozen=True):
         layer, key = self.find(*keys)
         return layer.words(key)
 
+    def choice(self, key: str, *choices: str) -> str:
+        return self.find(key)[0].choice(key, *choices)
+
     def validator_args(self, validator: str) -> tuple[str, ...]:
         layer, key = self.find("input_validator_args", "input_validator_flags")
         if not isinstance(layer.values.get(key), dict):

@@ -6,7 +6,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from judged.packages.icpc.data import LEGACY_SCORING, MODERN_SCORING, Case, Folder, Inherited
-from judged.packages.icpc.metadata import Metadata
+from judged.packages.icpc.metadata import Metadata, has_output_validator
 from judged.packages.model import Group, Test
 from judged.packages.programs import Programs
 from judged.packages.settings import Settings, to_number
@@ -46,7 +46,7 @@ class _Graded:
         self._scored = "scoring" in metadata.traits
         self._custom_score = "score" in metadata.traits
         self._modern = metadata.modern
-        self._checked = any(map(programs.reader.exists, ("output_validator", "output_validators")))
+        self._checked = has_output_validator(programs.reader)
         self._grading = metadata.grading
         self._grader: Source | None = None
 
@@ -54,8 +54,8 @@ class _Graded:
         # Early packages keep these keys under `grading` in problem.yaml.
         settings = Inherited((*folder.settings.layers, self._grading))
         flags = settings.words("grader_flags")
-        custom = Settings.choice(*settings.find("grading"), "default", "custom") == "custom"
-        stops = Settings.choice(*settings.find("on_reject"), "break", "continue", "first_error", "grade")
+        custom = settings.choice("grading", "default", "custom") == "custom"
+        stops = settings.choice("on_reject", "break", "continue", "first_error", "grade")
         scores = self._test_scores(settings)
         children: list[Group | Test] = []
         for child in folder.children:
@@ -63,7 +63,7 @@ class _Graded:
                 children.append(replace(child.test, **scores) if scores else child.test)
             elif custom or any(child.cases()):  # a custom grader may count its lines
                 ignored = child.name == "sample" and "ignore_sample" in flags and not custom
-                counts = not ignored or not any(not case.test.sample for case in folder.cases())
+                counts = not ignored or all(case.test.sample for case in folder.cases())
                 children.append(replace(self.group(child), counts=counts))
         low, high = _range(*settings.find("range")) if self._scored else (None, None)
         group = Group(
@@ -78,24 +78,22 @@ class _Graded:
         for flag in sorted(set(flags) - _GRADER_FLAGS):
             path = settings.find("grader_flags")[0].path
             self._programs.reader.warn("bad-scoring", path, f"the default grader ignores the flag {flag!r}")
-        verdict_rule = ["worst_error", *(_VERDICT_RULES[flag] for flag in flags if flag in _VERDICT_RULES)][
-            -1
-        ]
+        verdict_rule = _VERDICT_RULES[_last(flags, tuple(_VERDICT_RULES))]
         if verdict_rule == "worst_error" and group.stop_at_failure:
             verdict_rule = "first_error"  # the same, and it stays so when every test is run
-        score_rule = ["sum", *(flag for flag in flags if flag in _SCORE_RULES)][-1]
+        score_rule = _last(flags, _SCORE_RULES)
         accept_if_any = "accept_if_any_accepted" in flags
         return replace(group, verdict_rule=verdict_rule, score_rule=score_rule, accept_if_any=accept_if_any)
 
     def _test_scores(self, settings: Inherited) -> dict[str, Any]:
         if not self._scored:
             return {}
-        layer, key = settings.find("accept_score")
+        (accepting, _), (rejecting, _) = settings.find("accept_score"), settings.find("reject_score")
         # The drafts let any checker score a test. DOMjudge does too, and its packages then state no score.
-        free = self._checked and (self._modern or key not in layer)
+        free = self._checked and (self._modern or "accept_score" not in accepting)
         return {
-            "accept_score": str(layer.number(key, 1)),
-            "reject_score": str(Settings.number(*settings.find("reject_score"))),
+            "accept_score": str(accepting.number("accept_score", 1)),
+            "reject_score": str(rejecting.number("reject_score")),
             "checker_score": "required" if self._custom_score else "optional" if free else "bounded",
         }
 
@@ -107,6 +105,11 @@ class _Graded:
                 raise self._programs.reader.refusal(settings.find("grading")[0].path, message)
             self._grader = self._programs.helper(paths[0])
         return self._grader
+
+
+def _last(flags: tuple[str, ...], modes: tuple[str, ...]) -> str:
+    """Of modes that exclude each other, the one given last holds. The first is the default."""
+    return next((flag for flag in reversed(flags) if flag in modes), modes[0])
 
 
 def _range(settings: Settings, key: str) -> tuple[str | None, str | None]:

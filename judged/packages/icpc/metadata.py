@@ -29,6 +29,8 @@ _LIMITS = {
     "validation_output": ("checker_output_mib", "MiB", MAX_MIB),
 }
 _LICENSES = ("unknown", "public domain", "cc0", "cc by", "cc by-sa", "educational", "permission")
+_OWNERS = {"rights_owner", "author", "credits", "source"}
+_LONGEST_LIKELY_MS = 100_000
 _TYPES = ("pass-fail", "scoring", "interactive", "multi-pass", "submit-answer")
 _VALIDATIONS = ("default", "custom", "interactive", "score", "multi-pass")
 _CONFLICTS = (
@@ -52,12 +54,8 @@ class Metadata(Struct, frozen=True, kw_only=True):
 
 
 def read_metadata(reader: Reader, plain: bool) -> Metadata:
-    name = (
-        "problem.yml"
-        if reader.exists("problem.yml") and not reader.exists("problem.yaml")
-        else "problem.yaml"
-    )
-    settings = read_settings(reader, name)
+    misspelled = reader.exists("problem.yml") and not reader.exists("problem.yaml")
+    settings = read_settings(reader, "problem.yml" if misspelled else "problem.yaml")
     version = settings.text("problem_format_version", "legacy")
     modern = version not in _LEGACY_VERSIONS
     ini = _read_ini(reader)
@@ -66,17 +64,24 @@ def read_metadata(reader: Reader, plain: bool) -> Metadata:
         _gather_plain_limits(settings)
     else:
         _review(settings, version, modern)
+    limits = _limits(settings.section("limits"), ini, traits, plain)
+    time_rule = _time_rule(settings.section("limits"), modern, strict=version == "2025-09")
+    _review_time_limit(settings, limits.time_ms or 0, time_rule)
     return Metadata(
         settings=settings,
         modern=modern,
         draft=modern and version != "2025-09",
         traits=traits,
         title=_title(settings) or ini.text("name"),
-        limits=_limits(settings.section("limits"), ini, traits, plain),
-        time_rule=_time_rule(settings.section("limits"), modern, strict=version == "2025-09"),
+        limits=limits,
+        time_rule=time_rule,
         grading=settings.section("scoring" if "scoring" in settings else "grading"),
         constants=_constants(settings.section("constants")),
     )
+
+
+def has_output_validator(reader: Reader) -> bool:
+    return reader.exists("output_validator") or reader.exists("output_validators")
 
 
 def _read_ini(reader: Reader) -> Settings:
@@ -102,7 +107,7 @@ def _traits(settings: Settings, ini: Settings) -> frozenset[str]:
         ("special_compare", "compare", "custom"),
     ):
         if ini.text(key, usual) != usual:
-            if not reader.exists("output_validators") and not reader.exists("output_validator"):
+            if not has_output_validator(reader):
                 message = f"{key} names a program on a DOMjudge server; put its source in output_validator/"
                 raise reader.refusal(ini.path, message)
             traits.add(trait)
@@ -146,13 +151,17 @@ def _review(settings: Settings, version: str, modern: bool) -> None:
         reader.warn("bad-metadata", path, f"license must be one of {', '.join(_LICENSES)}")
     elif license == "public domain" and "rights_owner" in settings:
         reader.warn("bad-metadata", path, "a problem in the public domain has no rights_owner")
-    elif license not in _LICENSES[:2] and not settings.values.keys() & {
-        "rights_owner",
-        "author",
-        "credits",
-        "source",
-    }:
+    elif license not in _LICENSES[:2] and not settings.values.keys() & _OWNERS:
         reader.warn("missing-metadata", path, "this license needs a rights_owner, an author or a source")
+
+
+def _review_time_limit(settings: Settings, time_ms: int, rule: TimeRule) -> None:
+    reader, stated = settings.reader, f"the time limit is {time_ms / 1000:g} s"
+    if time_ms > _LONGEST_LIKELY_MS:
+        reader.warn("bad-metadata", settings.path, f"{stated}; give it in seconds, not milliseconds")
+    elif rule.strict and time_ms % rule.resolution_ms:
+        step = f"limits.time_resolution, which is {rule.resolution_ms / 1000:g} s"
+        reader.warn("bad-metadata", settings.path, f"{stated}, but the format wants a multiple of {step}")
 
 
 def _title(settings: Settings) -> str:

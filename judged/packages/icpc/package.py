@@ -9,8 +9,9 @@ from judged.packages import plain
 from judged.packages.icpc import public, validators
 from judged.packages.icpc.data import Case, DataScanner
 from judged.packages.icpc.groups import build_groups
-from judged.packages.icpc.metadata import Metadata, read_metadata
+from judged.packages.icpc.metadata import Metadata, has_output_validator, read_metadata
 from judged.packages.icpc.solutions import read_solutions
+from judged.packages.icpc.strays import report_strays
 from judged.packages.model import Feedback, Group, Origin, Package, Problem, Sample, SelfTest
 from judged.packages.programs import Programs, language_ids
 from judged.packages.reader import Reader
@@ -42,6 +43,8 @@ def load_icpc(reader: Reader, files: TestFiles, slug: str, keep_unanswered: bool
     statement, title = public.read_statement(programs, files, metadata)
     if statement is None and not is_plain:
         reader.error("missing-statement", "", "there is no statement, such as statement/problem.en.md")
+    if not is_plain:
+        report_strays(reader)
     limits = metadata.limits
     # Tests laid out the ICPC way, with nothing else of a package, are a plain folder to their owner.
     if limits.time_ms is None and (is_plain or not (solutions or reader.exists(metadata.settings.path))):
@@ -115,9 +118,7 @@ def _icpc_tests(programs: Programs, files: TestFiles, metadata: Metadata, keep_u
 def _lack_of_secret_tests(reader: Reader, has_samples: bool) -> None:
     for path in filter(reader.exists, _GENERATORS):
         # On the samples alone, wrong solutions would be accepted.
-        if not has_samples or read_settings(reader, path).section("data").section("secret").values.get(
-            "data"
-        ):
+        if not has_samples or _plans_secret_tests(read_settings(reader, path)):
             what = "secret tests" if has_samples else "tests"
             raise reader.refusal("", f"has {path} but no {what}; generate them first, as with `bt generate`")
     if not has_samples:
@@ -127,12 +128,14 @@ def _lack_of_secret_tests(reader: Reader, has_samples: bool) -> None:
     )
 
 
+def _plans_secret_tests(generators: Settings) -> bool:
+    return bool(generators.section("data").section("secret").values.get("data"))
+
+
 def _plain_tests(programs: Programs, files: TestFiles, metadata: Metadata, keep_unanswered: bool) -> _Tests:
     reader = programs.reader
     flags = metadata.settings.words("validator_flags")
-    if "case_sensitive" not in flags and not any(
-        map(reader.exists, ("output_validator", "output_validators"))
-    ):
+    if "case_sensitive" not in flags and not has_output_validator(reader):
         flags = ("case_sensitive", *flags)
     tests, origins, unanswered = plain.read_tests(reader, files, flags, keep_unanswered)
     if not origins:
@@ -159,9 +162,8 @@ def _includes(programs: Programs) -> dict[str, dict[str, bytes]]:
 
 
 def _feedback(settings: Settings) -> Feedback | None:
-    return (
-        cast(Feedback, settings.choice("feedback", *get_args(Feedback))) if "feedback" in settings else None
-    )
+    chosen = cast(Feedback, settings.choice("feedback", *get_args(Feedback)))
+    return chosen if "feedback" in settings else None
 
 
 def _languages(metadata: Metadata) -> tuple[str, ...] | None:

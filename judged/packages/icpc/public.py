@@ -14,6 +14,7 @@ _STATEMENT = re.compile(
 )
 _TEX_CONSTANT = re.compile(rb"\\constant\{([\w.]+)\}")
 _TEX_TITLES = (r"%%\s*plainproblemname:(.*)", r"(?m)^[^%\n]{0,80}\\problemname\{(.{1,200})\}")
+_MARKDOWN_IMAGE = re.compile(r"!\[[^\]\n]{0,200}\]\((?:\./)?([\w-][\w./-]{0,200})[ )]")
 _SHOWN = re.compile(r"(.+)\.(in|in\.statement|interaction)")
 
 
@@ -44,8 +45,12 @@ def read_statement(programs: Programs, files: TestFiles, metadata: Metadata) -> 
         data = programs.read(path, _TEX_CONSTANT, 16 * MIB) if tex else programs.read(path, limit=16 * MIB)
         main = files.copy(data) if metadata.constants else main
         text = data.decode("utf-8-sig", "replace")
+    statement = with_images(reader, folder, best[0], main, text)
+    for image in _MARKDOWN_IMAGE.findall(text) if statement.format == "md" else ():
+        if image not in statement.files:
+            reader.warn("missing-image", path, f"shows {image}, which is not an image in its folder")
     titles = (match[1].strip() for pattern in _TEX_TITLES if (match := re.search(pattern, text)))
-    return with_images(reader, folder, best[0], main, text), next(titles, "")
+    return statement, next(titles, "")
 
 
 def read_samples(reader: Reader, files: TestFiles, metadata: Metadata) -> tuple[Sample, ...]:

@@ -16,6 +16,7 @@ from judged.source import Source
 
 # The format has no verdict for memory or output: tools call the one a crash, and the other either.
 _VERDICTS = {"AC": ("AC",), "WA": ("WA", "OLE"), "TLE": ("TLE",), "RTE": ("RE", "MLE", "OLE")}
+_EVERY_VERDICT = {verdict for verdicts in _VERDICTS.values() for verdict in verdicts}
 _DOMJUDGE = {
     "correct": ("AC",),
     "accepted": ("AC",),
@@ -54,7 +55,8 @@ def read_solutions(
     sources = dict(_sources(programs, outputs))
     asked: dict[str, list[Expectation]] = {name: [] for name in sources}
     globs = Globs(file)
-    tests, groups = tuple(test.name for test in root.tests()), tuple(_group_names(root))
+    tests = tuple(test.name for test in root.tests())
+    groups = tuple(group.name for group in root.groups() if group is not root)
     for pattern in file.values:
         rule = file.section(pattern)
         names = globs.select(pattern, sources)
@@ -70,16 +72,14 @@ def read_solutions(
     solutions = []
     for name, source in sources.items():
         folder = name.partition("/")[0]
-        own = (
-            [] if folder in _MODERN_FOLDERS and folder in file else _by_folder(file, folder, metadata, scored)
-        )
+        redefined = folder in _MODERN_FOLDERS and folder in file
+        own = [] if redefined else _by_folder(file, folder, metadata, scored)
         if folder not in _STANDARD:
             own = list(_by_results_tag(source)) or own
         expectations = [*own, *asked[name], *_by_score_tag(source)]
         if not expectations and folder not in file:
-            message = (
-                "nothing says what these solutions should get; rename the folder or use submissions.yaml"
-            )
+            usual = ", ".join(_STANDARD)
+            message = f"nothing says what these solutions should get; use submissions.yaml, or one of {usual}"
             reader.warn("unknown-folder", f"submissions/{folder}", message)
         correct = any(("AC",) in (e.final, e.permitted) and e.tests is None for e in expectations)
         solution = Solution(
@@ -157,7 +157,8 @@ def _by_score_tag(source: Source) -> Iterator[Expectation]:
     if tag := next(filter(None, map(_SCORE_TAG.search, source.files.values())), None):
         score = Fraction(tag[1].decode())
         rounding = Fraction(1, 2 * 10 ** len(tag[2])) if tag[2] else 0
-        yield Expectation(origin="@EXPECTED_SCORE@", score=(str(score - rounding), str(score + rounding)))
+        origin = "@EXPECTED_SCORE@, which may rely on DOMjudge's own way of adding scores up,"
+        yield Expectation(origin=origin, score=(str(score - rounding), str(score + rounding)))
 
 
 def _rule(
@@ -187,16 +188,11 @@ def _rule(
                 yield Expectation(origin=expectation.origin, group=group, score=expectation.score)
 
 
-def _group_names(group: Group) -> Iterator[str]:
-    for child in group.children:
-        if isinstance(child, Group):
-            yield child.name
-            yield from _group_names(child)
-
-
 def _expectation(rule: Settings, origin: str) -> Expectation:
     use = rule.choice("use_for_time_limit", "true", "false", "lower", "upper")
     permitted, required = _verdicts(rule, "permitted"), _verdicts(rule, "required")
+    if set(permitted) == _EVERY_VERDICT:  # it asks nothing, so no test need be run for it
+        permitted = ()
     if use == "lower":
         permitted = permitted or ("AC", "WA", "OLE", "RE", "MLE")
     if use == "upper":

@@ -7,7 +7,7 @@ from typing import Literal
 from judged.packages.icpc.data import Case, DataScanner, Folder
 from judged.packages.icpc.metadata import Metadata
 from judged.packages.model import File, InputValidator, SelfTest, Test
-from judged.packages.programs import Programs, is_code
+from judged.packages.programs import SCRIPTS, Programs, is_code
 from judged.packages.reader import Reader
 from judged.packages.testfiles import TestFiles
 from judged.source import Source
@@ -58,7 +58,7 @@ def read_output_validators(programs: Programs, metadata: Metadata) -> tuple[Sour
 
 def _sole_program(reader: Reader, folder: str) -> list[str]:
     files, folders = reader.names(folder)
-    if len(folders) == 1 and not any(is_code(name) or name in ("build", "run") for name in files):
+    if len(folders) == 1 and not any(is_code(name) or name in SCRIPTS for name in files):
         return [f"{folder}/{folders[0]}"]  # as in the drafts
     return [folder] if any(reader.walk(folder)) else []
 
@@ -94,9 +94,8 @@ def read_self_tests(reader: Reader, scanner: DataScanner, data: Folder) -> Itera
     for folder in folders:
         kind = _SELF_TESTS.get(folder)
         if kind is None:
-            if folder not in ("sample", "secret") and any(
-                n.endswith(".in") for n in reader.names(f"data/{folder}")[0]
-            ):
+            unjudged = [] if folder in ("sample", "secret") else reader.names(f"data/{folder}")[0]
+            if any(name.endswith(".in") for name in unjudged):
                 reader.warn("ignored-file", f"data/{folder}", "is not judged: only sample/ and secret/ are")
             continue
         for case in scanner.folder(folder, data.settings).cases():
@@ -114,10 +113,9 @@ def sample_outputs(reader: Reader, files: TestFiles, samples: list[Test]) -> dic
     outputs = {}
     for test in samples:
         stem = f"data/{test.name}"
+        overridden = reader.exists(f"{stem}.ans.statement") or reader.exists(f"{stem}.interaction")
         if reader.exists(f"{stem}.out"):
             outputs[test.name] = files.get(f"{stem}.out")
-        elif test.answer and not any(
-            reader.exists(f"{stem}.{end}") for end in ("ans.statement", "interaction")
-        ):
+        elif test.answer and not overridden:
             outputs[test.name] = test.answer
     return outputs

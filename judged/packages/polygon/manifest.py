@@ -5,7 +5,7 @@ import re
 from xml.etree.ElementTree import Element, TreeBuilder
 from xml.parsers import expat
 
-from judged.packages.reader import MIB, Reader
+from judged.packages.reader import MIB, Reader, leaves
 
 MANIFEST = "problem.xml"
 
@@ -60,6 +60,6 @@ def paths_of(reader: Reader, testset: Element, kind: str) -> list[str]:
 
 def safe_path(reader: Reader, path: str) -> str:
     path = posixpath.normpath(path.replace("\\", "/"))
-    if f"{path}/".startswith(("/", "../")) or not path.isprintable():
+    if leaves(path) or not path.isprintable():
         raise reader.refusal(MANIFEST, f"the path {path[:80]!r} leaves the package")
     return path

@@ -4,14 +4,7 @@ import math
 import re
 from xml.etree.ElementTree import Element
 
-from judged.packages.model import (
-    Limits,
-    Origin,
-    Package,
-    Problem,
-    Test,
-    TimeRule,
-)
+from judged.packages.model import Limits, Origin, Package, Problem, Test, TimeRule
 from judged.packages.polygon.groups import build_groups
 from judged.packages.polygon.manifest import MANIFEST, judging_of, parse, paths_of
 from judged.packages.polygon.programs import read_program, read_self_tests, read_solutions, read_validators
@@ -19,19 +12,15 @@ from judged.packages.polygon.public import read_samples, read_statement
 from judged.packages.reader import MIB, Reader
 from judged.packages.settings import MAX_MIB, MAX_SECONDS, Settings
 from judged.packages.testfiles import TestFiles
+from judged.source import Source
 
 
 def load_polygon(reader: Reader, files: TestFiles, slug: str, keep_unanswered: bool) -> Package:
     manifest = parse(reader)
     judging, testset = judging_of(reader, manifest)
-    helpers = {role: manifest.find(f"assets/{role}/source") for role in ("checker", "interactor")}
-    checker, interactor = (
-        None if at is None else read_program(reader, manifest, at) for at in helpers.values()
-    )
-    elements = testset.findall("tests/test")
+    checker, interactor = (_helper(reader, manifest, role) for role in ("checker", "interactor"))
     origins = _origins(reader, testset)
-    if len(elements) != len(origins):
-        elements = (elements + [Element("test")] * len(origins))[: len(origins)]
+    elements = (testset.findall("tests/test") + [Element("test")] * len(origins))[: len(origins)]
     _require_tests(reader, origins, answers=interactor is None and not keep_unanswered)
     tests = [
         Test(
@@ -85,6 +74,11 @@ def load_polygon(reader: Reader, files: TestFiles, slug: str, keep_unanswered: b
         origins=origins | {case.test.name: origin for origin, case in self_tests.items()},
         unanswered=tuple(test.name for test in tests if test.answer is None and not interactor),
     )
+
+
+def _helper(reader: Reader, manifest: Element, role: str) -> Source | None:
+    element = manifest.find(f"assets/{role}/source")
+    return None if element is None else read_program(reader, manifest, element)
 
 
 def _origins(reader: Reader, testset: Element) -> dict[str, Origin]:

@@ -3,16 +3,10 @@
 import posixpath
 import re
 from collections.abc import Iterator
+from itertools import chain
 from xml.etree.ElementTree import Element
 
-from judged.packages.model import (
-    Expectation,
-    InputValidator,
-    Origin,
-    SelfTest,
-    Solution,
-    Test,
-)
+from judged.packages.model import Expectation, InputValidator, Origin, SelfTest, Solution, Test
 from judged.packages.polygon.manifest import paths_of, safe_path
 from judged.packages.programs import C_FAMILY, HEADERS
 from judged.packages.reader import Reader
@@ -80,9 +74,8 @@ def read_validators(
     args = {
         name: ("--testset", testset, *(("--group", group) if group else ())) for name, group in groups.items()
     }
-    for element in manifest.findall("assets/validators/validator/source") + manifest.findall(
-        "assets/validator/source"
-    ):
+    places = "assets/validators/validator/source", "assets/validator/source"
+    for element in chain.from_iterable(map(manifest.findall, places)):
         source = read_program(reader, manifest, element)
         name = posixpath.basename(source.name)
         yield InputValidator(name=name, path=source.name, kind="testlib", source=source, args=args)
@@ -90,9 +83,8 @@ def read_validators(
 
 def read_self_tests(reader: Reader, files: TestFiles, manifest: Element) -> Iterator[tuple[Origin, SelfTest]]:
     for testset in manifest.findall("assets/validators/validator/testset"):
-        for path, element in zip(
-            paths_of(reader, testset, "input"), testset.findall("tests/test"), strict=False
-        ):
+        inputs = paths_of(reader, testset, "input")
+        for path, element in zip(inputs, testset.findall("tests/test"), strict=False):
             # One that names a group or a testset is invalid only there.
             if element.attrib == {"verdict": "invalid"} and reader.exists(path):
                 test = Test(name=path, input=files.get(path))
@@ -100,10 +92,8 @@ def read_self_tests(reader: Reader, files: TestFiles, manifest: Element) -> Iter
     for testset in manifest.findall("assets/checker/testset"):
         paths = zip(*(paths_of(reader, testset, kind) for kind in ("input", "output", "answer")), strict=True)
         for (given, output, answer), element in zip(paths, testset.findall("tests/test"), strict=False):
-            verdict = element.get("verdict")
-            if verdict in ("ok", "wrong-answer", "presentation-error") and all(
-                map(reader.exists, (given, output, answer))
-            ):
+            verdict, complete = element.get("verdict"), all(map(reader.exists, (given, output, answer)))
+            if complete and verdict in ("ok", "wrong-answer", "presentation-error"):
                 case = SelfTest(
                     kind="valid_output" if verdict == "ok" else "invalid_output",
                     test=Test(name=given, input=files.get(given), answer=files.get(answer)),

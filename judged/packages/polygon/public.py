@@ -4,11 +4,7 @@ import posixpath
 from collections.abc import Iterator
 from xml.etree.ElementTree import Element
 
-from judged.packages.model import (
-    Sample,
-    Statement,
-    Test,
-)
+from judged.packages.model import Sample, Statement, Test
 from judged.packages.polygon.manifest import safe_path
 from judged.packages.reader import Reader
 from judged.packages.statement import with_images
