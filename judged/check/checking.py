@@ -1,7 +1,6 @@
 """From paths to reports."""
 
 import os
-import re
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -22,7 +21,7 @@ from judged.folders import cache_folder, work_folder
 from judged.judging.engine import Engine
 from judged.judging.runcache import RunCache
 from judged.judging.threads import in_parallel
-from judged.packages import load, repository_of
+from judged.packages import Refusal, load, repository_of
 from judged.packages.model import Finding, Package
 from judged.sandbox import Sandbox
 
@@ -80,16 +79,12 @@ def _check(
             )
             progress(Began(report))
             return _check_parts(open_shop(package), report, settings.parts, progress)
+    except Refusal as fault:
+        return replace(report, findings=(error("bad-package", fault.path, fault.reason),))
     except InputError as fault:
-        return replace(report, findings=(_refusal(path, str(fault)),))
+        return replace(report, findings=(error("bad-package", "", str(fault)),))
     except (JudgeError, OSError) as fault:
         return replace(report, findings=(error(JUDGE_FAILED, "", str(fault)),))
-
-
-def _refusal(path: Path, message: str) -> Finding:
-    """The loader starts its message with the package, or with the file in it that is to blame."""
-    named = re.fullmatch(rf"{re.escape(str(path))}(?:/(.*?))?: (.*)", message, re.DOTALL)
-    return error("bad-package", named[1] or "", named[2]) if named else error("bad-package", "", message)
 
 
 def _check_parts(

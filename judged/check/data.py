@@ -63,10 +63,7 @@ def _flag_fault(flags: tuple[str, ...], modern: bool) -> str | None:
     except ValueError as fault:
         return str(fault)
     tolerances = [flag for flag in flags if flag.endswith("_tolerance")]
-    if (
-        modern
-        and len(tolerances) > 1
-        and ("float_tolerance" in tolerances or len(set(tolerances)) < len(tolerances))
-    ):
+    overlap = "float_tolerance" in tolerances or len(set(tolerances)) < len(tolerances)
+    if modern and len(tolerances) > 1 and overlap:
         return f"a tolerance may be set only once, but the checker's flags are: {' '.join(flags)}"
     return None

@@ -6,7 +6,9 @@ from judged.check.trial import Entrant, Trial
 from judged.judging.groups import best_score
 from judged.judging.results import Case, Judgement
 from judged.judging.scores import SLACK
-from judged.packages.model import Expectation, Group, Problem, Test
+from judged.packages.model import Expectation, Problem, Test
+
+_KIND_OF = {"OLE": {"WA", "RE"}, "MLE": {"RE"}}
 
 
 def covered(entrant: Entrant, rule: Expectation) -> list[Test]:
@@ -18,7 +20,7 @@ def certain_tests(entrant: Entrant) -> list[Test]:
     """Tests that a solution has to be run on if it is as the package says."""
     if entrant.solution.accepted:
         return entrant.tests
-    if any(group.requires for group in _groups(entrant.problem.root)):
+    if any(group.requires for group in entrant.problem.root.groups()):
         return []
     rules = entrant.solution.expectations
     return [test for rule in rules if rule.permitted for test in covered(entrant, rule)]
@@ -27,7 +29,7 @@ def certain_tests(entrant: Entrant) -> list[Test]:
 def barred_tests(problem: Problem, judgement: Judgement) -> set[str]:
     """Those of subtasks that are not run because one they depend on failed. They count as some failure."""
     skipped = {subtask.name for subtask in judgement.groups if subtask.verdict is None}
-    groups = _groups(problem.root)
+    groups = list(problem.root.groups())
     if not any(group.requires for group in groups):
         return set()
     return {test.name for group in groups if group.name in skipped for test in group.tests()}
@@ -62,14 +64,20 @@ def described(case: Case) -> str:
     return f"{case.verdict} on {case.name}" + (f" ({case.message})" if case.message else "")
 
 
+def _against(case: Case, demand: str) -> str:
+    """With what a crash printed, since in CI the report is all that its reader has."""
+    printed = case.detail.stderr.strip() if case.detail and case.verdict == "RE" else ""
+    return f"got {described(case)}, but {demand}" + (f"; it printed:\n{printed}" if printed else "")
+
+
 def _on_result(problem: Problem, trial: Trial, whole: Judgement, rule: Expectation) -> str | None:
     if not (rule.final or rule.score):
         return None
     result, where = _result_of(problem, trial, whole, rule.group), f" on {rule.group}" if rule.group else ""
     if rule.final and not _among(result.verdict, rule.final):
         culprit = trial.cases.get(result.failed_case or "")
-        got = described(culprit) if culprit else f"{result.verdict}{where}"
-        return f"got {got}, but {rule.origin} expects {_either(rule.final)}"
+        demand = f"{rule.origin} expects {_either(rule.final)}"
+        return _against(culprit, demand) if culprit else f"got {result.verdict}{where}, but {demand}"
     if rule.score and result.exact_score is not None:
         low, high, score = map(Fraction, (*rule.score, result.exact_score))
         if not low - SLACK <= score <= high + SLACK:
@@ -82,7 +90,7 @@ def _result_of(problem: Problem, trial: Trial, whole: Judgement, name: str) -> J
     for subtask in whole.groups:
         if subtask.name == name:
             return Judgement(verdict=subtask.verdict or whole.verdict, exact_score=subtask.exact_score)
-    named = [group for group in _groups(problem.root) if group.name == name and name not in ("", "secret")]
+    named = [group for group in problem.root.groups() if group.name == name and name not in ("", "secret")]
     return trial.judgement(named[0]) if named else whole
 
 
@@ -98,7 +106,7 @@ def _on_every_test(trial: Trial, tests: list[Test], barred: set[str], rule: Expe
             trial.expect(reached)
             started = True
         if not _among((case := trial.case(test)).verdict, rule.permitted):
-            return f"got {described(case)}, but {demand}"
+            return _against(case, demand)
     if rule.permitted == ("AC",) and len(reached) < len(tests):
         return f"failed a subtask that others depend on, but {demand}"
     return None
@@ -117,9 +125,7 @@ def _among(verdict: str, wanted: tuple[str, ...]) -> bool:
     return verdict in wanted or (verdict == "OLE" and "TLE" in wanted)
 
 
-def _groups(root: Group) -> list[Group]:
-    return [root, *(each for child in root.children if isinstance(child, Group) for each in _groups(child))]
-
-
 def _either(verdicts: tuple[str, ...]) -> str:
-    return " or ".join(filter(None, (", ".join(verdicts[:-1]), verdicts[-1])))
+    """In the formats' terms, to which OLE and MLE are only kinds of WA and RE."""
+    named = [each for each in verdicts if not _KIND_OF.get(each, set()).intersection(verdicts)]
+    return " or ".join(filter(None, (", ".join(named[:-1]), named[-1])))

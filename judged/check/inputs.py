@@ -26,8 +26,8 @@ def check_inputs(shop: Workshop, with_junk: bool) -> list[Finding]:
     if not package.input_validators:
         message = "nothing checks the inputs; add a program or a .ctd script to input_validators/"
         return [] if shop.problem.format == "plain" else [warning("no-input-validator", "", message)]
-    results = [(validator, _build(shop, validator)) for validator in package.input_validators]
-    outcomes = [(validator, job.result() if isinstance(job, Job) else job) for validator, job in results]
+    builds = [(validator, _build(shop, validator)) for validator in package.input_validators]
+    outcomes = [(validator, job.result() if isinstance(job, Job) else job) for validator, job in builds]
     findings = [outcome for _, outcome in outcomes if isinstance(outcome, Finding)]
     built = [(validator, program) for validator, program in outcomes if isinstance(program, Program)]
     valid = [*shop.problem.root.tests(), *(c.test for c in package.self_tests if c.kind != "invalid_input")]
@@ -68,14 +68,14 @@ def _must_pass(shop: Workshop, built: Built, test: Test, cancel: Cancel) -> Find
     run = _validate(shop, built, test, cancel)
     if run.verdict == "AC":
         return None
-    return error("invalid-input", shop.input_path(test.name), f"{built[0].name} {run.message}")
+    return error("invalid-input", shop.package.origins[test.name].input, f"{built[0].name} {run.message}")
 
 
 def _must_fail(shop: Workshop, built: list[Built], test: Test, cancel: Cancel) -> Finding | None:
     if any(_validate(shop, each, test, cancel).verdict != "AC" for each in built):
         return None
     message = "is meant to be invalid, but no input validator rejects it"
-    return error("invalid-input-accepted", shop.input_path(test.name), message)
+    return error("invalid-input-accepted", shop.package.origins[test.name].input, message)
 
 
 def _must_fail_junk(shop: Workshop, built: list[Built], test: Test, cancel: Cancel) -> Finding | None:

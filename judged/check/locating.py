@@ -5,13 +5,14 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from judged.errors import InputError
-from judged.packages import find
+from judged.packages import find, holder_of
 
 
 def locate(paths: Iterable[Path]) -> dict[Path, Path]:
     """Each package once, with the path it was found from: outside a repository, that bounds its links."""
     located: dict[str, tuple[Path, Path]] = {}
-    for given in paths:
+    for named in paths:
+        given = holder_of(named) or named
         packages = find(given)
         if not packages:
             raise InputError(

@@ -1,6 +1,7 @@
 """The checker: it must accept the samples, rule on its self-tests as they say, and reject junk."""
 
 import hashlib
+import os
 from fractions import Fraction
 from functools import partial
 from pathlib import Path
@@ -13,7 +14,7 @@ from judged.judging.results import Run
 from judged.judging.runcache import key_of_test
 from judged.judging.schedule import work_of
 from judged.judging.scores import case_of
-from judged.packages.model import File, Finding, Test
+from judged.packages.model import File, Finding, Package, Test
 from judged.sandbox import Cancel
 
 NOISE = b"\xfe\x00" + hashlib.shake_128().digest(500)  # not 0xff first: testlib takes that for the end
@@ -38,7 +39,10 @@ def check_outputs(shop: Workshop, with_junk: bool) -> list[Finding]:
         shop.submit(Stage.RUNS, job)
     findings = [finding for job in jobs if (finding := job.result())]
     # One fault of the checker usually shows on every kind of junk.
-    return list({(finding.code, finding.path, finding.level): finding for finding in findings}.values())
+    firsts: dict[tuple[str, str, str], Finding] = {}
+    for finding in findings:
+        firsts.setdefault((finding.code, finding.path, finding.level), finding)
+    return list(firsts.values())
 
 
 def _try_output(
@@ -47,7 +51,7 @@ def _try_output(
     if not shop.problem.checkers and output == test.answer and kind != "invalid_output":
         return None
     run = _rule(shop, checker, test, Path(output.path).read_bytes(), cancel)
-    path, said = shop.output_path(test.name), f": {run.message}" if run.message else ""
+    path, said = _output_path(shop.package, test), f": {run.message}" if run.message else ""
     if run.verdict == "IE":
         return error("checker-failed", path, run.message)
     if kind == "invalid_output":
@@ -55,6 +59,13 @@ def _try_output(
         return error("invalid-output-accepted", path, message) if run.verdict == "AC" else None
     code = "sample-rejected" if kind == "sample" else "valid-output-rejected"
     return None if run.verdict == "AC" else error(code, path, f"the checker rejects it{said}")
+
+
+def _output_path(package: Package, test: Test) -> str:
+    """Where the output is that the checker is tried on: a file of its own, or else the answer."""
+    origin = package.origins[test.name]
+    own = f"{os.path.splitext(origin.input)[0]}.out"
+    return own if os.path.exists(f"{package.folder}/{own}") else origin.answer
 
 
 def _try_junk(

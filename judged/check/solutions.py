@@ -7,14 +7,7 @@ from msgspec.structs import replace
 
 from judged.check.assessment import Assessment, assess, brief
 from judged.check.limit import Limit, margin_findings
-from judged.check.model import (
-    JUDGE_FAILED,
-    PackageReport,
-    Progress,
-    Ran,
-    SolutionReport,
-    error,
-)
+from judged.check.model import JUDGE_FAILED, PackageReport, Progress, Ran, SolutionReport, error
 from judged.check.pool import Job
 from judged.check.trial import Entrant, HostFault, Trial
 from judged.check.workshop import Stage, Workshop, not_built
@@ -83,13 +76,11 @@ def _check(shop: Workshop, limit: Limit, solution: Solution, progress: Progress)
         if isinstance(fault, CompileError) and any("CE" in rule.final for rule in solution.expectations):
             return Assessment(replace(blank, verdict="CE"))
         finding = not_built(solution.path, fault)
-        return Assessment(
-            replace(blank, verdict="CE", ok=False) if finding.level == "error" else blank, [finding]
-        )
+        failed = finding.level == "error"
+        return Assessment(replace(blank, verdict="CE", ok=False) if failed else blank, [finding])
     except (JudgeError, HostFault) as fault:
-        return Assessment(
-            replace(blank, verdict="IE", ok=False), [error(JUDGE_FAILED, solution.path, str(fault))]
-        )
+        finding = error(JUDGE_FAILED, solution.path, str(fault))
+        return Assessment(replace(blank, verdict="IE", ok=False), [finding])
     finally:
         limit.report(solution)
 

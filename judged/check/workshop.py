@@ -1,6 +1,5 @@
 """One package's access to the cores and the caches."""
 
-import posixpath
 from collections.abc import Callable
 from contextlib import suppress
 from enum import IntEnum, auto
@@ -11,6 +10,7 @@ from msgspec import Struct
 
 from judged.check.model import error, warning
 from judged.check.pool import Job, Pool
+from judged.check.recalling import RecallingChecker, Rulings
 from judged.errors import InputError, JudgeError
 from judged.judging.checkers import Checker, helper_sources
 from judged.judging.engine import Engine, build_limits
@@ -57,6 +57,7 @@ class Workshop:
         self._order = order
         self._shared = shared
         self._conditions = key_of(conditions(self.problem), self.engine.sandbox.level)
+        self._rulings: Rulings = {}
         self._helpers: list[tuple[Source, Job[Program | Finding]]] = []
 
     def submit(self, stage: Stage, job: Job[T]) -> Job[T]:
@@ -77,7 +78,7 @@ class Workshop:
         ]
 
     def build(self, stage: Stage, source: Source, build: Callable[[], T]) -> Job[T]:
-        """Held back while its language is being prepared, since it would sit on a core waiting for that."""
+        """Held back while its language is being prepared, since it will be several times as quick then."""
         job = Job(lambda cancel: build())
         with suppress(InputError):
             if preparing := self._shared.preparing.get(detect(source).id):
@@ -86,15 +87,15 @@ class Workshop:
         return self.submit(stage, job)
 
     def build_helper(self, stage: Stage, source: Source, path: str) -> Job[Program | Finding]:
-        """One of the jury's helper programs, or why it cannot run."""
+        """One of the jury's helper programs, or why it cannot run. Runs wait for it, so it is never held."""
 
-        def built() -> Program | Finding:
+        def built(cancel: Cancel) -> Program | Finding:
             try:
                 return self.engine.builder.build_helper(source, build_limits(self.problem))
             except (CompileError, InputError) as fault:
                 return not_built(path, fault)
 
-        return self.build(stage, source, built)
+        return self.submit(stage, Job(built))
 
     def _prepare(self, language: Language, cancel: Cancel) -> None:
         with suppress(JudgeError):  # builds work without, and `judge doctor` names the cause
@@ -107,22 +108,15 @@ class Workshop:
         """Waits for what `begin` began. None if there are `checker_faults`."""
         results = [(source, job.result()) for source, job in self._helpers]
         built = [(source, program) for source, program in results if isinstance(program, Program)]
-        return Checker(self.engine.sandbox, problem, built) if len(built) == len(results) else None
+        if len(built) < len(results):
+            return None
+        return RecallingChecker(self.engine.sandbox, problem, built, self._rulings)
 
     def grade(self, checker: Checker, group: Group, lines: str) -> str:
         assert group.grader
         grade = partial(checker.grade, group, lines)
         asked = group.grader.name, group.grader_args, lines
         return self.remembered(checker.keys, asked, lambda: Run(verdict="AC", message=grade())).message
-
-    def input_path(self, test_name: str) -> str:
-        return self.package.origins[test_name].input
-
-    def output_path(self, test_name: str) -> str:
-        """Where the output is that the checker is tried on: a file of its own, or else the answer."""
-        origin = self.package.origins[test_name]
-        own = f"{posixpath.splitext(origin.input)[0]}.out"
-        return own if posixpath.exists(f"{self.package.folder}/{own}") else origin.answer
 
 
 def not_built(path: str, fault: CompileError | InputError) -> Finding:

@@ -36,7 +36,7 @@ MODERN = """problem_format_version: 2025-09
 name: Echo
 uuid: 0e8f2bd0-52cc-4b6a-9a5c-7f3f2a7d6f11
 """
-LIMITS = "limits: {time_limit: 0.2, memory: 64}\n"
+LIMITS = "limits: {time_limit: 0.2, time_resolution: 0.1, memory: 64}\n"
 
 
 class Draft:

@@ -6,7 +6,7 @@ from judged.errors import JudgeError
 from judged.judging.engine import Engine
 from judged.judging.timelimit import infer_time_limit
 from judged.packages import load
-from tests.check.making import LIMITS, MODERN, RIGHT, SPINS, WRONG_ON_2, burning, by_name, solution
+from tests.check.making import LIMITS, MODERN, RIGHT, SPINS, WRONG_ON_2, burning, by_name, checker, solution
 
 ONLY = {"parts": ("submissions",)}
 WRONG, SLOW = "submissions/wrong_answer/a.c", "submissions/time_limit_exceeded/a.c"
@@ -40,6 +40,12 @@ def test_2025_09_runs_a_slow_solution_on_every_test_but_to_the_margin_once(draft
     assert (report.ok, verdicts(report, "a.c")) == (True, "AC AC TLE TLE TLE")
     assert limits_of(runs, 2, 3, 4) == [300, 220, 220]
     assert (report.upper_margin.solution, report.upper_margin.ok) == ("time_limit_exceeded/a.c", True)
+
+
+def test_a_slow_solution_that_may_get_anything_stops_at_its_first_slow_test(draft):
+    rule = "time_limit_exceeded: {permitted: [AC, WA, TLE, RTE]}"
+    report = draft.write({SLOW: SPINS, "submissions/submissions.yaml": rule}).check(strict=True, **ONLY)
+    assert (report.ok, verdicts(report, "a.c"), report.upper_margin.ok) == (True, "AC AC TLE", True)
 
 
 def test_a_draft_goes_by_the_first_failure_too(draft):
@@ -79,6 +85,19 @@ def test_the_inferred_limit_is_the_one_that_judging_uses(draft, tmp_path):
     assert (report.ok, report.time_limit_ms, report.time_limit_inferred) == (True, 500, True)
     assert report.lower_margin.solution == "accepted/b.c"
     assert infer_time_limit(Engine(draft.sandbox, draft.cache), load(draft.folder, tmp_path)) == 500
+
+
+def test_the_checker_rules_once_on_each_distinct_output_of_a_test(draft, runs, one_core):
+    draft.write({"output_validator/check.c": checker("n == want"), WRONG: WRONG_ON_2})
+    report = draft.write({"submissions/accepted/b.c": solution("n += 0;")}).check(**ONLY)
+    assert (report.ok, verdicts(report, "answer/a.c")) == (True, "AC AC WA AC AC")
+    assert len(runs) == 3 * 5 + 5 + 1  # the wrong 3 of test 2 is not taken for the right 3 of test 3
+
+
+def test_a_crash_is_reported_with_what_it_printed(draft):
+    draft.write({WRONG: solution('if (n == 1) { fputs("out of range", stderr); return 1; }')})
+    [finding] = draft.check(**ONLY).findings
+    assert finding.message.endswith("wrong_answer/ permits only AC or WA; it printed:\nout of range")
 
 
 def scored(draft):

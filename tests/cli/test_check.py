@@ -127,11 +127,12 @@ def test_watch_checks_again_after_each_change(draft):
     ("args", "words"),
     [
         (["missing"], "missing"),
-        (["statement"], "no problem package"),
+        (["../empty"], "no problem package"),
         (["--only", "tests"], "--only"),
         (["--only", "statement", "--junit", "problem.yaml/report.xml"], "cannot write"),
     ],
 )
 def test_bad_input_gets_one_line(draft, args, words):
+    (draft.folder.parent / "empty").mkdir()
     done = check(*args, cwd=draft.folder)
     assert (done.returncode, done.stderr.count("\n"), words in done.stderr) == (2, 1, True)

@@ -12,7 +12,7 @@ PANEL = "Problems"
 def command(
     paths: Annotated[
         list[Path] | None,
-        typer.Argument(metavar="PATH...", help="Packages, zips, or folders to search. Default: this folder."),
+        typer.Argument(metavar="PATH...", help="Packages, zips, or folders to search; by default, here."),
     ] = None,
     only: Annotated[
         list[str] | None,

@@ -10,11 +10,11 @@ from typing import Self
 from msgspec.structs import replace
 
 from judge.output import plain
-from judge.views.columns import counted
 from judge.views.grid import chart, grid
 from judge.views.style import on_terminal, styled
 from judged.check.model import Began, CaseReport, Margin, PackageReport, Ran, seconds
 from judged.packages.model import Finding
+from judged.words import counted
 
 _FRAME_SECONDS = 0.1
 _SHOWN_PER_CODE = 5
@@ -144,16 +144,19 @@ def _findings(findings: tuple[Finding, ...]) -> Iterator[str]:
     groups: dict[tuple[str, str], list[Finding]] = {}
     for finding in sorted(findings, key=lambda finding: finding.level != "error"):
         groups.setdefault((finding.level, finding.code), []).append(finding)
+    quoted = set()  # a checker's one traceback comes with every solution
     for (level, code), group in groups.items():
         label = styled(f"{level:7}", "bold", "red" if level == "error" else "yellow")
         tag = styled(f"[{code}]", "dim")
         # One fault of a generator can show in every test, but each solution's failure is its own.
-        alike = len(group) > _SHOWN_PER_CODE + 1 and not group[0].path.startswith(
-            ("submissions", "solutions")
-        )
+        own = group[0].path.startswith(("submissions", "solutions"))
+        alike = len(group) > _SHOWN_PER_CODE + 1 and not own
         for finding in group[:_SHOWN_PER_CODE] if alike else group:
             first, *rest = plain(worded(finding)).split("\n")
             yield f"  {label} {first} {tag}"
+            if len(rest) > 1 and tuple(rest) in quoted:
+                rest = ["…", rest[-1]]
+            quoted.add(tuple(rest))
             if len(rest) > _MESSAGE_LINES:
                 rest[_MESSAGE_LINES - 3 : -2] = ["…"]
             yield from (f"          {styled('│', 'dim')} {line}" for line in rest)

@@ -2,5 +2,5 @@ problem_format_version: 2025-09
 name: $title
 uuid: $uuid
 limits:
-  # Without time_limit, in seconds, the limit follows from the accepted solutions.
-  memory: 256
+  time_limit: 1  # seconds; without it, the limit follows from the solutions' times
+  memory: 256  # MiB
