@@ -17,9 +17,8 @@ class _Chosen(Struct, forbid_unknown_fields=True):
 
 async def _log_in(call: Call) -> web.Response:
     given = await call.body(logins.Credentials)
-    return json_response(
-        await logins.log_in(call.daemon, given, proxies.client(call.request), TOKEN_DAYS), 201
-    )
+    session = await logins.log_in(call.daemon, given, proxies.client(call.request), TOKEN_DAYS)
+    return json_response(session, 201)
 
 
 async def _log_out(call: Call) -> object:
@@ -28,9 +27,8 @@ async def _log_out(call: Call) -> object:
 
 
 async def _reset(call: Call) -> logins.Credentials:
-    return await logins.reset(
-        call.daemon, call.account, call.part("name"), (await call.body(_Chosen)).password
-    )
+    chosen = await call.body(_Chosen)
+    return await logins.reset(call.daemon, call.account, call.part("name"), chosen.password)
 
 
 ROUTES = (

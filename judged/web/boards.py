@@ -3,8 +3,6 @@
 import asyncio
 import hashlib
 import time
-from collections import defaultdict
-from dataclasses import dataclass, field
 
 import msgspec
 from markupsafe import Markup
@@ -24,9 +22,9 @@ _GAP_SECONDS = 0.25  # between two drawings of one board, however fast verdicts 
 class Drawing:
     """One page of a board at one moment. It holds nothing that is particular to a viewer."""
 
-    def __init__(self, board: Leaderboard, before: "Drawing | None" = None) -> None:
+    def __init__(self, board: Leaderboard, before: "Drawing | None") -> None:
         self.head = fragment("board_head", board=board)
-        self.next_cursor = board.next_cursor
+        self.is_last = board.next_cursor is None
         self.ranks = {entry.team_id: entry.rank for entry in board.rows}
         # Rank is left out of a row's HTML, since one verdict can change it for most teams.
         self._entries = {entry.team_id: replace(entry, rank=None) for entry in board.rows}
@@ -50,30 +48,29 @@ class Drawing:
         return self._changes[key]
 
 
-@dataclass
-class _Latest:
-    turn: asyncio.Lock = field(default_factory=asyncio.Lock)
-    drawing: Drawing | None = None
-    changes: int = -1  # how many the standings had had
-    state: object = None  # what the clock alone changes
-    drawn_at: float = 0
+class Sheet:
+    """The latest drawing of one page of the board whose changes `signal` counts."""
 
+    def __init__(self, daemon: Daemon, signal: Signal, skip: int) -> None:
+        self.signal = signal
+        self._daemon = daemon
+        self._skip = skip
+        self._turn = asyncio.Lock()
+        self._drawing: Drawing | None = None
+        self._changes = -1  # how many the standings had had
+        self._state: object = None  # what the clock alone changes
+        self._drawn_at = 0.0
 
-class Boards:
-    def __init__(self) -> None:
-        self._latest: dict[tuple[str, bool], _Latest] = defaultdict(_Latest)
-
-    async def top(
-        self, daemon: Daemon, viewer: Account, contest: viewing.ContestView, jury: bool, signal: Signal
-    ) -> Drawing:
-        """The first page, no older than this call. Only a viewer who may see it can get its signal."""
-        wanted, latest = signal.count, self._latest[contest.id, jury]
-        state = contest.phase(contest.now_ms), contest.is_frozen
-        async with latest.turn:
-            if latest.drawing is None or latest.changes < wanted or latest.state != state:
-                await asyncio.sleep(latest.drawn_at + _GAP_SECONDS - time.monotonic())
-                changes = signal.count
-                board = await viewing.page(daemon, viewer, contest.id, jury, limit=ROWS)
-                latest.drawing = Drawing(board, latest.drawing)
-                latest.changes, latest.state, latest.drawn_at = changes, state, time.monotonic()
-            return latest.drawing
+    async def latest(self, viewer: Account, contest: viewing.ContestView, jury: bool) -> Drawing:
+        """No older than this call."""
+        wanted, state = self.signal.count, (contest.phase(contest.now_ms), contest.is_frozen)
+        async with self._turn:
+            if self._drawing is None or self._changes < wanted or self._state != state:
+                await asyncio.sleep(self._drawn_at + _GAP_SECONDS - time.monotonic())
+                changes = self.signal.count
+                board = await viewing.page(
+                    self._daemon, viewer, contest.id, jury, limit=ROWS, skip=self._skip
+                )
+                self._drawing = Drawing(board, self._drawing)
+                self._changes, self._state, self._drawn_at = changes, state, time.monotonic()
+            return self._drawing

@@ -4,6 +4,7 @@ import hashlib
 import secrets
 import time
 from functools import cache
+from math import inf
 from pathlib import Path
 from urllib.parse import quote, urlencode
 
@@ -14,6 +15,7 @@ from markupsafe import Markup, escape
 from judged import words
 from judged.api.routing import Call
 from judged.contest.model import ContestProblem
+from judged.daemon.submissions.views import SubmissionView
 from judged.languages import languages
 from judged.store.accounts import Account, Role
 from judged.web import session
@@ -94,6 +96,10 @@ def _language_name(id: str) -> str:
     return languages()[id].name if id in languages() else id
 
 
+def _is_partial(view: SubmissionView) -> bool:
+    return view.verdict == "AC" and view.mode != "run" and (view.score or 0) < (view.max_score or -inf)
+
+
 def _line_numbers(text: str) -> str:
     return "\n".join(map(str, range(1, text.removesuffix("\n").count("\n") + 2)))
 
@@ -122,5 +128,8 @@ def _environment() -> Environment:
         "duration": words.duration,
         "size": words.size,
         "points": words.points,
+        "seconds": lambda ms: f"{words.points(ms / 1000)} s",
+        "counted": words.counted,
     }
+    environment.tests["partial"] = _is_partial
     return environment

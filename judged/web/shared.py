@@ -5,11 +5,12 @@ from functools import cache, partial
 from aiohttp import web
 
 from judged.daemon.core import Daemon
-from judged.web.boards import Boards
+from judged.web.boards import Sheet
 from judged.web.html import Stencil
 from judged.web.live import Audience
+from judged.web.once import Once
 from judged.web.rendering.model import Rendered
-from judged.web.rendering.renderer import SOURCE_SECONDS, STATEMENT_SECONDS, Converter, Once
+from judged.web.rendering.renderer import SOURCE_SECONDS, STATEMENT_SECONDS, Converter
 
 
 class Shared:
@@ -20,7 +21,7 @@ class Shared:
         self.statements: Once[Rendered] = Once(128)  # by the problem's version
         self.problems: Once[Stencil] = Once(256)  # by all that they are drawn from
         self.sources: Once[list[Rendered]] = Once(64)  # by submission
-        self.boards = Boards()
+        self.sheet = cache(partial(Sheet, daemon))  # by signal and first row
         self.audience = cache(partial(Audience, daemon))  # by signal
 
     async def close(self) -> None:

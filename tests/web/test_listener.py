@@ -29,7 +29,7 @@ def test_nothing_listens_on_tcp_unless_asked(site):
         ("--listen 127.0.0.1:0 --tls-key {file}", "goes with --tls-cert"),
         ("--listen 127.0.0.1:0 --tls-cert {file}.missing", "No such file"),
         ("--listen 127.0.0.1:0 --tls-cert {file}", "as PEM"),
-        ("--config {file}", "trusted_proxies"),
+        ("--config {file}", "'proxy'"),
         ("--listen 127.0.0.1:{port}", "already in use"),
     ],
 )

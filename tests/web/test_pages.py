@@ -101,11 +101,13 @@ def test_a_double_click_submits_once_and_an_edit_again(site):
 
 def test_an_upload_keeps_its_bytes_and_is_shown_whatever_its_encoding(site):
     user, source = site.visitor("uploader"), b"# coding: latin-1\r\n# caf\xe9\r\nimport b\r\n"
-    id = submitted(user.upload([("main.py", source), ("b.py", RIGHT.encode())], problem="sum"))
+    id = submitted(user.upload([("main.py", source), ("b.py", RIGHT.encode("utf-16"))], problem="sum"))
     assert site.verdict(id)["verdict"] == "AC"
     assert user.get(f"/submissions/{id}/files/main.py").body == source
     assert texts(user, f"/submissions/{id}", ".source b") == ["main.py", "b.py"]
+    assert "split" in texts(user, f"/submissions/{id}", ".listing pre")[1]
     wait_for(lambda: texts(user, f"/submissions/{id}", ".listing .kn") == ["import"])
+    assert [fact[:6] for fact in texts(user, f"/submissions/{id}", ".facts li")[1:]] == ["Time ≤", "Memory"]
     assert texts(user, "/", "tr:has(a[href='/problems/sum']) .tag") == ["Accepted"]
 
 
@@ -159,12 +161,23 @@ def test_the_jury_filters_submissions_and_sees_the_difference(site):
     assert texts(jury, f"/submissions/{b[1:]}", ".differs td") == [str(int(SECRET) + 1), "3"]
 
 
+def test_the_jury_knows_a_submission_by_its_team(site):
+    cup, jury = site.contest("who", ["who1"]), site.visitor("jury", "jury")
+    cup.do("PATCH", "/teams/who1", {"name": "Otters"})
+    id = cup.play("who1")["submission_id"]
+    assert texts(jury, "/jury/submissions?contest_id=who", ".who bdi") == ["Otters", "who1"]
+    assert texts(jury, "/jury/submissions?contest_id=who&team=otters", "td:first-child") == [f"#{id}"]
+    mistyped = BeautifulSoup(jury.get("/jury/submissions?contest_id=who&team=oters").body, "html.parser")
+    assert "oters" in mistyped.select_one(".error").text and mistyped.select_one("[name=team][value=oters]")
+    assert texts(jury, f"/submissions/{id}", ".heading bdi") == ["Otters", "who1"]
+
+
 def test_a_scoreboard_is_sent_only_the_rows_that_changed(site):
     cup = site.contest("delta", ["delta1", "delta2", "delta3"], public_scoreboard=True)
     viewer = site.visitor()
     have = re.search(r'data-have="(\w+)"', viewer.text("/contests/delta/scoreboard"))[1]
     events = viewer.events(f"/contests/delta/scoreboard/live?have={have}")
-    assert next(events)[0] == "clock"
+    assert [next(events)[0] for _ in range(2)] == ["place", "clock"]
     cup.play("delta3", minute=7)
     change = next(data for name, data in events if name == "board" and data["order"][0][0] == "delta3")
     assert change["order"] == [["delta3", 1], ["delta1", 2], ["delta2", 2]] and list(change["rows"]) == [
@@ -184,6 +197,14 @@ def test_a_long_scoreboard_has_pages(site):
     first = BeautifulSoup(team.text("/contests/long/scoreboard"), "html.parser")
     assert len(first.select("tbody tr")) == 500 and "rank 1" in first.select_one("#place").text
     assert texts(team, first.select_one(".more a")["href"], ".mine .team") == ["zulu"]
+    assert team.get("/contests/long/scoreboard?page=3").status == 404
+
+    top, rest = (team.events(f"/contests/long/scoreboard/live?page={page}") for page in (1, 2))
+    assert next(data for name, data in top if name == "place") == 1
+    assert next(rest)[1]["order"] == [["zulu", 1]]
+    cup.play("zulu")
+    assert next(data for name, data in top if name == "place") is None
+    assert any(data["order"] == [["t499", 2]] for name, data in rest if name == "board")
 
 
 def test_a_scored_contest_shows_points(site):
@@ -195,6 +216,22 @@ def test_a_scored_contest_shows_points(site):
     assert texts(team, "/contests/pts", ".problems .tag") == ["30 points"]
     assert texts(team, "/contests/pts/scoreboard", "td.total, td.partial b") == ["30", "30"]
     assert sorted(texts(team, f"/submissions/{id}", ".result td.number")) == ["0 / 70", "30 / 30"]
+
+
+def test_the_jury_is_shown_what_waits_first_and_told_of_it_until_it_is_answered(site):
+    cup, jury = site.contest("busy", ["busy1"]), site.visitor("jury", "jury")
+    site.at(5)
+    question = cup.do("POST", "/questions", {"text": "why?"}, "busy1")["id"]
+    for number in range(100):
+        cup.do("POST", "/messages", {"text": f"note {number}"})
+    path = "/contests/busy/clarifications"
+    assert texts(jury, path, ".said") == ["why?", *(f"note {number}" for number in range(99, 0, -1))]
+    assert texts(jury, f"{path}?page=2", ".said, .more") == ["note 0", "Newer messages"]
+
+    news = (data["messages"] for name, data in jury.events("/contests/busy/live") if name == "news")
+    assert next(news) == [[question, "question", "why?"]]
+    cup.do("POST", "/messages", {"text": "because", "reply_to": question})
+    assert next(news) == []
 
 
 def test_an_answer_reaches_only_those_it_is_for(site):

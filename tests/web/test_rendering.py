@@ -72,7 +72,7 @@ def test_only_the_statements_own_images_are_linked():
     assert [image.get("src") for image in soup("tex", tex)("img")] == [
         "/own/a.png",
         "/own/img/b%20c.jpg",
-        None,
+        "/static/missing.svg",
     ]
     assert soup("tex", tex).select("img.w50, figure.aside.w30 img") == soup("tex", tex)("img")[:2]
     markdown = (
@@ -80,9 +80,7 @@ def test_only_the_statements_own_images_are_linked():
     )
     assert [image.get("src") for image in soup("md", markdown)("img")] == [
         "/own/a.png",
-        None,
-        None,
-        None,
+        *["/static/missing.svg"] * 3,
         None,
     ]
     assert "srcset" not in html("md", markdown)

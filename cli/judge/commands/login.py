@@ -14,6 +14,7 @@ from judge.views.columns import text
 from judged.errors import InputError
 
 PANEL = "Submissions"
+_THIS_MACHINE = ("localhost", "127.0.0.1", "::1")
 
 
 def command(
@@ -32,20 +33,12 @@ def command(
     from judge.transfer import saving
 
     try:
-        login = remote.Login(
-            remote.origin(address), authority=ca.read_text("ascii", "ignore") if ca else None
-        )
+        authority = ca.read_text("ascii", "ignore") if ca else None
     except OSError as error:
         raise InputError(f"cannot read {ca}: {error.strerror}") from None
-    if login.url.startswith("http:") and urlsplit(login.url).hostname not in (
-        "localhost",
-        "127.0.0.1",
-        "::1",
-    ):
-        print(
-            f"judge: {login.url} is not encrypted; the network can read your password",
-            file=sys.stderr,
-        )
+    login = remote.Login(remote.origin(address), authority=authority)
+    if login.url.startswith("http:") and urlsplit(login.url).hostname not in _THIS_MACHINE:
+        print(f"judge: {login.url} is not encrypted; the network can read your password", file=sys.stderr)
     if user is None and not sys.stdin.isatty():
         raise InputError("say who you are with --user")
     given = {"name": user or typer.prompt("User", err=True), "password": remote.read_password()}

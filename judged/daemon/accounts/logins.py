@@ -10,7 +10,7 @@ from msgspec import Meta, Struct
 
 from judged.daemon.accounts import passwords, users
 from judged.daemon.core import Daemon
-from judged.daemon.log import log
+from judged.daemon.log import log, log_sparingly
 from judged.daemon.refusal import Refusal
 from judged.store import logins
 from judged.store.accounts import Account
@@ -44,7 +44,7 @@ async def log_in(daemon: Daemon, given: Credentials, address: str, days: int) ->
     async def check() -> bool:
         right = await passwords.matches(given.password, stored)
         if not right:  # a name that nobody has may be a password in the wrong field
-            log("login_failed", user=name if stored else None, address=address)
+            log_sparingly("login_failed", address, user=name if stored else None, address=address)
         return right
 
     def write(db: Connection) -> Session:
@@ -55,9 +55,8 @@ async def log_in(daemon: Daemon, given: Credentials, address: str, days: int) ->
         log("login", user=account.name, address=address)
         return Session(token, account.name, expires_ms)
 
-    if not await daemon.throttle.attempt(
-        address, name, check, passwords.probably_matches(given.password, stored)
-    ):
+    likely = passwords.probably_matches(given.password, stored)
+    if not await daemon.throttle.attempt(address, name, check, likely):
         raise wrong
     return await daemon.db.write(write)
 

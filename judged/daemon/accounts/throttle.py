@@ -52,10 +52,8 @@ class _Lines:
         line.waiting += 1
         try:
             async with line.turn:
-                if (
-                    self.slowed(key) and line.waiting > self._longest_slowed
-                ):  # or a burst would last for hours
-                    raise crowded
+                if self.slowed(key) and line.waiting > self._longest_slowed:
+                    raise crowded  # or a burst would last for hours
                 if await check():
                     return True
                 line.failures, line.failed_at = line.recent_failures() + 1, time.monotonic()

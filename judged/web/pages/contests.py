@@ -1,19 +1,18 @@
 """A contest's problems, and its clarifications."""
 
-from collections import defaultdict
-
 from aiohttp import web
 
 from judged.api.routing import Call, Route, whole_number
 from judged.api.streams import Batches
 from judged.contest.model import Message
 from judged.daemon.contests import access, talking, viewing
-from judged.store import teams
 from judged.web.forms import FORM
 from judged.web.html import fragment, page, path, redirect
 from judged.web.live import live
+from judged.web.pages import Paged, team_names
 from judged.web.shared import SHARED
 
+_THREADS = 100  # to a page
 _NOTICES = 20  # the most that one event tells of
 
 
@@ -28,21 +27,31 @@ async def _overview(call: Call) -> web.Response:
 
 
 async def _clarifications(call: Call) -> web.Response:
-    contest = viewing.show(call.daemon, call.account, call.part("id"))
-    messages = talking.listing(call.daemon, call.account, contest.id)
-    questions = {message.id for message in messages if message.kind == "question"}
-    answers: dict[int | None, list[Message]] = defaultdict(list)
-    for message in messages:
-        answers[message.reply_to if message.reply_to in questions else None].append(message)
-    threads = [(first, answers[first.id]) for first in answers[None]]
-    threads.sort(key=lambda thread: -(thread[1] or thread[:1])[-1].id)  # the last one spoken in is first
-    if call.account.has("jury"):
+    contest, number = viewing.show(call.daemon, call.account, call.part("id")), call.query(Paged).page
+    threads = _threads(talking.listing(call.daemon, call.account, contest.id))
+    if call.account.has("jury"):  # what waits for an answer comes first
         threads.sort(key=lambda thread: thread[0].kind != "question" or thread[0].answered)
-    askers = {message.team_id for message in messages if message.team_id}
-    names = {id: team.name for id in askers if (team := teams.get(call.daemon.db.reader, contest.id, id))}
+    shown = threads[(number - 1) * _THREADS : number * _THREADS]
     return page(
-        call, "clarifications", contest=contest, threads=threads, names=names, longest=talking.LONGEST_TEXT
+        call,
+        "clarifications",
+        contest=contest,
+        threads=shown,
+        teams=team_names(call, ((contest.id, thread[0].team_id) for thread in shown)),
+        number=number,
+        is_last=len(threads) <= number * _THREADS,
+        longest=talking.LONGEST_TEXT,
     )
+
+
+def _threads(messages: list[Message]) -> list[list[Message]]:
+    """The last one spoken in is first. An answer to another team's question stands alone."""
+    threads: dict[int | None, list[Message]] = {}
+    for message in messages:
+        threads.setdefault(message.reply_to if message.reply_to in threads else message.id, []).append(
+            message
+        )
+    return sorted(threads.values(), key=lambda thread: -thread[-1].id)
 
 
 def _letter(call: Call) -> talking.Letter:
@@ -65,30 +74,28 @@ async def _tell(call: Call) -> web.Response:
     return redirect(path("contests", call.part("id"), "clarifications"))
 
 
-def _news(call: Call) -> object:
-    """The contest's clock, and the latest of what the other side has said."""
-    contest = viewing.show(call.daemon, call.account, call.part("id"))
-    messages = talking.listing(call.daemon, call.account, contest.id) if _admitted(call, contest) else []
-    jury = call.account.has("jury")
-    theirs = [
-        message for message in messages if (message.kind == "question") == jury and not message.answered
-    ]
-    return {
-        "clock": str(fragment("clock", contest=contest)),
-        "messages": [(message.id, message.kind, message.text[:200]) for message in theirs[-_NOTICES:]],
-        "count": len(messages),
-    }
-
-
 async def _live(call: Call) -> web.StreamResponse:
-    daemon, signal = call.daemon, talking.signal(call.daemon, call.account, call.part("id"))
+    """The contest's clock, and the latest of what the other side has said that still waits for the viewer."""
+    daemon, viewer, id = call.daemon, call.account, call.part("id")
+    signal = talking.signal(daemon, viewer, id)
 
     async def batches() -> Batches:
-        told = None
+        notices: dict[int | None, tuple[int, str, str]] = {}
+        last, told = 0, None
         async for _ in call.request.app[SHARED].audience(signal).steps():
-            news = _news(call)
-            yield [] if news == told else [("news", news), ("now", daemon.clock())]
-            told = news
+            contest = viewing.show(daemon, viewer, id)
+            new = talking.listing(daemon, viewer, id, last) if _admitted(call, contest) else []
+            for message in new:
+                notices.pop(message.reply_to, None)
+                if (message.kind == "question") == viewer.has("jury"):
+                    notices[message.id] = message.id, message.kind, message.text[:200]
+                last = message.id
+            clock = str(fragment("clock", contest=contest))
+            news = {"clock": clock, "messages": list(notices.values())[-_NOTICES:]}
+            # A change of the problems is news too, for the page that lists them.
+            shown = clock, contest.problems
+            yield [("news", news), ("now", daemon.clock())] if new or shown != told else []
+            told = shown
 
     return await live(call, batches())
 

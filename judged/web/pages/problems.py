@@ -39,6 +39,7 @@ _PDF_POLICY = "default-src 'none'; frame-ancestors 'self'"
 async def _front(call: Call) -> web.Response:
     daemon, account = call.daemon, call.account
     practice = [p for p in showing.listing(daemon, account) if not access.closed_by(daemon.db.reader, p.slug)]
+    practice.sort(key=lambda problem: problem.title.casefold())
     solved = submissions.practised(daemon.db.reader, account.id)
     return page(call, "front", contests=viewing.listing(daemon, account), practice=practice, solved=solved)
 
@@ -63,9 +64,7 @@ async def _problem(call: Call, slug: str, contest: viewing.ContestView | None) -
 
 async def _stencil(call: Call, version: Version, contest: viewing.ContestView | None) -> Stencil:
     problem = call.daemon.catalog.problem(version.id)
-    allowed = await showing.allowed_languages(call.daemon, problem)
-    if contest and contest.languages:
-        allowed = [language for language in allowed if language.id in contest.languages]
+    allowed = await showing.allowed_languages(call.daemon, problem, contest.languages if contest else ())
     body = await _body(call, version)
     return Stencil(
         "problem", call.account.role, contest=contest, problem=problem, body=body, languages=allowed

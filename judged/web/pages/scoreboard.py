@@ -1,55 +1,69 @@
 """The scoreboard."""
 
 from aiohttp import web
-from msgspec import Struct
 
 from judged.api.routing import Call, Route
 from judged.api.streams import Batches
+from judged.contest.leaderboard import Entry
 from judged.daemon.contests import viewing
-from judged.web.boards import ROWS, Drawing
+from judged.daemon.refusal import not_found
+from judged.web.boards import ROWS, Sheet
 from judged.web.html import fragment, page
 from judged.web.live import live
+from judged.web.pages import Paged
 from judged.web.shared import SHARED
 
 
-class _Query(Struct):
+class _Query(Paged):
     jury: bool = False  # never by default, or a projector would show what is frozen
     projector: bool = False
-    cursor: str | None = None
     have: str = ""  # the digest of the drawing that the page shows
 
 
+async def _sheet(call: Call, query: _Query) -> Sheet:
+    """This waits for standings that are being rebuilt, and refuses a viewer who may not see them."""
+    daemon, viewer, id = call.daemon, call.account, call.part("id")
+    skip = (query.page - 1) * ROWS
+    if skip >= len((await viewing.board(daemon, viewer, id, query.jury)).rows) and skip:
+        raise not_found(f"page {query.page} of this scoreboard")
+    return call.request.app[SHARED].sheet(viewing.standings_signal(daemon, viewer, id, query.jury), skip)
+
+
+async def _own_row(call: Call, query: _Query) -> Entry | None:
+    return (await viewing.page(call.daemon, call.account, call.part("id"), query.jury, limit=1)).my_row
+
+
 async def _show(call: Call) -> web.Response:
-    daemon, viewer, id, query = call.daemon, call.account, call.part("id"), call.query(_Query)
-    # First, since this waits for standings that are being rebuilt.
-    board = await viewing.page(daemon, viewer, id, query.jury, query.cursor, ROWS if query.cursor else 1)
-    contest, signal = (
-        viewing.show(daemon, viewer, id),
-        viewing.standings_signal(daemon, viewer, id, query.jury),
+    query = call.query(_Query)
+    sheet = await _sheet(call, query)
+    contest = viewing.show(call.daemon, call.account, call.part("id"))
+    drawing = await sheet.latest(call.account, contest, query.jury)
+    return page(
+        call, "scoreboard", contest=contest, drawing=drawing, query=query, mine=await _own_row(call, query)
     )
-    boards = call.request.app[SHARED].boards
-    drawing = (
-        Drawing(board) if query.cursor else await boards.top(daemon, viewer, contest, query.jury, signal)
-    )
-    return page(call, "scoreboard", contest=contest, drawing=drawing, query=query, mine=board.my_row)
 
 
 async def _live(call: Call) -> web.StreamResponse:
-    daemon, viewer, id, query = call.daemon, call.account, call.part("id"), call.query(_Query)
-    shared, signal = call.request.app[SHARED], viewing.standings_signal(daemon, viewer, id, query.jury)
+    query = call.query(_Query)
+    sheet = await _sheet(call, query)
 
     async def batches() -> Batches:
-        shown, digest, told = None, query.have, None
-        async for _ in shared.audience(signal).steps():
-            contest = viewing.show(daemon, viewer, id)
-            drawing = await shared.boards.top(daemon, viewer, contest, query.jury, signal)
-            events: list[tuple[str, object]] = (
-                [("board", drawing.since(shown))] if drawing.digest != digest else []
-            )
+        shown, digest, told_times, told_rank = None, query.have, None, None
+        async for _ in call.request.app[SHARED].audience(sheet.signal).steps():
+            contest = viewing.show(call.daemon, call.account, call.part("id"))
+            drawing = await sheet.latest(call.account, contest, query.jury)
+            elsewhere = contest.my_team and contest.my_team.id not in drawing.ranks
+            mine = await _own_row(call, query) if elsewhere else None
+            rank = mine.rank if mine else None
             times = contest.state, contest.start_ms, contest.end_ms, contest.is_frozen
-            if times != told:
-                events += [("clock", str(fragment("clock", contest=contest))), ("now", daemon.clock())]
-            shown, digest, told = drawing, drawing.digest, times
+            events: list[tuple[str, object]] = []
+            if drawing.digest != digest:
+                events.append(("board", drawing.since(shown)))
+            if shown is None or rank != told_rank:
+                events.append(("place", rank))
+            if times != told_times:
+                events += [("clock", str(fragment("clock", contest=contest))), ("now", call.daemon.clock())]
+            shown, digest, told_times, told_rank = drawing, drawing.digest, times, rank
             yield events
 
     return await live(call, batches())

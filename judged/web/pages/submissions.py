@@ -2,6 +2,7 @@
 
 import asyncio
 import hashlib
+import time
 from contextlib import aclosing, suppress
 from functools import partial
 from itertools import zip_longest
@@ -20,10 +21,13 @@ from judged.daemon.submissions import intake, views
 from judged.daemon.submissions.following import follow
 from judged.errors import InputError
 from judged.judging.results import Detail
+from judged.source import unmarked
 from judged.store import submissions
+from judged.store.submissions import Submission
 from judged.web.forms import FORM
 from judged.web.html import fragment, page, path, redirect
 from judged.web.live import live
+from judged.web.pages import team_names
 from judged.web.rendering.model import Listing, Rendered
 from judged.web.rendering.renderer import Converter
 from judged.web.shared import SHARED
@@ -69,8 +73,12 @@ async def _history(call: Call) -> web.Response:
     return page(call, "history", contest=contest, history=await history(call))
 
 
+def _found(call: Call) -> Submission:
+    return views.find(call.daemon, call.account, call.number())
+
+
 def _result(call: Call) -> tuple[views.SubmissionView, Markup]:
-    view = views.view(call.daemon, call.account, views.find(call.daemon, call.account, call.number()))
+    view = views.view(call.daemon, call.account, _found(call))
     return view, fragment("result", view=view, compared=_compared)
 
 
@@ -81,27 +89,32 @@ def _compared(detail: Detail) -> list[tuple[str | None, str | None, bool]]:
 
 
 async def _show(call: Call) -> web.Response:
-    id = views.find(call.daemon, call.account, call.number()).id
-    work, shared = submissions.work(call.daemon.db.reader, id), call.request.app[SHARED]
+    sources = await _sources(call, _found(call).id)
+    view, result = _result(call)
+    contest = None
+    with suppress(Refusal):
+        contest = viewing.show(call.daemon, call.account, view.contest_id or "")
+    teams = team_names(call, [(view.contest_id, view.team_id)])
+    return page(call, "submission", contest=contest, view=view, teams=teams, result=result, sources=sources)
+
+
+async def _sources(call: Call, id: int) -> list[tuple[Listing, Markup]]:
+    files, shared = submissions.work(call.daemon.db.reader, id).source.files, call.request.app[SHARED]
     listings, room = [], _SHOWN_BYTES
-    for name, content in work.source.files.items():
+    for name, saved in files.items():
+        content = unmarked(saved)
         shown = len(content) <= room and b"\0" not in content
-        listings.append(Listing(name, content.decode("utf-8-sig", errors="replace") if shown else ""))
+        listings.append(Listing(name, content.decode(errors="replace") if shown else ""))
         room -= len(content) * shown
     coloured: list[Rendered] = []
     if shared.sources.unfinished() < _MOST_WAITING:
         with suppress(TimeoutError):
             async with asyncio.timeout(_PATIENCE_SECONDS):
                 coloured = await shared.sources.get(id, partial(_colour, shared.source_converter, listings))
-    sources = [
+    return [
         (listing, Markup(done.html) if done and done.html else escape(listing.text))
         for listing, done in zip_longest(listings, coloured)
     ]
-    view, result = _result(call)
-    contest = None
-    with suppress(Refusal):
-        contest = viewing.show(call.daemon, call.account, view.contest_id or "")
-    return page(call, "submission", contest=contest, view=view, result=result, sources=sources)
 
 
 async def _colour(converter: Converter, listings: list[Listing]) -> list[Rendered]:
@@ -115,7 +128,7 @@ async def _colour(converter: Converter, listings: list[Listing]) -> list[Rendere
 
 
 async def _download(call: Call) -> web.Response:
-    id, name = views.find(call.daemon, call.account, call.number()).id, call.part("name")
+    id, name = _found(call).id, call.part("name")
     files = submissions.work(call.daemon.db.reader, id).source.files
     if name not in files:
         raise not_found(f"file {name}")
@@ -123,7 +136,7 @@ async def _download(call: Call) -> web.Response:
 
 
 async def _live(call: Call) -> web.StreamResponse:
-    id = views.find(call.daemon, call.account, call.number()).id
+    id = _found(call).id
 
     async def batches() -> Batches:
         async with aclosing(follow(call.daemon, call.account, id)) as happenings:
@@ -131,11 +144,14 @@ async def _live(call: Call) -> web.StreamResponse:
                 if not happened:
                     yield []
                     continue
+                began = time.thread_time()
                 view, result = _result(call)
+                # With thousands of tests, drawing takes long enough to crowd out the daemon's other work.
+                gap = max(_GAP_SECONDS, 20 * (time.thread_time() - began))
                 yield [("done" if view.verdict else "result", str(result))]
                 if view.verdict:
                     return
-                await asyncio.sleep(_GAP_SECONDS)
+                await asyncio.sleep(gap)
 
     return await live(call, batches())
 

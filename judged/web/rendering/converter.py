@@ -13,7 +13,8 @@ import pygments
 from pygments.formatters import HtmlFormatter
 from pygments.lexers import get_lexer_for_filename
 
-from judged.web.rendering.model import LENGTH, Draft, Listing, Rendered, framed
+from judged.daemon.processes.framing import frame, frames
+from judged.web.rendering.model import Draft, Listing, Rendered
 
 _MEMORY_BYTES = 1 << 30
 _LONGEST_HTML = 4 << 20
@@ -56,15 +57,15 @@ def main() -> None:
     os.nice(5)
     resource.setrlimit(resource.RLIMIT_AS, (_MEMORY_BYTES, _MEMORY_BYTES))
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-    while header := sys.stdin.buffer.read(LENGTH.size):
-        job = msgspec.msgpack.decode(sys.stdin.buffer.read(*LENGTH.unpack(header)), type=Draft | Listing)
+    for request in frames(sys.stdin.buffer):
+        job = msgspec.msgpack.decode(request, type=Draft | Listing)
         # Its signal has no handler, so it kills even in the middle of a regular expression.
         signal.setitimer(signal.ITIMER_PROF, float(sys.argv[1]))
         try:
             rendered = convert(job) if isinstance(job, Draft) else highlight(job)
         except Exception as error:  # a parser may raise anything at all
             rendered = Rendered("", failure=repr(error)[:200])
-        sys.stdout.buffer.write(framed(rendered))
+        sys.stdout.buffer.write(frame(rendered))
         sys.stdout.flush()
 
 

@@ -1,13 +1,8 @@
-"""What goes to the converter and what comes back, each after its length."""
+"""What goes to the converter and what comes back."""
 
-import struct
-
-import msgspec
 from msgspec import Struct
 
 from judged.packages.model import StatementFormat
-
-LENGTH = struct.Struct("I")
 
 # Where a statement asks for samples.
 NEXT_SAMPLE = '<div class="nextsample"></div>'
@@ -34,8 +29,3 @@ class Rendered(Struct, frozen=True):
     html: str
     figures: dict[str, bytes] = {}  # each PDF figure as a PNG
     failure: str | None = None  # why there is no HTML
-
-
-def framed(value: Struct) -> bytes:
-    body = msgspec.msgpack.encode(value)
-    return LENGTH.pack(len(body)) + body

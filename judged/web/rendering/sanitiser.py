@@ -38,6 +38,7 @@ _CLASS = re.compile(
 _FOOTNOTE = re.compile(r"fn(ref)?[\d:]+")
 # A browser would break a line between a formula and the bracket or comma beside it.
 _PUNCTUATED = re.compile(r'\(?<math [^>]*"inline">(?:(?!</?math).)*</math>[).,;:]*')
+_NO_IMAGE = "/static/missing.svg"  # a reader must be able to tell that a figure is missing
 _IMPLIED = ("", ".png", ".jpg", ".jpeg", ".svg", ".pdf")  # LaTeX lets the extension go unsaid
 
 
@@ -52,7 +53,7 @@ def sanitise(html: str, images: Collection[str], image_url: str) -> str:
                 return value if value.lower().startswith(("#", "http://", "https://", "mailto:")) else None
             case "src":
                 names = (posixpath.normpath(unquote(value)) + extension for extension in _IMPLIED)
-                return next((image_url + quote(name) for name in names if name in images), None)
+                return next((image_url + quote(name) for name in names if name in images), _NO_IMAGE)
         return value
 
     clean = nh3.clean(

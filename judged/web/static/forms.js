@@ -72,7 +72,8 @@ function prepareSubmitting({ files, source, language, problem }) {
   if (source) {
     source.value ||= sessionStorage.getItem(draft) ?? "";
     source.oninput = () => sessionStorage.setItem(draft, source.value);
-    language.value = offered(localStorage.getItem("language"))?.value ?? "";
+    const only = language.length === 2 ? language[1] : null;
+    language.value = (offered(localStorage.getItem("language")) ?? only)?.value ?? "";
     language.onchange = () => localStorage.setItem("language", language.value);
   }
   chosen();

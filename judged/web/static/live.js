@@ -136,7 +136,11 @@ function followBoard(table) {
       if (distance) row.animate({ transform: [`translateY(${distance}px)`, "none"] }, { duration: 700, easing: "ease" });
     }
   }
-  listen(() => `${table.dataset.board}have=${table.dataset.have}`, { board, clock: setClock, now: setNow });
+  function place(rank) {
+    $("#place").hidden = !rank;
+    $("#place b").textContent = rank;
+  }
+  listen(() => `${table.dataset.board}&have=${table.dataset.have}`, { board, place, clock: setClock, now: setNow });
 }
 
 // Nobody scrolls a projector: show one screenful after another, and start again.
