@@ -11,7 +11,17 @@ from judged.api.operating import send_written
 from judged.api.problems import UploadQuery, received
 from judged.api.routing import Call, Route, json_response
 from judged.api.streams import Batches, stream
-from judged.daemon.contests import creating, exporting, importing, managing, overriding, talking, viewing
+from judged.contest.lineup import Addition
+from judged.daemon.contests import (
+    creating,
+    exporting,
+    importing,
+    managing,
+    overriding,
+    problems,
+    talking,
+    viewing,
+)
 from judged.daemon.contests.following import follow
 from judged.daemon.problems import showing
 from judged.daemon.refusal import Refusal
@@ -94,8 +104,16 @@ async def _upload(call: Call) -> showing.Summary:
     id, name, time_limit_ms = call.part("id"), call.part("slug"), call.query(UploadQuery).time_limit_ms
     async with received(call, name) as archive:
         return showing.summary(
-            await creating.upload(call.daemon, call.account, id, name, archive, time_limit_ms)
+            await problems.upload(call.daemon, call.account, id, name, archive, time_limit_ms)
         )
+
+
+async def _add_problem(call: Call) -> object:
+    return await problems.add(call.daemon, call.account, call.part("id"), await call.body(Addition))
+
+
+async def _withdraw_problem(call: Call) -> object:
+    return await problems.withdraw(call.daemon, call.account, call.part("id"), call.part("slug"))
 
 
 async def _languages(call: Call) -> object:
@@ -160,14 +178,14 @@ async def _log(call: Call) -> object:
     return {"log": await call.daemon.db.read(lambda db: contests.log(db, call.part("id")))}
 
 
-async def _sources(call: Call) -> object:
-    return await exporting.sources(call.daemon, call.account, call.part("id"))
+async def _sources(call: Call) -> web.StreamResponse:
+    writer = exporting.sources(call.daemon, call.account, call.part("id"))
+    return await send_written(call, "application/json", writer)
 
 
 async def _export(call: Call) -> web.StreamResponse:
-    return await send_written(
-        call, "application/zip", await exporting.export(call.daemon, call.account, call.part("id"))
-    )
+    writer = await exporting.export(call.daemon, call.account, call.part("id"))
+    return await send_written(call, "application/zip", writer)
 
 
 _ONE = "/v1/contests/{id}"
@@ -185,6 +203,8 @@ ROUTES = (
     Route("GET", f"{_ONE}/sources", "jury", _sources),
     Route("POST", "/v1/contests", "admin", _draft),
     Route("PUT", f"{_ONE}/problems/{{slug}}", "admin", _upload),
+    Route("POST", f"{_ONE}/problems", "admin", _add_problem),
+    Route("DELETE", f"{_ONE}/problems/{{slug}}", "admin", _withdraw_problem),
     Route("POST", f"{_ONE}/open", "admin", _open),
     Route("PATCH", _ONE, "admin", _edit),
     Route("DELETE", _ONE, "admin", _delete),

@@ -1,13 +1,18 @@
-"""Finds the table in a CSV file as a spreadsheet saves it: any separator, below any title."""
+"""Finds the table of people in a spreadsheet, or in a CSV file as one saves it, below any title."""
 
 import csv
 import io
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import islice
+from pathlib import Path
+from typing import TYPE_CHECKING
 
-from judged.contest.documents import Record
+from judged.contest.records import Record
 from judged.errors import InputError
+
+if TYPE_CHECKING:
+    from python_calamine import CalamineSheet
 
 # Each field, and the headings that mean it, best first, without case, spaces or punctuation.
 _HEADINGS = {
@@ -23,10 +28,14 @@ _HEADINGS = {
     "unofficial": "unofficial",
 }
 _TITLE_LINES = 50
+_NO_HEADINGS = "no column is headed `username`; add a first row that names the columns"
+WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
+
+Row = tuple[int, list[str]]  # the line on which it starts, and its cells
 
 
-def rows(text: str, separator: str, careful: bool = True) -> Iterator[tuple[int, list[str]]]:
-    """The rows that are not empty, each with the line on which it starts."""
+def rows(text: str, separator: str, careful: bool = True) -> Iterator[Row]:
+    """Those that are not empty."""
     lines = io.StringIO(text, newline="").readlines()
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
     line = 1
@@ -41,28 +50,70 @@ def rows(text: str, separator: str, careful: bool = True) -> Iterator[tuple[int,
         raise InputError(f"line {line}: {error}; is a quote left open?") from None
 
 
-def records(text: str) -> Iterator[Record]:
-    """One record per person. One with more cells than there are headings has them under `surplus`."""
+def from_csv(text: str) -> Iterator[Record]:
+    headers = {
+        separator: header
+        for separator in ",;\t|"
+        if (header := _header(rows(text[:100_000], separator, careful=False)))
+    }
+    if not headers:
+        raise InputError(_NO_HEADINGS)
     # A heading with no separator in it reads the same under each, so the widest reading wins.
-    found = [header for separator in ",;\t|" if (header := _header(text, separator))]
-    if not found:
-        raise InputError("no column is headed `username`; add a first row that names the columns")
-    separator, start, headings = max(found, key=lambda header: len(header[2]))
+    separator = max(headers, key=lambda separator: len(headers[separator][1]))
+    return _records(headers[separator], rows(text, separator))
+
+
+def from_workbook(path: Path) -> Iterator[Record]:
+    from python_calamine import CalamineError, CalamineWorkbook
+
+    merges = path.suffix.lower() != ".ods"  # the library cannot read them from that format
+    try:
+        with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
+            sheets = {
+                name: _sheet_rows(book.get_sheet_by_name(name, load_merged_cells=merges), merges)
+                for name in book.sheet_names
+            }
+    except OSError as error:
+        raise InputError(f"it cannot be read: {error.strerror}") from None
+    except CalamineError as error:
+        raise InputError(f"it cannot be read as a spreadsheet ({error}); save it as CSV") from None
+    lists = {name: header for name, sheet in sheets.items() if (header := _header(sheet))}
+    if len(lists) > 1:
+        raise InputError(f"the sheets {', '.join(lists)} each have a class list; save the right one as CSV")
+    if not lists:
+        raise InputError(_NO_HEADINGS)
+    name, header = lists.popitem()
+    return _records(header, sheets[name])
+
+
+def _sheet_rows(sheet: "CalamineSheet", merges: bool) -> list[Row]:
+    # A spreadsheet keeps a login such as 41007 as a float.
+    grid = [
+        [f"{cell:.15g}" if isinstance(cell, float) else str(cell).strip() for cell in row]
+        for row in sheet.to_python(skip_empty_area=False)
+    ]
+    # A cell that is merged downwards, such as a team's name, holds for each of its rows.
+    for (top, left), (bottom, _) in sheet.merged_cell_ranges if merges else ():
+        for row in grid[top + 1 : bottom + 1]:
+            if any(row) and left < len(row):
+                row[left] = grid[top][left]
+    return [(line, cells) for line, cells in enumerate(grid, 1) if any(cells)]
+
+
+def _header(table: Iterable[Row]) -> Row | None:
+    return next((row for row in islice(table, _TITLE_LINES) if "username" in _columns(row[1])), None)
+
+
+def _records(header: Row, table: Iterable[Row]) -> Iterator[Record]:
+    """One per person. One with more cells than there are headings has them under `surplus`."""
+    start, headings = header
     columns = _columns(headings)
-    for line, cells in rows(text, separator):
-        if line > start and cells != headings and not (cells[0].startswith("#") and not any(cells[1:])):
-            record = Record((field, cells[i]) for field, i in columns.items() if i < len(cells) and cells[i])
-            record.line = line
-            if any(cells[len(headings) :]):
-                record["surplus"] = separator
-            yield record
-
-
-def _header(text: str, separator: str) -> tuple[str, int, list[str]] | None:
-    for line, cells in islice(rows(text[:100_000], separator, careful=False), _TITLE_LINES):
-        if "username" in _columns(cells):
-            return separator, line, cells
-    return None
+    for line, cells in table:
+        found = [(field, cells[i]) for field, i in columns.items() if i < len(cells) and cells[i]]
+        comment = cells[0].startswith("#") and not any(cells[1:])
+        headings_again = bool(found) and all(cell == headings[columns[field]] for field, cell in found)
+        if line > start and not (comment or headings_again):
+            yield Record(found + [("surplus", cell) for cell in cells[len(headings) :] if cell], line)
 
 
 def _columns(headings: list[str]) -> dict[str, int]:

@@ -12,16 +12,10 @@ from judged.contest.model import Contest, ContestProblem, Message, Run, Team
 from judged.contest.scoreboard import State
 from judged.contest.standings import Board
 from judged.contest.times import abstime, reltime
+from judged.words import VERDICT_NAMES
 
-_TYPES = {  # ours, then the id and name in CLICS, where RE means "rejected"
-    "AC": ("AC", "Accepted"),
-    "WA": ("WA", "Wrong Answer"),
-    "TLE": ("TLE", "Time Limit Exceeded"),
-    "MLE": ("MLE", "Memory Limit Exceeded"),
-    "OLE": ("OLE", "Output Limit Exceeded"),
-    "RE": ("RTE", "Run-Time Error"),
-    "CE": ("CE", "Compile Error"),
-}
+# Our verdicts, and their ids in CLICS, where RE means "rejected" and the judge's own failure is no judgement.
+_TYPES = {verdict: "RTE" if verdict == "RE" else verdict for verdict in VERDICT_NAMES if verdict != "IE"}
 
 
 class Entered(Struct, frozen=True, gc=False):
@@ -64,9 +58,9 @@ class History(Struct, frozen=True, kw_only=True):
 def events(history: History) -> Iterator[bytes]:
     contest, state = history.board.contest, history.state
     yield _event("contest", _contest(contest), single=True)
-    for verdict, (code, name) in _TYPES.items():
+    for verdict, code in _TYPES.items():
         penalty = verdict != "AC" and (verdict != "CE" or contest.compile_penalty)
-        kind = {"id": code, "name": name, "solved": verdict == "AC"}
+        kind = {"id": code, "name": VERDICT_NAMES[verdict], "solved": verdict == "AC"}
         yield _event("judgement-types", kind | ({"penalty": penalty} if contest.scoring == "icpc" else {}))
     for language in history.languages:
         extensions = [extension.removeprefix(".") for extension in language.extensions]
@@ -154,21 +148,8 @@ def _runs(contest: Contest, entries: Sequence[Entered]) -> Iterator[bytes]:
     problems = {problem.id: problem for problem in contest.problems}
     scores = {} if contest.scoring == "icpc" else _scores(contest, problems, entries)
     for entry in entries:
-        run = entry.run
-        archive = {
-            "href": f"submissions/{run.id}/files.zip",
-            "filename": "files.zip",
-            "mime": "application/zip",
-        }
-        submission: dict[str, object] = {
-            "id": str(run.id),
-            "language_id": entry.language,
-            "problem_id": entry.problem_id,
-            "team_id": entry.team_id,
-            "entry_point": None,
-            "files": [archive],
-        }
-        yield _event("submissions", submission | _times(contest, start + run.time_ms))
+        run, sent_ms = entry.run, start + entry.run.time_ms
+        yield _event("submissions", _submission(entry) | _times(contest, sent_ms))
         if run.verdict is None or run.verdict in rules.PENDING:
             continue
         verdict = run.verdict
@@ -176,13 +157,28 @@ def _runs(contest: Contest, entries: Sequence[Entered]) -> Iterator[bytes]:
             verdict = "AC"
         elif verdict == "AC" and not scores and not rules.solves(problems[entry.problem_id], run):
             verdict = "WA"
-        judged_ms = max(entry.judged_ms or 0, start + run.time_ms)
-        judgement: dict[str, object] = {"id": str(run.id), "submission_id": str(run.id)}
-        judgement |= {"judgement_type_id": _TYPES[verdict][0]} | _times(
-            contest, start + run.time_ms, "start_"
-        )
-        judgement |= _times(contest, judged_ms, "end_") | ({"score": scores[run.id]} if scores else {})
-        yield _event("judgements", judgement)
+        judgement = {
+            "id": str(run.id),
+            "submission_id": str(run.id),
+            "judgement_type_id": _TYPES[verdict],
+            **_times(contest, sent_ms, "start_"),
+            **_times(contest, max(entry.judged_ms or 0, sent_ms), "end_"),
+        }
+        yield _event("judgements", judgement | ({"score": scores[run.id]} if scores else {}))
+
+
+def _submission(entry: Entered) -> dict[str, object]:
+    id = entry.run.id
+    return {
+        "id": str(id),
+        "language_id": entry.language,
+        "problem_id": entry.problem_id,
+        "team_id": entry.team_id,
+        "entry_point": None,
+        "files": [
+            {"href": f"submissions/{id}/files.zip", "filename": "files.zip", "mime": "application/zip"}
+        ],
+    }
 
 
 def _scores(
@@ -206,7 +202,7 @@ def _clarification(contest: Contest, message: Message) -> dict[str, object]:
         "from_team_id": message.team_id if asked else None,
         "to_team_id": None if asked else message.team_id,
         "reply_to_id": message.reply_to and str(message.reply_to),
-        "problem_id": message.problem_id,
+        "problem_id": message.problem_id if contest.lists(message.problem_id or "") else None,
         "text": message.text,
     }
 

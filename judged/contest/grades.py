@@ -1,44 +1,58 @@
-"""grades.csv: a row for every student, whether or not they submitted."""
+"""The grades: a row for every student, whether or not they submitted."""
 
 import csv
 import io
 from collections.abc import Iterable
 
-from msgspec import Struct
-
-from judged.contest.model import MINUTE
+from judged.contest.model import MINUTE, Member
 from judged.contest.rules import points
 from judged.contest.standings import Board
 
-
-class Member(Struct, frozen=True):
-    username: str
-    name: str
-    team_id: str
+Table = list[list[str | float | None]]
 
 
-def grades(board: Board, members: Iterable[Member]) -> bytes:
-    """`board` is the jury's. A team with no login gets a row too, with no username."""
+def grades(board: Board, members: Iterable[Member]) -> Table:
+    """Headings first. `board` is the jury's. A team with no login gets a row too, with no username."""
     icpc = board.contest.scoring == "icpc"
     people = sorted(members, key=lambda member: member.username.casefold())
     people += [Member("", "", team) for team in sorted(board.rows.keys() - {m.team_id for m in people})]
-    table = io.StringIO()
-    writer = csv.writer(table)
-    totals = ["solved", "penalty"] if icpc else ["solved", "score"]
-    labels = [_text(problem.label) for problem in board.contest.problems]
-    writer.writerow(["username", "name", "team_id", "team", "status", "rank", *totals, *labels])
+    headings = "username", "name", "team_id", "team", "status", "rank", "solved"
+    labels = (problem.label for problem in board.contest.problems)
+    table: Table = [[*headings, "penalty" if icpc else "score", *labels]]
     for member in people:
         row = board.rows[member.team_id]
-        names = map(_text, (member.username, member.name, row.team.id, row.team.name, row.team.status))
+        names = member.username, member.name, row.team.id, row.team.name, row.team.status
         figure = row.total.penalty_ms // MINUTE if icpc else points(row.total.score)
-        writer.writerow(
+        table.append(
             [*names, board.rank(row), row.total.solved, figure, *(points(c.score) for c in row.cells)]
         )
-    content = table.getvalue()
+    return table
+
+
+def as_csv(table: Table) -> bytes:
+    text = io.StringIO()
+    csv.writer(text).writerows(map(_no_formula, row) for row in table)
+    content = text.getvalue()
     # Excel reads UTF-8 only after a byte order mark; plain ASCII is spared it for the sake of scripts.
     return content.encode("ascii" if content.isascii() else "utf-8-sig")
 
 
-def _text(name: str) -> str:
+def _no_formula(cell: str | float | None) -> str | float | None:
     """A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first."""
-    return f"'{name}" if name.lstrip().startswith(("=", "+", "-", "@")) else name
+    return f"'{cell}" if isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@")) else cell
+
+
+def as_workbook(table: Table) -> bytes:
+    """Its cells have types, so the login 007 keeps its zeros and 12.5 is no date, in any locale."""
+    from xlsxwriter import Workbook
+
+    file = io.BytesIO()
+    with Workbook(file, {"in_memory": True}) as book:
+        sheet = book.add_worksheet("Grades")
+        for number, row in enumerate(table):
+            for column, cell in enumerate(row):
+                (sheet.write_string if isinstance(cell, str) else sheet.write)(number, column, cell)
+        sheet.set_row(0, None, book.add_format({"bold": True}))
+        sheet.freeze_panes(1, 1)
+        sheet.autofit()
+    return file.getvalue()

@@ -54,12 +54,17 @@ _UNTRIED = Result(0, 0, False, False, 0, None)
 
 
 def leaderboard(
-    board: Board, now_ms: int, team_id: str | None = None, cursor: str | None = None, limit: int | None = None
+    board: Board,
+    now_ms: int,
+    team_id: str | None = None,
+    cursor: str | None = None,
+    limit: int | None = None,
+    skip: int = 0,
 ) -> Leaderboard:
     contest = board.contest
     problems = shown_problems(board, now_ms)
     firsts = [board.first_solver(index) for index in range(len(problems))]
-    rows = board.page(_place(cursor) if cursor else None, limit and limit + 1)
+    rows = board.page(_place(cursor) if cursor else None, limit and limit + 1, skip)
     more = limit is not None and len(rows) > limit
     mine = _entry(board, board.rows[team_id], firsts) if team_id and team_id in board.rows else None
     return Leaderboard(

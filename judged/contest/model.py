@@ -1,17 +1,16 @@
 """What a contest is made of. Moments are milliseconds since the epoch; contest times count from the start."""
 
-import re
+from itertools import chain
 from typing import Literal
 
 from msgspec import Struct
 
+from judged.packages.model import Feedback
+
 Scoring = Literal["icpc", "best-submission", "best-subtasks"]
-Feedback = Literal["verdict", "progress", "full"]
 Phase = Literal["upcoming", "running", "ended"]
 
 MINUTE = 60_000
-IDENTIFIER = re.compile(r"(?![.-])[A-Za-z0-9_.-]{1,36}(?<!\.)")  # as CLICS has it; also a safe file name
-IDENTIFIER_RULE = "use up to 36 letters, digits, '_', '-' and '.'"
 
 
 class ContestProblem(Struct, frozen=True, kw_only=True):
@@ -24,6 +23,10 @@ class ContestProblem(Struct, frozen=True, kw_only=True):
     weight: str = "1"  # exact, like `max_score`: as `fractions.Fraction` reads it
     max_score: str | None = "100"  # before the weight; None: unbounded
 
+    @property
+    def names(self) -> tuple[str, str]:
+        return self.id, self.package or self.id
+
 
 class Contest(Struct, frozen=True, kw_only=True):
     id: str
@@ -35,6 +38,8 @@ class Contest(Struct, frozen=True, kw_only=True):
     penalty_ms: int = 20 * MINUTE
     compile_penalty: bool = False
     problems: tuple[ContestProblem, ...] = ()
+    # Withdrawn, or still being tried out. They count for nothing, and only the jury knows of them.
+    set_aside: tuple[ContestProblem, ...] = ()
     languages: tuple[str, ...] = ()  # none: all
     language_multipliers: dict[str, float] = {}
     feedback: Feedback = "verdict"
@@ -43,7 +48,10 @@ class Contest(Struct, frozen=True, kw_only=True):
     thawed_ms: int | None = None
     released: bool = False
     draft: bool = False  # still being uploaded and tried out; only the jury knows of it
-    version: int = 1  # of the standings: each rejudge that is applied or rolled back adds one
+    version: int = 1  # of the standings: a rejudge or a change of the problems adds one
+
+    def deadline_ms(self, extra_ms: int = 0) -> int | None:
+        return None if self.start_ms is None else self.start_ms + self.duration_ms + extra_ms
 
     def phase(self, now_ms: int, extra_ms: int = 0) -> Phase:
         if self.start_ms is None or now_ms < self.start_ms:
@@ -60,11 +68,26 @@ class Contest(Struct, frozen=True, kw_only=True):
             return False
         return now_ms >= self.start_ms + self.hidden_from_ms
 
+    @property
+    def held(self) -> tuple[ContestProblem, ...]:
+        return self.problems + self.set_aside
+
+    def lists(self, slug: str) -> bool:
+        return any(problem.id == slug for problem in self.problems)
+
     def problem(self, name: str) -> ContestProblem | None:
-        """By name or, failing that, by label."""
-        named = [problem for problem in self.problems if name and name in (problem.id, problem.package)]
-        labelled = (problem for problem in self.problems if problem.label.casefold() == name.casefold())
-        return named[0] if named else next(labelled, None)
+        """A listed one: by name or, failing that, by its label or name in any letter case."""
+        folded = name.casefold()
+        found = chain(
+            (problem for problem in self.problems if name in problem.names),
+            (problem for problem in self.problems if folded == problem.label.casefold()),
+            (problem for problem in self.problems if folded in map(str.casefold, problem.names)),
+        )
+        return next(found, None)
+
+    def aside(self, name: str) -> ContestProblem | None:
+        """By name only, since its label may have gone to another."""
+        return next((problem for problem in self.set_aside if name in problem.names), None)
 
 
 class Team(Struct, frozen=True, gc=False):
@@ -81,6 +104,12 @@ class Team(Struct, frozen=True, gc=False):
         if self.disqualified:
             return "disqualified"
         return "hidden" if self.hidden else "unofficial" if self.unofficial else "official"
+
+
+class Member(Struct, frozen=True):
+    username: str
+    name: str
+    team_id: str
 
 
 class Run(Struct, frozen=True, gc=False):

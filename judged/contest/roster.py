@@ -1,6 +1,5 @@
 """Reads who takes part from accounts.yaml, accounts.tsv, teams.json or a class list."""
 
-import hashlib
 import re
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator
@@ -8,16 +7,15 @@ from pathlib import Path
 from typing import Literal
 
 from msgspec import Struct
-from msgspec.structs import asdict
+from msgspec.structs import asdict, replace
 
 from judged.contest import classlist
-from judged.contest.documents import Record, flag, parse_yaml, read_text, text
-from judged.contest.model import IDENTIFIER, IDENTIFIER_RULE
+from judged.contest.names import LONGEST_NAME, check_identifier, identifier
+from judged.contest.records import Record, flag, plain_keys, read_text, text
 from judged.errors import InputError
 
 Role = Literal["contestant", "jury", "admin"]
 
-LONGEST_NAME = 200
 _ROLES: dict[str, Role] = {"team": "contestant", "judge": "jury", "jury": "jury", "admin": "admin"}
 _OTHER_TYPES = ("analyst", "balloon", "coach", "staff", "api_reader", "api_writer", "api_source_reader")
 _ERRORS_SHOWN = 20
@@ -55,23 +53,41 @@ _Parsed = tuple[TeamEntry | None, Login | None]
 
 
 def read_roster(path: Path, encoding: str | None = None) -> Roster:
-    content = read_text(path, encoding)
-    if not content.strip():
-        raise InputError(f"{path} is empty")
-    document = parse_yaml(content, path) if path.suffix.lower() in (".yaml", ".yml", ".json") else None
+    suffix = path.suffix.lower()
+    content = None if suffix in classlist.WORKBOOKS else read_text(path, encoding)
+    document = None
+    if content and suffix in (".yaml", ".yml", ".json"):
+        from judged.contest.documents import parse_yaml
+
+        document = parse_yaml(content, path)
     try:
-        if isinstance(document, dict):
-            document = document.get("accounts") or document.get("teams") or document
-        if isinstance(document, list) and all(isinstance(record, Record) for record in document):
-            accounts = any("username" in record for record in document)
-            return _collect(document, _account if accounts else _team)
+        if content is None:
+            return _collect(classlist.from_workbook(path), _student)
+        if not content.strip():
+            raise InputError("it is empty")
         if document is not None:
-            raise InputError("it must be a list of accounts or of teams")
+            return _from_document(document)
         if _ACCOUNTS_TSV.match(content):
             return _collect(_tsv_accounts(content), _account)
-        return _collect(classlist.records(content), _student)
+        return _collect(classlist.from_csv(content), _student)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
+
+
+def _from_document(document: object) -> Roster:
+    if isinstance(document, Record):
+        lists = plain_keys(document)
+        document = lists.get("accounts") or lists.get("teams")
+    if not (isinstance(document, list) and all(isinstance(record, Record) for record in document)):
+        raise InputError("it must be a list of accounts or of teams")
+    records = [plain_keys(record) for record in document]
+    return _collect(records, _account if any("username" in record for record in records) else _team)
+
+
+def one_student(**cells: str | None) -> Roster:
+    """As a class list with this one row would give it."""
+    entry, login = _student(Record(cells.items()))
+    return Roster([entry], [login])
 
 
 def refuse(errors: list[tuple[int, str]]) -> None:
@@ -80,16 +96,6 @@ def refuse(errors: list[tuple[int, str]]) -> None:
         lines = [f"\n  line {line}: {error}" for line, error in sorted(errors)[:_ERRORS_SHOWN]]
         more = f"\n  and {len(errors) - len(lines)} more" * (len(errors) > len(lines))
         raise InputError(f"nothing was imported, because of{''.join(lines)}{more}")
-
-
-def identifier(name: str) -> str:
-    """An id for a name. Where it must drop characters, a hash keeps different names apart."""
-    name = unicodedata.normalize("NFC", name.casefold())
-    if IDENTIFIER.fullmatch(name):
-        return name
-    letters = unicodedata.normalize("NFKD", name).encode("ascii", "ignore").decode()
-    words = re.findall("[a-z0-9]+", letters) or ["team"]
-    return f"{'-'.join(words)[:27]}-{hashlib.sha256(name.encode()).hexdigest()[:8]}"
 
 
 def _collect(records: Iterable[Record], parse: Callable[[Record], _Parsed]) -> Roster:
@@ -115,12 +121,7 @@ def _collect(records: Iterable[Record], parse: Callable[[Record], _Parsed]) -> R
 
 def _add_login(logins: dict[str, Login], login: Login) -> None:
     first = logins.setdefault(login.username.casefold(), login)
-    if (first.name, first.password, first.role, first.team_id) != (
-        login.name,
-        login.password,
-        login.role,
-        login.team_id,
-    ):
+    if replace(login, username=first.username, line=first.line) != first:
         raise InputError(f"{login.username} is on line {first.line} too, with other details")
 
 
@@ -143,15 +144,14 @@ def _name(record: Record, *keys: str) -> str | None:
 
 
 def _id(record: Record, key: str) -> str | None:
-    value = text(record, key)
-    if value and not IDENTIFIER.fullmatch(value):
-        raise InputError(f"{value!r} cannot be a team's id; {IDENTIFIER_RULE}")
+    if value := text(record, key):
+        check_identifier(value, "a team's id")
     return value
 
 
 def _username(record: Record) -> str:
     if (username := text(record, "username")) is None:
-        raise InputError("there is no username")
+        raise InputError("there is no username; fill it in, or remove the row")
     return username
 
 
@@ -181,17 +181,15 @@ def _account(record: Record) -> _Parsed:
     team = None
     if kind == "team":
         # With no team_id, the convention is that team-007 or team007 belongs to team 7.
-        numbered = re.fullmatch(r"team-?0*(\d{1,9})", username)
+        numbered = re.fullmatch(r"(?i)team-?0*(\d{1,9})", username)
         team_id = _id(record, "team_id") or (numbered[1] if numbered else identifier(username))
         team = _team_entry(record, team_id, None)
     return team, _login(record, _name(record, "name"), _ROLES[kind], team)
 
 
-def _student(record: Record) -> _Parsed:
-    if separator := record.get("surplus"):
-        raise InputError(
-            f"there are more cells than headings; put quotes round a value with {separator!r} in it"
-        )
+def _student(record: Record) -> tuple[TeamEntry, Login]:
+    if surplus := record.get("surplus"):
+        raise InputError(f"{surplus[:40]!r} has no heading; put quotes round a value with a separator in it")
     parts = [part for key in ("first", "last") if (part := _name(record, key))]
     name = " ".join(parts) if len(parts) == 2 else _name(record, "name") or " ".join(parts) or None
     username, team_name, team_id = _username(record), _name(record, "team"), _id(record, "team_id")
@@ -216,6 +214,4 @@ def _login(record: Record, name: str | None, role: Role, team: TeamEntry | None)
 def _tsv_accounts(content: str) -> Iterator[Record]:
     for line, cells in classlist.rows(content, "\t"):
         if cells[0].lower() != "accounts":
-            record = Record(zip(("type", "name", "username", "password"), cells, strict=False))
-            record.line = line
-            yield record
+            yield Record(zip(("type", "name", "username", "password"), cells, strict=False), line)

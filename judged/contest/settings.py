@@ -1,17 +1,17 @@
 """Turns settings, as text from contest.yaml, from flags or from an edit, into a contest."""
 
-import re
 from collections.abc import Callable, Mapping
 from difflib import get_close_matches
-from fractions import Fraction
-from typing import Any, TypeVar
+from typing import Any, TypeVar, get_args
 
 from msgspec.structs import replace
 
-from judged.contest.documents import flag, text
-from judged.contest.model import Contest, ContestProblem, Feedback, Scoring
+from judged.contest.lineup import weight
+from judged.contest.model import Contest, ContestProblem, Scoring
+from judged.contest.records import flag, number, plain_key, plain_keys, text
 from judged.contest.times import parse_duration, parse_moment, parse_offset, parse_penalty
 from judged.errors import InputError
+from judged.packages.model import Feedback
 
 T = TypeVar("T")
 
@@ -22,19 +22,12 @@ _SCORINGS: dict[str, Scoring] = {
     "best-submission": "best-submission",
     "best-subtasks": "best-subtasks",
 }
-_FEEDBACKS: dict[str, Feedback] = {"verdict": "verdict", "progress": "progress", "full": "full"}
+_FEEDBACKS: dict[str, Feedback] = {level: level for level in get_args(Feedback)}
 _FLAGS = ("compile_penalty", "open_registration", "public_scoreboard")
 _KEYS = (
     *("id", "name", "start_time", "duration", "end_time", "extend", "scoreboard_freeze_duration"),
-    *(
-        "scoreboard_type",
-        "scoring",
-        "penalty_time",
-        "languages",
-        "language_multipliers",
-        "weights",
-        "feedback",
-    ),
+    *("scoreboard_type", "scoring", "penalty_time", "languages", "language_multipliers", "weights"),
+    "feedback",
     *_FLAGS,
 )
 _OTHER_SPELLINGS = {
@@ -51,7 +44,7 @@ def known_settings(document: Mapping[str, Any], strict: bool = False) -> dict[st
     """Other tools keep their keys in contest.yaml too, so only a key that is nearly ours is an error."""
     settings: dict[str, Any] = {}
     for written, value in document.items():
-        key = re.sub("[- ]", "_", written.strip().lower())
+        key = plain_key(written)
         if key in _KEYS:
             settings[key] = value
         elif key in _OTHER_SPELLINGS:
@@ -88,7 +81,7 @@ def configure(contest: Contest, settings: Mapping[str, Any], now_ms: int) -> Con
     )
     if changes["freeze_ms"] is None:
         changed = replace(changed, freeze_ms=_kept_freeze(contest, changed, now_ms))
-    _check(changed)
+    check_rules(changed)
     if changed.thawed_ms is not None and not replace(changed, thawed_ms=None).frozen(changed.thawed_ms):
         return replace(changed, thawed_ms=None)  # as after a rehearsal: that thaw was of an earlier freeze
     return changed
@@ -117,7 +110,7 @@ def _moved_end(contest: Contest, settings: Mapping[str, Any], now_ms: int) -> Co
     return replace(contest, duration_ms=duration)
 
 
-def _check(contest: Contest) -> None:
+def check_rules(contest: Contest) -> None:
     if contest.duration_ms <= 0:
         raise InputError("a contest needs a duration, such as 5:00:00, and must end after it starts")
     if contest.freeze_ms > contest.duration_ms:
@@ -137,7 +130,7 @@ def _read(settings: Mapping[str, Any], key: str, parse: Callable[[str], T]) -> T
 
 
 def _choice(value: str, choices: Mapping[str, T]) -> T:
-    if (key := re.sub("[_ ]", "-", value.lower())) not in choices:
+    if (key := plain_key(value).replace("_", "-")) not in choices:
         raise InputError(f"{value!r} is not one of {', '.join(choices)}")
     return choices[key]
 
@@ -153,9 +146,14 @@ def _scoring(settings: Mapping[str, Any]) -> Scoring | None:
 
 def _languages(value: Any) -> tuple[str, ...]:
     listed = value if isinstance(value, list) else [value]
-    names = [text(item, "id", "name") or "" if isinstance(item, dict) else str(item) for item in listed]
+    names = map(_language, listed)
     found = dict.fromkeys(name.strip().lower() for part in names for name in part.split(",") if name.strip())
     return () if "all" in found else tuple(found)
+
+
+def _language(item: object) -> str:
+    """CLICS lists them as objects."""
+    return text(plain_keys(item), "id", "name") or "" if isinstance(item, dict) else str(item)
 
 
 def _pairs(key: str, value: Any) -> dict[str, Any]:
@@ -180,15 +178,5 @@ def _weighted(contest: Contest, value: Any) -> tuple[ContestProblem, ...]:
     for name, given in _pairs("weights", value).items():
         if (problem := contest.problem(name)) is None:
             raise InputError(f"weights: the contest has no problem {name}")
-        weights[problem.id] = str(number(f"the weight of {name}", given, 0, 1_000_000))
+        weights[problem.id] = weight(given, name)
     return tuple(replace(p, weight=weights.get(p.id, p.weight)) for p in contest.problems)
-
-
-def number(what: str, given: object, least: float, most: float) -> Fraction:
-    spelled = str(given).strip()
-    if (
-        re.fullmatch(r"\d{0,9}\.?\d{1,9}|\d{1,9}/[1-9]\d{0,8}", spelled)
-        and least <= float(Fraction(spelled)) <= most
-    ):
-        return Fraction(spelled)
-    raise InputError(f"{what} must be a number such as 1.5, from {least} to {most}, not {spelled!r}")

@@ -62,8 +62,8 @@ class Board:
         standing = (*row.place[:3], "", "")
         return 1 + self._order.bisect_left(standing) - self._unranked.bisect_left(standing)
 
-    def page(self, after: Place | None = None, limit: int | None = None) -> list[Row]:
-        start = self._order.bisect_right(after) if after else 0
+    def page(self, after: Place | None = None, limit: int | None = None, skip: int = 0) -> list[Row]:
+        start = skip + (self._order.bisect_right(after) if after else 0)
         return [self.rows[place[-1]] for place in self._order.islice(start, limit and start + limit)]
 
     def first_solver(self, index: int) -> str | None:
@@ -79,11 +79,8 @@ class Board:
     def copy(self) -> "Board":
         """The ranks as they are now, for work in another thread. It knows of no first solves."""
         board = Board(self.contest, self.jury)
-        board.rows, board._order, board._unranked = (
-            self.rows.copy(),
-            self._order.copy(),
-            self._unranked.copy(),
-        )
+        board.rows = self.rows.copy()
+        board._order, board._unranked = self._order.copy(), self._unranked.copy()
         return board
 
     def dismantle(self) -> Iterator[None]:
@@ -122,6 +119,8 @@ class Standings:
         cells = list(old.cells if old else self._untried)
         public_cells = list(old_public.cells if old_public else self._untried)
         for problem_id, counted in runs.items():
+            if problem_id not in self._columns:  # it has been withdrawn
+                continue
             index, problem = self._columns[problem_id]
             if counted and (counted[0].time_ms < 0 or counted[-1].time_ms >= deadline):
                 counted = [run for run in counted if 0 <= run.time_ms < deadline]

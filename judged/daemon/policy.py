@@ -7,7 +7,7 @@ from msgspec import Struct
 from judged.contest.model import Contest
 from judged.daemon.contests import access
 from judged.daemon.refusal import forbidden, not_found
-from judged.daemon.settings import Feedback
+from judged.packages.model import Feedback
 from judged.store import contests, teams, versions
 from judged.store.accounts import Account
 from judged.store.submissions import Filter, Lane, Mode, Submission
@@ -39,13 +39,13 @@ class Policy:
     def may_read(self, account: Account, slug: str) -> bool:
         """To someone who may not, the problem does not exist."""
         closing = [] if account.has("jury") else access.closed_by(self._db, slug)
-        return not closing or bool(self._showing(account, closing))
+        return not closing or bool(self._showing(account, closing, slug))
 
     async def admit(self, account: Account, problem: str, contest_id: str | None, mode: Mode) -> Admission:
         """Decides on every submission and sample run, before its problem is looked up."""
         now, alone = self._daemon.clock(), f"user {account.id}"
         if contest_id is None:
-            self._check_practice(account, problem, now)
+            self._check_practice(account, problem)
             return Admission(problem=problem, created_ms=now, owner=alone)
         contest = access.find(self._db, account, contest_id)
         if account.has("jury"):  # at any time, and for no team
@@ -64,6 +64,16 @@ class Policy:
             team=team.id,
             languages=contest.languages or None,
         )
+
+    def contest_meant(self, account: Account, name: str) -> Contest | None:
+        """The running contest whose problem a player means by this name or label."""
+        recall, now = self._daemon.db.recall, self._daemon.clock()
+        for contest in () if account.has("jury") else recall(contests.every):
+            listed = contest.problem(name)
+            meant = listed and (name in listed.names or not recall(versions.current, name))
+            if meant and access.plays(self._db, account, contest, now):
+                return contest
+        return None
 
     def may_see(self, account: Account, submission: Submission) -> bool:
         if account.has("jury") or submission.account == account.id:
@@ -110,23 +120,19 @@ class Policy:
     def _contest(self, submission: Submission) -> Contest | None:
         return contests.get(self._db, submission.contest) if submission.contest else None
 
-    def _showing(self, account: Account, closing: list[Contest]) -> list[Contest]:
-        """Those of the contests that let the account read their problems."""
+    def _showing(self, account: Account, closing: list[Contest], slug: str) -> list[Contest]:
+        """Those of the contests that let the account read the problem."""
         now = self._daemon.clock()
-        return [contest for contest in closing if access.shows_problems(self._db, account, contest, now)]
+        return [contest for contest in closing if access.shows(self._db, account, contest, slug, now)]
 
-    def _check_practice(self, account: Account, slug: str, now_ms: int) -> None:
+    def _check_practice(self, account: Account, slug: str) -> None:
         if account.has("jury"):
             return
-        recall = self._daemon.db.recall
-        for contest in recall(contests.every):
-            # A forgotten --contest must not earn an "Accepted" on an earlier problem of the same name.
-            listed = contest.problem(slug)
-            meant = listed and (slug in (listed.id, listed.package) or not recall(versions.current, slug))
-            if meant and access.plays(self._db, account, contest, now_ms):
-                raise forbidden(f"{slug} takes contest submissions only; add --contest {contest.id}")
+        # A forgotten --contest must not earn an "Accepted" on an earlier problem of the same name.
+        if contest := self.contest_meant(account, slug):
+            raise forbidden(f"{slug} takes contest submissions only; add --contest {contest.id}")
         closing = access.closed_by(self._db, slug)  # never recalled: it must not lag behind a new problem
-        if showing := self._showing(account, closing):
+        if showing := self._showing(account, closing, slug):
             raise forbidden(f"contest {showing[-1].id} has ended, and {slug} is not yet open for practice")
         if closing:
             raise not_found(f"problem {slug}")

@@ -7,6 +7,7 @@ import msgspec
 from msgspec.structs import replace
 
 from judged.contest.events import Entered
+from judged.contest.lineup import with_problem
 from judged.contest.model import Contest, Run
 from judged.judging.groups import best_score
 from judged.packages.model import Problem
@@ -41,6 +42,7 @@ def every(db: Connection) -> list[Contest]:
 
 
 def holding(db: Connection, slug: str) -> list[Contest]:
+    """Those that list the problem or have set it aside."""
     rows = db.execute(
         "SELECT body FROM contest_problems JOIN contests ON id = contest WHERE slug = ?", (slug,)
     )
@@ -60,9 +62,7 @@ def save(db: Connection, contest: Contest) -> None:
         (contest.id, msgspec.json.encode(contest).decode()),
     )
     db.execute("DELETE FROM contest_problems WHERE contest = ?", (contest.id,))
-    db.executemany(
-        "INSERT INTO contest_problems VALUES (?, ?)", [(p.id, contest.id) for p in contest.problems]
-    )
+    db.executemany("INSERT INTO contest_problems VALUES (?, ?)", [(p.id, contest.id) for p in contest.held])
 
 
 def delete(db: Connection, id: str) -> list[int]:
@@ -76,14 +76,10 @@ def note_version(db: Connection, problem: Problem) -> None:
     """Contests follow the version of a problem that is being published."""
     for contest in holding(db, problem.slug):
         most = 100 if not problem.scored else None if problem.minimise else best_score(problem.root)
-        listed = tuple(
-            replace(p, name=p.name or problem.title, max_score=None if most is None else str(most))
-            if p.id == problem.slug
-            else p
-            for p in contest.problems
-        )
-        if listed != contest.problems:
-            save(db, replace(contest, problems=listed))
+        old = next(one for one in contest.held if one.id == problem.slug)
+        new = replace(old, name=old.name or problem.title, max_score=None if most is None else str(most))
+        if new != old:
+            save(db, with_problem(contest, old, new))
 
 
 def toolchains(db: Connection, id: str) -> dict[str, str] | None:
@@ -96,6 +92,13 @@ def has_run(db: Connection, id: str) -> bool:
     query = f"""SELECT toolchains IS NOT NULL OR EXISTS (SELECT 1 FROM submissions WHERE {_COUNTED})
         FROM contests WHERE id = :contest"""
     return bool(db.execute(query, {"contest": id}).get)
+
+
+def attempts(db: Connection, id: str, slug: str) -> int:
+    """How many submissions teams have made to a problem, ignored ones included."""
+    query = """SELECT count(*) FROM submissions
+        WHERE contest = ? AND problem = ? AND team IS NOT NULL AND mode = 'submit'"""
+    return int(db.execute(query, (id, slug)).get)
 
 
 def pin(db: Connection, id: str, fingerprints: dict[str, str] | None) -> None:
@@ -142,9 +145,11 @@ def entered(db: Connection, contest: Contest) -> list[Entered]:
         ORDER BY time, s.id""",
         {"contest": contest.id, "start": contest.start_ms, "duration": contest.duration_ms},
     )
+    listed = {problem.id for problem in contest.problems}
     return [
-        Entered(Run(id, time_ms, verdict, score, groups and subtasks(groups)), *rest)
-        for id, time_ms, verdict, score, groups, *rest in rows
+        Entered(Run(id, time_ms, verdict, score, groups and subtasks(groups)), team, slug, *rest)
+        for id, time_ms, verdict, score, groups, team, slug, *rest in rows
+        if slug in listed
     ]
 
 

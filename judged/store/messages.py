@@ -30,19 +30,13 @@ def get(db: Connection, contest: str, id: int) -> Message | None:
 
 def add(db: Connection, contest: str, message: Message) -> Message:
     """Returns it with its id."""
-    db.execute(
-        "INSERT INTO messages VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)",
-        (
-            contest,
-            message.kind,
-            message.time_ms,
-            message.team_id,
-            message.problem_id,
-            message.reply_to,
-            message.text,
-        ),
-    )
+    said = message.kind, message.time_ms, message.team_id, message.problem_id, message.reply_to, message.text
+    db.execute("INSERT INTO messages VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)", (contest, *said))
     return _select(db, "m.id = ?", db.last_insert_rowid())[0]
+
+
+def announce(db: Connection, contest: str, text: str, now_ms: int) -> None:
+    add(db, contest, Message(id=0, kind="announcement", time_ms=now_ms, text=text))
 
 
 def read_up_to(db: Connection, contest: str, account: int) -> int | None:

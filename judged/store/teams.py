@@ -5,17 +5,19 @@ from typing import Any
 
 from msgspec.structs import astuple
 
-from judged.contest.grades import Member
-from judged.contest.model import Contest, Team
+from judged.contest.model import Contest, Member, Team
 from judged.store.database import Connection
 
-_SELECT = "SELECT id, teams.name, organization, hidden, unofficial, disqualified, extra_ms FROM teams"
-_OF_ACCOUNT = f"""{_SELECT} JOIN members AS m ON (m.contest, team) = (teams.contest, id)
-    WHERE m.contest = ? AND account = ?"""
+_SELECT = "SELECT id, name, organization, hidden, unofficial, disqualified, extra_ms FROM teams"
 
 
 def _select(db: Connection, rest: str, *values: Any) -> Iterator[Team]:
     return map(_team, db.execute(f"{_SELECT} {rest}", values))
+
+
+def _one(db: Connection, rest: str, *values: Any) -> Team | None:
+    row = db.execute(f"{_SELECT} {rest}", values).get
+    return _team(row) if row else None
 
 
 def _team(row: tuple[Any, ...]) -> Team:
@@ -28,23 +30,24 @@ def every(db: Connection, contest: str) -> Iterator[Team]:
 
 
 def get(db: Connection, contest: str, id: str) -> Team | None:
-    row = db.execute(f"{_SELECT} WHERE contest = ? AND id = ?", (contest, id)).get
-    return _team(row) if row else None
+    return _one(db, "WHERE contest = ? AND id = ?", contest, id)
 
 
 def of_account(db: Connection, contest: str, account: int) -> Team | None:
-    row = db.execute(_OF_ACCOUNT, (contest, account)).get
-    return _team(row) if row else None
+    member = "SELECT team FROM members WHERE contest = ?1 AND account = ?2"
+    return _one(db, f"WHERE contest = ?1 AND id = ({member})", contest, account)
 
 
 def with_name(db: Connection, contest: str, name: str) -> list[Team]:
-    return list(_select(db, "WHERE contest = ? AND name = ? COLLATE NOCASE", contest, name))
+    """Or with that id, in any letter case."""
+    where = "WHERE contest = ?1 AND (name = ?2 COLLATE NOCASE OR id = ?2 COLLATE NOCASE)"
+    return list(_select(db, where, contest, name))
 
 
 def last_deadline_ms(db: Connection, contest: Contest) -> int | None:
     """When the team with the most extra time must stop."""
     extra = db.execute("SELECT max(extra_ms) FROM teams WHERE contest = ?", (contest.id,)).get or 0
-    return None if contest.start_ms is None else contest.start_ms + contest.duration_ms + extra
+    return contest.deadline_ms(extra)
 
 
 def save(db: Connection, contest: str, teams: Iterable[Team]) -> None:

@@ -2,8 +2,10 @@
 
 import csv
 import json
+import os
 import subprocess
 
+import msgspec
 import pytest
 from rich.cells import cell_len
 
@@ -119,6 +121,9 @@ def test_a_whole_contest(judge, tmp_path):
     grades = csv.DictReader((out / "grades.csv").read_text("utf-8-sig").splitlines())
     assert [(row["name"], row["solved"]) for row in grades] == [("Ann", "1"), ("'=Bob", "2"), ("Zoë", "0")]
     assert sorted(path.read_text() for path in out.glob("sources/A/ann/*/*.py")) == sorted([RIGHT, WRONG])
+    judge("contest", "export", "cup", out)
+    os.utime(out / "grades.xlsx", (0, (out / "grades.csv").stat().st_mtime + 600))
+    assert "grades.xlsx has changed" in judge("contest", "export", "cup", out, status=2)
     assert "4 submissions" in judge("similar", "--contest", "cup")
 
     judge("contest", "release", "cup")
@@ -160,6 +165,30 @@ def test_a_contest_that_fails_its_trial_stays_a_secret_draft(judge, daemon):
             watching.terminate()
 
 
+def test_a_latecomer_and_a_change_of_problems(judge, daemon, tmp_path):
+    package(tmp_path / "lab/first")
+    judge("contest", "create", tmp_path / "lab", "--start", "now", "--duration", "1h", "--no-trial")
+    assert "in team Red Team, with the password" in judge(
+        "contest", "enrol", "lab", "eve", "--team", "Red Team"
+    )
+    judge("contest", "edit", "lab", "--team", "eve", "--name", "Rubies")
+    judge("contest", "enrol", "lab", "fay", "--team", "rubies")
+    assert [len(team["members"]) for team in judge("contest", "teams", "lab", "--json")["teams"]] == [2]
+    daemon.judge(RIGHT, "fay", problem_id="A", contest_id="lab")
+
+    second = package(tmp_path / "second", "int main() {}")
+    assert "is set aside" in judge("contest", "add-problem", "lab", second, "--replace", "A", status=1)
+    assert "Set aside, for the jury alone: second" in judge("contest", "show", "lab")
+    assert "second" not in judge("contest", "show", "lab", "--as", "eve")
+    said = judge("contest", "add-problem", "lab", package(second), "--replace", "A")
+    assert "not counted: 1 submission" in said
+    assert "Added second as A" in said
+    assert "Added first as B" in judge("contest", "add-problem", "lab", tmp_path / "lab/first", "--no-trial")
+    assert "Withdrew second" in judge("contest", "withdraw", "lab", "A")
+    assert judge("scoreboard", "lab", "--json")["rows"][0]["score"]["num_solved"] == 1
+    judge("contest", "delete", "lab")
+
+
 def test_an_export_overwrites_nothing_that_is_not_an_export(judge, tmp_path):
     (tmp_path / "grades.csv").write_text("the lecturer's own")
     assert "in the way" in judge("contest", "export", "any", tmp_path, status=2)
@@ -173,7 +202,7 @@ def test_the_table_fits_80_columns_and_names_stay_text(labels, scoring):
     runs = [("t", label.lower(), minute, "WA", "100/3") for label in labels for minute in range(12)]
     runs += [("t", label.lower(), 299, "AC") for label in labels[::2]]
     board = leaderboard(played(contest(labels, scoring=scoring), *runs, teams=teams).public, AFTER)
-    lines = draw(board, 80).plain.split("\n")
+    lines = draw(msgspec.to_builtins(board), 80).split("\n")
     _, heading, *rows, _ = lines
     assert max(map(cell_len, lines)) <= 80
     assert heading.split()[-len(labels) :] == list(labels)

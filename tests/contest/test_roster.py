@@ -3,9 +3,11 @@ import io
 import json
 
 import pytest
+from python_calamine import CalamineWorkbook
+from xlsxwriter import Workbook
 
-from judged.contest.grades import Member, grades
-from judged.contest.model import Team
+from judged.contest.grades import as_csv, as_workbook, grades
+from judged.contest.model import Member, Team
 from judged.contest.roster import read_roster
 from judged.errors import InputError
 from tests.contest.samples import contest, played
@@ -78,6 +80,42 @@ def test_accounts_tsv(read):
     ]
 
 
+def workbook(path, **sheets):
+    with Workbook(path) as book:
+        for name, rows in sheets.items():
+            sheet = book.add_worksheet(name)
+            for number, row in rows.items():
+                sheet.write_row(number - 1, 1, row)
+    return path
+
+
+def test_a_workbook_is_read_from_the_sheet_that_has_the_list(tmp_path):
+    people = {2: ["Autumn"], 4: ["Username", "Name", "Hidden"], 5: [41007, "Zoë", True], 7: ["007", " Bond "]}
+    roster = read_roster(workbook(tmp_path / "class.XLSX", Notes={1: ["Bring a pen"]}, Class=people))
+    assert [(p.username, p.name, p.line) for p in roster.logins] == [("41007", "Zoë", 5), ("007", "Bond", 7)]
+    assert [team.hidden for team in roster.teams] == [True, None]
+    with pytest.raises(InputError, match="Old, New each have a class list"):
+        read_roster(workbook(tmp_path / "two.xlsx", Old=people, New=people))
+
+
+def test_a_merged_cell_holds_for_each_of_its_rows(tmp_path):
+    with Workbook(tmp_path / "class.xlsx") as book:
+        sheet = book.add_worksheet()
+        for cells, value in ("A1:A2", "Team"), ("B1:B2", "Login"), ("A3:A4", "Red"):
+            sheet.merge_range(cells, value)
+        sheet.write_column("B3", ["ann", "bob", "cy"])
+        sheet.write_column("C1", ["Marks", "Week 1"])
+    logins = read_roster(tmp_path / "class.xlsx").logins
+    assert [(p.username, p.team_id) for p in logins] == [("ann", "red"), ("bob", "red"), ("cy", "cy")]
+
+
+def test_keys_and_words_may_be_in_any_letter_case(read):
+    clean = "accounts:\n- {username: team-007, type: team, hidden: yes}\n- {username: X, team_id: T}\n"
+    typed = "Accounts:\n- {Username: team-007, TYPE: Team, Hidden: YES}\n- {USERNAME: X, Team-ID: T}\n"
+    assert read(typed, "accounts.yaml") == read(clean, "accounts.yaml")
+    assert read("- username: Team007", "accounts.yaml").logins[0].team_id == "7"
+
+
 def test_teams_json(read):
     teams = [{"id": "1", "name": "🎈/", "hidden": True, "organization_id": None}, {"id": 2, "name": "null"}]
     roster = read(json.dumps(teams, indent="\t"), "teams.json")
@@ -98,7 +136,8 @@ def test_every_wrong_line_is_reported(read):
         ("name,email\nAnn,a@x\n", "class.csv", "no column is headed `username`"),
         ("username\n", "class.csv", "names nobody"),
         ('username,name\nann,"Ann\nbob,Bob\n', "class.csv", "line 2"),
-        ("PK\3\4\0\0", "class.xlsx", "save a spreadsheet as CSV"),
+        ("PK\3\4\0\0", "class.xlsx", "cannot be read as a spreadsheet"),
+        ("PK\3\4\0\0", "class.csv", "not a text file"),
         ("- username: a\n  type: chef\n", "accounts.yaml", "line 1: the type 'chef'"),
         ('[{"id": "../x", "name": "x"}]', "teams.json", "cannot be a team's id"),
         ('[{"id": "x",', "teams.json", "line"),
@@ -109,12 +148,22 @@ def test_an_unusable_file_is_refused_with_the_cause(read, content, name, cause):
         read(content, name)
 
 
+def test_a_workbook_of_grades_keeps_text_as_text_and_scores_as_numbers():
+    table = [["username", "name", "rank", "A"], ["007", "=1+1", None, 12.5], ["1-2", "", 1, 0]]
+    book = CalamineWorkbook.from_filelike(io.BytesIO(as_workbook(table)))
+    assert book.get_sheet_by_index(0, load_merged_cells=False).to_python()[1:] == [
+        ["007", "=1+1", "", 12.5],
+        ["1-2", "", 1, 0],
+    ]
+
+
 def test_grades_have_a_row_for_everyone_and_names_stay_text():
     teams = [Team("t", '=1+1, "x"\ty'), Team("idle", "Zoë"), Team("d", "d", disqualified=True)]
     board = played(contest(), ("t", "b", 7, "AC"), teams=teams).jury
-    sheet = grades(
+    table = grades(
         board, [Member("bob", "@Bob", "t"), Member("ann", "Ann", "t"), Member("zoe", "Zoë", "idle")]
     )
+    sheet = as_csv(table)
     assert sheet.startswith(b"\xef\xbb\xbf")
     assert list(csv.reader(io.StringIO(sheet.decode("utf-8-sig")))) == [
         ["username", "name", "team_id", "team", "status", "rank", "solved", "penalty", "A", "B"],

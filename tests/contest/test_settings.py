@@ -1,6 +1,7 @@
 import pytest
 
-from judged.contest.folder import check_problems, read_folder
+from judged.contest.folder import read_folder
+from judged.contest.lineup import check_problems
 from judged.contest.model import MINUTE, Contest
 from judged.contest.settings import configure
 from judged.contest.times import parse_duration, parse_moment
@@ -48,6 +49,15 @@ def test_our_own_keys_and_a_list_of_problems(read):
     assert (made.scoring, made.feedback, made.open_registration) == ("best-subtasks", "full", True)
     assert (made.languages, made.language_multipliers) == (("cpp", "python"), {"python": 2.5})
     assert [(p.label, p.weight, p.rgb) for p in made.problems] == [("X", "1/10", "#6f0"), ("Y", "3", None)]
+
+
+def test_keys_and_words_may_be_in_any_letter_case(read):
+    clean = (
+        "duration: 2h\nstart_time: now\nscoreboard_type: score\nscoring: best-subtasks\nfeedback: full\n"
+        "languages: [{id: cpp}]\nlanguage_multipliers: {java: 2}\nweights: {p2: 3}\ncompile_penalty: yes\n"
+        "problems: [{id: p2, ordinal: 2}, {id: p10, ordinal: 1}]"
+    )
+    assert read(clean.upper()) == read(clean.title()) == read(clean)
 
 
 @pytest.mark.parametrize(

@@ -3,9 +3,9 @@ from typing import Annotated
 import typer
 
 from judge.client import AsOption, SocketOption, connect, url
-from judge.contest_options import ContestOption, ProblemOption, chosen
+from judge.contest.options import ContestOption, ProblemOption, chosen
 from judge.output import JsonFlag, print_json
-from judge.views.contest import message_text
+from judge.views.messages import message_text
 
 PANEL = "Contests"
 

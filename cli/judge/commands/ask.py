@@ -3,7 +3,7 @@ from typing import Annotated
 import typer
 
 from judge.client import AsOption, SocketOption, connect, url
-from judge.contest_options import ContestOption, ProblemOption, chosen
+from judge.contest.options import ContestOption, ProblemOption, chosen
 from judge.output import JsonFlag, print_json
 
 PANEL = "Contests"
@@ -21,6 +21,5 @@ def command(
     client = connect(socket, as_user)
     path = url("contests", chosen(client, contest), "questions")
     question = client.call("POST", path, {"text": text, "problem_id": problem})
-    return (
-        print_json(question) if json else print(f"Question {question['id']} is sent; see `judge messages`.")
-    )
+    sent = f"Question {question['id']} is sent; see `judge messages`."
+    return print_json(question) if json else print(sent)

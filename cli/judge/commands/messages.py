@@ -1,12 +1,12 @@
 from contextlib import suppress
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from judge.client import AsOption, SocketOption, connect, url
-from judge.contest_options import ContestOption, chosen
+from judge.contest.options import ContestOption, chosen
 from judge.output import JsonFlag, print_json, refuse_watched_json
-from judge.views.contest import message_text
+from judge.views.messages import message_text
 
 PANEL = "Contests"
 
@@ -26,18 +26,18 @@ def command(
     if not (json or only_open):  # before the listing, so that nothing is marked as read unseen
         client.call("POST", url("contests", contest, "messages", "unread"))
     messages = client.get(url("contests", contest, "messages"))["messages"]
-    shown = [m for m in messages if not only_open or (m["kind"] == "question" and not m["answered"])]
+
+    def wanted(message: Any) -> bool:
+        return not only_open or (message["kind"] == "question" and not message["answered"])
+
+    shown = list(filter(wanted, messages))
     if json:
         return print_json({"messages": shown})
     print("\n\n".join(map(message_text, shown)) or "No messages.", flush=True)
-    seen = {message["id"] for message in messages}
+    last = max((message["id"] for message in messages), default=0)
     with suppress(KeyboardInterrupt):
-        for name, message in client.follow(url("contests", contest, "stream")) if watch else ():
-            if (
-                name == "message"
-                and message["id"] not in seen
-                and (message["kind"] == "question" or not only_open)
-            ):
-                seen.add(message["id"])
+        for name, message in client.follow(url("contests", contest, "stream", after=last)) if watch else ():
+            if name == "message" and message["id"] > last and wanted(message):  # a new connection repeats
+                last = message["id"]
                 print("\n" + message_text(message), flush=True)
     return None

@@ -1,17 +1,18 @@
+import shutil
 import sys
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated, Any
 
 import typer
 
 from judge.client import AsOption, Client, SocketOption, connect, url
-from judge.contest_options import chosen
-from judge.output import JsonFlag, console
+from judge.contest.options import chosen
+from judge.output import JsonFlag, refuse_watched_json
+from judge.views.board import draw
+from judge.views.messages import message_text, print_unread
+from judge.views.style import on_terminal
 from judged.errors import InputError
-
-if TYPE_CHECKING:
-    from judged.contest.leaderboard import Leaderboard
 
 PANEL = "Contests"
 _LARGEST_PAGE = 1000
@@ -33,8 +34,9 @@ def command(
     json: JsonFlag = False,
 ) -> None:
     """Show a contest's standings."""
-    if watch and (json or feed):
-        raise InputError("--watch cannot go with --json or --feed")
+    refuse_watched_json(watch, json)
+    if watch and feed:
+        raise InputError("--watch cannot go with --feed")
     if feed:
         return _audit(feed, frozen, top, json)
     if frozen:
@@ -48,19 +50,13 @@ def command(
         with suppress(KeyboardInterrupt):
             _watch(client, contest, jury, top)
         return None
-    from judge.views.contest import print_unread
-
-    _print(_fetch(client, contest, jury, top))
+    print(draw(_fetch(client, contest, jury, top), shutil.get_terminal_size().columns))
     return print_unread(client, contest)
 
 
-def _print(board: "Leaderboard") -> None:
-    from judge.views.board import draw
-
-    console().print(draw(board, console().width))
-
-
 def _audit(feed: Path, frozen: bool, top: int, json: bool) -> None:
+    import msgspec
+
     from judged.contest.feed import audit
     from judged.contest.leaderboard import leaderboard
     from judged.contest.scoreboard import scoreboard
@@ -75,37 +71,33 @@ def _audit(feed: Path, frozen: bool, top: int, json: bool) -> None:
     if json:
         sys.stdout.buffer.writelines([*scoreboard(ranked.board, ranked.now_ms, ranked.state), b"\n"])
     else:
-        _print(leaderboard(ranked.board, ranked.now_ms, limit=top))
+        board = leaderboard(ranked.board, ranked.now_ms, limit=top)
+        print(draw(msgspec.to_builtins(board), shutil.get_terminal_size().columns))
 
 
-def _fetch(client: Client, contest: str, jury: bool, top: int) -> "Leaderboard":
-    import msgspec
-
-    from judged.contest.leaderboard import Entry, Leaderboard
-
-    rows: list[Entry] = []
+def _fetch(client: Client, contest: str, jury: bool, top: int) -> Any:
+    rows: list[Any] = []
     cursor = None
     while True:
         limit = min(top - len(rows), _LARGEST_PAGE)
         path = url("contests", contest, "leaderboard", jury=jury, cursor=cursor, limit=limit)
-        page = msgspec.convert(client.call_until_answered("GET", path), Leaderboard)
-        rows, cursor = rows + page.rows, page.next_cursor
+        page = client.call_until_answered("GET", path)
+        rows, cursor = rows + page["rows"], page["next_cursor"]
         if cursor is None or len(rows) == top:
-            return msgspec.structs.replace(page, rows=rows)
+            return page | {"rows": rows}
 
 
 def _watch(client: Client, contest: str, jury: bool, top: int) -> None:
-    from judge.views.contest import message_text
-    from judge.views.style import on_terminal
-
     latest = ""
     for name, data in client.follow(url("contests", contest, "stream", jury=jury)):
         if name == "message" and data["kind"] != "question":
             latest = "\n".join(message_text(data).splitlines()[:4])
         elif name != "standings":
             continue
-        room = console().height - 6 - len(latest.splitlines()) if on_terminal() else top
-        board = _fetch(client, contest, jury, max(1, min(top, room)))
-        print("\x1b[H\x1b[J" if on_terminal() else "\n", end="", flush=True)
-        _print(board)
-        print(latest, end="\n" * (not on_terminal()), flush=True)
+        columns, lines = shutil.get_terminal_size()
+        room = lines - 6 - len(latest.splitlines()) if on_terminal() else top
+        drawn = draw(_fetch(client, contest, jury, max(1, min(top, room))), columns)
+        if on_terminal():
+            print(f"\x1b[H\x1b[J{drawn}\n{latest}", end="", flush=True)
+        else:
+            print(f"\n{drawn}\n{latest}", flush=True)

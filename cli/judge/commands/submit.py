@@ -65,7 +65,7 @@ def command(
 
     status = follow(client, receipt["submission_id"], json)
     if contest and not json:
-        from judge.views.contest import print_unread
+        from judge.views.messages import print_unread
 
         print_unread(client, contest)
     raise typer.Exit(status)

@@ -4,10 +4,10 @@ from typing import Annotated, Any
 
 import typer
 
-from judge import slips
 from judge.client import AsOption, SocketOption, connect, url
 from judge.output import JsonFlag, print_json
 from judge.remote import read_password
+from judge.views import slips
 from judge.views.columns import table, text
 from judged.errors import InputError
 from judged.words import counted

@@ -1,39 +1,40 @@
 """Draws a leaderboard in the terminal. The more problems there are, the terser its cells become."""
 
 from collections.abc import Callable
+from typing import Any
 
-from rich.cells import cell_len, set_cell_size
-from rich.text import Text
-
-from judge.views.columns import text
-from judged.contest.leaderboard import Entry, Leaderboard, Result
+from judge.views.columns import shortened, table, text, width
+from judge.views.style import on_colour, styled
+from judged.words import counted, points
 
 _NARROWEST_NAME = 14
 
 
-def _roomy(result: Result) -> str:
-    if result.solved:
-        return f"{'*' * result.first}{result.judged}/{result.minute}"
-    return f"{result.judged or ''}?{result.pending}" if result.pending else f"-{result.judged}"
+def _roomy(result: Any) -> str:
+    judged, pending = result["judged"], result["pending"]
+    if result["solved"]:
+        return f"{'*' * result['first']}{judged}/{result['minute']}"
+    return f"{judged or ''}?{pending}" if pending else f"-{judged}"
 
 
-def _terse(result: Result) -> str:
-    if result.solved:
-        return f"{'*' if result.first else '+'}{result.judged - 1 or ''}"
-    return f"?{result.judged + result.pending}" if result.pending else f"-{result.judged}"
+def _terse(result: Any) -> str:
+    judged, pending = result["judged"], result["pending"]
+    if result["solved"]:
+        return f"{'*' if result['first'] else '+'}{judged - 1 or ''}"
+    return f"?{judged + pending}" if pending else f"-{judged}"
 
 
-def _points(result: Result) -> str:
-    return f"{_number(result.score) if result.judged else ''}{'?' * bool(result.pending)}"
+def _points(result: Any) -> str:
+    return f"{points(result['score']) if result['judged'] else ''}{'?' * bool(result['pending'])}"
 
 
-def _mark(result: Result) -> str:
-    if result.solved:
-        return "*" if result.first else "+"
-    return "?" if result.pending else "~" if result.score else "-"
+def _mark(result: Any) -> str:
+    if result["solved"]:
+        return "*" if result["first"] else "+"
+    return "?" if result["pending"] else "~" if result["score"] else "-"
 
 
-_LEGENDS: dict[Callable[[Result], str], str] = {
+_LEGENDS: dict[Callable[[Any], str], str] = {
     _roomy: "2/47 tries/minute   * first to solve   -2 rejected   ?1 pending",
     _terse: "+2 solved after 2 rejections   * first to solve   -2 rejected   ? pending",
     _points: "points so far   . not tried   ? pending",
@@ -41,83 +42,70 @@ _LEGENDS: dict[Callable[[Result], str], str] = {
 }
 
 
-def draw(board: Leaderboard, width: int) -> Text:
-    rows = board.rows + [row for row in (board.my_row,) if row and row not in board.rows]
-    icpc = board.scoring == "icpc"
-    ranks = _column("#", [str(row.rank or "-") for row in rows])
-    totals = [_column("Score", [_number(row.score) for row in rows])]
-    if icpc:
-        totals = [
-            _column("=", [str(r.solved) for r in rows]),
-            _column("Time", [str(r.penalty) for r in rows]),
-        ]
-    names = ["Team", *(text(row.name) + f" ({row.status})" * (row.status != "official") for row in rows)]
-    room = width - sum(len(column[0]) + 1 for column in (ranks, *totals))
-    longest = max(map(cell_len, names))
-    cells, legend = _cells(board, rows, room - min(longest, _NARROWEST_NAME))
-    name_width = max(4, min(longest, room - sum(cell_len(column[0]) + 1 for column in cells)))
-
-    drawn = Text(no_wrap=True, overflow="ellipsis")
-    drawn.append(text(board.name), "bold").append(f"  {_state(board)}\n", "yellow" if board.frozen else "dim")
-    for index, row in enumerate([None, *rows]):
-        name = names[index]
-        name = set_cell_size(name, name_width - 1) + "…" if cell_len(name) > name_width else name
-        left = " ".join(
-            [ranks[index], set_cell_size(name, name_width), *(column[index] for column in totals)]
+def draw(board: Any, columns: int) -> str:
+    """`board` is a `Leaderboard` as JSON has it. Each column here is a list that starts with its heading."""
+    mine = board["my_row"]
+    rows = board["rows"] + [mine] * bool(mine and mine not in board["rows"])
+    ranks = ["#", *(str(row["rank"] or "-") for row in rows)]
+    keys = {"=": "solved", "Time": "penalty"} if board["scoring"] == "icpc" else {"Score": "score"}
+    totals = [[heading, *(points(row[key]) for row in rows)] for heading, key in keys.items()]
+    names = [text(row["name"]) + f" ({row['status']})" * (row["status"] != "official") for row in rows]
+    room = columns - _room_for([ranks, *totals])
+    cells, legend = _cells(board, rows, room - min(max(map(width, ["Team", *names])), _NARROWEST_NAME))
+    name_width = max(4, room - _room_for(cells))
+    names = ["Team", *(shortened(name, name_width) for name in names)]
+    if mine:
+        index = 1 + rows.index(mine)
+        names[index] = styled(names[index], "bold", "reverse")
+    for number, (problem, column) in enumerate(zip(board["problems"], cells, strict=False)):
+        column[0] = _heading(column[0], problem["rgb"])
+        column[1:] = (
+            styled(c, *_style(row["results"][number])) for c, row in zip(column[1:], rows, strict=True)
         )
-        drawn.append(left, "bold" if row is None else "bold reverse" if row == board.my_row else None)
-        for number, column in enumerate(cells):
-            style = _style(row.results[number]) if row else _heading(board.problems[number].rgb)
-            drawn.append(" ").append(column[index], style)
-        drawn.append("\n")
-    if board.teams > len(rows):
-        drawn.append(f"and {board.teams - len(rows):,} more teams\n", "dim")
-    return drawn.append(legend if rows else "No teams yet.", "dim")
+    headings, *lines = zip(ranks, names, *totals, *cells, strict=True)
+    drawn = [_title(board, columns), table(headings, lines, right={0, *range(2, len(headings))}, gap=1)]
+    if board["teams"] > len(rows):
+        drawn.append(styled(f"and {counted(board['teams'] - len(rows), 'more team')}", "dim"))
+    return "\n".join([*drawn, styled(legend if rows else "No teams yet.", "dim")])
 
 
-def _cells(board: Leaderboard, rows: list[Entry], room: int) -> tuple[list[list[str]], str]:
-    """A column per problem, in the fullest spelling that fits."""
-    for spell in (_roomy, _terse, _mark) if board.scoring == "icpc" else (_points, _mark):
-        columns = []
-        for index, problem in enumerate(board.problems):
-            results = (row.results[index] for row in rows)
-            spelled = [spell(result) if result.judged or result.pending else "." for result in results]
-            columns.append(_column(text(problem.label), spelled))
-        if sum(cell_len(column[0]) + 1 for column in columns) <= room:
-            return columns, _LEGENDS[spell] if columns else ""
+def _cells(board: Any, rows: list[Any], room: int) -> tuple[list[list[str]], str]:
+    """A column per problem, in the fullest spelling that fits, and its legend."""
+    for spell in (_roomy, _terse, _mark) if board["scoring"] == "icpc" else (_points, _mark):
+        cells = []
+        for index, problem in enumerate(board["problems"]):
+            results = (row["results"][index] for row in rows)
+            cells.append(
+                [text(problem["label"]), *(spell(r) if r["judged"] or r["pending"] else "." for r in results)]
+            )
+        if _room_for(cells) <= room:
+            return cells, _LEGENDS[spell] if cells else ""
     return [], "Widen the terminal to see the problems."
 
 
-def _column(heading: str, values: list[str]) -> list[str]:
-    width = max(map(cell_len, [heading, *values]))
-    return [" " * (width - cell_len(value)) + value for value in (heading, *values)]
+def _room_for(columns: list[list[str]]) -> int:
+    return sum(max(map(width, set(column))) + 1 for column in columns)
 
 
-def _number(score: float) -> str:
-    return f"{score:.2f}".rstrip("0").rstrip(".")
+def _title(board: Any, columns: int) -> str:
+    phase = "not started" if board["phase"] == "upcoming" else board["phase"]
+    state = phase + ", frozen" * board["frozen"] + ", jury's view" * board["jury"]
+    name = shortened(text(board["name"]), max(4, columns - len(state) - 2))
+    return f"{styled(name, 'bold')}  {styled(state, 'yellow' if board['frozen'] else 'dim')}"
 
 
-def _state(board: Leaderboard) -> str:
-    phase = {"upcoming": "not started", "running": "running", "ended": "ended"}[board.phase]
-    return phase + ", frozen" * board.frozen + ", jury's view" * board.jury
+def _style(result: Any) -> tuple[str, ...]:
+    if result["solved"]:
+        return ("bold", "reverse", "green") if result["first"] else ("green",)
+    if result["pending"]:
+        return "reverse", "cyan"
+    return ("yellow" if result["score"] else "red" if result["judged"] else "dim",)
 
 
-def _style(result: Result) -> str:
-    if result.solved:
-        return "bold black on green" if result.first else "green"
-    if result.pending:
-        return "black on cyan"
-    return "yellow" if result.score else "red" if result.judged else "dim"
-
-
-def _heading(rgb: str | None) -> str:
-    """A label on its problem's colour, in whichever of black and white is easier to read there."""
+def _heading(label: str, rgb: str | None) -> str:
     digits = (rgb or "").removeprefix("#")
     try:
-        red, green, blue = bytes.fromhex(
-            digits if len(digits) != 3 else "".join(2 * digit for digit in digits)
-        )
-    except ValueError:
-        return "bold"
-    ink = "black" if 299 * red + 587 * green + 114 * blue > 140_000 else "bright_white"
-    return f"bold {ink} on rgb({red},{green},{blue})"
+        red, green, blue = bytes.fromhex("".join(2 * d for d in digits) if len(digits) == 3 else digits)
+    except ValueError:  # it has none, or another tool's feed has spelled it otherwise
+        return label
+    return on_colour(label, red, green, blue)

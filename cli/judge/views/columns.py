@@ -1,8 +1,8 @@
-"""Plain tables and times for the daemon's commands, without the cost of importing Rich."""
+"""Tables and times. Every command draws its tables here, without the cost of importing Rich's."""
 
 import re
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 
 from judge.output import plain
 from judge.views.style import styled
@@ -15,16 +15,44 @@ def text(value: object) -> str:
     return plain(" ".join(str(value).split()))
 
 
-def table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
-    """Cells are printed as they are, so other people's text goes through `text` first."""
+def table(
+    headings: Sequence[str], rows: Iterable[Sequence[object]], right: Container[int] = (), gap: int = 2
+) -> str:
+    """Cells are printed as they are, so other people's text goes through `text` first.
+
+    `right` has the numbers of the columns that are aligned to the right.
+    """
     lines = [[styled(heading, "bold") for heading in headings]]
     lines += [["" if cell is None else str(cell) for cell in row] for row in rows]
-    widths = [max(map(_width, column)) for column in zip(*lines, strict=True)]
-    padded = (
-        (cell + " " * (width - _width(cell)) for cell, width in zip(line, widths, strict=True))
-        for line in lines
-    )
-    return "\n".join("  ".join(line).rstrip() for line in padded)
+    columns = [_padded(column, number in right) for number, column in enumerate(zip(*lines, strict=True))]
+    return "\n".join((" " * gap).join(line).rstrip() for line in zip(*columns, strict=True))
+
+
+def _padded(column: Sequence[str], right: bool) -> list[str]:
+    widths = {cell: width(cell) for cell in set(column)}
+    widest = max(widths.values())
+    padded = {
+        cell: " " * (widest - w) + cell if right else cell + " " * (widest - w) for cell, w in widths.items()
+    }
+    return [padded[cell] for cell in column]
+
+
+def width(cell: str) -> int:
+    """In a terminal's columns, of which a colour or an accent takes none and an ideograph two."""
+    bare = _COLOUR.sub("", cell)
+    if bare.isascii():
+        return len(bare)
+    from rich.cells import cell_len
+
+    return cell_len(bare)
+
+
+def shortened(cell: str, most: int) -> str:
+    if width(cell) <= most:
+        return cell
+    from rich.cells import set_cell_size
+
+    return set_cell_size(cell, most - 1) + "…"
 
 
 def moment(ms: int) -> str:
@@ -42,7 +70,3 @@ def span(seconds: float | None) -> str:
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
-def _width(cell: str) -> int:
-    return len(_COLOUR.sub("", cell))

@@ -1,16 +1,12 @@
-"""Contests, teams and messages as lines of text."""
+"""Contests and their teams as lines of text."""
 
-import sys
 from collections.abc import Iterator
-from contextlib import suppress
 from typing import Any
 
-from judge.client import Client, url
-from judge.output import plain
-from judge.views.columns import counted, moment, table, text
+from judge.views.columns import moment, table, text
 from judge.views.style import styled
 from judged.contest.times import spoken_duration, spoken_moment
-from judged.errors import InputError, JudgeError
+from judged.words import counted
 
 _RULES = {
     "best-submission": "scored, by the best submission",
@@ -19,7 +15,7 @@ _RULES = {
 _MARKS = {"ok": ("✓", "green"), "warning": ("!", "yellow"), "error": ("✗", "red")}
 
 
-def state(contest: Any) -> str:
+def _state(contest: Any) -> str:
     if contest["draft"]:
         return "draft"
     words = [contest["state"], *["frozen"] * contest["is_frozen"], *["released"] * contest["released"]]
@@ -33,7 +29,7 @@ def contest_table(contests: list[Any]) -> str:
             text(c["name"]),
             c["start_ms"] and moment(c["start_ms"]),
             spoken_duration(c["duration_ms"]),
-            state(c),
+            _state(c),
         )
         for c in contests
     ]
@@ -41,7 +37,7 @@ def contest_table(contests: list[Any]) -> str:
 
 
 def contest_lines(contest: Any, problems: bool = True) -> Iterator[str]:
-    yield f"{styled(text(contest['name']), 'bold')} ({contest['id']}): {state(contest)}"
+    yield f"{styled(text(contest['name']), 'bold')} ({contest['id']}): {_state(contest)}"
     for heading, value in _facts(contest):
         yield f"  {heading:<10} {value}"
     if problems and contest["problems"]:
@@ -50,6 +46,48 @@ def contest_lines(contest: Any, problems: bool = True) -> Iterator[str]:
             (p["label"], p["id"], text(p["name"]), *[p["weight"]] * weighted) for p in contest["problems"]
         ]
         yield "\n" + table(("", "Problem", "Title", *["Weight"] * weighted), rows)
+    if problems and contest["set_aside"]:
+        yield f"\nSet aside, for the jury alone: {', '.join(p['id'] for p in contest['set_aside'])}"
+
+
+def created_lines(contest: Any) -> Iterator[str]:
+    id = contest["id"]
+    if contest["draft"]:
+        yield f"{id} stays a draft that only the jury sees. Mend it and create it again."
+        return
+    yield from contest_lines(contest, problems=False)
+    if contest["state"] == "ended":
+        yield f"Its time is over already; `judge contest edit {id} --start now` moves it."
+    if not contest["open_registration"]:
+        yield f"`judge contest import-teams {id} FILE` says who takes part."
+
+
+def deleted_line(deleted: Any) -> str:
+    opened = ", ".join(deleted["open_for_practice"])
+    line = f"Deleted {deleted['id']} and {counted(deleted['submissions'], 'submission')}."
+    return f"{line} Open for practice: {opened}." if opened else line
+
+
+def revised_lines(contest: str, revised: Any) -> Iterator[str]:
+    if gone := revised["withdrawn"]:
+        yield f"Withdrew {gone['id']}."
+        if gone["submissions"]:
+            yield f"Kept, but not counted: {counted(gone['submissions'], 'submission')}."
+            yield "Adding the problem again brings it all back."
+        if gone["open_for_practice"]:
+            yield "It lies in the problems folder, so it is open for practice again."
+    if added := revised["added"]:
+        yield f"Added {added['id']} as {added['label']}."
+        if added["submissions"]:
+            yield (
+                f"Counted again: {counted(added['submissions'], 'submission')}. If the problem has changed,"
+                f" run `judge rejudge start --contest {contest} --problem {added['id']}`."
+            )
+
+
+def log_table(log: list[Any]) -> str:
+    rows = [(moment(e["created_ms"]), text(e["actor"]), e["action"], text(e["detail"])) for e in log]
+    return table(("When", "Who", "What", ""), rows)
 
 
 def _facts(contest: Any) -> Iterator[tuple[str, str]]:
@@ -61,21 +99,17 @@ def _facts(contest: Any) -> Iterator[tuple[str, str]]:
         yield "Start", spoken_moment(start) + f" (in {spoken_duration(start - now)})" * (now < start)
         yield "End", spoken_moment(end) + f" (in {spoken_duration(end - now)})" * (start <= now < end)
     if contest["freeze_ms"]:
-        yield (
-            "Freeze",
-            f"the last {spoken_duration(contest['freeze_ms'])}" + ", thawed" * bool(contest["thawed_ms"]),
-        )
-    yield (
-        "Rules",
-        _RULES.get(contest["scoring"], f"ICPC, {contest['penalty_ms'] / 60_000:g} minutes a rejection"),
-    )
+        thawed = ", thawed" if contest["thawed_ms"] else ""
+        yield "Freeze", f"the last {spoken_duration(contest['freeze_ms'])}{thawed}"
+    icpc = f"ICPC, {contest['penalty_ms'] / 60_000:g} minutes a rejection"
+    yield "Rules", _RULES.get(contest["scoring"], icpc)
     more_time = [
         f"{language} gets {x:g} times the limit" for language, x in contest["language_multipliers"].items()
     ]
     yield "Languages", "; ".join([", ".join(contest["languages"]) or "all", *more_time])
     yield "Feedback", contest["feedback"]
     if team := contest["my_team"]:
-        yield "Your team", ", ".join(filter(None, (text(team["name"]), team_notes(team))))
+        yield "Your team", ", ".join(filter(None, (text(team["name"]), _team_notes(team))))
     elif contest["open_registration"]:
         yield "Teams", "anyone may take part"
 
@@ -84,9 +118,13 @@ def finding_line(level: str, subject: str, message: str) -> str:
     return f"{styled(*_MARKS[level])} {text(subject)}: {text(message)}"
 
 
-def team_notes(team: Any) -> str:
+def _team_notes(team: Any) -> str:
     notes = [flag for flag in ("disqualified", "hidden", "unofficial") if team[flag]]
     return ", ".join(notes + [f"{spoken_duration(team['extra_ms'])} extra"] * bool(team["extra_ms"]))
+
+
+def team_line(team: Any) -> str:
+    return f"{text(team['name'])}: {_team_notes(team) or 'official'}"
 
 
 def team_table(teams: list[Any]) -> str:
@@ -95,14 +133,14 @@ def team_table(teams: list[Any]) -> str:
             t["team"]["id"],
             text(t["team"]["name"]),
             " ".join(m["username"] for m in t["members"]),
-            team_notes(t["team"]),
+            _team_notes(t["team"]),
         )
         for t in teams
     ]
     return table(("Team", "Name", "Logins", ""), rows) if rows else "No teams yet."
 
 
-def imported_lines(imported: Any) -> Iterator[str]:
+def imported_lines(imported: Any, kept: int) -> Iterator[str]:
     logins = imported["logins"]
     yield (
         f"{'Would add' if imported['dry_run'] else 'Added'} {counted(imported['teams_added'], 'team')}"
@@ -110,26 +148,12 @@ def imported_lines(imported: Any) -> Iterator[str]:
         f" {counted(sum(login['new'] for login in logins), 'new account')} of {len(logins):,}."
     )
     yield from map(text, imported["notes"])
+    if kept:
+        yield f"Kept the passwords of {counted(kept, 'account')}; `--passwords all` makes new slips for all."
 
 
-def message_text(message: Any) -> str:
-    """Its words are indented, so that they cannot pass for another message's heading."""
-    team = message["team_id"]
-    heading = {
-        "question": f"Question {message['id']} from {team}" + " (open)" * (not message["answered"]),
-        "answer": f"Answer to {team or 'everyone'}",
-        "announcement": "Announcement" + f" to {team}" * bool(team),
-    }[message["kind"]]
-    about = f", about {message['problem_id']}" if message["problem_id"] else ""
-    quoted = [f"  > {line}" for line in plain(message["question"] or "").splitlines()]
-    said = [f"  {line}" for line in plain(message["text"]).splitlines()]
-    return "\n".join(
-        [f"{styled(heading, 'bold')}{about}  {styled(moment(message['time_ms']), 'dim')}", *quoted, *said]
-    )
-
-
-def print_unread(client: Client, contest: str) -> None:
-    """On stderr, after a command that was about something else, and whose outcome it must not change."""
-    with suppress(InputError, JudgeError):
-        for message in client.call("POST", url("contests", contest, "messages", "unread"))["messages"]:
-            print("\n" + message_text(message), file=sys.stderr)
+def enrolled_lines(imported: Any) -> Iterator[str]:
+    (login,) = imported["logins"]
+    password = f"the password {login['password']}" if login["password"] else "no new password"
+    yield f"{text(login['username'])} is in team {text(login['team_name'])}, with {password}"
+    yield from map(text, imported["notes"])

@@ -2,8 +2,10 @@
 
 from typing import TYPE_CHECKING
 
+from msgspec.structs import replace
+
 from judged.contest.model import Contest, ContestProblem, Team
-from judged.contest.roster import identifier
+from judged.contest.names import identifier
 from judged.contest.times import spoken_moment
 from judged.daemon.refusal import Refusal, forbidden, not_found
 from judged.store import contests, teams
@@ -16,24 +18,33 @@ if TYPE_CHECKING:
 
 def find(db: Connection, viewer: Account, id: str) -> Contest:
     contest = contests.get(db, id)
-    if contest is None or not knows_of(viewer, contest):
+    if contest is None or not _knows_of(viewer, contest):
         raise not_found(f"contest {id}")
-    return contest
+    return _as_known(viewer, contest)
 
 
-def knows_of(viewer: Account, contest: Contest) -> bool:
+def every(db: Connection, viewer: Account) -> list[Contest]:
+    return [_as_known(viewer, contest) for contest in contests.every(db) if _knows_of(viewer, contest)]
+
+
+def _as_known(viewer: Account, contest: Contest) -> Contest:
+    return replace(contest, set_aside=()) if contest.set_aside and not viewer.has("jury") else contest
+
+
+def _knows_of(viewer: Account, contest: Contest) -> bool:
     return viewer.has("jury") or (not contest.draft and (viewer != ANONYMOUS or contest.public_scoreboard))
 
 
 def problem_of(contest: Contest, name: str) -> ContestProblem:
-    if (problem := contest.problem(name)) is None:
+    """Also one that is set aside, if the contest was found for the jury."""
+    if (problem := contest.aside(name) or contest.problem(name)) is None:
         raise not_found(f"problem {name} in contest {contest.id}")
     return problem
 
 
 def slug_in(contest: Contest, name: str) -> str:
     """For a filter, in which a name that the contest does not know simply matches nothing."""
-    return problem.id if (problem := contest.problem(name)) else name
+    return problem.id if (problem := contest.aside(name) or contest.problem(name)) else name
 
 
 def takes_part(db: Connection, account: Account, contest: Contest) -> bool:
@@ -44,16 +55,17 @@ def takes_part(db: Connection, account: Account, contest: Contest) -> bool:
 
 
 def closed_by(db: Connection, slug: str) -> list[Contest]:
-    """The contests that keep a problem from being practised."""
-    return [contest for contest in contests.holding(db, slug) if not contest.released]
+    """The contests that keep a problem from being practised. A release opens only what its contest lists."""
+    holders = contests.holding(db, slug)
+    listed = any(contest.lists(slug) for contest in holders)
+    return [contest for contest in holders if not (contest.released and listed)]
 
 
 def plays(db: Connection, account: Account, contest: Contest, now_ms: int) -> bool:
     """Whether the contest is running for this account."""
     team = teams.of_account(db, contest.id, account.id)
-    return contest.phase(now_ms, team.extra_ms if team else 0) == "running" and takes_part(
-        db, account, contest
-    )
+    running = contest.phase(now_ms, team.extra_ms if team else 0) == "running"
+    return running and takes_part(db, account, contest)
 
 
 def never_ran(db: Connection, contest: Contest, now_ms: int) -> bool:
@@ -68,8 +80,12 @@ def has_begun(db: Connection, contest: Contest, now_ms: int) -> bool:
     return contest.phase(now_ms) != "upcoming" and not never_ran(db, contest, now_ms)
 
 
-def shows_problems(db: Connection, account: Account, contest: Contest, now_ms: int) -> bool:
-    return has_begun(db, contest, now_ms) and takes_part(db, account, contest)
+def shows(db: Connection, account: Account, contest: Contest, slug: str, now_ms: int) -> bool:
+    return contest.lists(slug) and has_begun(db, contest, now_ms) and takes_part(db, account, contest)
+
+
+def not_registered(account: Account, contest: Contest) -> Refusal:
+    return Refusal(403, "not_registered", f"{account.name} is not registered for contest {contest.id}")
 
 
 def check_started(contest: Contest, now_ms: int) -> None:
@@ -83,7 +99,7 @@ async def playing_team(daemon: "Daemon", account: Account, contest: Contest, now
     check_started(contest, now_ms)
     team = teams.of_account(daemon.db.reader, contest.id, account.id)
     if team is None and not contest.open_registration:
-        raise Refusal(403, "not_registered", f"{account.name} is not registered for contest {contest.id}")
+        raise not_registered(account, contest)
     if team and team.disqualified:
         raise forbidden(f"your team is disqualified from contest {contest.id}")
     if contest.phase(now_ms, team.extra_ms if team else 0) == "ended":

@@ -3,30 +3,23 @@
 The draft comes first, so that no problem is ever served without a contest to keep it secret.
 """
 
-from collections.abc import Iterable
-from pathlib import Path
 from typing import Any
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from judged.contest.folder import check_problems
-from judged.contest.model import IDENTIFIER, IDENTIFIER_RULE, Contest, ContestProblem
-from judged.contest.roster import identifier
+from judged.contest.lineup import check_problems
+from judged.contest.model import Contest, ContestProblem
+from judged.contest.names import check_identifier
 from judged.contest.settings import configure
-from judged.daemon.contests import access, managing
+from judged.daemon.contests import access, managing, problems
 from judged.daemon.core import Daemon
-from judged.daemon.problems import publishing
 from judged.daemon.processes.messages import Prepare
 from judged.daemon.refusal import conflict
-from judged.errors import InputError
-from judged.languages import detect
-from judged.packages.model import Problem
-from judged.source import Source
+from judged.languages import language_named
 from judged.store import contests, versions
 from judged.store.accounts import Account
 from judged.store.database import Connection
-from judged.store.versions import Version
 
 
 class Draft(Struct, frozen=True, forbid_unknown_fields=True):
@@ -43,8 +36,7 @@ class Deleted(Struct, frozen=True):
 
 async def draft(daemon: Daemon, actor: Account, wanted: Draft) -> Contest:
     """Replaces an earlier draft of the same id, whose teams it keeps."""
-    if not IDENTIFIER.fullmatch(wanted.id):
-        raise InputError(f"{wanted.id!r} cannot be a contest's id; {IDENTIFIER_RULE}")
+    check_identifier(wanted.id, "a contest's id")
     check_problems(wanted.problems)
     blank = Contest(id=wanted.id, name=wanted.id, duration_ms=0, problems=wanted.problems, draft=True)
     contest = managing.with_known_languages(configure(blank, wanted.settings, daemon.clock()))
@@ -56,41 +48,16 @@ async def draft(daemon: Daemon, actor: Account, wanted: Draft) -> Contest:
                 f"there is already a contest {before.id}; edit it, delete it, or give another --id"
             )
         contests.save(db, contest)
-        _let_go(db, before.problems if before else (), released=False)
+        problems.let_go(db, before.held if before else ())
         daemon.audit(db, actor, "create contest", managing.described(wanted.settings), contest.id)
         return contest
 
     return await daemon.db.write(write)
 
 
-async def upload(
-    daemon: Daemon, actor: Account, id: str, name: str, archive: Path, time_limit_ms: int | None
-) -> Version:
-    """Publishes a package as one of the contest's problems."""
-
-    def place(db: Connection, problem: Problem) -> Problem:
-        contest = access.find(db, actor, id)
-        listed = access.problem_of(contest, name)
-        served = versions.current(db, listed.id)
-        taken = any(other.id != contest.id for other in contests.holding(db, listed.id))
-        if not (taken and served and served.digest != versions.digest(problem)):
-            return problem
-        slug = identifier(f"{contest.id}.{listed.id}")
-        renamed = replace(listed, id=slug, package=listed.id)
-        contests.save(
-            db, replace(contest, problems=tuple(renamed if p == listed else p for p in contest.problems))
-        )
-        return replace(problem, slug=slug)
-
-    contest = access.find(daemon.db.reader, actor, id)
-    slug = access.problem_of(contest, name).id
-    placing = place if contest.draft else None
-    return await publishing.publish_upload(daemon, actor, slug, archive, time_limit_ms, placing)
-
-
 async def try_language(daemon: Daemon, language: str) -> None:
     """Builds and runs the language's self-test as a worker would. Raises InputError with the cause."""
-    await daemon.catalog.on_request.ask(Prepare(detect(Source({}, language)).id, test=True))
+    await daemon.catalog.on_request.ask(Prepare(language_named(language).id, test=True))
 
 
 async def open_draft(daemon: Daemon, actor: Account, id: str, times: dict[str, Any]) -> Contest:
@@ -113,44 +80,14 @@ async def delete(daemon: Daemon, actor: Account, id: str) -> Deleted:
     def write(db: Connection) -> tuple[Deleted, list[int]]:
         contest = access.find(db, actor, id)
         gone = contests.delete(db, contest.id)
-        _check_namesakes(db, contest)
-        opened = _let_go(db, contest.problems, contest.released)
+        opened = problems.let_go(db, contest.problems, contest.released) + problems.let_go(
+            db, contest.set_aside
+        )
         daemon.audit(db, actor, "delete contest", f"with {len(gone)} submissions", contest.id)
         return Deleted(contest.id, len(gone), opened), gone
 
     deleted, gone = await daemon.db.write(write, heavy=True)
     daemon.contests.refresh()
     daemon.changed(gone)
-    if daemon.watcher:
-        daemon.watcher.recheck()
-    await daemon.catalog.prune()
+    await problems.tidy(daemon)
     return deleted
-
-
-def _check_namesakes(db: Connection, deleted: Contest) -> None:
-    """A later contest's problem that had to take another slug may be in the problems folder by this one."""
-    freed = {
-        p.id for p in deleted.problems if versions.folder_of(db, p.id) and not contests.holding(db, p.id)
-    }
-    for other in contests.every(db):
-        if not other.released and (names := freed & {problem.package for problem in other.problems}):
-            raise conflict(
-                f"that would open {min(names)} in the problems folder, and {other.id} has a secret problem of"
-                " that name; move it out of the folder first"
-            )
-
-
-def _let_go(db: Connection, listed: Iterable[ContestProblem], released: bool) -> list[str]:
-    """Secret problems that no contest holds any more are withdrawn. Returns those that are open instead."""
-    opened = []
-    for problem in listed:
-        if contests.holding(db, problem.id):
-            continue
-        folder = versions.folder_of(db, problem.id)
-        if released or folder:
-            opened.append(problem.id)
-        if not released:
-            versions.withdraw(db, problem.id)
-            if folder:  # it is read again, since it may hold another problem than the contest did
-                versions.forget_folders(db, [folder])
-    return opened

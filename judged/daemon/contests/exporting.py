@@ -1,4 +1,4 @@
-"""A contest's record, as one zip file that is made from one consistent state of the database."""
+"""A contest's record and its sources, each written from one consistent state of the database."""
 
 import io
 import re
@@ -14,7 +14,7 @@ import msgspec
 
 from judged.contest import rules
 from judged.contest.events import Dialect, Entered, Facts, History, events
-from judged.contest.grades import grades
+from judged.contest.grades import as_csv, as_workbook, grades
 from judged.contest.model import Contest, Team
 from judged.contest.scoreboard import scoreboard, state
 from judged.daemon.contests import access
@@ -29,6 +29,8 @@ from judged.store.accounts import Account
 from judged.store.database import Connection, StorageError, connect_to_read
 from judged.store.submissions import Submission
 
+Writer = Callable[[IO[bytes]], None]  # to be called in a thread
+
 
 def _submitted(db: Connection, contest: Contest) -> Iterator[tuple[Submission, Team, str, Source]]:
     """With the team and the problem's label. Ignored ones too, but no sample run and none of the jury's."""
@@ -36,17 +38,56 @@ def _submitted(db: Connection, contest: Contest) -> Iterator[tuple[Submission, T
     labels = {problem.id: problem.label for problem in contest.problems}
     for one in submissions.select(db, "contest = ? AND mode = 'submit' ORDER BY id", contest.id):
         if team := entered.get(one.team or ""):
-            yield one, team, labels[one.problem], submissions.work(db, one.id).source
+            yield (
+                one,
+                team,
+                labels.get(one.problem, f"withdrawn.{one.problem}"),
+                submissions.work(db, one.id).source,
+            )
 
 
-async def sources(daemon: Daemon, actor: Account, id: str) -> list[Entry]:
-    """For `judge similar`."""
+def sources(daemon: Daemon, actor: Account, id: str) -> Writer:
+    """The JSON list of entries that `judge similar` compares."""
 
-    def read(db: Connection) -> list[Entry]:
-        contest = access.find(db, actor, id)
-        names = Counter(team.name for team in teams.every(db, contest.id))
-        return [
-            Entry(
+    def write(db: Connection, contest: Contest, out: IO[bytes]) -> None:
+        out.write(b"[")
+        for number, entry in enumerate(_entries(db, contest)):
+            out.write(b"," * (number > 0) + msgspec.json.encode(entry))
+        out.write(b"]")
+
+    return _writer(daemon, actor, id, write)
+
+
+async def export(daemon: Daemon, actor: Account, id: str) -> Writer:
+    """A zip file with the jury's view, frozen or not, since the resolver is played before the thaw."""
+    name, now = access.find(daemon.db.reader, actor, id).id, daemon.clock()
+    with suppress(StorageError):  # a full disk is a good reason to export
+        await daemon.db.write(lambda db: daemon.audit(db, actor, "export", "", name))
+
+    def write(db: Connection, contest: Contest, out: IO[bytes]) -> None:
+        archive = zipfile.ZipFile(out, "w", zipfile.ZIP_DEFLATED, compresslevel=1)
+        for name, content in _files(db, contest, now):
+            archive.writestr(name, content)
+        archive.close()  # not after a failure, which would make half an export look whole
+
+    return _writer(daemon, actor, id, write)
+
+
+def _writer(
+    daemon: Daemon, actor: Account, id: str, write: Callable[[Connection, Contest, IO[bytes]], None]
+) -> Writer:
+    def on_one_state(out: IO[bytes]) -> None:
+        with closing(connect_to_read(daemon.db.path)) as db, db:
+            write(db, access.find(db, actor, id), out)
+
+    return on_one_state
+
+
+def _entries(db: Connection, contest: Contest) -> Iterator[Entry]:
+    names = Counter(team.name for team in teams.every(db, contest.id))
+    for one, team, label, source in _submitted(db, contest):
+        if one.language != "output":
+            yield Entry(
                 problem=label,
                 author=team.name if names[team.name] == 1 else f"{team.name} ({team.id})",
                 name=str(one.id),
@@ -54,30 +95,6 @@ async def sources(daemon: Daemon, actor: Account, id: str) -> list[Entry]:
                 submitted=datetime.fromtimestamp(one.created_ms / 1000, UTC),
                 language=one.language,
             )
-            for one, team, label, source in _submitted(db, contest)
-            if one.language != "output"
-        ]
-
-    return await daemon.db.read(read)
-
-
-async def export(daemon: Daemon, actor: Account, id: str) -> Callable[[IO[bytes]], None]:
-    """What writes the zip file; call it in a thread.
-
-    It holds the jury's view, frozen or not, since the resolver is played before the thaw.
-    """
-    contest, now = access.find(daemon.db.reader, actor, id), daemon.clock()
-    with suppress(StorageError):  # a full disk is a good reason to export
-        await daemon.db.write(lambda db: daemon.audit(db, actor, "export", "", contest.id))
-
-    def write(out: IO[bytes]) -> None:
-        with closing(connect_to_read(daemon.db.path)) as db, db:
-            archive = zipfile.ZipFile(out, "w", zipfile.ZIP_DEFLATED, compresslevel=1)
-            for name, content in _files(db, access.find(db, actor, id), now):
-                archive.writestr(name, content)
-            archive.close()
-
-    return write
 
 
 def _files(db: Connection, contest: Contest, now_ms: int) -> Iterator[tuple[str, bytes]]:
@@ -94,7 +111,9 @@ def _files(db: Connection, contest: Contest, now_ms: int) -> Iterator[tuple[str,
     )
     yield "event-feed.ndjson", b"".join(events(history))
     yield "scoreboard.json", b"".join(scoreboard(board, now_ms, history.state)) + b"\n"
-    yield "grades.csv", grades(board, teams.members(db, contest.id))
+    table = grades(board, teams.members(db, contest.id))
+    yield "grades.csv", as_csv(table)
+    yield "grades.xlsx", as_workbook(table)
     for one, team, label, source in _submitted(db, contest):
         packed = io.BytesIO()
         folder = (

@@ -7,8 +7,8 @@ from typing import Literal
 from msgspec import Struct
 from msgspec.structs import asdict, replace
 
-from judged.contest.grades import Member
-from judged.contest.model import IDENTIFIER, Contest, Team
+from judged.contest.model import Contest, Member, Team
+from judged.contest.names import check_identifier
 from judged.contest.roster import Login, Role, Roster, TeamEntry, refuse
 from judged.daemon.accounts import logins, users
 from judged.daemon.contests import access
@@ -87,8 +87,7 @@ def _plan(daemon: Daemon, db: Connection, contest: Contest, request: Request) ->
     plan = _Plan(contest, before, {member.username: member for member in teams.members(db, contest.id)})
     named_after = {login.team_id: login.name or login.username for login in reversed(request.roster.logins)}
     for entry in request.roster.teams:
-        if not IDENTIFIER.fullmatch(entry.id):
-            plan.errors.append((entry.line, f"{entry.id!r} cannot be a team's id"))
+        check_identifier(entry.id, "a team's id")
         plan.teams[entry.id] = _updated(
             before.get(entry.id) or Team(entry.id, named_after.get(entry.id, entry.id)), entry
         )

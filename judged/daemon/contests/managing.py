@@ -6,17 +6,15 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import asdict, replace
 
-from judged.contest.grades import Member
-from judged.contest.model import Contest, Team
-from judged.contest.roster import LONGEST_NAME
+from judged.contest.model import Contest, Member, Team
+from judged.contest.names import LONGEST_NAME
 from judged.contest.settings import configure, known_settings
 from judged.contest.times import parse_duration, spoken_moment
 from judged.daemon.contests import access
 from judged.daemon.core import Daemon
 from judged.daemon.refusal import conflict, not_found
 from judged.errors import InputError
-from judged.languages import detect, toolchain
-from judged.source import Source
+from judged.languages import language_named, toolchain
 from judged.store import accounts, contests, teams, versions
 from judged.store.accounts import Account
 from judged.store.database import Connection
@@ -66,11 +64,8 @@ async def edit(daemon: Daemon, actor: Account, id: str, given: Mapping[str, Any]
 
     def how(db: Connection, contest: Contest) -> Contest:
         changed = configure(contest, settings, daemon.clock())
-        return (
-            with_known_languages(changed)
-            if settings.keys() & {"languages", "language_multipliers"}
-            else changed
-        )
+        of_languages = settings.keys() & {"languages", "language_multipliers"}
+        return with_known_languages(changed) if of_languages else changed
 
     return await change(daemon, actor, id, "edit contest", described(settings), how)
 
@@ -167,12 +162,10 @@ def team_named(db: Connection, contest: Contest, name: str) -> Team:
 
 def with_known_languages(contest: Contest) -> Contest:
     """With each language under its own id, whichever alias was typed. The allowed ones must be installed."""
-    allowed = [detect(Source({}, language=name)) for name in contest.languages]
+    allowed = [language_named(name) for name in contest.languages]
     for language in allowed:
         toolchain(language)
-    multipliers = {
-        detect(Source({}, language=name)).id: x for name, x in contest.language_multipliers.items()
-    }
+    multipliers = {language_named(name).id: x for name, x in contest.language_multipliers.items()}
     ids = tuple(dict.fromkeys(language.id for language in allowed))
     return replace(contest, languages=ids, language_multipliers=multipliers)
 

@@ -5,7 +5,7 @@ from typing import Literal
 import msgspec
 from msgspec import Struct
 
-from judged.contest.settings import number
+from judged.contest.records import number
 from judged.daemon.contests.managing import described
 from judged.daemon.core import Daemon
 from judged.daemon.refusal import conflict, not_found

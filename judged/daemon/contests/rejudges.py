@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from msgspec import Struct
 from msgspec.structs import replace
 
-from judged.contest.model import Contest, Message, Run
+from judged.contest.model import Contest, Run
 from judged.contest.standings import Board
 from judged.daemon.contests.projection import built
 from judged.store import contests, messages
@@ -66,12 +66,11 @@ def switched(db: Connection, ids: list[int], rolled_back: bool, now_ms: int) -> 
         if id and team:
             touched[id].add(problem)
     for id, problems in touched.items():
-        if contest := contests.get(db, id):
+        contest = contests.get(db, id)
+        if contest and (labels := ", ".join(p.label for p in contest.problems if p.id in problems)):
             contests.save(db, replace(contest, version=contest.version + 1))
-            labels = ", ".join(problem.label for problem in contest.problems if problem.id in problems)
             # A rejudge may select by verdict, so during a freeze even its problems could give results away.
             which = "Some submissions" if contest.frozen(now_ms) else f"Submissions to {labels}"
             what = "have their results from before a rejudge back" if rolled_back else "were rejudged"
-            text = f"{which} {what}. The standings are up to date."
-            messages.add(db, id, Message(id=0, kind="announcement", time_ms=now_ms, text=text))
+            messages.announce(db, id, f"{which} {what}. The standings are up to date.", now_ms)
     return sorted(touched)

@@ -3,6 +3,7 @@
 from typing import Annotated
 
 from msgspec import Meta, Struct
+from msgspec.structs import replace
 
 from judged.contest.model import Contest, Message
 from judged.daemon.contests import access, managing
@@ -33,7 +34,7 @@ def listing(daemon: Daemon, viewer: Account, id: str, after: int = 0) -> list[Me
     if viewer.has("jury"):
         return messages.every(db, contest.id, after)
     if not access.takes_part(db, viewer, contest):
-        raise Refusal(403, "not_registered", f"{viewer.name} is not registered for contest {contest.id}")
+        raise access.not_registered(viewer, contest)
     team = teams.of_account(db, contest.id, viewer.id)
     found = messages.for_team(db, contest.id, team.id if team else None, after)
     started = contest.phase(daemon.clock()) != "upcoming"
@@ -114,7 +115,10 @@ def _told(daemon: Daemon, contest: Contest, message: Message) -> Message:
 
 
 def _problem(contest: Contest, letter: Letter) -> str | None:
-    return access.problem_of(contest, letter.problem_id).id if letter.problem_id else None
+    """Never one that is set aside, whose name the message would give away."""
+    return (
+        access.problem_of(replace(contest, set_aside=()), letter.problem_id).id if letter.problem_id else None
+    )
 
 
 def _text(letter: Letter) -> str:

@@ -12,7 +12,7 @@ from judged.daemon.contests import access
 from judged.daemon.contests.projection import Signal
 from judged.daemon.core import Daemon
 from judged.daemon.refusal import forbidden
-from judged.store import contests, teams
+from judged.store import teams
 from judged.store.accounts import Account
 
 PAGE = 100
@@ -30,7 +30,7 @@ class ContestView(Contest, frozen=True, kw_only=True):
 
 
 def listing(daemon: Daemon, viewer: Account) -> list[ContestView]:
-    return [_view(daemon, viewer, c) for c in contests.every(daemon.db.reader) if access.knows_of(viewer, c)]
+    return [_view(daemon, viewer, c) for c in access.every(daemon.db.reader, viewer)]
 
 
 def show(daemon: Daemon, viewer: Account, id: str) -> ContestView:
@@ -45,7 +45,7 @@ def _view(daemon: Daemon, viewer: Account, contest: Contest) -> ContestView:
         **asdict(contest if shown else replace(contest, problems=())),
         now_ms=now,
         state=contest.phase(now, extra),
-        end_ms=None if contest.start_ms is None else contest.start_ms + contest.duration_ms + extra,
+        end_ms=contest.deadline_ms(extra),
         is_frozen=contest.frozen(now),
         my_team=team,
     )
@@ -79,10 +79,11 @@ async def page(
     jury: bool = False,
     cursor: str | None = None,
     limit: int = PAGE,
+    skip: int = 0,
 ) -> Leaderboard:
     shown = await board(daemon, viewer, id, jury)
     team = _team(daemon, viewer, shown.contest)
-    return leaderboard(shown, daemon.clock(), team.id if team else None, cursor, limit)
+    return leaderboard(shown, daemon.clock(), team.id if team else None, cursor, limit, skip)
 
 
 async def own_results(daemon: Daemon, viewer: Account, id: str) -> dict[str, Result]:

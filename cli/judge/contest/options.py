@@ -21,17 +21,18 @@ _of_team = partial(typer.Option, rich_help_panel="One team", show_default=False)
 
 ContestId = Annotated[str, typer.Argument(metavar="ID", help="The contest.", show_default=False)]
 ContestOption = Annotated[
-    str | None,
-    typer.Option("--contest", metavar="ID", help="Needed if more than one could be meant."),
+    str | None, typer.Option("--contest", metavar="ID", help="Needed if more than one could be meant.")
 ]
 ProblemOption = Annotated[
     str | None, typer.Option("--problem", metavar="LABEL", help="The problem it is about.")
 ]
+TryOut = Annotated[
+    bool, typer.Option("--trial/--no-trial", help="Try the jury's solutions on the daemon's workers.")
+]
 
 Name = Annotated[str | None, _setting("--name", metavar="TEXT", help="The contest's name.")]
 Start = Annotated[
-    str | None,
-    _setting("--start", metavar="TIME", help="now, +10m, 14:00 or 2031-03-14T09:00+01:00."),
+    str | None, _setting("--start", metavar="TIME", help="now, +10m, 14:00 or 2031-03-14T09:00+01:00.")
 ]
 Duration = Annotated[str | None, _setting("--duration", metavar="SPAN", help="Such as 5:00:00, 90m or 7d.")]
 End = Annotated[str | None, _setting("--end", metavar="TIME", help="The end, in place of a duration.")]
@@ -40,12 +41,10 @@ Freeze = Annotated[
     str | None, _setting("--freeze", metavar="SPAN", help="How long before the end the standings freeze.")
 ]
 Scoring = Annotated[
-    str | None,
-    _setting("--scoring", metavar="RULE", help="pass-fail, score or best-subtasks."),
+    str | None, _setting("--scoring", metavar="RULE", help="pass-fail, score or best-subtasks.")
 ]
 Penalty = Annotated[
-    str | None,
-    _setting("--penalty", metavar="MINUTES", help="For each rejection; 20 by default."),
+    str | None, _setting("--penalty", metavar="MINUTES", help="For each rejection; 20 by default.")
 ]
 Languages = Annotated[str | None, _setting("--languages", metavar="ID,...", help="Those allowed, or `all`.")]
 Multipliers = Annotated[
@@ -75,7 +74,8 @@ _KEYS = {
     "scoring": "scoreboard_type",
     "penalty": "penalty_time",
     "multipliers": "language_multipliers",
-} | {key: key for key in ("id", "name", "duration", "extend", "languages", "weights", "feedback")}
+}
+_KEYS |= {key: key for key in ("id", "name", "duration", "extend", "languages", "weights", "feedback")}
 _KEYS |= {key: key for key in ("open_registration", "public_scoreboard")}
 
 

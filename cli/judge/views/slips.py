@@ -11,7 +11,8 @@ from typing import Annotated, Any
 
 import typer
 
-from judge.views.columns import counted, text
+from judge.views.columns import text
+from judged.words import counted
 
 Login = dict[str, Any]
 

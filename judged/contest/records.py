@@ -1,0 +1,77 @@
+"""What organisers type or save: its text, and the keys and values in it."""
+
+import codecs
+import re
+from collections.abc import Iterable, Mapping
+from fractions import Fraction
+from pathlib import Path
+from typing import Any
+
+from judged.errors import InputError
+
+_LARGEST_MIB = 32
+_NUMBER = re.compile(r"\d{0,9}\.?\d{1,9}|\d{1,9}/[1-9]\d{0,8}")
+_YES = {"true", "yes", "y", "on", "1", "x"}
+_NO = {"false", "no", "n", "off", "0"}
+
+
+class Record(dict[str, Any]):
+    """A mapping or a table's row, and the line on which it starts. Empty values are left out."""
+
+    def __init__(self, items: Iterable[tuple[str, Any]] = (), line: int = 0) -> None:
+        super().__init__(items)
+        self.line = line
+
+
+def read_text(path: Path, encoding: str | None = None) -> str:
+    from bs4.dammit import UnicodeDammit
+
+    try:
+        encoding = codecs.lookup(encoding or "utf-8").name
+        with path.open("rb") as file:
+            data = file.read((_LARGEST_MIB << 20) + 1)
+    except LookupError:
+        raise InputError(f"there is no encoding named {encoding}") from None
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from None
+    if len(data) > _LARGEST_MIB << 20:
+        raise InputError(f"{path} is larger than {_LARGEST_MIB} MiB")
+    text = UnicodeDammit(data, user_encodings=[encoding, "windows-1252"]).unicode_markup or ""
+    if "\0" in text:
+        raise InputError(f"{path} is not a text file")
+    return text
+
+
+def plain_key(key: str) -> str:
+    """`Start-Time` and `start time` are `start_time`."""
+    return re.sub("[- ]", "_", key.strip().lower())
+
+
+def plain_keys(record: Mapping[str, Any]) -> Record:
+    line = record.line if isinstance(record, Record) else 0
+    return Record(((plain_key(key), value) for key, value in record.items()), line)
+
+
+def text(record: Mapping[str, Any], *keys: str) -> str | None:
+    """The value of the first of `keys` that has one."""
+    for key in keys:
+        value = record.get(key)
+        if isinstance(value, dict | list):
+            raise InputError(f"{key} must be a single value")
+        if value is not None and str(value).strip():
+            return str(value).strip()
+    return None
+
+
+def flag(record: Mapping[str, Any], key: str) -> bool | None:
+    value = text(record, key)
+    if value is not None and value.lower() not in _YES | _NO:
+        raise InputError(f"{key} must be yes or no, not {value!r}")
+    return None if value is None else value.lower() in _YES
+
+
+def number(what: str, given: object, least: float, most: float) -> Fraction:
+    spelled = str(given).strip()
+    if _NUMBER.fullmatch(spelled) and least <= float(Fraction(spelled)) <= most:
+        return Fraction(spelled)
+    raise InputError(f"{what} must be a number such as 1.5, from {least} to {most}, not {spelled!r}")
