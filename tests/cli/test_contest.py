@@ -173,6 +173,7 @@ def test_a_latecomer_and_a_change_of_problems(judge, daemon, tmp_path):
     )
     judge("contest", "edit", "lab", "--team", "eve", "--name", "Rubies")
     judge("contest", "enrol", "lab", "fay", "--team", "rubies")
+    assert "already" in judge("contest", "enrol", "lab", "Fay", status=2)
     assert [len(team["members"]) for team in judge("contest", "teams", "lab", "--json")["teams"]] == [2]
     daemon.judge(RIGHT, "fay", problem_id="A", contest_id="lab")
 

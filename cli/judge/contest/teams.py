@@ -11,6 +11,7 @@ from judge.contest.options import ContestId
 from judge.output import JsonFlag, print_json
 from judge.views import slips
 from judge.views.contest import enrolled_lines, imported_lines, team_table
+from judged.errors import InputError
 
 _MANY_LOGINS = 200  # more make a wait that wants explaining
 
@@ -26,9 +27,7 @@ def import_teams(
         typer.Argument(help="A class list (CSV, .xlsx, .ods), accounts.yaml, accounts.tsv or teams.json."),
     ],
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only say what it would do.")] = False,
-    link_unix_users: _MANY_LOGINS = 200  # more make a wait that wants explaining
-
-LinkFlag = False,
+    link_unix_users: LinkFlag = False,
     encoding: Annotated[
         str | None,
         typer.Option(metavar="NAME", help="Such as cp1251, if it is not Unicode or Western European."),
@@ -69,9 +68,7 @@ def enrol(
     team: Annotated[
         str | None, typer.Option("--team", metavar="NAME", help="By default, a team of one.")
     ] = None,
-    link_unix_users: _MANY_LOGINS = 200  # more make a wait that wants explaining
-
-LinkFlag = False,
+    link_unix_users: LinkFlag = False,
     socket: SocketOption = None,
     as_user: AsOption = None,
     json: JsonFlag = False,
@@ -79,12 +76,11 @@ LinkFlag = False,
     """Add one person who is not on the class list, and show their password."""
     from judged.contest.roster import one_student
 
-    client, known = connect(socket, as_user), None
-    if team:
-        teams = (one["team"] for one in client.get(url("contests", contest, "teams"))["teams"])
-        known = next(
-            (t["id"] for t in teams if team.casefold() in (t["id"].casefold(), t["name"].casefold())), None
-        )
+    client = connect(socket, as_user)
+    listing = client.get(url("contests", contest, "teams"))["teams"]
+    known = _team_known_as(team or username, listing)
+    if known and not team:  # a team of one would take its place
+        raise InputError(f"{username} is in {contest} already; give --team, or see `judge user password`")
     roster = one_student(username=username, name=name, team_id=known, team=None if known else team)
     imported = _send(client, contest, roster, link_unix_users=link_unix_users)
     return print_json(imported) if json else print(*enrolled_lines(imported), sep="\n")
@@ -96,6 +92,14 @@ def teams(
     """List a contest's teams and their logins."""
     listing = connect(socket, as_user).get(url("contests", contest, "teams"))
     return print_json(listing) if json else print(team_table(listing["teams"]))
+
+
+def _team_known_as(name: str, listing: list[Any]) -> str | None:
+    for one in listing:
+        names = one["team"]["id"], one["team"]["name"], *(member["username"] for member in one["members"])
+        if name.casefold() in map(str.casefold, names):
+            return str(one["team"]["id"])
+    return None
 
 
 def _send(client: Client, contest: str, roster: object, **terms: object) -> Any:
