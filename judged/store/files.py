@@ -3,35 +3,44 @@
 import hashlib
 import os
 import shutil
-import tempfile
 from collections.abc import Container
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 from judged.errors import InputError
 from judged.packages import digest, map_files
 from judged.packages.model import File, Problem
 
-_COPIES_AT_ONCE = 8  # they share their waits for the disk
+_private = partial(os.open, mode=0o600)
+_syncing = ThreadPoolExecutor(8)  # files that are synced at once share their waits for the disk
 
 
 def put(store: Path, problem: Problem) -> Problem:
     """Copies in those of its files whose content is not there. In the result, a file's path is its hash."""
-    copies: dict[str, Future[None]] = {}
+    drafts: dict[str, Path] = {}
 
     def stored(file: File) -> File:
         hash = digest(file)
         with suppress(FileNotFoundError):
             return File(path=hash, size=os.path.getsize(f"{store}/{hash}"))
-        if hash not in copies:
-            copies[hash] = pool.submit(_copy, file, store / hash)
+        if hash not in drafts:
+            draft = drafts[hash] = store / f"{hash}.{os.getpid()}"
+            with open(file.path, "rb") as original, open(draft, "wb", opener=_private) as copy:
+                shutil.copyfileobj(original, copy)
+            if hash_of(draft) != hash or draft.stat().st_size != file.size:
+                raise InputError(f"{file.path} changed while it was being read")
         return File(path=hash, size=file.size)
 
-    with ThreadPoolExecutor(_COPIES_AT_ONCE) as pool:
+    try:
         problem = map_files(problem, stored)
-    for copy in copies.values():
-        copy.result()
+        list(_syncing.map(sync, drafts.values()))
+        for hash in list(drafts):
+            drafts.pop(hash).replace(store / hash)
+    finally:
+        for draft in drafts.values():
+            draft.unlink(missing_ok=True)
     sync(store)
     return problem
 
@@ -54,13 +63,3 @@ def prune(store: Path, needed: Container[str]) -> None:
     for path in store.iterdir():
         if path.name not in needed:
             path.unlink()
-
-
-def _copy(file: File, target: Path) -> None:
-    with tempfile.NamedTemporaryFile(dir=target.parent) as draft:
-        shutil.copyfile(file.path, draft.name)
-        if hash_of(Path(draft.name)) != target.name or os.path.getsize(draft.name) != file.size:
-            raise InputError(f"{file.path} changed while it was being read")
-        os.fsync(draft)
-        with suppress(FileExistsError):  # another loader was quicker
-            os.link(draft.name, target)

@@ -195,7 +195,8 @@ def scale(daemon, full):
 def many_problems(daemon, full):
     count, served = 3000 if full else 300, Served()
     for number in range(1, count):
-        write_problem(served.problems / f"p{number}", secrets=9)
+        for file in write_problem(served.problems / f"p{number}", secrets=9).glob("data/secret/*"):
+            file.write_text(f"{number} {file.name}\n")  # files that are alike would be stored once
     start, waits = time.monotonic(), []
     with served:
         while served.log.read_text().count(" published ") < count:

@@ -12,7 +12,7 @@ import psutil
 import pytest
 
 from judged.daemon.submissions.dispatcher import ATTEMPTS_IF_LOST
-from tests.served import JUDGE, RIGHT, Served, shared_daemon, slow, wait_for
+from tests.served import JUDGE, RIGHT, Served, shared_daemon, slow, wait_for, write_problem
 
 daemon = shared_daemon(lease_seconds=3600)  # whatever recovers here did not wait for a lease
 
@@ -124,7 +124,7 @@ def test_total_judging_time_is_capped():
 
 
 @pytest.mark.skipif(os.geteuid() != 0, reason="a small disk of the daemon's own needs root")
-def test_a_full_disk_refuses_new_work_and_loses_no_verdict():
+def test_a_full_disk_refuses_new_work_and_loses_no_verdict_or_edit():
     served = Served(min_free_mib=1)
     served.data.mkdir()
     mounting = f'mount -t tmpfs -o size=8m,mode=700 none {served.data} && exec "$@"'
@@ -141,7 +141,10 @@ def test_a_full_disk_refuses_new_work_and_loses_no_verdict():
         ]
         assert daemon.status()["disk_full"]
         wait_for(lambda: "verdict_delayed" in daemon.log.read_text())
+        write_problem(daemon.problems / "sum", secrets=3)
+        wait_for(lambda: "scan_failed" in daemon.log.read_text())
         filler.unlink()
+        wait_for(lambda: daemon.get("/v1/problems/sum")["version"] == 2)
         assert daemon.verdict(id)["verdict"] == daemon.judge()["verdict"] == "AC"
 
 

@@ -16,7 +16,7 @@ from judged.daemon.processes.messages import Found, Scan, Snapshot
 from judged.errors import InputError, JudgeError
 from judged.packages.model import Problem
 from judged.store import versions
-from judged.store.database import Connection
+from judged.store.database import Connection, StorageError
 from judged.store.versions import Folder, Version
 
 if TYPE_CHECKING:
@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 
 QUIET_SECONDS = 1.0
 _STEP_MS = 250
+_RETRY_SECONDS = 5
 _READERS = 4  # so that the loader reads on while a package is being committed
 
 
@@ -129,6 +130,8 @@ class Watcher:
         except (InputError, JudgeError, OSError) as error:
             log("scan_failed", reason=error)
             self._due.clear()
+            if isinstance(error, StorageError):  # or the edit would never be served, nor reported
+                asyncio.get_running_loop().call_later(_RETRY_SECONDS, self.recheck)
 
     async def _read_due(self) -> None:
         while self._due:
