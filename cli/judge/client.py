@@ -118,6 +118,8 @@ class Client:
         with self.open("GET", path) as response:
             while chunk := response.read(1 << 20):
                 file.write(chunk)
+            if response.length:  # reading in parts does not notice that a body was cut short
+                raise http.client.IncompleteRead(b"")
 
     def events(self, path: str) -> Iterator[tuple[str, Any]]:
         """The events of one connection to a stream."""
