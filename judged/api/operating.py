@@ -3,16 +3,17 @@
 import asyncio
 import io
 from collections.abc import Callable
-from typing import IO, Any, cast
+from typing import IO, Any
 
 from aiohttp import web
 
 from judged.api.routing import Call, Route
+from judged.api.streams import STALLED_SECONDS
 from judged.daemon.backup import write_backup
 from judged.daemon.log import log
 from judged.daemon.status import Status, status
 
-_STALLED_SECONDS = 60
+_PART_BYTES = 1 << 18  # each part costs a trip to the event loop
 
 
 async def send_written(
@@ -24,14 +25,23 @@ async def send_written(
 
     async def send(data: bytes) -> None:
         await response.prepare(call.request)  # not before, so that an early failure is a proper error
-        await asyncio.wait_for(response.write(data), _STALLED_SECONDS)
+        await asyncio.wait_for(response.write(data), STALLED_SECONDS)
 
     class Body(io.RawIOBase):
+        def writable(self) -> bool:
+            return True
+
         def write(self, data: Any) -> int:
             asyncio.run_coroutine_threadsafe(send(bytes(data)), loop).result()
             return len(data)
 
-    await asyncio.to_thread(write, cast(IO[bytes], Body()))
+    def run() -> None:
+        with Body() as body:  # once that is closed, what a failure left in the buffer goes nowhere
+            buffered = io.BufferedWriter(body, _PART_BYTES)
+            write(buffered)
+            buffered.flush()
+
+    await asyncio.to_thread(run)
     return response
 
 

@@ -14,7 +14,7 @@ from judged.errors import InputError
 
 Batches = AsyncGenerator[Sequence[tuple[str, object]]]
 KEEP_ALIVE_SECONDS = 15
-_STALLED_SECONDS = 60  # a client that takes nothing for this long is dropped
+STALLED_SECONDS = 60  # a client that takes nothing for this long is dropped
 
 
 async def stream(call: Call, batches: Batches) -> web.StreamResponse:
@@ -47,7 +47,7 @@ async def _as_server_sent(request: web.Request, batches: Batches) -> web.StreamR
                 b"event: %s\ndata: %s\n\n" % (name.encode(), msgspec.json.encode(data))
                 for name, data in events
             )
-            async with asyncio.timeout(_STALLED_SECONDS):
+            async with asyncio.timeout(STALLED_SECONDS):
                 await response.write(b"".join(lines) or b":\n\n")
             written = time.monotonic()
     return response
@@ -62,7 +62,7 @@ async def _over_websocket(
 
     async def talk() -> None:
         async for events in batches:
-            async with asyncio.timeout(_STALLED_SECONDS):
+            async with asyncio.timeout(STALLED_SECONDS):
                 for name, data in events:
                     await socket.send_str(msgspec.json.encode({"event": name, "data": data}).decode())
 

@@ -10,7 +10,7 @@ from judged.daemon.problems import showing
 from judged.daemon.problems.showing import Waiting
 from judged.store import queue, rejudges
 from judged.store.line import LANES
-from judged.store.rejudges import Rejudge
+from judged.store.rejudges import Open
 from judged.store.submissions import Lane
 
 _DEAD_LETTERS_SHOWN = 20
@@ -52,7 +52,7 @@ class Status(Struct, frozen=True, kw_only=True):
     dead_letter_count: int
     dead_letters: list[DeadLetter]  # the newest
     held: dict[str, int]  # jobs, by reason
-    rejudges: list[Rejudge]  # the open ones
+    rejudges: list[Open]
     packages: list[Waiting]
     languages_prepared: bool  # until then, builds may be slower
     disk_free_mib: int
@@ -64,7 +64,7 @@ def cores_needed(arrivals_per_second: float, seconds_per_job: float) -> int:
 
 
 async def status(daemon: Daemon) -> Status:
-    open_rejudges = await daemon.db.read(lambda db: rejudges.latest(db, 20, "open"))
+    open_rejudges = await daemon.db.read(rejudges.open_ones)
     db, meter, now = daemon.db.reader, daemon.meter, time.monotonic()
     workers = [
         WorkerStatus(worker.child.pid, lease.id, lease.lane, round(now - worker.since, 3))

@@ -51,6 +51,14 @@ class Rejudge(Struct, frozen=True):
     kept: int  # verdicts set by hand
 
 
+class Open(Struct, frozen=True):
+    """As much of an open rejudge as can be told without comparing its results."""
+
+    id: int
+    total: int
+    pending: int
+
+
 class Change(Struct, frozen=True):
     submission_id: int
     user: str
@@ -161,9 +169,17 @@ def get(db: Connection, id: int) -> Rejudge | None:
     return Rejudge(id, row[0], row[1], row[2], msgspec.json.decode(row[3], type=Selection), *counts)
 
 
-def latest(db: Connection, limit: int, state: State | None = None) -> list[Rejudge]:
-    query = "SELECT id FROM rejudges WHERE state = coalesce(?, state) ORDER BY id DESC LIMIT ?"
-    return [found for (id,) in list(db.execute(query, (state, limit))) if (found := get(db, id))]
+def latest(db: Connection, limit: int) -> list[Rejudge]:
+    query = "SELECT id FROM rejudges ORDER BY id DESC LIMIT ?"
+    return [found for (id,) in list(db.execute(query, (limit,))) if (found := get(db, id))]
+
+
+def open_ones(db: Connection) -> list[Open]:
+    rows = db.execute(
+        f"""SELECT rejudge, count(*), count(*) - count(new_run) FROM rejudge_items
+        WHERE rejudge IN ({_OPEN}) GROUP BY rejudge"""
+    )
+    return [Open(*row) for row in rows]
 
 
 def changes(db: Connection, id: int) -> list[Change]:

@@ -47,6 +47,11 @@ def served(db: Connection) -> list[Version]:
     return [Version(*row) for row in rows]
 
 
+def in_contests(db: Connection) -> set[str]:
+    """The only problems that can be closed to anyone."""
+    return {slug for (slug,) in db.execute("SELECT slug FROM contest_problems")}
+
+
 def history(db: Connection, slug: str) -> list[Version]:
     return [Version(*row) for row in db.execute(f"{_SELECT} WHERE problem = ? ORDER BY number DESC", (slug,))]
 

@@ -63,7 +63,8 @@ def test_a_rejudge_waits_for_what_is_in_flight_and_overlaps_no_other(daemon):
     assert "1 of 1 results still pending" in refusal(daemon, id, "apply")
     assert daemon.call("POST", "/v1/rejudges", {"ids": [submission]}).status == 409
     assert daemon.verdict(submission, "bob")["verdict"] == "AC"
-    assert [rejudge["id"] for rejudge in daemon.status()["rejudges"]] == [id]
+    assert [(rejudge["id"], rejudge["total"]) for rejudge in daemon.status()["rejudges"]] == [(id, 1)]
+    assert f"Rejudge {id} is open: " in daemon.cli("status").stdout
     assert "cancelled" in daemon.cli("rejudge", "cancel", id).stdout
     assert daemon.get(f"/v1/submissions/{submission}")["verdict"] == "AC"
 

@@ -36,7 +36,7 @@ def status_lines(status: dict[str, Any]) -> Iterator[str]:
     if status["disk_full"]:
         yield styled(f"The disk is full ({status['disk_free_mib']} MiB free), so new work is refused.", "red")
     for rejudge in status["rejudges"]:
-        yield rejudge_line(rejudge)
+        yield f"Rejudge {rejudge['id']} is open: {_judged(rejudge)}"
     for reason, count in status["held"].items():
         yield styled(f"{counted(count, 'job')} held: {text(reason)}", "yellow")
     if status["held"]:
@@ -55,11 +55,12 @@ def waiting_lines(packages: list[dict[str, Any]]) -> Iterator[str]:
         yield f"{styled(text(package['slug'] or package['path']), 'yellow')}: {text(package['reason'])}"
 
 
+def _judged(rejudge: dict[str, Any]) -> str:
+    return f"{rejudge['total'] - rejudge['pending']} of {rejudge['total']} judged"
+
+
 def rejudge_line(rejudge: dict[str, Any]) -> str:
-    parts = [
-        f"{rejudge['total'] - rejudge['pending']} of {rejudge['total']} judged",
-        f"{rejudge['changed']} changed",
-    ]
+    parts = [_judged(rejudge), f"{rejudge['changed']} changed"]
     parts += [
         f"{rejudge[field]} {words}"
         for field, words in (("errors", "IE"), ("kept", "set by hand"))

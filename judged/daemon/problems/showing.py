@@ -1,12 +1,13 @@
 """Problems as callers see them."""
 
 import asyncio
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from contextlib import suppress
 
 import msgspec
 from msgspec import Struct
 
+from judged.daemon.contests import access
 from judged.daemon.core import Daemon
 from judged.daemon.refusal import Refusal, not_found
 from judged.errors import InputError
@@ -84,8 +85,21 @@ async def current(daemon: Daemon, slug: str) -> Version:
 
 
 def listing(daemon: Daemon, account: Account) -> list[Summary]:
-    served = versions.served(daemon.db.reader)
-    return [summary(version) for version in served if daemon.policy.may_read(account, version.problem)]
+    return _listed(daemon, lambda slug: daemon.policy.may_read(account, slug))
+
+
+def for_practice(daemon: Daemon) -> list[Summary]:
+    return _listed(daemon, lambda slug: not access.closed_by(daemon.db.reader, slug))
+
+
+def _listed(daemon: Daemon, shown: Callable[[str], bool]) -> list[Summary]:
+    """`shown` is asked only of the problems that a contest holds."""
+    db = daemon.db.reader
+    with db:  # one snapshot, or a problem could be listed before the contest that hides it is
+        held, served = versions.in_contests(db), versions.served(db)
+        return [
+            summary(version) for version in served if version.problem not in held or shown(version.problem)
+        ]
 
 
 def waiting(daemon: Daemon) -> list[Waiting]:
