@@ -8,6 +8,7 @@
 
 Each of these is plain blocking code on a thread of its own. None does heavy work itself: builds and runs go
 through the package's `workshop` to one `pool`, which has a worker per core and takes the most urgent first.
+The workshop remembers runs across checks, and its `recalling` checker remembers rulings within one.
 
 Import from the modules: this file stays empty so that a view can load `model` alone.
 """

@@ -22,12 +22,6 @@ SCRIPTS = ("build", "run")
 _CONSTANT = re.compile(rb"\{\{([\w.]+)\}\}")
 
 
-def language_ids(code: str) -> tuple[str, ...]:
-    """To the format, CPython and PyPy are one language. Any other code is a profile's id or alias."""
-    code = code.lower().replace("c++", "cpp")
-    return ("python3", "pypy3") if code in ("python3", "python", "py3") else (code,)
-
-
 def is_code(name: str) -> bool:
     return _EXTENSIONS.search(name) is not None
 

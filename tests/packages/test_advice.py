@@ -54,6 +54,13 @@ def test_a_no_break_space_is_named(refusal, text):
     assert "no-break spaces" in refusal(icpc(text))
 
 
+def test_a_pattern_that_matches_nothing_is_shown_a_name_that_exists(loaded):
+    rules = "a.py: {score: 1}\naccepted/a.py: {'1': {permitted: AC}}"
+    files = {"submissions/accepted/a.py": "x", "submissions/submissions.yaml": rules}
+    found = loaded(icpc(MODERN, files)).findings
+    assert [finding.message.split()[-1] for finding in found] == ["accepted/a.py", "secret/1"]
+
+
 def test_an_image_that_the_statement_lacks(loaded):
     text = "![a](./a.png) ![b](b.png 'B') ![c](https://example.org/c.png)"
     [finding] = loaded(icpc(MODERN, {"statement/problem.en.md": text, "statement/a.png": "x"})).findings

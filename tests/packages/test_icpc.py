@@ -96,9 +96,9 @@ def test_output_only_languages_includes_and_feedback(loaded):
     yaml = MODERN + "type: submit-answer\nlanguages: [python3, cpp]\nfeedback: full"
     problem = loaded(icpc(yaml, {"include/python3/a/main.py": "m", "include/default/d.txt": "d"})).problem
     assert (problem.output_only, problem.feedback) == (True, "full")
-    assert problem.languages == ("python3", "pypy3", "cpp")
+    assert problem.languages == ("python3", "cpp")
     driver = {"a/main.py": b"m"}
-    assert problem.includes == {"default": {"d.txt": b"d"}, "python3": driver, "pypy3": driver}
+    assert problem.includes == {"default": {"d.txt": b"d"}, "python3": driver}
 
 
 @pytest.mark.parametrize(

@@ -13,7 +13,7 @@ from judged.packages.icpc.metadata import Metadata, has_output_validator, read_m
 from judged.packages.icpc.solutions import read_solutions
 from judged.packages.icpc.strays import report_strays
 from judged.packages.model import Feedback, Group, Origin, Package, Problem, Sample, SelfTest
-from judged.packages.programs import Programs, language_ids
+from judged.packages.programs import Programs
 from judged.packages.reader import Reader
 from judged.packages.settings import Settings, read_settings
 from judged.packages.testfiles import TestFiles
@@ -152,13 +152,8 @@ def _plain_tests(programs: Programs, files: TestFiles, metadata: Metadata, keep_
 
 
 def _includes(programs: Programs) -> dict[str, dict[str, bytes]]:
-    includes: dict[str, dict[str, bytes]] = {}
-    for code in programs.reader.names("include")[1]:
-        if files := programs.files(f"include/{code}"):
-            for language in language_ids(code):
-                if language == code or language not in includes:
-                    includes[language] = files
-    return includes
+    codes = programs.reader.names("include")[1]
+    return {code.lower(): files for code in codes if (files := programs.files(f"include/{code}"))}
 
 
 def _feedback(settings: Settings) -> Feedback | None:
@@ -167,7 +162,5 @@ def _feedback(settings: Settings) -> Feedback | None:
 
 
 def _languages(metadata: Metadata) -> tuple[str, ...] | None:
-    codes = [word.rstrip(",") for word in metadata.settings.words("languages")]
-    if not codes or "all" in codes:
-        return None
-    return tuple(dict.fromkeys(language for code in codes for language in language_ids(code)))
+    codes = tuple(word.rstrip(",").lower() for word in metadata.settings.words("languages"))
+    return codes if codes and "all" not in codes else None

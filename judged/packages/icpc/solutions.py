@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from fractions import Fraction
 
 from msgspec.structs import replace
@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from judged.packages.icpc.globs import Globs
 from judged.packages.icpc.metadata import Metadata
 from judged.packages.model import Expectation, Group, Solution
-from judged.packages.programs import Programs, language_ids
+from judged.packages.programs import Programs
 from judged.packages.settings import Settings, read_settings, to_number
 from judged.source import Source
 
@@ -61,7 +61,7 @@ def read_solutions(
         rule = file.section(pattern)
         names = globs.select(pattern, sources)
         if not names and pattern not in _MODERN_FOLDERS:
-            reader.warn("unmatched-pattern", file.path, f"{pattern!r} matches no solution")
+            reader.warn("unmatched-pattern", file.path, f"{pattern!r} matches no solution{_like(sources)}")
         if pattern in _MODERN_FOLDERS:
             rule.values = _MODERN_FOLDERS[pattern] | rule.values
         expectations = list(_rule(rule, f"submissions.yaml: {pattern}", globs, tests, groups))
@@ -112,7 +112,7 @@ def _sources(programs: Programs, outputs: bool) -> Iterator[tuple[str, Source]]:
 
 def _configured(source: Source, rule: Settings) -> Source:
     if "language" in rule:
-        language = language_ids(rule.text("language"))[0]
+        language = rule.text("language").lower()
         # Left open, the jury's Python goes to PyPy where that is installed.
         by_name = language == "python3" and all(name.endswith(".py") for name in source.files)
         source = replace(source, language=None if by_name else language)
@@ -174,7 +174,7 @@ def _rule(
         expectation = _expectation(inner, f"{origin}: {pattern}")
         tests = globs.select(pattern, all_tests)
         if not tests:
-            rule.reader.warn("unmatched-pattern", rule.path, f"{pattern!r} matches no test")
+            rule.reader.warn("unmatched-pattern", rule.path, f"{pattern!r} matches no test{_like(all_tests)}")
             continue
         yield replace(expectation, tests=tests, score=None)
         if expectation.score:
@@ -186,6 +186,10 @@ def _rule(
                 )
             for group in groups:
                 yield Expectation(origin=expectation.origin, group=group, score=expectation.score)
+
+
+def _like(names: Collection[str]) -> str:
+    return f"; they are named like {max(names)}" if names else ""
 
 
 def _expectation(rule: Settings, origin: str) -> Expectation:
