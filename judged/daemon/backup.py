@@ -50,7 +50,7 @@ def restore(backup: Path, data: DataFolder) -> int:
             except (tarfile.TarError, EOFError, apsw.Error, ValueError) as error:
                 reason = str(error).splitlines()[0].rstrip(":")
                 raise InputError(f"{backup} is not a whole judge backup: {reason}") from None
-            files.sync(staged.snapshots)
+            files.sync_all(staged.path.rglob("*"))
             if staged.settings.exists() and not data.settings.exists():
                 staged.settings.rename(data.settings)
             staged.snapshots.rename(data.snapshots)
@@ -70,7 +70,6 @@ def _unpack(backup: Path, staged: DataFolder) -> None:
             path.touch(0o600)
             with path.open("wb") as file:
                 shutil.copyfileobj(content, file)
-            files.sync(path)
 
 
 def _verify(staged: DataFolder) -> int:

@@ -16,6 +16,7 @@ from judged.store import migrations
 T = TypeVar("T")
 Arguments = TypeVarTuple("Arguments")
 Connection = apsw.Connection
+_HEAVY_CACHE_KIB = 32 << 10
 
 
 class StorageError(JudgeError):
@@ -119,11 +120,20 @@ class Database:
         in_thread = asyncio.get_running_loop().run_in_executor
         self.writer.execute("BEGIN IMMEDIATE")
         outcomes = [
-            await in_thread(self._thread, self._apply, write) if write.heavy else self._apply(write)
+            await in_thread(self._thread, self._apply_heavy, write) if write.heavy else self._apply(write)
             for write in batch
         ]
         await in_thread(self._thread, self.writer.execute, "COMMIT")
         return outcomes
+
+    def _apply_heavy(self, write: _Write) -> Any:
+        """A large page cache halves the time for which others wait. Kept for good, it would only fill up."""
+        usual = self.writer.pragma("cache_size")
+        self.writer.pragma("cache_size", -_HEAVY_CACHE_KIB)
+        try:
+            return self._apply(write)
+        finally:
+            self.writer.pragma("cache_size", usual)
 
     def _apply(self, write: _Write) -> Any:
         """What the write returned or raised. One that raises leaves the others of its batch alone."""

@@ -3,7 +3,7 @@
 import hashlib
 import os
 import shutil
-from collections.abc import Container
+from collections.abc import Container, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
@@ -35,7 +35,7 @@ def put(store: Path, problem: Problem) -> Problem:
 
     try:
         problem = map_files(problem, stored)
-        list(_syncing.map(sync, drafts.values()))
+        sync_all(drafts.values())
         for hash in list(drafts):
             drafts.pop(hash).replace(store / hash)
     finally:
@@ -57,6 +57,10 @@ def sync(path: Path) -> None:
         os.fsync(descriptor)
     finally:
         os.close(descriptor)
+
+
+def sync_all(paths: Iterable[Path]) -> None:
+    list(_syncing.map(sync, paths))
 
 
 def prune(store: Path, needed: Container[str]) -> None:

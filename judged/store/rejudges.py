@@ -169,6 +169,22 @@ def get(db: Connection, id: int) -> Rejudge | None:
     return Rejudge(id, row[0], row[1], row[2], msgspec.json.decode(row[3], type=Selection), *counts)
 
 
+def state_of(db: Connection, id: int) -> State | None:
+    state: State | None = db.execute("SELECT state FROM rejudges WHERE id = ?", (id,)).get
+    return state
+
+
+def unsettled(db: Connection, id: int) -> tuple[int, int, int]:
+    """Its total, and how many of those are pending or IE. This is quicker than `get`."""
+    total, judged, errors = db.execute(
+        """SELECT count(*), count(run), count(*) FILTER (WHERE verdict = 'IE') FROM rejudge_items AS item
+        LEFT JOIN judgements AS new ON new.submission = item.submission AND run = new_run
+        WHERE rejudge = ?""",
+        (id,),
+    ).get
+    return total, total - judged, errors
+
+
 def latest(db: Connection, limit: int) -> list[Rejudge]:
     query = "SELECT id FROM rejudges ORDER BY id DESC LIMIT ?"
     return [found for (id,) in list(db.execute(query, (limit,))) if (found := get(db, id))]

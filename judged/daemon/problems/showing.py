@@ -97,9 +97,8 @@ def _listed(daemon: Daemon, shown: Callable[[str], bool]) -> list[Summary]:
     db = daemon.db.reader
     with db:  # one snapshot, or a problem could be listed before the contest that hides it is
         held, served = versions.in_contests(db), versions.served(db)
-        return [
-            summary(version) for version in served if version.problem not in held or shown(version.problem)
-        ]
+        hidden = {slug for slug in held if not shown(slug)}
+    return [summary(version) for version in served if version.problem not in hidden]
 
 
 def waiting(daemon: Daemon) -> list[Waiting]:

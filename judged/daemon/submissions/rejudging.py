@@ -112,7 +112,7 @@ async def settle(daemon: Daemon, actor: Account, id: int, action: Action) -> Rej
             await daemon.db.write(partial(rejudges.dequeue, portion=portion))
 
     def write(db: Connection) -> list[int]:
-        _check(db, _get(db, id), action)
+        _check(db, id, action)
         switch = {"apply": rejudges.apply, "cancel": rejudges.cancel, "rollback": rejudges.roll_back}[action]
         switched = switch(db, id)
         touched = standings.switched(db, switched, action == "rollback", daemon.clock())
@@ -161,16 +161,20 @@ def _get(db: Connection, id: int) -> Rejudge:
     return rejudge
 
 
-def _check(db: Connection, rejudge: Rejudge, action: Action) -> None:
-    id, needed = rejudge.id, "applied" if action == "rollback" else "open"
-    if rejudge.state != needed:
-        raise conflict(f"rejudge {id} is {rejudge.state}, not {needed}")
-    if action == "apply" and rejudge.pending:
-        raise conflict(f"rejudge {id} has {rejudge.pending} of {rejudge.total} results still pending")
-    if action == "apply" and rejudge.errors:
-        raise conflict(
-            f"rejudge {id} has {rejudge.errors} results that are IE; see `judge status`, then retry them"
-        )
+def _check(db: Connection, id: int, action: Action) -> None:
+    state, needed = rejudges.state_of(db, id), "applied" if action == "rollback" else "open"
+    if state is None:
+        raise not_found(f"rejudge {id}")
+    if state != needed:
+        raise conflict(f"rejudge {id} is {state}, not {needed}")
+    if action == "apply":
+        total, pending, errors = rejudges.unsettled(db, id)
+        if pending:
+            raise conflict(f"rejudge {id} has {pending} of {total} results still pending")
+        if errors:
+            raise conflict(
+                f"rejudge {id} has {errors} results that are IE; see `judge status`, then retry them"
+            )
     if action == "rollback":
         if other := rejudges.overlapping(db, id, "open"):
             raise conflict(f"rejudge {other} is open on some of the same submissions; cancel it first")
