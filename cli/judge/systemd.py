@@ -11,6 +11,7 @@ from pathlib import Path
 from judged.errors import InputError, JudgeError
 
 PROBLEMS = Path("/srv/judge/problems")
+_DATA = "/var/lib/judge"
 _USER = "judge"
 _IDS = 65536
 _CLOSED = ("/home", "/root", "/run/user", "/tmp", "/var/tmp")  # by ProtectHome and PrivateTmp
@@ -68,7 +69,7 @@ profile judge {program} flags=(unconfined) {{
 
 
 def unit(options: list[str]) -> str:
-    words = [str(_program()), "serve", "--data", "/var/lib/judge", "--problems", str(PROBLEMS), *options]
+    words = [str(_program()), "serve", "--data", _DATA, "--problems", str(PROBLEMS), *options]
     return _UNIT.format(command=" ".join(map(_quote, words)), user=_USER)
 
 
@@ -91,16 +92,7 @@ def install(options: list[str]) -> None:
                 "Python, for example in a virtual environment at /opt/judge"
             )
     if _USER not in (entry.pw_name for entry in pwd.getpwall()):
-        _run(
-            "useradd",
-            "--system",
-            "--user-group",
-            "--home-dir",
-            "/var/lib/judge",
-            "--shell",
-            "/bin/false",
-            _USER,
-        )
+        _run("useradd", "--system", "--user-group", "--home-dir", _DATA, "--shell", "/bin/false", _USER)
     for kind in "uid", "gid":
         _grant_ids(kind)
     if not PROBLEMS.exists():

@@ -59,9 +59,7 @@ def content(file: File | None) -> Content:
 def helper_sources(problem: Problem) -> list[Source]:
     """Each of the jury's programs that judging runs, once."""
     sources = [*problem.checkers, problem.interactor]
-    groups = [problem.root]
-    for group in groups:
-        groups.extend(child for child in group.children if isinstance(child, Group))
+    for group in problem.root.groups():
         if group.grader not in sources:
             sources.append(group.grader)
     return [source for source in sources if source]

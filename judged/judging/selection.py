@@ -4,7 +4,7 @@ from msgspec.structs import replace
 
 from judged.errors import InputError
 from judged.judging.options import Options
-from judged.languages import Language, detect
+from judged.languages import Language, codes, detect
 from judged.packages.model import File, Group, Problem, Test
 from judged.source import Source
 
@@ -46,8 +46,7 @@ def _only_samples(node: Group | Test) -> bool:
 
 
 def allows(problem: Problem, language: Language) -> bool:
-    spellings = {language.id, language.extends, *language.aliases}
-    return problem.languages is None or not spellings.isdisjoint(problem.languages)
+    return problem.languages is None or any(code in problem.languages for code in codes(language))
 
 
 def language_for(problem: Problem, source: Source, jury: bool) -> Language:

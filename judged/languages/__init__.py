@@ -10,7 +10,7 @@ from judged.languages.compiler import BuildLimits
 from judged.languages.detection import detect, language_named
 from judged.languages.errors import CompileError, MissingToolchain
 from judged.languages.layout import with_includes
-from judged.languages.profile import Language, languages, reload_languages
+from judged.languages.profile import Language, codes, languages, reload_languages
 from judged.languages.program import Program
 from judged.languages.toolchains import Toolchain, toolchain
 
@@ -22,6 +22,7 @@ __all__ = [
     "MissingToolchain",
     "Program",
     "Toolchain",
+    "codes",
     "detect",
     "language_named",
     "languages",

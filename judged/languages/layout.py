@@ -9,7 +9,7 @@ from msgspec import Struct, structs
 from judged.languages import jvm
 from judged.languages.detection import extension
 from judged.languages.errors import CompileError
-from judged.languages.profile import Language, family
+from judged.languages.profile import Language, codes
 from judged.source import Source, unmarked
 
 _MAX_NAME_BYTES = 200
@@ -30,8 +30,7 @@ class Layout(Struct, frozen=True):
 
 def with_includes(source: Source, language: Language, includes: Mapping[str, Mapping[str, bytes]]) -> Source:
     """Lays a problem's files for this language over the source. A driver among them becomes the start."""
-    codes = [*(code for kin in family(language) for code in (kin.id, *kin.aliases)), "default"]
-    included = next((includes[code] for code in codes if code in includes), None)
+    included = next((includes[code] for code in (*codes(language), "default") if code in includes), None)
     if not included:
         return source
     own = [name for name in included if extension(name) in language.extensions]

@@ -87,6 +87,11 @@ def family(language: Language) -> list[Language]:
     return [language, *(family(parent) if parent and parent.extensions[0] == language.extensions[0] else [])]
 
 
+def codes(language: Language) -> list[str]:
+    """What a problem may call the language, the closest name first."""
+    return [code for kin in family(language) for code in (kin.id, *kin.aliases)]
+
+
 @cache
 def _load(*_environment: str | None) -> dict[str, Language]:
     tables: dict[str, _Table] = {}

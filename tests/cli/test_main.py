@@ -1,6 +1,8 @@
 import json
 import os
+import signal
 import subprocess
+import sys
 from pathlib import Path
 
 from tests.cli.test_doctor import JUDGE
@@ -27,3 +29,12 @@ def test_bad_input_is_one_line_and_with_json_also_a_document():
     done = judge("run", SUM, "absent.c", "--json")
     assert (done.returncode, len(done.stderr.splitlines())) == (2, 1)
     assert json.loads(done.stdout)["error"] == "bad_input"
+
+
+def test_ctrl_c_during_the_imports_prints_no_traceback_but_a_bug_does():
+    def ending(statement):
+        done = subprocess.run([sys.executable, "-c", f"import judge; {statement}"], capture_output=True)
+        return done.returncode, b"Traceback" in done.stderr
+
+    assert ending("raise KeyboardInterrupt") == (-signal.SIGINT, False)
+    assert ending("1 / 0") == (1, True)

@@ -122,6 +122,8 @@ def test_judging_ends_as_ie_when_its_budget_is_spent(engine, make):
         (Source({"a.c": b" \n"}), {}, "is empty"),
         (Source({"a.xyz": b"1"}), {}, "language"),
         (ECHO, {"languages": ("java",)}, "does not allow C"),
+        (Source({"a.cpp": b"1"}), {"languages": ("c",)}, r"does not allow C\+\+"),
+        (Source({"a.kt": b"1"}), {"languages": ("java",)}, "does not allow Kotlin"),
         (Source({"a.c": b"/" * 2000}), {"limits": {"source_kib": 1}}, "source limit"),
         (ECHO, {"limits": {"time_ms": None}}, "no time limit"),
     ],

@@ -56,6 +56,7 @@ def test_a_syntax_error_is_a_compile_error_that_names_the_file(builder, language
         builder.build(Source({name: b"x = ((\n"}), language)
     assert "/judge/" not in error.value.message
     assert "VM warning" not in error.value.message
+    assert "cache size" not in error.value.message
 
 
 @pytest.mark.parametrize("language", ["c", "cpp", "go", "java", "javascript", "rust"], indirect=True)
