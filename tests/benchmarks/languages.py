@@ -1,8 +1,9 @@
-"""A new source and 50 small tests through `judge run`, beside a plain compile and 50 unsandboxed runs.
+"""A new source in every language, beside a plain compile and unsandboxed runs.
 
 python -m tests.benchmarks.languages [--repeats N] [LANGUAGE...]
 
-"First" is on an empty cache. "Prepared" is the median once the support files exist, as in a daemon.
+"Small" is 50 tests of two numbers, and "large" 4 tests of 500,000. "First" is `judge run` with an empty
+cache. The rest are medians once the support files exist: `judge run`, and the daemon from POST to verdict.
 """
 
 import argparse
@@ -18,41 +19,47 @@ from pathlib import Path
 from judged.folders import cache_folder, work_folder
 from judged.languages import Builder, MissingToolchain, languages, toolchain
 from judged.sandbox import Sandbox
+from tests.served import Served, wait_for
 
-TESTS = 50
-PYTHON = "a, b = map(int, input().split())\nprint(a + b)\n#"
-# By language: a solution that ends in a comment, how it is plainly compiled, and how it is plainly run.
+JUDGE = Path(sys.executable).with_name("judge")
+SIZES = {"small": (50, 2), "large": (4, 500_000)}
+PYTHON = "import sys\nprint(sum(map(int, sys.stdin.read().split())))\n#"
+# By language: a sum that ends in a comment, how it is plainly compiled, and how it is plainly run.
 CASES = {
     "c": (
-        '#include <stdio.h>\nint main() { long a, b; scanf("%ld %ld", &a, &b); printf("%ld\\n", a + b); } //',
+        '#include <stdio.h>\nint main() { long s = 0, n; while (scanf("%ld", &n) == 1) s += n;'
+        ' printf("%ld\\n", s); } //',
         "{cc} -O2 -static Main.c -o main",
         "./main",
     ),
     "cpp": (
-        "#include <bits/stdc++.h>\nint main() { long a, b; std::cin >> a >> b; std::cout << a + b; } //",
+        "#include <bits/stdc++.h>\n"
+        "int main() { long s = 0, n; while (std::cin >> n) s += n; std::cout << s; } //",
         "{cc} -O2 -static Main.cpp -o main",
         "./main",
     ),
     "csharp": (
-        "class M { static void Main() { var w = System.Console.ReadLine().Split();"
-        " System.Console.WriteLine(long.Parse(w[0]) + long.Parse(w[1])); } } //",
+        "using System; class M { static void Main() { long s = 0;"
+        " foreach (var w in Console.ReadLine().Split()) s += long.Parse(w); Console.WriteLine(s); } } //",
         "{mcs} -optimize+ Main.cs",
         "{mono} Main.exe",
     ),
     "go": (
-        'package main\nimport "fmt"\nfunc main() { var a, b int; fmt.Scan(&a, &b); fmt.Println(a + b) } //',
+        'package main\nimport ("bufio"; "fmt"; "os")\nfunc main() { in := bufio.NewReader(os.Stdin);'
+        " var s, n int; for { if _, e := fmt.Fscan(in, &n); e != nil { break }; s += n };"
+        " fmt.Println(s) } //",
         "{go} build -o main Main.go",
         "./main",
     ),
     "haskell": ("main = getLine >>= print . sum . map read . words --", "{ghc} -O2 Main.hs", "./Main"),
     "java": (
         "public class Main { public static void main(String[] x) { var in = new java.util.Scanner(System.in);"
-        " System.out.println(in.nextLong() + in.nextLong()); } } //",
+        " long s = 0; while (in.hasNextLong()) s += in.nextLong(); System.out.println(s); } } //",
         "{javac} Main.java",
         "{java} Main",
     ),
     "javascript": (
-        'const [a, b] = require("fs").readFileSync(0, "utf8").split(" "); console.log(+a + +b) //',
+        'console.log(require("fs").readFileSync(0, "utf8").split(" ").reduce((s, n) => s + +n, 0)) //',
         "true",
         "{node} Main.js",
     ),
@@ -79,7 +86,17 @@ def seconds(command, **options):
     return time.perf_counter() - start
 
 
-def measure(language, work, repeats):
+def write_problems(folder):
+    for size, (tests, numbers) in SIZES.items():
+        (folder / size).mkdir(parents=True)
+        for test in range(tests):
+            values = range(test, test + numbers)
+            (folder / size / f"{test}.in").write_text(" ".join(map(str, values)) + "\n")
+            (folder / size / f"{test}.ans").write_text(f"{sum(values)}\n")
+    return folder
+
+
+def measure(language, daemon, work, repeats):
     text, *plain = CASES[language.id]
     tools = {name: " ".join(words) for name, words in toolchain(language).variables.items()}
     plain_compile, plain_run = (command.format(**tools).split() for command in plain)
@@ -87,20 +104,31 @@ def measure(language, work, repeats):
     source.parent.mkdir()
     own_cache = os.environ | {"XDG_CACHE_HOME": str(work / "cache")}
 
-    def judged():
+    def new_source():
         source.write_text(f"{text} {uuid.uuid4()}\n")
-        judge = Path(sys.executable).with_name("judge")
-        return seconds([judge, "run", work / "problem", source, "--language", language.id], env=own_cache)
+        return source
 
-    def unsandboxed():
-        compiling = seconds(plain_compile, cwd=source.parent)
-        inputs = (path.read_bytes() for path in (work / "problem").glob("*.in"))
-        return compiling, compiling + sum(seconds(plain_run, cwd=source.parent, input=i) for i in inputs)
+    def run(size):
+        return seconds(
+            [JUDGE, "run", daemon.problems / size, new_source(), "--language", language.id], env=own_cache
+        )
 
-    first = judged()
+    def post(size):
+        fields = {"source": new_source().read_text(), "language": language.id, "problem_id": size}
+        start = time.perf_counter()
+        assert daemon.judge(**fields)["verdict"] == "AC"
+        return time.perf_counter() - start
+
+    def unsandboxed(size):
+        inputs = [path.read_bytes() for path in (daemon.problems / size).glob("*.in")]
+        compiling = seconds(plain_compile, cwd=new_source().parent)
+        return compiling + sum(seconds(plain_run, cwd=source.parent, input=given) for given in inputs)
+
+    first = run("small")
     with Sandbox(1) as sandbox:
         Builder(sandbox, work / "cache" / cache_folder().name).prepare(language)
-    rounds = [(judged(), *unsandboxed()) for _ in range(repeats)]
+    doors = [(door, size) for size in SIZES for door in (unsandboxed, run, post)]
+    rounds = [[door(size) for door, size in doors] for _ in range(repeats)]
     return first, *map(statistics.median, zip(*rounds, strict=True))
 
 
@@ -111,24 +139,23 @@ def main():
     arguments = parser.parse_args()
     for folder in ("judged", "cli"):  # as an installation does
         compileall.compile_dir(Path(__file__).parents[2] / folder, quiet=1)
-    print(f"{'seconds':<11}{'first':>7}{'prepared':>10}{'plain compile':>15}{'and 50 runs':>13}{'ratio':>7}")
-    with work_folder() as work:
-        (work / "problem").mkdir()
-        for number in range(TESTS):
-            (work / "problem" / f"{number}.in").write_text(f"{number} 1\n")
-            (work / "problem" / f"{number}.ans").write_text(f"{number + 1}\n")
+    print(
+        "Seconds for the plain way, and the judge's time against it. Target: small C++, Java and Go under 1."
+    )
+    print(f"{'':11}{'first':>7}" + "".join(f"{size:>10}{'run':>7}{'POST':>7}" for size in SIZES))
+    with work_folder() as work, Served(write_problems(work / "problems")) as daemon:
+        wait_for(lambda: daemon.status()["languages_prepared"], 900)
         for id in arguments.languages:
             try:
-                first, prepared, compiling, plain = measure(languages()[id], work, arguments.repeats)
+                first, *times = measure(languages()[id], daemon, work, arguments.repeats)
             except MissingToolchain as missing:
-                print(f"{id:<11}skipped: {missing}")
+                print(f"{id:11}skipped: {missing}")
                 continue
-            row = f"{id:<11}{first:7.2f}{prepared:10.2f}{compiling:15.2f}{plain:13.2f}{prepared / plain:7.2f}"
-            if id == "cpp":
-                row += f"  {prepared / compiling:.2f} of the compile alone (target: at most 0.6)"
-            elif id in ("go", "java", "kotlin"):
-                row += "  (target: under 1)"
-            print(row, flush=True)
+            ratios = (
+                f"{plain:10.2f}{run / plain:7.2f}{post / plain:7.2f}"
+                for plain, run, post in (times[:3], times[3:])
+            )
+            print(f"{id:11}{first:7.2f}", *ratios, sep="", flush=True)
 
 
 if __name__ == "__main__":
