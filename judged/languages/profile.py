@@ -89,7 +89,7 @@ def family(language: Language) -> list[Language]:
 
 def codes(language: Language) -> list[str]:
     """What a problem may call the language, the closest name first."""
-    return [code for kin in family(language) for code in (kin.id, *kin.aliases)]
+    return [code for kin in family(language) for code in (kin.id, kin.name.lower(), *kin.aliases)]
 
 
 @cache
