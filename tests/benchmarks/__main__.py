@@ -1,9 +1,9 @@
 """Run every benchmark, or the named ones, one after another."""
 
 import os
+import pkgutil
 import subprocess
 import sys
-from pathlib import Path
 
 conplag = os.environ.get("CONPLAG")
 ARGUMENTS = {
@@ -11,8 +11,12 @@ ARGUMENTS = {
     "similarity": ["--conplag", conplag] if conplag else [],
 }
 
+EVERY = [
+    found.name for found in pkgutil.iter_modules([os.path.dirname(__file__)]) if found.name != "__main__"
+]
+
 status = 0
-for name in sys.argv[1:] or sorted(path.stem for path in Path(__file__).parent.glob("[a-z]*.py")):
+for name in sys.argv[1:] or EVERY:
     print(f"\n== {name}", flush=True)
     status |= subprocess.call([sys.executable, "-m", f"tests.benchmarks.{name}", *ARGUMENTS.get(name, ())])
 sys.exit(bool(status))
