@@ -52,7 +52,7 @@ def _build(shop: Workshop, validator: InputValidator) -> Job[Program | Finding] 
         from judged.check.ctd import translated
 
         source = translated(source)
-    return shop.build_helper(Stage.BUILDS, source, validator.path)
+    return shop.build_helper(source, validator.path)
 
 
 def _distinct(validator: InputValidator, tests: list[Test]) -> Iterator[Test]:

@@ -65,7 +65,7 @@ def _check(shop: Workshop, limit: Limit, solution: Solution, progress: Progress)
         progress(Ran(shop.package.path, solution.name, brief(case)))
 
     try:
-        submission = _build(shop, solution, Stage.TIMING if timed else min(stage, Stage.BUILDS))
+        submission = _build(shop, solution, Stage.TIMING if timed or slow else Stage.BUILDS)
         if submission is None:
             return Assessment(blank)
         entrant = Entrant(shop, solution, submission, show)

@@ -28,8 +28,8 @@ T = TypeVar("T")
 class Stage(IntEnum):
     """By urgency: what others wait for, then what takes long, then the small jobs that fill the gaps."""
 
-    CHECKER = auto()
-    TIMING = auto()  # solutions that the time limit is inferred from
+    HELPERS = auto()  # building the checker, and the validators, which are often the longest builds of all
+    TIMING = auto()  # solutions that the time limit is inferred from, and building those to exceed it
     TOO_SLOW = auto()
     BUILDS = auto()
     RUNS = auto()
@@ -72,10 +72,8 @@ class Workshop:
         helpers = helper_sources(self.problem)
         for language in self.engine.builder.expect([*helpers, *sources]):
             job = Job(partial(self._prepare, language))
-            self.submit(Stage.CHECKER, self._shared.preparing.setdefault(language.id, job))
-        self._helpers = [
-            (source, self.build_helper(Stage.CHECKER, source, source.name)) for source in helpers
-        ]
+            self.submit(Stage.HELPERS, self._shared.preparing.setdefault(language.id, job))
+        self._helpers = [(source, self.build_helper(source, source.name)) for source in helpers]
 
     def build(self, stage: Stage, source: Source, build: Callable[[], T]) -> Job[T]:
         """Held back while its language is being prepared, since it will be several times as quick then."""
@@ -86,7 +84,7 @@ class Workshop:
                 return job
         return self.submit(stage, job)
 
-    def build_helper(self, stage: Stage, source: Source, path: str) -> Job[Program | Finding]:
+    def build_helper(self, source: Source, path: str) -> Job[Program | Finding]:
         """One of the jury's helper programs, or why it cannot run. Runs wait for it, so it is never held."""
 
         def built(cancel: Cancel) -> Program | Finding:
@@ -95,7 +93,7 @@ class Workshop:
             except (CompileError, InputError) as fault:
                 return not_built(path, fault)
 
-        return self.submit(stage, Job(built))
+        return self.submit(Stage.HELPERS, Job(built))
 
     def _prepare(self, language: Language, cancel: Cancel) -> None:
         with suppress(JudgeError):  # builds work without, and `judge doctor` names the cause
