@@ -1,10 +1,11 @@
 """Finds the passages that two programs share, and lays out their text for a reader."""
 
+from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Literal
+from typing import Literal, get_args
 
 import numpy as np
 
@@ -16,7 +17,7 @@ from judged.similarity.tokens import Ints, decode, lexer
 Kind = Literal["plain", "unused", "common", "match"]
 Run = tuple[int, int, int]  # the first gram in each program, and how many follow on
 
-_KINDS: tuple[Kind, ...] = ("plain", "unused", "common", "match")
+_KINDS: tuple[Kind, ...] = get_args(Kind)
 _REPEATS = 8  # places tried for each gram, which keeps repetitive programs linear
 _COMMON = 0.25  # a passage of less than this mean weight, relative to the pair's best, is shown as common
 
@@ -26,10 +27,7 @@ class Line:
     file: str
     number: int
     pieces: list[tuple[Kind, str]]
-
-    @property
-    def length(self) -> int:
-        return sum(len(text) for _, text in self.pieces) + 1
+    length: int  # with its line end
 
 
 @dataclass(frozen=True, slots=True)
@@ -139,7 +137,7 @@ class _Text:
         spans = []
         for name, content in files.items():
             text = decode(content)
-            spans.append(np.array(lexer(syntax).spans(text)) + len(self._text))
+            spans.append(lexer(syntax).spans(text) + len(self._text))
             text = text.removesuffix("\n") + "\n"
             self._text += text
             self._labels += [(name, number + 1) for number in range(text.count("\n"))]
@@ -162,8 +160,10 @@ class _Text:
             self._kinds[self._spans[run[0], 0] : self._spans[run[-1], 1]] = _KINDS.index(kind)
 
     def lines(self) -> Iterator[Line]:
-        changes = np.flatnonzero(np.diff(self._kinds)) + 1
+        changes, kinds = (np.flatnonzero(np.diff(self._kinds)) + 1).tolist(), self._kinds.tobytes()
         for label, (start, end) in zip(self._labels, pairwise([0, *self._line_ends.tolist()]), strict=True):
-            inside = changes[np.searchsorted(changes, start + 1) : np.searchsorted(changes, end - 1)]
-            cuts = pairwise([start, *inside.tolist(), end - 1])
-            yield Line(*label, [(_KINDS[self._kinds[at]], self._text[at:to]) for at, to in cuts if at < to])
+            inside = changes[bisect_right(changes, start) : bisect_left(changes, end - 1)]
+            cuts = pairwise([start, *inside, end - 1])
+            yield Line(
+                *label, [(_KINDS[kinds[at]], self._text[at:to]) for at, to in cuts if at < to], end - start
+            )

@@ -9,6 +9,7 @@ A line break is `\\n`, or `\\t` if the next line is indented.
 import io
 import re
 from functools import cache
+from itertools import chain
 from zlib import crc32
 
 import numpy as np
@@ -75,8 +76,10 @@ class Lexer(dict[str, int]):
         """Ends with an empty word, whose role is a line break."""
         return self._pattern.findall(text)
 
-    def spans(self, text: str) -> list[tuple[int, int]]:
-        return [match.span(1) for match in self._pattern.finditer(text)]
+    def spans(self, text: str) -> Ints:
+        """A row for each word: where it starts, and where it ends."""
+        spans = (match.span(1) for match in self._pattern.finditer(text))
+        return np.fromiter(chain.from_iterable(spans), np.int64).reshape(-1, 2)
 
     def codes(self, words: list[str]) -> Ints:
         return np.fromiter(map(self.__getitem__, words), np.int64, len(words))

@@ -5,7 +5,9 @@ import shutil
 import ssl
 import stat
 import subprocess
+import threading
 import urllib.request
+from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 from bs4 import BeautifulSoup
@@ -65,6 +67,19 @@ def test_the_cli_works_from_another_machine(site, tmp_path):
 def test_what_is_no_address_is_refused(site, tmp_path, url):
     done = elsewhere(site, tmp_path, "login", url, "--user", "far")
     assert (done.returncode, "is not an address" in done.stderr) == (2, True)
+
+
+@pytest.mark.parametrize(("status", "body"), [(301, b"<h1>Moved</h1>"), (200, b"{}")])
+def test_another_kind_of_server_is_told_from_a_judge(site, tmp_path, status, body):
+    class Stranger(BaseHTTPRequestHandler):
+        def do_POST(self):
+            self.rfile.read(int(self.headers["Content-Length"]))
+            self.wfile.write(b"HTTP/1.0 %d -\r\n\r\n%s" % (status, body))
+
+    with HTTPServer(("127.0.0.1", 0), Stranger) as server:
+        threading.Thread(target=server.handle_request, daemon=True).start()
+        done = elsewhere(site, tmp_path, "login", f"http://127.0.0.1:{server.server_port}", "--user", "far")
+    assert (done.returncode, "is not a judge" in done.stderr) == (2, True)
 
 
 @pytest.mark.skipif(not shutil.which("openssl"), reason="openssl is not on PATH")

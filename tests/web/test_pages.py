@@ -172,6 +172,20 @@ def test_the_jury_knows_a_submission_by_its_team(site):
     assert texts(jury, f"/submissions/{id}", ".heading bdi") == ["Otters", "who1"]
 
 
+def test_pages_outlive_a_withdrawn_problem(site):
+    cup = site.contest("less", ["less1"])
+    id = cup.play("less1")["submission_id"]
+    cup.do("POST", "/questions", {"text": "why?", "problem_id": "A"}, "less1")
+    cup.do("DELETE", "/problems/A")
+    team, jury = site.visitor("less1"), site.visitor("jury", "jury")
+    for visitor in team, jury:
+        assert texts(visitor, "/contests/less", ".problems .label") == ["B"]
+        assert "why?" in texts(visitor, "/contests/less/clarifications", ".said")
+        assert texts(visitor, f"/submissions/{id}", ".verdict h2") == ["Accepted"]
+    path = "/contests/less/problems/less-a"
+    assert (team.get(path).status, jury.get(path).status) == (404, 200)
+
+
 def test_a_scoreboard_is_sent_only_the_rows_that_changed(site):
     cup = site.contest("delta", ["delta1", "delta2", "delta3"], public_scoreboard=True)
     viewer = site.visitor()

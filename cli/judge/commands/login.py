@@ -42,10 +42,16 @@ def command(
     if user is None and not sys.stdin.isatty():
         raise InputError("say who you are with --user")
     given = {"name": user or typer.prompt("User", err=True), "password": remote.read_password()}
-    session = connect_to(login).call("POST", url("tokens"), given)
+    try:
+        session = connect_to(login).call("POST", url("tokens"), given)
+        login = login._replace(token=session["token"])
+    except (ValueError, KeyError, TypeError):  # such as a proxy's page that leads on to https
+        raise InputError(
+            f"what answers at {login.url} is not a judge; check the port, and http or https"
+        ) from None
     remote.path().parent.mkdir(parents=True, exist_ok=True)
     with saving(remote.path()) as file:
-        file.write(dumps(login._replace(token=session["token"])._asdict()).encode())
+        file.write(dumps(login._asdict()).encode())
     if os.environ.get("JUDGE_SOCKET"):
         print("judge: JUDGE_SOCKET is set, and comes before this login; unset it", file=sys.stderr)
     if json:

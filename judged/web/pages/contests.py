@@ -9,7 +9,7 @@ from judged.daemon.contests import access, talking, viewing
 from judged.web.forms import FORM
 from judged.web.html import fragment, page, path, redirect
 from judged.web.live import live
-from judged.web.pages import Paged, team_names
+from judged.web.pages import portion, team_names
 from judged.web.shared import SHARED
 
 _THREADS = 100  # to a page
@@ -27,20 +27,14 @@ async def _overview(call: Call) -> web.Response:
 
 
 async def _clarifications(call: Call) -> web.Response:
-    contest, number = viewing.show(call.daemon, call.account, call.part("id")), call.query(Paged).page
+    contest = viewing.show(call.daemon, call.account, call.part("id"))
     threads = _threads(talking.listing(call.daemon, call.account, contest.id))
     if call.account.has("jury"):  # what waits for an answer comes first
         threads.sort(key=lambda thread: thread[0].kind != "question" or thread[0].answered)
-    shown = threads[(number - 1) * _THREADS : number * _THREADS]
+    shown = portion(call, threads, _THREADS)
+    teams = team_names(call, ((contest.id, thread[0].team_id) for thread in shown.rows))
     return page(
-        call,
-        "clarifications",
-        contest=contest,
-        threads=shown,
-        teams=team_names(call, ((contest.id, thread[0].team_id) for thread in shown)),
-        number=number,
-        is_last=len(threads) <= number * _THREADS,
-        longest=talking.LONGEST_TEXT,
+        call, "clarifications", contest=contest, threads=shown, teams=teams, longest=talking.LONGEST_TEXT
     )
 
 

@@ -18,10 +18,12 @@ from judged.daemon.refusal import not_found
 from judged.store import submissions
 from judged.store.versions import Version
 from judged.web.html import Stencil, fragment, page
+from judged.web.pages import portion
 from judged.web.rendering.model import NEXT_SAMPLE, REMAINING_SAMPLES, Rendered
 from judged.web.rendering.renderer import statement_html
 from judged.web.shared import SHARED
 
+_PROBLEMS = 500  # to a page
 _SHOWN_TYPES = {
     ".png": "image/png",
     ".jpg": "image/jpeg",
@@ -38,8 +40,8 @@ _PDF_POLICY = "default-src 'none'; frame-ancestors 'self'"
 
 async def _front(call: Call) -> web.Response:
     daemon, account = call.daemon, call.account
-    practice = [p for p in showing.listing(daemon, account) if not access.closed_by(daemon.db.reader, p.slug)]
-    practice.sort(key=lambda problem: problem.title.casefold())
+    by_title = sorted(showing.for_practice(daemon), key=lambda problem: problem.title.casefold())
+    practice = portion(call, by_title, _PROBLEMS)
     solved = submissions.practised(daemon.db.reader, account.id)
     return page(call, "front", contests=viewing.listing(daemon, account), practice=practice, solved=solved)
 
