@@ -10,6 +10,8 @@ import yaml
 from judged.contest.records import Record
 from judged.errors import InputError
 
+_NOT_SPACES = {"\t": "tabs", "\xa0": "no-break spaces"}  # no editor shows them
+
 
 class _Loader(yaml.CBaseLoader):
     """Leaves every scalar as text. YAML's guesses turn 5:00:00 into 18000, and the password 007 into 7."""
@@ -42,6 +44,8 @@ def parse_yaml(text: str, path: Path) -> Any:
         return yaml.load(text, _Loader)
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        raise InputError(f"{path}{line}: {error.problem}") from None
+        unseen = [name for char, name in _NOT_SPACES.items() if char in text]
+        hint = f"; the file has {' and '.join(unseen)}, which YAML does not take for spaces" if unseen else ""
+        raise InputError(f"{path}{line}: {error.problem}{hint}") from None
     except (yaml.YAMLError, RecursionError) as error:
         raise InputError(f"{path}: {str(error).splitlines()[0]}") from None

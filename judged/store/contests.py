@@ -65,11 +65,17 @@ def save(db: Connection, contest: Contest) -> None:
     db.executemany("INSERT INTO contest_problems VALUES (?, ?)", [(p.id, contest.id) for p in contest.held])
 
 
-def delete(db: Connection, id: str) -> list[int]:
-    """Returns the submissions that went with it."""
-    gone = [row[0] for row in db.execute("DELETE FROM submissions WHERE contest = ? RETURNING id", (id,))]
+def delete_submissions(db: Connection, id: str, most: int = -1) -> list[int]:
+    some = "SELECT id FROM submissions WHERE contest = ? LIMIT ?"
+    return [
+        gone
+        for (gone,) in db.execute(f"DELETE FROM submissions WHERE id IN ({some}) RETURNING id", (id, most))
+    ]
+
+
+def delete(db: Connection, id: str) -> None:
+    """Its teams and messages follow, but its submissions must have gone first."""
     db.execute("DELETE FROM contests WHERE id = ?", (id,))
-    return gone
 
 
 def note_version(db: Connection, problem: Problem) -> None:

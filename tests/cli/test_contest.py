@@ -13,13 +13,9 @@ from judge.views.board import draw
 from judged.contest.leaderboard import leaderboard
 from judged.contest.model import Team
 from tests.contest.samples import AFTER, contest, played
-from tests.served import JUDGE, RIGHT, RIGHT_IN_C, WRONG, Served, write_problem
+from tests.served import JUDGE, RIGHT, RIGHT_IN_C, WRONG, shared_daemon, write_problem
 
-
-@pytest.fixture(scope="module")
-def daemon():
-    with Served() as daemon:
-        yield daemon
+daemon = shared_daemon()
 
 
 @pytest.fixture

@@ -72,6 +72,7 @@ def test_keys_and_words_may_be_in_any_letter_case(read):
         ("duration: 1h\nweights: {A: 2}", None, "scoreboard_type: score"),
         ("duration: 1h\nscoring: score\nweights: {Q: 2}", None, "no problem Q"),
         ("duration: 1h\nlanguage_multipliers: {java: -1}", None, "must be a number"),
+        ("name:\xa0x\nduration: 1h", None, "has no-break spaces"),
         ("- 1", None, "keys and values"),
         ("duration: 1h", "- id: p2\n- id: gone", "line 2: there is no package named gone"),
         ("duration: 1h", "- {id: p2, label: A}\n- {id: p10, label: a}", "two problems have the label"),

@@ -35,7 +35,9 @@ Start = Annotated[
     str | None, _setting("--start", metavar="TIME", help="now, +10m, 14:00 or 2031-03-14T09:00+01:00.")
 ]
 Duration = Annotated[str | None, _setting("--duration", metavar="SPAN", help="Such as 5:00:00, 90m or 7d.")]
-End = Annotated[str | None, _setting("--end", metavar="TIME", help="The end, in place of a duration.")]
+End = Annotated[
+    str | None, _setting("--end", metavar="TIME", help="The end, in place of a duration; or one team's.")
+]
 Extend = Annotated[str | None, _setting("--extend", metavar="SPAN", help="Move the end by this much.")]
 Freeze = Annotated[
     str | None, _setting("--freeze", metavar="SPAN", help="How long before the end the standings freeze.")

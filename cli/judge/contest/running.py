@@ -60,10 +60,12 @@ def edit(
         if any(value is not None for value in changes.values()):
             raise InputError("say which team, with --team")
         return _print_contest(client.call("PATCH", url("contests", contest), settings), json)
-    if settings.keys() - {"name"}:
-        raise InputError("the contest's settings cannot go with --team; for more time, use --extra-time")
+    if settings.keys() - {"name", "end_time"}:
+        raise InputError("the contest's settings cannot go with --team; use --extra-time or --end")
     edited = client.call("PATCH", url("contests", contest, "teams", team), changes | settings)
-    return print_json(edited) if json else print(views.team_line(edited))
+    if json:
+        return print_json(edited)
+    return print(views.team_line(edited, client.get(url("contests", contest))))
 
 
 def thaw(

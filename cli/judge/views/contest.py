@@ -123,8 +123,13 @@ def _team_notes(team: Any) -> str:
     return ", ".join(notes + [f"{spoken_duration(team['extra_ms'])} extra"] * bool(team["extra_ms"]))
 
 
-def team_line(team: Any) -> str:
-    return f"{text(team['name'])}: {_team_notes(team) or 'official'}"
+def team_line(team: Any, contest: Any) -> str:
+    line = f"{text(team['name'])}: {_team_notes(team) or 'official'}"
+    if not team["extra_ms"] or contest["start_ms"] is None:
+        return line
+    deadline = contest["start_ms"] + contest["duration_ms"] + team["extra_ms"]
+    past = ", which is past; `--end +30m` counts from now" if deadline <= contest["now_ms"] else ""
+    return f"{line}, until {spoken_moment(deadline)}{past}"
 
 
 def team_table(teams: list[Any]) -> str:

@@ -3,6 +3,7 @@
 The draft comes first, so that no problem is ever served without a contest to keep it secret.
 """
 
+from functools import partial
 from typing import Any
 
 from msgspec import Struct
@@ -20,6 +21,8 @@ from judged.languages import language_named
 from judged.store import contests, versions
 from judged.store.accounts import Account
 from judged.store.database import Connection
+
+_PORTION = 500  # submissions
 
 
 class Draft(Struct, frozen=True, forbid_unknown_fields=True):
@@ -48,7 +51,10 @@ async def draft(daemon: Daemon, actor: Account, wanted: Draft) -> Contest:
                 f"there is already a contest {before.id}; edit it, delete it, or give another --id"
             )
         contests.save(db, contest)
-        problems.let_go(db, before.held if before else ())
+        if before:
+            dropped = [problem for problem in before.held if not contest.lists(problem.id)]
+            problems.check_namesakes(db, contest, dropped)
+            problems.let_go(db, dropped)
         daemon.audit(db, actor, "create contest", managing.described(wanted.settings), contest.id)
         return contest
 
@@ -75,19 +81,35 @@ async def open_draft(daemon: Daemon, actor: Account, id: str, times: dict[str, A
 
 
 async def delete(daemon: Daemon, actor: Account, id: str) -> Deleted:
-    """With its teams, submissions and messages. The accounts and the admin log stay."""
+    """With its teams, submissions and messages. The accounts and the admin log stay.
 
-    def write(db: Connection) -> tuple[Deleted, list[int]]:
+    It goes a portion at a time, since one long write would hold up every other contest. Meanwhile it is a
+    draft, so that nobody sees half of it.
+    """
+
+    def hide(db: Connection) -> Contest:
         contest = access.find(db, actor, id)
-        gone = contests.delete(db, contest.id)
-        opened = problems.let_go(db, contest.problems, contest.released) + problems.let_go(
-            db, contest.set_aside
-        )
-        daemon.audit(db, actor, "delete contest", f"with {len(gone)} submissions", contest.id)
-        return Deleted(contest.id, len(gone), opened), gone
+        problems.check_namesakes(db, contest, contest.held)
+        contests.save(db, replace(contest, draft=True))
+        return contest
 
-    deleted, gone = await daemon.db.write(write, heavy=True)
-    daemon.contests.refresh()
-    daemon.changed(gone)
+    def finish(db: Connection) -> Deleted:
+        contest = access.find(db, actor, id)
+        gone.extend(contests.delete_submissions(db, contest.id))
+        contests.delete(db, contest.id)
+        opened = problems.let_go(db, contest.problems, contest.released)
+        opened += problems.let_go(db, contest.set_aside)
+        daemon.audit(db, actor, "delete contest", f"with {len(gone)} submissions", contest.id)
+        return Deleted(contest.id, len(gone), opened)
+
+    gone: list[int] = []
+    delete_some = partial(contests.delete_submissions, id=(await daemon.db.write(hide)).id, most=_PORTION)
+    try:
+        while portion := await daemon.db.write(delete_some, heavy=True):
+            gone += portion
+        deleted = await daemon.db.write(finish, heavy=True)
+    finally:
+        daemon.contests.refresh()
+        daemon.changed(gone)
     await problems.tidy(daemon)
     return deleted

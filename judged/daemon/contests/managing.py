@@ -9,7 +9,7 @@ from msgspec.structs import asdict, replace
 from judged.contest.model import Contest, Member, Team
 from judged.contest.names import LONGEST_NAME
 from judged.contest.settings import configure, known_settings
-from judged.contest.times import parse_duration, spoken_moment
+from judged.contest.times import parse_duration, parse_moment, spoken_moment
 from judged.daemon.contests import access
 from judged.daemon.core import Daemon
 from judged.daemon.refusal import conflict, not_found
@@ -26,6 +26,7 @@ class TeamEdit(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unk
     unofficial: bool | None = None
     disqualified: bool | None = None
     extra_time: str | None = None  # in all, so that saying it twice gives no more
+    end_time: str | None = None  # the other way to say it
 
 
 class TeamView(Struct, frozen=True):
@@ -128,13 +129,22 @@ async def edit_team(daemon: Daemon, actor: Account, id: str, name: str, wanted: 
         raise InputError("say what to change about the team")
     if wanted.name is not None and not 0 < len(wanted.name.strip()) <= LONGEST_NAME:
         raise InputError(f"a team's name has 1 to {LONGEST_NAME} characters")
+    if wanted.extra_time is not None and wanted.end_time is not None:
+        raise InputError("give either the team's extra time or its end")
     detail = f"{name}: {described(changes)}"
-    if wanted.extra_time is not None:
-        changes["extra_ms"] = parse_duration(changes.pop("extra_time").removeprefix("+"))
+    fields = {key: value for key, value in changes.items() if key in Team.__struct_fields__}
     edited = []
 
     def how(db: Connection, contest: Contest) -> Contest:
-        edited.append(replace(team_named(db, contest, name), **changes))
+        team = replace(team_named(db, contest, name), **fields)
+        if wanted.extra_time is not None:
+            team = replace(team, extra_ms=parse_duration(wanted.extra_time.removeprefix("+")))
+        if wanted.end_time is not None:
+            end, own_end = contest.deadline_ms(), parse_moment(wanted.end_time, daemon.clock())
+            if end is None or own_end < end:
+                raise InputError("a team's own end must come after the contest's")
+            team = replace(team, extra_ms=own_end - end)
+        edited.append(team)
         teams.save(db, contest.id, edited)
         return contest
 

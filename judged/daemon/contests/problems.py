@@ -42,26 +42,26 @@ async def upload(
     daemon: Daemon, actor: Account, id: str, name: str, archive: Path, time_limit_ms: int | None
 ) -> Version:
     """Publishes a package as one of the contest's problems."""
+    db = daemon.db.reader
+    contest = access.find(db, actor, id)
+    slug = access.problem_of(contest, name).id
+    new = contest.draft or not (contest.lists(slug) or contests.attempts(db, contest.id, slug))
 
     def place(db: Connection, problem: Problem) -> Problem:
-        """Under another slug, if another contest has a different problem under this one."""
+        """A new one gets another slug, if another contest has a different problem under this one."""
         contest = access.find(db, actor, id)
-        held = access.problem_of(contest, name)
-        served = versions.current(db, held.id)
-        taken = any(other.id != contest.id for other in contests.holding(db, held.id))
-        if not (taken and served and served.digest != versions.digest(problem)):
+        if (held := next((one for one in contest.held if one.id == slug), None)) is None:
+            raise conflict(f"{slug} was withdrawn during its upload")  # nothing would keep it secret
+        served = versions.current(db, slug)
+        taken = any(other.id != contest.id for other in contests.holding(db, slug))
+        if not (new and taken and served and served.digest != versions.digest(problem)):
             return problem
-        renamed = replace(held, id=identifier(f"{contest.id}.{held.id}"), package=held.id)
+        renamed = replace(held, id=identifier(f"{contest.id}.{slug}"), package=slug)
         contests.save(db, lineup.with_problem(contest, held, renamed))
         return replace(problem, slug=renamed.id)
 
-    db = daemon.db.reader
-    contest = access.find(db, actor, id)
-    held = access.problem_of(contest, name)
-    new = contest.draft or (held in contest.set_aside and not contests.attempts(db, contest.id, held.id))
-    return await publishing.publish_upload(
-        daemon, actor, held.id, archive, time_limit_ms, place if new else None
-    )
+    limit_ms = time_limit_ms or (None if new else daemon.policy.kept_time_limit_ms(slug))
+    return await publishing.publish_upload(daemon, actor, slug, archive, limit_ms, place)
 
 
 async def add(daemon: Daemon, actor: Account, id: str, wanted: lineup.Addition) -> Revised:
@@ -95,11 +95,11 @@ async def add(daemon: Daemon, actor: Account, id: str, wanted: lineup.Addition) 
 
 
 async def withdraw(daemon: Daemon, actor: Account, id: str, name: str) -> Revised:
-    revised = Revised()
+    slug, revised = access.problem_of(access.find(daemon.db.reader, actor, id), name).id, Revised()
 
     def how(db: Connection, contest: Contest) -> Contest:
         nonlocal revised
-        problem = access.problem_of(contest, name)
+        problem = access.problem_of(contest, slug)
         if contest.problems == (problem,):
             raise conflict(f"{problem.id} is the only problem of {contest.id}; add another first")
         listed = problem in contest.problems
@@ -107,7 +107,7 @@ async def withdraw(daemon: Daemon, actor: Account, id: str, name: str) -> Revise
         revised = Revised(withdrawn=gone)
         return _announced(daemon, db, after, revised) if listed else after
 
-    await managing.change(daemon, actor, id, "withdraw problem", name, how)
+    await managing.change(daemon, actor, id, "withdraw problem", slug, how)
     await tidy(daemon)
     return revised
 
@@ -117,6 +117,7 @@ def _retire(db: Connection, contest: Contest, problem: ContestProblem) -> tuple[
     if attempts := contests.attempts(db, contest.id, problem.id):
         return contest, Outcome(problem.id, problem.label, attempts)
     contest = replace(contest, set_aside=tuple(one for one in contest.set_aside if one != problem))
+    check_namesakes(db, contest, [problem])
     contests.save(db, contest)
     return contest, Outcome(problem.id, problem.label, 0, bool(let_go(db, [problem])))
 
@@ -129,11 +130,8 @@ def _announced(daemon: Daemon, db: Connection, contest: Contest, revised: Revise
     if gone := revised.withdrawn:
         news.append(f"Problem {gone.label} is withdrawn, and submissions to it no longer count.")
     if added := revised.added:
-        news.append(
-            f"Problem {added.label} is back."
-            if added.submissions
-            else f"There is a new problem {added.label}."
-        )
+        back = f"{added.id} is back as problem {added.label}, and earlier submissions to it count again."
+        news.append(back if added.submissions else f"There is a new problem {added.label}.")
     messages.announce(db, contest.id, " ".join(news), daemon.clock())
     return replace(contest, version=contest.version + 1)
 
@@ -142,8 +140,7 @@ def let_go(db: Connection, problems: Iterable[ContestProblem], released: bool = 
     """Secret problems that no contest holds any more cease to be served. Returns those that open instead."""
     opened = []
     for slug in (problem.id for problem in problems if not contests.holding(db, problem.id)):
-        if folder := versions.folder_of(db, slug):
-            _check_namesakes(db, slug)
+        folder = versions.folder_of(db, slug)
         if released or folder:
             opened.append(slug)
         if not released:
@@ -153,12 +150,15 @@ def let_go(db: Connection, problems: Iterable[ContestProblem], released: bool = 
     return opened
 
 
-def _check_namesakes(db: Connection, slug: str) -> None:
+def check_namesakes(db: Connection, contest: Contest, leaving: Iterable[ContestProblem]) -> None:
     """A later contest's problem that had to take another slug may be in the problems folder by this one."""
-    for other in contests.every(db):
-        if not other.released and any(problem.package == slug for problem in other.held):
+    others = [other for other in contests.every(db) if other.id != contest.id]
+    freed = {problem.id for problem in leaving if versions.folder_of(db, problem.id)}
+    freed -= {problem.id for other in others for problem in other.held}
+    for other in others:
+        if not other.released and (names := freed & {problem.package for problem in other.held}):
             raise conflict(
-                f"that would open {slug} in the problems folder, and {other.id} has a secret problem of"
+                f"that would open {min(names)} in the problems folder, and {other.id} has a secret problem of"
                 " that name; move it out of the folder first"
             )
 

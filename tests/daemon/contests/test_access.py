@@ -71,6 +71,15 @@ def test_the_window_registration_and_release(arena):
     assert contest.call("PATCH", "", {"extend": "1h"}).status == 409
 
 
+def test_a_late_hand_in(arena):
+    contest = arena.contest("tardy", ["Lee", "bob"])
+    assert contest.call("PATCH", "/teams/lee", {"end_time": "+30m"}).status == 400
+    arena.at(500)
+    assert contest.do("PATCH", "/teams/lee", {"end_time": "+30m"})["extra_ms"] == 430 * 60_000
+    assert (contest.play("Lee", minute=529)["verdict"], contest.post("bob").json["error"]) == ("AC", "ended")
+    assert contest.table(jury=True)[0] == (1, "Lee", 1, 529)
+
+
 def test_a_retry_after_the_deadline_is_still_the_same_submission(arena):
     contest = arena.contest("retry", ["ann"])
     first = contest.post("ann", key="k").json["submission_id"]

@@ -64,7 +64,11 @@ def answer(visitor, path):
         endless = response.headers.get_content_type() == "text/event-stream" and "/contests/" in path
         body = response.read1() if endless else response.read()
     of_a_file = "Last-Modified" in response.headers
-    headers = [pair for pair in response.headers.items() if pair[0] != "Date" and not of_a_file]
+    headers = [
+        p for p in response.headers.items() if p[0] not in ("Date", "Content-Length") and not of_a_file
+    ]
+    # A busy machine shows a source without its colours.
+    body = re.sub(rb"(?s)<pre.*?</pre>", lambda source: re.sub(rb"</?span.*?>", b"", source[0]), body)
     return response.status, headers, re.sub(rb'name="(csrf|key)" value="\w+"', b"", body)
 
 

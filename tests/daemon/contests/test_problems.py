@@ -2,7 +2,9 @@
 
 import io
 import zipfile
+from concurrent.futures import ThreadPoolExecutor
 
+import psutil
 import pytest
 
 from judged.contest.feed import audit
@@ -134,6 +136,24 @@ def test_an_added_namesake_leaves_another_contests_problem_alone(arena):
     (twin / "data/secret/hidden01.ans").write_text("0\n")
     assert add(contest, twin)["added"]["id"] == "taker.twin"
     assert [c.play("ann", problem="twin")["verdict"] for c in (other, contest)] == ["AC", "WA"]
+
+
+def test_a_problem_that_is_withdrawn_during_its_upload_is_not_served(arena):
+    contest = arena.contest("raced", ["ann"])
+    package = zipped(arena.folder / "packages/raced-a")
+    children = psutil.Process(arena.process.pid).children()
+    loaders = [child for child in children if "loader" in " ".join(child.cmdline())]
+    with ThreadPoolExecutor() as pool:
+        try:
+            for loader in loaders:
+                loader.suspend()
+            upload = pool.submit(contest.call, "PUT", "/problems/raced-a", package)
+            wait_for(lambda: upload.done() or any(f.stat().st_size for f in arena.data.glob("spool/*/*.zip")))
+            contest.do("DELETE", "/problems/A")
+        finally:
+            for loader in loaders:
+                loader.resume()
+    assert not readable(arena, "raced-a", "outsider")
 
 
 @pytest.mark.parametrize(
