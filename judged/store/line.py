@@ -21,7 +21,6 @@ from judged.store.submissions import IN_STATE, Lane, Mode
 LANES: tuple[Lane, ...] = ("contest", "practice", "rejudge")
 MODES: tuple[Mode, ...] = ("submit", "run")
 
-_RETRIES_IN_FRONT = 2  # a job that goes on failing waits its turn like any other
 _COLUMNS = "{0}id, iif({0}rejudge, 'rejudge', {0}lane), {0}mode, {0}owner, {0}attempts"
 _ENTER = f"SELECT line_enter({_COLUMNS.format('new.')}) WHERE new.state = 'queued';"
 _LEAVE = "SELECT line_leave(old.id) WHERE old.state = 'queued';"
@@ -120,7 +119,7 @@ class Line:
         id, lane, mode, owner, attempts = row
         with self._lock:
             rounds = self._rounds[lane, mode]
-            self._places[id] = rounds, rounds.add(id, owner, again=0 < attempts <= _RETRIES_IN_FRONT)
+            self._places[id] = rounds, rounds.add(id, owner, again=attempts > 0)
 
     def _leave(self, *row: Any) -> None:
         with self._lock:

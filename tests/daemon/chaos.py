@@ -13,7 +13,6 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
-from judged.daemon.submissions.dispatcher import ATTEMPTS_IF_LOST
 from tests.served import RIGHT_IN_C, Served, wait_for
 
 SOURCES = {"AC": RIGHT_IN_C, "WA": "int main(){}", "RE": "int main(){return 1;}", "CE": "no program"}
@@ -54,7 +53,7 @@ def chaos(submissions, kills, seed):
         )
         assert sorted(ids) == sorted(id for id, _, _ in rows), "each acknowledged submission is stored once"
         assert {judgements for _, _, judgements in rows} == {1}
-        dead = {id for id, attempts, _ in rows if attempts == ATTEMPTS_IF_LOST}  # by very bad luck
+        dead = {id for id, attempts, _ in rows if attempts == 3}  # the luck of being killed three times
         assert verdicts == [
             "IE" if id in dead else verdict for id, verdict in zip(ids, expected, strict=True)
         ]

@@ -11,7 +11,6 @@ from pathlib import Path
 import psutil
 import pytest
 
-from judged.daemon.submissions.dispatcher import ATTEMPTS_IF_LOST
 from tests.served import JUDGE, RIGHT, Served, shared_daemon, slow, wait_for, write_problem
 
 daemon = shared_daemon(lease_seconds=3600)  # whatever recovers here did not wait for a lease
@@ -38,9 +37,9 @@ def test_a_dead_worker_is_replaced_and_its_job_judged_again(daemon):
     assert daemon.status()["reclaimed_leases"] == 1
 
 
-def test_a_job_that_kills_worker_after_worker_is_a_dead_letter_until_it_is_retried(daemon):
+def test_a_job_that_kills_three_workers_is_a_dead_letter_until_it_is_retried(daemon):
     id, innocent = daemon.submit(slow(1.5), "ada"), daemon.submit(RIGHT, "bob")
-    for attempt in range(1, ATTEMPTS_IF_LOST + 1):
+    for attempt in range(1, 4):
         os.kill(daemon.worker_of(id), signal.SIGKILL)
         wait_for(lambda attempt=attempt: runs_and_attempts(daemon, id)[1] == attempt)
     assert (daemon.verdict(id)["verdict"], daemon.verdict(innocent)["verdict"]) == ("IE", "AC")

@@ -17,16 +17,6 @@ def test_a_flood_from_one_user_does_not_delay_another(db, line):
     assert judge_next(db, line) == other
 
 
-def test_a_job_that_goes_on_failing_loses_its_place_at_the_front(db, line):
-    failing, places = add(db, "poison"), []
-    for _ in range(3):
-        lease = claim(db, line)
-        add(db, f"waiting{lease.token}")
-        queue.finish(db, lease, Judgement(verdict="IE"), 0, most_attempts=9)
-        places.append(line.position(failing))
-    assert places == [1, 1, 4]
-
-
 def test_users_take_turns_and_each_keeps_their_own_order(db, line):
     a, b, c = ([add(db, owner) for _ in range(count)] for owner, count in (("a", 3), ("b", 1), ("c", 2)))
     expected = [a[0], b[0], c[0], a[1], c[1], a[2]]

@@ -27,8 +27,6 @@ _EVENTS = {"done": "judged", "queued": "attempt_failed", "dead": "dead_letter", 
 _BEATS_PER_LEASE = 4
 _LAST_TEST_SECONDS = 300  # a worker starts no test past its budget; one that goes on this long after is stuck
 _PAUSED_SECONDS = 60  # how long a fenced-off worker has to wake and clean up after itself
-# A job may kill its worker, but an admin or a host that is short of memory is the likelier cause.
-ATTEMPTS_IF_LOST = 8
 
 
 @dataclass(eq=False)
@@ -182,7 +180,7 @@ class Dispatcher:
         if worker.lease:
             self._daemon.meter.add("reclaimed")
             lost = Judgement(verdict="IE", message=f"the worker was lost: {reason}")
-            self._end(worker, Judged(lost), ATTEMPTS_IF_LOST)
+            self._end(worker, Judged(lost))
 
     async def _listen(self, worker: Worker) -> str:
         live, longest = self._daemon.live, self._daemon.settings.judging_seconds + _LAST_TEST_SECONDS
@@ -191,7 +189,7 @@ class Dispatcher:
                 continue  # a last heartbeat
             match reply:
                 case Judged() | Held():
-                    self._end(worker, reply, queue.MAX_ATTEMPTS)
+                    self._end(worker, reply)
                 case Heartbeat() if time.monotonic() - worker.since < longest:
                     self._daemon.spawn(self._extend(lease))
                 case Compiled() if lease.lane != "rejudge":
@@ -202,7 +200,7 @@ class Dispatcher:
                     live.touch(lease.id)
         return reply.reason
 
-    def _end(self, worker: Worker, reply: Judged | Held, most_attempts: int) -> None:
+    def _end(self, worker: Worker, reply: Judged | Held) -> None:
         lease, worker.lease = worker.lease, None
         assert lease
         seconds = time.monotonic() - worker.since
@@ -210,7 +208,7 @@ class Dispatcher:
         self._daemon.meter.add("judging_seconds", seconds)
         self._ending.add(lease)
         hopeless = seconds > self._daemon.settings.judging_seconds
-        self._record(_Ending(lease, reply, seconds, 1 if hopeless else most_attempts))
+        self._record(_Ending(lease, reply, seconds, 1 if hopeless else queue.MAX_ATTEMPTS))
 
     def _record(self, ending: _Ending) -> None:
         daemon, lease, reply = self._daemon, ending.lease, ending.reply
