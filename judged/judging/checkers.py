@@ -144,7 +144,7 @@ class Checker:
         )
 
     def blames_itself(self, outcome: Outcome) -> bool:
-        """Whether a failed interactor ended in a way that a program hanging up on it does not explain."""
+        """Whether a failed interactor ended in a way that a program's flood or hang-up does not explain."""
         own = _TESTLIB_FAILS if self.problem.protocol == "testlib" else 0
         return outcome.exit_code == own or outcome.signal == signal.SIGSYS
 

@@ -116,13 +116,14 @@ class Executable:
         """Whoever goes wrong first is to blame: the other's crash or hang is only a consequence."""
         ruling = self.checker.read(talked.interactor, "interactor")
         most = self.problem.limits.output_mib * MIB
-        if ruling.verdict == "IE" and talked.written_bytes > most:  # an interactor need not survive a flood
+        crashed = ruling.verdict == "IE" and not self.checker.blames_itself(talked.interactor)
+        if crashed and talked.written_bytes > most:  # an interactor need not survive a flood
             return failed or Ruling(verdict="OLE", message=too_much(most))
         if talked.interactor_first and ruling.verdict != "AC":
             return ruling
         if failed:
             return failed
-        if ruling.verdict == "IE" and not self.checker.blames_itself(talked.interactor):
+        if crashed:
             return Ruling(verdict="WA", message=f"the program ended too early, and {ruling.message}")
         return ruling
 

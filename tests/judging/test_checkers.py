@@ -155,9 +155,10 @@ def test_a_backlog_of_queries_that_exhausts_the_interactor_is_the_programs_fault
         ("input()", 4000, "OLE"),
         ("sys.stdin.read(); 1 / 0", 30, "OLE"),
         ("sys.stdin.read(); sys.exit(42)", 30, "AC"),
+        ("sys.stdin.read(); sys.exit(0)", 30, "IE"),
     ],
 )
-def test_a_flood_is_the_programs_fault_only_if_the_interactor_fails(engine, make, reading, times, verdict):
+def test_a_flood_is_the_programs_fault_only_if_the_interactor_dies(engine, make, reading, times, verdict):
     limits = {"time_ms": 20_000, "checker_memory_mib": 128}
     problem = make.problem(make.test("1", ""), interactor=python(f"import sys; {reading}"), limits=limits)
     program = c(
