@@ -39,7 +39,8 @@ class SupportFiles:
             return False
         key = tools.fingerprint
         self._expected[key] += 1
-        return self._expected[key] > language.support.after + 1 and not self._cache.find(key)
+        too_few = language.support.after + 1 if language.support.after else 0
+        return self._expected[key] > too_few and not self._cache.find(key)
 
     def want(self, language: Language, tools: Toolchain, layout: Layout) -> Entry | None:
         """The files for one build, made now if their time has come."""

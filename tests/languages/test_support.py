@@ -54,6 +54,11 @@ def test_support_files_are_made_once_they_pay(add_profile, fresh, counting, word
     assert steps(counting) == expected
 
 
+def test_support_files_that_pay_at_once_are_made_for_one_foretold_build(add_profile, fresh):
+    add_profile("c", PROFILE.replace("after = 2", "after = 0"))
+    assert fresh.expect(numbered(1)) == [languages()["c"]]
+
+
 def test_builds_go_on_where_support_files_cannot_be_made(add_profile, fresh, counting):
     add_profile("c", PROFILE.replace("touch {out}/ready.h", "sh -c 'echo too old; exit 1'"))
     for source in numbered(4):
@@ -118,10 +123,13 @@ def test_go_builds_with_a_package_that_its_support_files_may_lack(builder):
     assert output(builder, build(builder, {"a.go": text})) == "4"
 
 
-def test_go_keeps_its_internal_packages_to_itself(builder):
+@pytest.mark.parametrize(
+    ("package", "cause"), [('_ "internal/cpu"', "internal/cpu"), ('"fmtt"', "^a.go.*fmtt"), ('"C"', "cgo")]
+)
+def test_go_names_an_import_that_it_refuses(builder, package, cause):
     builder.prepare(installed("go"))
-    with pytest.raises(CompileError, match="internal/cpu"):
-        build(builder, {"a.go": 'package main\nimport _ "internal/cpu"\nfunc main() {}'})
+    with pytest.raises(CompileError, match=cause):
+        build(builder, {"a.go": f"package main\nimport {package}\nfunc main() {{}}"})
 
 
 def test_go_embeds_no_file_with_or_without_its_support_files(builder):
