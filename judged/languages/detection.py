@@ -57,7 +57,7 @@ def detect(source: Source, jury: bool = False) -> Language:
         return language_named(source.language)
     language = _by_extension(source)
     if jury and language.id == "python3":
-        if any(_is_python2(text) for name, text in source.files.items() if name.endswith(".py")):
+        if any(_is_python2(name, text) for name, text in source.files.items()):
             return language_named("python2")
         with suppress(MissingToolchain):
             toolchain(languages()["pypy3"])
@@ -107,7 +107,9 @@ def _by_extension(source: Source) -> Language:
     raise InputError(f"Cannot tell the language of {name} from its extension. Choose one with --language.")
 
 
-def _is_python2(text: bytes) -> bool:
+def _is_python2(name: str, text: bytes) -> bool:
+    if not name.endswith(".py"):
+        return name.endswith(".py2")
     if re.match(rb"#!.*\b(python|pypy)2", text):
         return True
     if re.match(rb"#!.*\b(python|pypy)3", text):

@@ -59,6 +59,11 @@ def test_a_jurys_python2_is_missing_but_a_contestants_is_python3(text):
         detect(source_of({"a.py": text}), jury=True)
 
 
+def test_one_py2_file_makes_a_jurys_program_python2():
+    with pytest.raises(MissingToolchain, match="python2"):
+        detect(source_of({"main.py2": "import helper", "helper.py": ""}), jury=True)
+
+
 @pytest.mark.parametrize(
     "text", ["'''\nprint it\n'''", "xrange = range\nxrange(1)", "# raw_input()", "print(1", "print (1)"]
 )

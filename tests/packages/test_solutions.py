@@ -94,6 +94,12 @@ def test_languages_and_entry_points(solutions):
     assert (many.source.entry, list(many.source.files)) == ("go.py", ["go.py", "lib/a.py"])
 
 
+@pytest.mark.parametrize("name", ["python3", "Python", "py3"])
+def test_python_by_any_of_its_names_is_left_open_for_pypy(solutions, name):
+    found, _ = solutions(MODERN, {"accepted/a.py": "x", "submissions.yaml": f"'*/*': {{language: {name}}}"})
+    assert found["accepted/a.py"].source.language is None
+
+
 def test_a_results_tag_counts_outside_the_standard_folders(solutions):
     tagged = "/* @EXPECTED_RESULTS@: CORRECT, timelimit */"
     found, _ = solutions("", {"accepted/a.c": tagged, "mixed/b.c": tagged})

@@ -17,6 +17,7 @@ from judged.source import Source
 # The format has no verdict for memory or output: tools call the one a crash, and the other either.
 _VERDICTS = {"AC": ("AC",), "WA": ("WA", "OLE"), "TLE": ("TLE",), "RTE": ("RE", "MLE", "OLE")}
 _EVERY_VERDICT = {verdict for verdicts in _VERDICTS.values() for verdict in verdicts}
+_PYTHON = ("python3", "python", "py3")
 _DOMJUDGE = {
     "correct": ("AC",),
     "accepted": ("AC",),
@@ -114,7 +115,7 @@ def _configured(source: Source, rule: Settings) -> Source:
     if "language" in rule:
         language = rule.text("language").lower()
         # Left open, the jury's Python goes to PyPy where that is installed.
-        by_name = language == "python3" and all(name.endswith(".py") for name in source.files)
+        by_name = language in _PYTHON and all(name.endswith(".py") for name in source.files)
         source = replace(source, language=None if by_name else language)
     return replace(source, entry=rule.text("entrypoint")) if "entrypoint" in rule else source
 
