@@ -32,7 +32,8 @@ def check_locally(sandbox: Sandbox, request: Request, packages: dict[Path, Path]
             return _once(sandbox, cache, request, packages)
         from judge.watch import keep_watching
 
-        return keep_watching(request.paths, lambda: _once(sandbox, cache, request, locate(request.paths)))
+        watched = list({*request.paths, *packages.values()})  # a path may be only a part of its package
+        return keep_watching(watched, lambda: _once(sandbox, cache, request, locate(request.paths)))
 
 
 def _once(sandbox: Sandbox, cache: Path, request: Request, packages: dict[Path, Path]) -> int:

@@ -109,9 +109,10 @@ def test_a_terminal_gets_a_live_grid(draft):
     assert "Passed" in lasting and "Checking…" not in lasting
 
 
-def test_watch_checks_again_after_each_change(draft):
+@pytest.mark.parametrize("part", ["", "problem.yaml"])
+def test_watch_checks_again_after_each_change(draft, part):
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
-    with subprocess.Popen([*CHECK, draft.folder, "--watch"], **pipes) as process:
+    with subprocess.Popen([*CHECK, draft.folder / part, "--watch"], **pipes) as process:
         try:
             for expected, then in (("Passed", RIGHT), ("Failed", WRONG_ON_2), ("Passed", None)):
                 assert any(line.startswith(expected) for line in process.stdout)
