@@ -62,7 +62,7 @@ def test_a_pattern_that_matches_nothing_is_shown_a_name_that_exists(loaded):
 
 
 def test_an_image_that_the_statement_lacks(loaded):
-    text = "![a](./a.png) ![b](b.png 'B') ![c](https://example.org/c.png)"
+    text = "![a](./a.png) ![b](b.png 'B') ![c](https://example.org/c.png) <!-- ![d](d.png) --> `e![e](e)`"
     [finding] = loaded(icpc(MODERN, {"statement/problem.en.md": text, "statement/a.png": "x"})).findings
     assert (finding.code, finding.message.split()[1]) == ("missing-image", "b.png,")
 
