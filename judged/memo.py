@@ -27,10 +27,11 @@ def remembered(
         if holds(value := msgpack.decode((cache_folder() / "memo" / key).read_bytes(), type=shape)):
             return value
     value = make()
-    with suppress(JudgeError, OSError):
+    with suppress(JudgeError, OSError, OverflowError):  # the last from a number beyond 64 bits
+        encoded = msgpack.encode(value)
         (folder := cache_folder() / "memo").mkdir(exist_ok=True)
         with tempfile.NamedTemporaryFile(dir=folder, delete=False) as draft:
-            draft.write(msgpack.encode(value))
+            draft.write(encoded)
             draft.flush()
             os.fsync(draft.fileno())
         os.replace(draft.name, folder / key)

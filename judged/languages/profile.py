@@ -103,7 +103,8 @@ def _load(*_environment: str | None) -> dict[str, Language]:
     parsed = remembered(key, list[_Table], lambda: [_parse(*item) for item in texts.items()])
     for path, table in zip(texts, parsed, strict=True):
         id = path.stem.lower()
-        tables[id] = _merge(tables.get(id, {}), table)
+        names = {key: table[key].lower() for key in ("extends", "entry") if isinstance(table.get(key), str)}
+        tables[id] = _merge(tables.get(id, {}), table | names)
         origins[id] = path
     loaded = {}
     for id in sorted(tables, key=lambda id: ("extends" in tables[id], id)):  # a fault shows in its own file
@@ -127,12 +128,9 @@ def _parse(path: Path, text: str) -> _Table:
     import tomllib
 
     try:
-        table = tomllib.loads(text)
+        return tomllib.loads(text)
     except ValueError as error:
         raise InputError(f"{path}: {error}") from None
-    return table | {
-        key: table[key].lower() for key in ("extends", "entry") if isinstance(table.get(key), str)
-    }
 
 
 def _merge(base: _Table, changes: _Table) -> _Table:

@@ -63,6 +63,7 @@ def test_a_variant_does_not_take_over_its_parents_files(add_profile):
         ('extensions = ["c"]', "starts with a dot"),
         ('compile = "gcc \'"', "No closing quotation"),
         ('run = ""', "cannot be empty"),
+        (f"name = {10**30}", "name"),
         ('main_pattern = "("', "missing \\)"),
     ],
 )
