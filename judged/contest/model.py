@@ -48,6 +48,7 @@ class Contest(Struct, frozen=True, kw_only=True):
     thawed_ms: int | None = None
     released: bool = False
     draft: bool = False  # still being uploaded and tried out; only the jury knows of it
+    deleting: bool = False  # a draft that has lost some of its submissions
     version: int = 1  # of the standings: a rejudge or a change of the problems adds one
 
     def deadline_ms(self, extra_ms: int = 0) -> int | None:

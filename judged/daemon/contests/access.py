@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from judged.contest.model import Contest, ContestProblem, Team
 from judged.contest.names import identifier
 from judged.contest.times import spoken_moment
-from judged.daemon.refusal import Refusal, forbidden, not_found
+from judged.daemon.refusal import Refusal, conflict, forbidden, not_found
 from judged.store import contests, teams
 from judged.store.accounts import ANONYMOUS, Account
 from judged.store.database import Connection
@@ -20,7 +20,14 @@ def find(db: Connection, viewer: Account, id: str) -> Contest:
     contest = contests.get(db, id)
     if contest is None or not _knows_of(viewer, contest):
         raise not_found(f"contest {id}")
+    check_whole(contest)
     return _as_known(viewer, contest)
+
+
+def check_whole(contest: Contest) -> None:
+    """Half of its submissions would give wrong grades, in an export or in a new contest of the same id."""
+    if contest.deleting:
+        raise conflict(f"{contest.id} is partly deleted; `judge contest delete {contest.id}` finishes that")
 
 
 def every(db: Connection, viewer: Account) -> list[Contest]:

@@ -16,7 +16,7 @@ from judged.contest.settings import configure
 from judged.daemon.contests import access, managing, problems
 from judged.daemon.core import Daemon
 from judged.daemon.processes.messages import Prepare
-from judged.daemon.refusal import conflict
+from judged.daemon.refusal import conflict, not_found
 from judged.languages import language_named
 from judged.store import contests, versions
 from judged.store.accounts import Account
@@ -45,7 +45,8 @@ async def draft(daemon: Daemon, actor: Account, wanted: Draft) -> Contest:
     contest = managing.with_known_languages(configure(blank, wanted.settings, daemon.clock()))
 
     def write(db: Connection) -> Contest:
-        before = contests.get(db, contest.id)
+        if before := contests.get(db, contest.id):
+            access.check_whole(before)
         if before and (not before.draft or before.id != contest.id):
             raise conflict(
                 f"there is already a contest {before.id}; edit it, delete it, or give another --id"
@@ -83,18 +84,24 @@ async def open_draft(daemon: Daemon, actor: Account, id: str, times: dict[str, A
 async def delete(daemon: Daemon, actor: Account, id: str) -> Deleted:
     """With its teams, submissions and messages. The accounts and the admin log stay.
 
-    It goes a portion at a time, since one long write would hold up every other contest. Meanwhile it is a
-    draft, so that nobody sees half of it.
+    It goes a portion at a time, since one long write would hold up every other contest. Meanwhile, and after
+    a crash, it is good for nothing but being deleted.
     """
 
-    def hide(db: Connection) -> Contest:
-        contest = access.find(db, actor, id)
+    def doomed(db: Connection) -> Contest:
+        if (contest := contests.get(db, id)) is None:
+            raise not_found(f"contest {id}")
         problems.check_namesakes(db, contest, contest.held)
-        contests.save(db, replace(contest, draft=True))
+        return contest
+
+    def hide(db: Connection) -> Contest:
+        contest = doomed(db)
+        contests.save(db, replace(contest, draft=True, deleting=True))
+        daemon.audit(db, actor, "begin deleting", "", contest.id)
         return contest
 
     def finish(db: Connection) -> Deleted:
-        contest = access.find(db, actor, id)
+        contest = doomed(db)
         gone.extend(contests.delete_submissions(db, contest.id))
         contests.delete(db, contest.id)
         opened = problems.let_go(db, contest.problems, contest.released)

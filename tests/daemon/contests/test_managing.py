@@ -4,7 +4,7 @@ import zipfile
 
 import pytest
 
-from tests.daemon.contests.arena import roster, write_scored_problem, zipped
+from tests.daemon.contests.arena import Arena, roster, write_scored_problem, zipped
 from tests.served import WRONG, wait_for, write_problem
 
 
@@ -149,6 +149,36 @@ def test_deleting_users_and_contests_takes_their_data(arena):
         assert arena.sql(f"SELECT * FROM {table} WHERE contest = 'gone'") == []
     assert arena.call("GET", "/v1/problems/gone-a", user="pair2").status == 404
     assert arena.contest("gone", ["bob"]).table() == [(1, "bob", 0, 0)]
+
+
+def test_a_deletion_that_is_cut_short_can_only_be_finished():
+    arena = Arena()
+    *python, script = usual = arena.command
+    arena.command = (
+        *python,
+        f"import os, judged.store.contests as c; c.delete = lambda *_: os._exit(9){script}",
+    )
+    with arena:
+        contest = arena.contest("half", ["ann"])
+        contest.play("ann")
+        with pytest.raises(ConnectionError):
+            contest.call("DELETE")
+        assert arena.process.wait(120) == 9
+        arena.command = usual
+        arena.start()
+        assert contest.get("/log")["log"][-1]["action"] == "begin deleting"
+        assert [arena.call("GET", p, user="ann").status for p in (contest.path, "/v1/problems/half-a")] == [
+            404
+        ] * 2
+        again = {"id": "half", "settings": {"duration": "1h"}, "problems": [{"id": "half-a", "label": "A"}]}
+        answers = (
+            contest.call("GET", "/export"),
+            contest.call("POST", "/open", {}),
+            arena.call("POST", "/v1/contests", again),
+        )
+        assert all("partly deleted" in answer.json["message"] for answer in answers)
+        contest.do("DELETE")
+        assert arena.contest("half", ["bob"]).table() == [(1, "bob", 0, 0)]
 
 
 def test_deleting_a_contest_brings_back_the_practice_problem_that_it_replaced(arena):
