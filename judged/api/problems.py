@@ -11,7 +11,6 @@ from aiohttp import web
 from msgspec import Meta, Struct
 
 from judged.api.routing import Call, Route, json_response
-from judged.contest.model import Contest
 from judged.daemon.contests import access, viewing
 from judged.daemon.problems import publishing, showing
 from judged.daemon.refusal import not_found, too_large
@@ -41,13 +40,10 @@ async def _list(call: Call) -> object:
 
 async def _show(call: Call) -> web.Response:
     daemon, name = call.daemon, call.part("slug")
-    if contest_id := call.query(_Context).contest_id:  # as the caller sees it, or a label would tell too much
-        contest: Contest | None = viewing.show(daemon, call.account, contest_id)
-    else:
-        contest = daemon.policy.contest_meant(call.account, name)
-    version = await showing.find(
-        daemon, call.account, access.problem_of(contest, name).id if contest else name
-    )
+    id = call.query(_Context).contest_id or daemon.policy.contest_meant(call.account, name)
+    contest = viewing.show(daemon, call.account, id) if id else None  # without what the caller may not know
+    slug = access.problem_of(contest, name).id if contest else name
+    version = await showing.find(daemon, call.account, slug)
     languages = contest.languages if contest else ()
     tag = "-".join((str(version.number), version.digest[:16], *languages))
     if any(known.value in (tag, "*") for known in call.request.if_none_match or ()):

@@ -65,14 +65,14 @@ class Policy:
             languages=contest.languages or None,
         )
 
-    def contest_meant(self, account: Account, name: str) -> Contest | None:
-        """The running contest whose problem a player means by this name or label."""
+    def contest_meant(self, account: Account, name: str) -> str | None:
+        """The id of the running contest whose problem a player means by this name or label."""
         recall, now = self._daemon.db.recall, self._daemon.clock()
         for contest in () if account.has("jury") else recall(contests.every):
             listed = contest.problem(name)
-            meant = listed and (name in listed.names or not recall(versions.current, name))
+            meant = listed and (name in listed.names or not self._knows(account, name))
             if meant and access.plays(self._db, account, contest, now):
-                return contest
+                return contest.id
         return None
 
     def may_see(self, account: Account, submission: Submission) -> bool:
@@ -117,6 +117,9 @@ class Policy:
         served = versions.current(self._db, slug) if access.closed_by(self._db, slug) else None
         return served.time_limit_ms or None if served else None
 
+    def _knows(self, account: Account, slug: str) -> bool:
+        return bool(self._daemon.db.recall(versions.current, slug)) and self.may_read(account, slug)
+
     def _contest(self, submission: Submission) -> Contest | None:
         return contests.get(self._db, submission.contest) if submission.contest else None
 
@@ -129,8 +132,8 @@ class Policy:
         if account.has("jury"):
             return
         # A forgotten --contest must not earn an "Accepted" on an earlier problem of the same name.
-        if contest := self.contest_meant(account, slug):
-            raise forbidden(f"{slug} takes contest submissions only; add --contest {contest.id}")
+        if contest_id := self.contest_meant(account, slug):
+            raise forbidden(f"{slug} takes contest submissions only; add --contest {contest_id}")
         closing = access.closed_by(self._db, slug)  # never recalled: it must not lag behind a new problem
         if showing := self._showing(account, closing, slug):
             raise forbidden(f"contest {showing[-1].id} has ended, and {slug} is not yet open for practice")

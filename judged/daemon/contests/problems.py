@@ -103,6 +103,8 @@ async def withdraw(daemon: Daemon, actor: Account, id: str, name: str) -> Revise
         if contest.problems == (problem,):
             raise conflict(f"{problem.id} is the only problem of {contest.id}; add another first")
         listed = problem in contest.problems
+        if not listed and contests.attempts(db, contest.id, slug):  # its name may be another's label now
+            raise conflict(f"the problem named {slug} is withdrawn already; give another by its name")
         after, gone = _retire(db, lineup.withdrawn(contest, problem) if listed else contest, problem)
         revised = Revised(withdrawn=gone)
         return _announced(daemon, db, after, revised) if listed else after

@@ -107,6 +107,14 @@ def test_a_replacement_takes_the_place_but_not_the_results(arena):
     assert not readable(arena, "swap-a", "judy")
 
 
+def test_a_label_outlives_a_withdrawn_problem_of_that_name(arena):
+    contest = arena.contest("letters", ["ann"], [write_problem(arena.folder / "letters/Q")])
+    contest.play("ann")
+    add(contest, write_problem(arena.folder / "letters/mended"), replaces="A", label="Q")
+    assert arena.get("/v1/problems/Q", "ann")["slug"] == "mended"
+    assert "withdrawn already" in contest.call("DELETE", "/problems/Q").json["message"]
+
+
 def test_a_withdrawn_problem_opens_with_the_later_contest_that_uses_it(arena):
     first = arena.contest("pulled", ["ann"])
     first.play("ann"), first.do("DELETE", "/problems/A")
