@@ -4,8 +4,8 @@ import csv
 import io
 import re
 from collections.abc import Iterable, Iterator
+from datetime import date, time, timedelta
 from itertools import islice
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from judged.contest.records import Record
@@ -28,6 +28,11 @@ _HEADINGS = {
     "unofficial": "unofficial",
 }
 _TITLE_LINES = 50
+_FOOTER = re.compile(r"(?i)(grand |sub-?)?total( students)?[: ]+\d+( students)?|\d+ students")
+_DATE = "#DATE!"  # a spreadsheet makes one of the login mar1 or the team 1-2, and forgets what was typed
+# That, a formula's error, or a long number that was cut short.
+_SPOILT = re.compile(r"#(DATE!|N/A|NAME\?|(DIV/0|NULL|NUM|REF|VALUE|SPILL|CALC)!)|\d[.,]\d+[Ee]\+\d\d")
+_MOST_CELLS = 5_000_000
 _NO_HEADINGS = "no column is headed `username`; add a first row that names the columns"
 WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 
@@ -63,18 +68,16 @@ def from_csv(text: str) -> Iterator[Record]:
     return _records(headers[separator], rows(text, separator))
 
 
-def from_workbook(path: Path) -> Iterator[Record]:
+def from_workbook(content: bytes, suffix: str) -> Iterator[Record]:
     from python_calamine import CalamineError, CalamineWorkbook
 
-    merges = path.suffix.lower() != ".ods"  # the library cannot read them from that format
+    merges = suffix != ".ods"  # the library cannot read them from that format
     try:
-        with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
+        with CalamineWorkbook.from_filelike(io.BytesIO(content)) as book:
             sheets = {
                 name: _sheet_rows(book.get_sheet_by_name(name, load_merged_cells=merges), merges)
                 for name in book.sheet_names
             }
-    except OSError as error:
-        raise InputError(f"it cannot be read: {error.strerror}") from None
     except CalamineError as error:
         raise InputError(f"it cannot be read as a spreadsheet ({error}); save it as CSV") from None
     lists = {name: header for name, sheet in sheets.items() if (header := _header(sheet))}
@@ -87,11 +90,12 @@ def from_workbook(path: Path) -> Iterator[Record]:
 
 
 def _sheet_rows(sheet: "CalamineSheet", merges: bool) -> list[Row]:
-    # A spreadsheet keeps a login such as 41007 as a float.
-    grid = [
-        [f"{cell:.15g}" if isinstance(cell, float) else str(cell).strip() for cell in row]
-        for row in sheet.to_python(skip_empty_area=False)
-    ]
+    height, width = (last + 1 for last in sheet.end or (0, 0))
+    if height * width > _MOST_CELLS:
+        raise InputError(
+            f"the sheet {sheet.name} has {height:,} rows of {width:,} cells; save the list as CSV"
+        )
+    grid = [list(map(_text, row)) for row in sheet.to_python(skip_empty_area=False, preserve_errors=True)]
     # A cell that is merged downwards, such as a team's name, holds for each of its rows.
     for (top, left), (bottom, _) in sheet.merged_cell_ranges if merges else ():
         for row in grid[top + 1 : bottom + 1]:
@@ -100,20 +104,37 @@ def _sheet_rows(sheet: "CalamineSheet", merges: bool) -> list[Row]:
     return [(line, cells) for line, cells in enumerate(grid, 1) if any(cells)]
 
 
+def _text(cell: object) -> str:
+    if isinstance(cell, float):  # as a spreadsheet keeps a login such as 41007
+        return f"{cell:.15g}"
+    if isinstance(cell, date | time | timedelta):
+        return _DATE
+    return str(getattr(cell, "value", cell)).strip()  # an error's value is its text, such as #N/A
+
+
 def _header(table: Iterable[Row]) -> Row | None:
     return next((row for row in islice(table, _TITLE_LINES) if "username" in _columns(row[1])), None)
 
 
 def _records(header: Row, table: Iterable[Row]) -> Iterator[Record]:
-    """One per person. One with more cells than there are headings has them under `surplus`."""
+    """One per person. What is wrong with a row's cells is under `fault`."""
     start, headings = header
     columns = _columns(headings)
     for line, cells in table:
         found = [(field, cells[i]) for field, i in columns.items() if i < len(cells) and cells[i]]
-        comment = cells[0].startswith("#") and not any(cells[1:])
+        comment = cells[0].startswith("#") and not (any(cells[1:]) or _SPOILT.fullmatch(cells[0]))
+        footer = _FOOTER.fullmatch(" ".join(filter(None, cells)))
         headings_again = bool(found) and all(cell == headings[columns[field]] for field, cell in found)
-        if line > start and not (comment or headings_again):
-            yield Record(found + [("surplus", cell) for cell in cells[len(headings) :] if cell], line)
+        if line > start and not (comment or footer or headings_again):
+            yield Record(found + [("fault", fault) for fault in _faults(found, cells[len(headings) :])], line)
+
+
+def _faults(found: list[tuple[str, str]], surplus: list[str]) -> Iterator[str]:
+    for field, cell in found:
+        if _SPOILT.fullmatch(cell):  # everyone whose team is #N/A would share it
+            yield f"the {field} is {'a date' if cell == _DATE else cell}; type it in as text"
+    for cell in filter(None, surplus):
+        yield f"{cell[:40]!r} has no heading; put quotes round a value with a separator in it"
 
 
 def _columns(headings: list[str]) -> dict[str, int]:

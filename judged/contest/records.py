@@ -23,20 +23,25 @@ class Record(dict[str, Any]):
         self.line = line
 
 
+def read_bytes(path: Path) -> bytes:
+    try:
+        with path.open("rb") as file:
+            data = file.read((_LARGEST_MIB << 20) + 1)
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from None
+    if len(data) > _LARGEST_MIB << 20:
+        raise InputError(f"{path} is larger than {_LARGEST_MIB} MiB")
+    return data
+
+
 def read_text(path: Path, encoding: str | None = None) -> str:
     from bs4.dammit import UnicodeDammit
 
     try:
         encoding = codecs.lookup(encoding or "utf-8").name
-        with path.open("rb") as file:
-            data = file.read((_LARGEST_MIB << 20) + 1)
     except LookupError:
         raise InputError(f"there is no encoding named {encoding}") from None
-    except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror}") from None
-    if len(data) > _LARGEST_MIB << 20:
-        raise InputError(f"{path} is larger than {_LARGEST_MIB} MiB")
-    text = UnicodeDammit(data, user_encodings=[encoding, "windows-1252"]).unicode_markup or ""
+    text = UnicodeDammit(read_bytes(path), user_encodings=[encoding, "windows-1252"]).unicode_markup or ""
     if "\0" in text:
         raise InputError(f"{path} is not a text file")
     return text

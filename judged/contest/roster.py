@@ -11,7 +11,7 @@ from msgspec.structs import asdict, replace
 
 from judged.contest import classlist
 from judged.contest.names import LONGEST_NAME, check_identifier, identifier
-from judged.contest.records import Record, flag, plain_keys, read_text, text
+from judged.contest.records import Record, flag, plain_keys, read_bytes, read_text, text
 from judged.errors import InputError
 
 Role = Literal["contestant", "jury", "admin"]
@@ -54,15 +54,15 @@ _Parsed = tuple[TeamEntry | None, Login | None]
 
 def read_roster(path: Path, encoding: str | None = None) -> Roster:
     suffix = path.suffix.lower()
-    content = None if suffix in classlist.WORKBOOKS else read_text(path, encoding)
+    content = read_bytes(path) if suffix in classlist.WORKBOOKS else read_text(path, encoding)
     document = None
-    if content and suffix in (".yaml", ".yml", ".json"):
+    if isinstance(content, str) and suffix in (".yaml", ".yml", ".json"):
         from judged.contest.documents import parse_yaml
 
         document = parse_yaml(content, path)
     try:
-        if content is None:
-            return _collect(classlist.from_workbook(path), _student)
+        if isinstance(content, bytes):
+            return _collect(classlist.from_workbook(content, suffix), _student)
         if not content.strip():
             raise InputError("it is empty")
         if document is not None:
@@ -188,8 +188,8 @@ def _account(record: Record) -> _Parsed:
 
 
 def _student(record: Record) -> tuple[TeamEntry, Login]:
-    if surplus := record.get("surplus"):
-        raise InputError(f"{surplus[:40]!r} has no heading; put quotes round a value with a separator in it")
+    if fault := record.get("fault"):
+        raise InputError(fault)
     parts = [part for key in ("first", "last") if (part := _name(record, key))]
     name = " ".join(parts) if len(parts) == 2 else _name(record, "name") or " ".join(parts) or None
     username, team_name, team_id = _username(record), _name(record, "team"), _id(record, "team_id")

@@ -1,6 +1,7 @@
 import csv
 import io
 import json
+from datetime import date
 
 import pytest
 from python_calamine import CalamineWorkbook
@@ -96,6 +97,44 @@ def test_a_workbook_is_read_from_the_sheet_that_has_the_list(tmp_path):
     assert [team.hidden for team in roster.teams] == [True, None]
     with pytest.raises(InputError, match="Old, New each have a class list"):
         read_roster(workbook(tmp_path / "two.xlsx", Old=people, New=people))
+
+
+def test_what_a_spreadsheet_has_spoilt_is_refused_by_line(tmp_path, read):
+    with Workbook(tmp_path / "class.xlsx") as book:
+        sheet, dated = book.add_worksheet(), book.add_format({"num_format": "mmm-d"})
+        sheet.write_row("A1", ["username", "team", "born"])
+        sheet.write_formula("A2", '=LOWER("Ann")', None, "ann")
+        sheet.write_formula("B2", "=NA()", None, "#N/A")
+        sheet.write_formula("A3", "=1/0", None, "#DIV/0!")
+        sheet.write("A4", date(2030, 3, 1), dated)
+        sheet.write("A5", 2030000012345670)
+        sheet.write("A6", "bob")
+        sheet.write("C6", date(2010, 3, 1), dated)
+    with pytest.raises(InputError) as refused:
+        read_roster(tmp_path / "class.xlsx")
+    assert [line.strip().partition(";")[0] for line in str(refused.value).splitlines()[1:]] == [
+        "line 2: the team is #N/A",
+        "line 3: the username is #DIV/0!",
+        "line 4: the username is a date",
+        "line 5: the username is 2.03000001234567e+15",
+    ]
+    with pytest.raises(InputError, match=r"(?s)line 2: the team is #N/A.*line 3: the username is 2\.03E"):
+        read("username,team\nann,#N/A\n2.03E+11,Red\n")
+
+
+def test_a_workbook_past_the_limits_is_refused(tmp_path):
+    with pytest.raises(InputError, match="1,000,000 rows of 6 cells"):
+        read_roster(workbook(tmp_path / "class.xlsx", Class={1: ["username"], 1_000_000: list("stray")}))
+    with (tmp_path / "class.xlsx").open("ab") as file:
+        file.truncate(33 << 20)
+    with pytest.raises(InputError, match="larger than 32 MiB"):
+        read_roster(tmp_path / "class.xlsx")
+
+
+@pytest.mark.parametrize("footer", ["Total: 2", "TOTAL,2", ",Total students: 2", "2 students,"])
+def test_a_footer_is_nobody(read, footer):
+    people = "name,username\nTotal Recall,60\nAnn,total\n"
+    assert [login.username for login in read(people + footer).logins] == ["60", "total"]
 
 
 def test_a_merged_cell_holds_for_each_of_its_rows(tmp_path):
