@@ -171,6 +171,9 @@ def test_a_latecomer_and_a_change_of_problems(judge, daemon, tmp_path):
     judge("contest", "enrol", "lab", "fay", "--team", "rubies")
     assert "already" in judge("contest", "enrol", "lab", "Fay", status=2)
     assert [len(team["members"]) for team in judge("contest", "teams", "lab", "--json")["teams"]] == [2]
+    judge("contest", "enrol", "lab", "gus", "--name", "Rubies")
+    assert "2 teams go by Rubies" in judge("contest", "enrol", "lab", "hal", "--team", "Rubies", status=2)
+    judge("contest", "enrol", "lab", "hal", "--team", "gus")
     daemon.judge(RIGHT, "fay", problem_id="A", contest_id="lab")
 
     second = package(tmp_path / "second", "int main() {}")

@@ -80,7 +80,8 @@ def enrol(
     listing = client.get(url("contests", contest, "teams"))["teams"]
     known = _team_known_as(team or username, listing)
     if known and not team:  # a team of one would take its place
-        raise InputError(f"{username} is in {contest} already; give --team, or see `judge user password`")
+        advice = "give --team, or see `judge user password`"
+        raise InputError(f"{contest} has a login or a team {username} already; {advice}")
     roster = one_student(username=username, name=name, team_id=known, team=None if known else team)
     imported = _send(client, contest, roster, link_unix_users=link_unix_users)
     return print_json(imported) if json else print(*enrolled_lines(imported), sep="\n")
@@ -95,11 +96,17 @@ def teams(
 
 
 def _team_known_as(name: str, listing: list[Any]) -> str | None:
+    """An id is taken as it is. A name or a login must fit one team only, since its members share sources."""
+    found: list[str] = []
     for one in listing:
-        names = one["team"]["id"], one["team"]["name"], *(member["username"] for member in one["members"])
-        if name.casefold() in map(str.casefold, names):
-            return str(one["team"]["id"])
-    return None
+        id = one["team"]["id"]
+        if id == name:
+            return name
+        names = id, one["team"]["name"], *(member["username"] for member in one["members"])
+        found += [id] * (name.casefold() in map(str.casefold, names))
+    if len(found) > 1:
+        raise InputError(f"{len(found)} teams go by {name}; give --team with an id: {', '.join(found[:5])}")
+    return found[0] if found else None
 
 
 def _send(client: Client, contest: str, roster: object, **terms: object) -> Any:
