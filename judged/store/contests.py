@@ -102,8 +102,9 @@ def has_run(db: Connection, id: str) -> bool:
 
 def attempts(db: Connection, id: str, slug: str) -> int:
     """How many submissions teams have made to a problem, ignored ones included."""
+    # The + keeps SQLite to the problem's index, or it would read the whole contest.
     query = """SELECT count(*) FROM submissions
-        WHERE contest = ? AND problem = ? AND team IS NOT NULL AND mode = 'submit'"""
+        WHERE +contest = ? AND problem = ? AND team IS NOT NULL AND mode = 'submit'"""
     return int(db.execute(query, (id, slug)).get)
 
 
