@@ -1,9 +1,10 @@
 """Every command, endpoint and page, for a class and for ten times a big contest.
 
-python -m tests.benchmarks.doors [--class-only] [--only TEXT...]
+python -m tests.benchmarks.doors [--class-only] [--rounds N] [--only TEXT...]
 
 A command's time is also given as a ratio to `python -c "import typer"`, which runs before each call. At the
 large size, "read" and "write" are the longest that a cheap request of each kind had to wait meanwhile.
+With --only, name also the calls that one depends on, such as `backup` for `restore`.
 """
 
 import argparse
@@ -20,10 +21,9 @@ from tests.benchmarks.doors.stage import CLASS, LARGE, Stage
 from tests.benchmarks.doors.table import COMMANDS, ELSEWHERE, ENDPOINTS, PAGES, SERVE
 from tests.benchmarks.doors.timing import PROBES, Probe, measure
 
-ROUNDS = {CLASS: 5, LARGE: 3}
 CLIENT_RATIO = 2
 STALL_MS = 100
-# Each tour starts from the same data, since it ends by deleting the contest.
+# Each tour starts from the same data, since it uses up the rejudge and the contest.
 TOURS = COMMANDS, PAGES + ENDPOINTS
 
 
@@ -47,7 +47,7 @@ async def untimed():
     ]
 
 
-def timed(size, tours):
+def timed(size, tours, rounds):
     """Yields each door with its timing, which is None if it is not timed at this size."""
     with Stage(size) as stage:
         stage.build()
@@ -62,11 +62,11 @@ def timed(size, tours):
                 probes = [stack.enter_context(closing(Probe(stage, *request))) for request in asked]
                 for door in doors:
                     wanted = door.scales or size is CLASS
-                    yield door, measure(stage, door, ROUNDS[size], probes) if wanted else None
+                    yield door, measure(stage, door, rounds, probes) if wanted else None
 
 
 def name(door):
-    return door.call.replace("{n}", "N").replace("{url}", "URL") + (f" ({door.user})" if door.user else "")
+    return (door.call + (f" ({door.user})" if door.user else "")).format(n="N", url="URL", token="token")
 
 
 def faults(door, timing):
@@ -88,6 +88,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--class-only", action="store_true", help="leave out the large size")
     parser.add_argument("--only", nargs="+", default=[""], metavar="TEXT", help="calls that contain any")
+    parser.add_argument("--rounds", type=int, choices=range(1, 10), default=3, help="of each quick call")
     asked = parser.parse_args()
     if missing := asyncio.run(untimed()):
         sys.exit(f"Not timed, so add them to table.py: {', '.join(missing)}")
@@ -98,10 +99,11 @@ def main():
     print(f"SLOW: a client command above {CLIENT_RATIO}x. STALLS: another request waited over {STALL_MS} ms.")
     print(f"{'':58} {'class ms':>9} {'ratio':>7} {'large ms':>9} {'ratio':>7}{'read':>7}{'write':>7}")
     if asked.class_only:
-        for door, small in timed(CLASS, tours):
+        for door, small in timed(CLASS, tours, asked.rounds):
             print(row(door, small), flush=True)
     else:
-        for (door, small), (_, large) in zip(list(timed(CLASS, tours)), timed(LARGE, tours), strict=True):
+        first = list(timed(CLASS, tours, asked.rounds))
+        for (door, small), (_, large) in zip(first, timed(LARGE, tours, asked.rounds), strict=True):
             print(row(door, small, large), flush=True)
 
 

@@ -5,6 +5,7 @@ Logins are u0, u1..., and their teams t0, t1... Submissions 1 to 3 are u1's, and
 to be applied; it turns one AC in twenty into WA.
 """
 
+import os
 import random
 import re
 import shutil
@@ -102,6 +103,7 @@ class Stage(Served):
             self.stop()
             shutil.rmtree(self.data)
         shutil.copytree(self.saved, self.data)
+        os.sync()  # or the first commit would wait for all of that copy
         self.browsers.clear()
 
     def browser(self, name):

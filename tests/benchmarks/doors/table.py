@@ -61,7 +61,7 @@ COMMANDS = (
     Door("judge rejudge list"),
     Door("judge rejudge compare 1"),
     job("judge similar --contest cup", scales=False),  # tests.benchmarks.similarity has larger sizes
-    job("judge contest export cup exported"),
+    job("judge contest export cup exported", scales=False),  # its endpoint is timed at both sizes
     job("judge rejudge apply 1"),
     job("judge rejudge rollback 1"),
     Door("judge retry 1{n}"),
@@ -97,7 +97,7 @@ COMMANDS = (
     job("judge rejudge start --contest cup --no-wait"),
     job("judge rejudge cancel 2"),
     Door("judge contest release cup", before=(END,), once=True),
-    job("judge contest delete cup"),
+    job("judge contest delete cup", scales=False),  # its endpoint is timed at both sizes
 )
 
 DRAFT = {"id": "next", "settings": {"duration": "2h"}, "problems": [{"id": "p0", "label": "A"}]}
