@@ -17,7 +17,6 @@ from statistics import geometric_mean
 
 from judged.check.locating import locate
 from judged.folders import work_folder
-from judged.packages import load
 from judged.sandbox import default_jobs
 
 JUDGE = [sys.executable, "-c", "from judge.main import main; main()", "check", "--only", "submissions"]
@@ -78,12 +77,10 @@ def verifyproblem(copy, limit, work):
 
 def bt(copy, limit, work):
     copy = copied(copy, work / "bapctools")
-    # That format has rules for every test of a solution, and `bt run` checks them only if told to.
-    every_test = ["-aa"] if load(copy, work).time_rule.strict else []
     (work / "upgrade").mkdir()
     timed(["bt", "upgrade"], copy, TMPDIR=work / "upgrade")
     (work / "run").mkdir()
-    return timed(["bt", "run", "-B", "-G", *every_test, f"-j{JOBS}", "-t", limit], copy, TMPDIR=work / "run")
+    return timed(["bt", "run", "-B", "-G", f"-j{JOBS}", "-t", limit], copy, TMPDIR=work / "run")
 
 
 def main(folders):

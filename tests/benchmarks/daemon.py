@@ -6,7 +6,6 @@
 import argparse
 import random
 import statistics
-import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -15,6 +14,7 @@ import psutil
 
 from judged.daemon.core import default_workers
 from judged.sandbox import default_jobs
+from tests.benchmarks import seconds
 from tests.daemon.load import flood
 from tests.served import JUDGE, RIGHT, RIGHT_IN_C, Served, wait_for, write_problem
 from tests.store.scale import store_costs
@@ -40,12 +40,6 @@ def report(what, figure, target, met):
 
 def percentile(values, share):
     return sorted(values)[min(len(values) - 1, int(len(values) * share))]
-
-
-def seconds(*command, **options):
-    start = time.monotonic()
-    subprocess.run(command, check=True, capture_output=True, **options)
-    return time.monotonic() - start
 
 
 def fresh(source, comment="//"):

@@ -10,13 +10,11 @@ import os
 import shutil
 import statistics
 import subprocess
-import sys
-import time
 from pathlib import Path
 
 from judged.folders import work_folder
+from tests.benchmarks import JUDGE, seconds
 
-JUDGE = Path(sys.executable).with_name("judge")
 PROBLEMS = Path(__file__).parents[2] / "problems"
 EXAMPLES = {
     "Default checker": "sum/submissions/accepted/sum.c",
@@ -86,14 +84,8 @@ def long_conversation(folder, exchanges):
     return source, f"{ask} {folder}/data/secret/1.in <{pipe} | {reply} >{pipe}"
 
 
-def seconds(*command):
-    """The median of three, after one to fill the caches; and what the last one printed."""
-    times = []
-    for _ in range(4):
-        start = time.perf_counter()
-        printed = subprocess.run(command, check=True, capture_output=True).stdout
-        times.append(time.perf_counter() - start)
-    return statistics.median(times[1:]), printed
+def median_seconds(*command):
+    return statistics.median(seconds(*command) for _ in range(3))
 
 
 def main():
@@ -106,10 +98,11 @@ def main():
         with work_folder() as work:
             for scale in (1, 10):
                 source, bare = make(work / str(scale), size * scale)
-                took, printed = seconds(JUDGE, "run", work / str(scale), source, "--json")
-                assert bare or json.loads(printed)["cases_passed"] >= size * scale
-                times.append(took)
-            peer = f"{seconds('sh', '-c', bare)[0]:17.2f}" if bare else ""
+                command = JUDGE, "run", work / str(scale), source, "--json"
+                judgement = json.loads(subprocess.check_output(command))  # also fills the caches
+                assert bare or judgement["cases_passed"] >= size * scale
+                times.append(median_seconds(*command))
+            peer = f"{median_seconds('sh', '-c', bare):17.2f}" if bare else ""
         print(f"{title:44}{times[0]:7.2f}{times[1]:11.2f}{times[1] / times[0]:7.1f}{peer}", flush=True)
 
 

@@ -10,8 +10,6 @@ import argparse
 import compileall
 import os
 import statistics
-import subprocess
-import sys
 import time
 import uuid
 from pathlib import Path
@@ -19,9 +17,9 @@ from pathlib import Path
 from judged.folders import cache_folder, work_folder
 from judged.languages import Builder, MissingToolchain, languages, toolchain
 from judged.sandbox import Sandbox
+from tests.benchmarks import JUDGE, seconds
 from tests.served import Served, wait_for
 
-JUDGE = Path(sys.executable).with_name("judge")
 SIZES = {"small": (50, 2), "large": (4, 500_000)}
 PYTHON = "import sys\nprint(sum(map(int, sys.stdin.read().split())))\n#"
 # By language: a sum that ends in a comment, how it is plainly compiled, and how it is plainly run.
@@ -80,12 +78,6 @@ CASES = {
 }
 
 
-def seconds(command, **options):
-    start = time.perf_counter()
-    subprocess.run(command, check=True, capture_output=True, **options)
-    return time.perf_counter() - start
-
-
 def write_problems(folder):
     for size, (tests, numbers) in SIZES.items():
         (folder / size).mkdir(parents=True)
@@ -110,7 +102,7 @@ def measure(language, daemon, work, repeats):
 
     def run(size):
         return seconds(
-            [JUDGE, "run", daemon.problems / size, new_source(), "--language", language.id], env=own_cache
+            JUDGE, "run", daemon.problems / size, new_source(), "--language", language.id, env=own_cache
         )
 
     def post(size):
@@ -121,8 +113,8 @@ def measure(language, daemon, work, repeats):
 
     def unsandboxed(size):
         inputs = [path.read_bytes() for path in (daemon.problems / size).glob("*.in")]
-        compiling = seconds(plain_compile, cwd=new_source().parent)
-        return compiling + sum(seconds(plain_run, cwd=source.parent, input=given) for given in inputs)
+        compiling = seconds(*plain_compile, cwd=new_source().parent)
+        return compiling + sum(seconds(*plain_run, cwd=source.parent, input=given) for given in inputs)
 
     first = run("small")
     with Sandbox(1) as sandbox:

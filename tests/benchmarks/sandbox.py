@@ -4,14 +4,13 @@ import os
 import shutil
 import statistics
 import subprocess
-import sys
 import tempfile
 import time
 from pathlib import Path
 
 from judged.sandbox import MIB, PROGRAM, Command, Limits, Sandbox
+from tests.benchmarks import JUDGE
 
-JUDGE = Path(sys.executable).with_name("judge")
 SUM = b'#include <stdio.h>\nint main(void) { int a, b; scanf("%d %d", &a, &b); printf("%d\\n", a + b); }\n'
 LOOP = b"int main(void) { for (;;) {} }\n"
 FEW, MANY, ROUNDS, PEER_RUNS = 10, 510, 7, 200
