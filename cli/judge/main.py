@@ -35,7 +35,7 @@ def _app(asked: list[str]) -> typer.Typer:
     wanted = [name for name in names if name in asked]
     app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, add_completion=not wanted)
     app.callback()(_root)
-    for name in wanted or names:
+    for name in [] if asked == ["--version"] else wanted or names:
         module = import_module(f"judge.commands.{name}")
         if hasattr(module, "app"):
             app.add_typer(module.app, name=name, rich_help_panel=module.PANEL)
