@@ -94,6 +94,15 @@ def test_the_checker_rules_once_on_each_distinct_output_of_a_test(draft, runs, o
     assert len(runs) == 3 * 5 + 5 + 1  # the wrong 3 of test 2 is not taken for the right 3 of test 3
 
 
+def test_the_checker_rules_again_on_the_same_output_under_other_arguments(draft):
+    for end in ("in", "ans"):
+        (draft.folder / f"data/secret/9.{end}").symlink_to(f"1.{end}")
+    draft.write({"output_validator/check.py": "import sys; sys.exit(43 if sys.argv[4:] else 42)"})
+    report = draft.write({"data/secret/9.yaml": "output_validator_args: [no]"}).check(**ONLY)
+    [finding] = report.findings
+    assert "got WA on secret/9" in finding.message
+
+
 def test_a_crash_is_reported_with_what_it_printed(draft):
     draft.write({WRONG: solution('if (n == 1) { fputs("out of range", stderr); return 1; }')})
     [finding] = draft.check(**ONLY).findings

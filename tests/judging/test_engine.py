@@ -4,6 +4,7 @@ from judged.errors import InputError
 from judged.judging.engine import Engine
 from judged.judging.options import Options
 from judged.judging.results import CaseDone, Compiled
+from judged.judging.selection import allows
 from judged.languages import languages
 from judged.source import Source
 from tests.judging.making import BURN, ECHO, c, group, python
@@ -131,6 +132,15 @@ def test_judging_ends_as_ie_when_its_budget_is_spent(engine, make):
 def test_what_cannot_be_judged_is_refused(engine, make, source, fields, words):
     with pytest.raises(InputError, match=words):
         engine.judge(make.problem(make.test("1", "1"), **fields), source)
+
+
+@pytest.mark.parametrize(
+    ("code", "ids"),
+    [("c++", "cpp"), ("python3", "pypy3 python3"), ("python", "pypy3 python3"), ("pypy3", "pypy3")],
+)
+def test_a_language_is_allowed_by_any_name_and_with_its_variants(make, code, ids):
+    problem = make.problem(make.test("1", "1"), languages=(code,))
+    assert [id for id, language in languages().items() if allows(problem, language)] == ids.split()
 
 
 def test_output_only_files_are_matched_to_tests_by_name(engine, make):
