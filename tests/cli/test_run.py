@@ -152,4 +152,5 @@ def test_a_setting_that_has_no_effect_is_named(tmp_path):
     with (package / "problem.yaml").open("a") as file:
         file.write("time_limit: 5\n")
     done = run(package, RIGHT, "--samples")
-    assert (done.returncode, done.stderr) == (0, "judge: warning: problem.yaml: unknown key 'time_limit'\n")
+    warning = "problem.yaml: unknown key 'time_limit'; it belongs under `limits` in problem.yaml"
+    assert (done.returncode, done.stderr) == (0, f"judge: warning: {warning}\n")
