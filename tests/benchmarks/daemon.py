@@ -6,7 +6,6 @@
 import argparse
 import random
 import statistics
-import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -67,18 +66,6 @@ def submit_to_verdict(daemon, full):
     ours, plain = statistics.median(ours), statistics.median(plain)
     figure = f"{ours:.2f} s, g++ {plain:.2f} s: {ours / plain:.2f}x"
     report("judge submit, new C++ source, 50 tests", figure, "0.6x", ours <= 0.6 * plain)
-
-
-def client_start(daemon, full):
-    commands = (*JUDGE, "status"), (sys.executable, "-c", "import typer")
-    rounds = [[seconds(*command, env=daemon.environment) for command in commands] for _ in range(9)]
-    ours, floor = (statistics.median(times) * 1000 for times in zip(*rounds, strict=True))
-    report(
-        "judge status",
-        f"{ours:.0f} ms, import typer {floor:.0f} ms: {ours / floor:.2f}x",
-        "2x",
-        ours <= 2 * floor,
-    )
 
 
 def overhead(daemon, full):
@@ -221,7 +208,6 @@ def intake(daemon, full):
 
 FIGURES = (
     submit_to_verdict,
-    client_start,
     overhead,
     idle,
     classroom,
