@@ -5,4 +5,4 @@ license: cc0
 rights_owner: The judge project
 limits:
   time_limit: 1
-  memory: 256
+  memory: 128

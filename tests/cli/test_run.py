@@ -39,7 +39,7 @@ def plain(tmp_path):
 def test_accepted_shows_a_row_per_case_the_language_and_the_sandbox():
     done = run(SUM, RIGHT)
     lines = done.stdout.splitlines()
-    assert (done.returncode, done.stderr, lines[0]) == (0, "", "Sum · sum.c · C · 1 s · 256 MiB")
+    assert (done.returncode, done.stderr, lines[0]) == (0, "", "Sum · sum.c · C · 1 s · 128 MiB")
     assert sum(line.startswith("  AC ") for line in lines) == 7
     assert lines[-2].startswith("Accepted · 7 of 7") and lines[-1].startswith("Sandbox: ")
 

@@ -3,5 +3,5 @@
 
 int main(void) {
     long long a, b;
-    while (scanf("%lld %lld", &a, &b)) printf("%lld\n", a + b);
+    while (scanf("%lld %lld", &a, &b)) printf("The sum of these two numbers is %lld\n", a + b);
 }
