@@ -12,6 +12,7 @@ import apsw
 
 from judged.daemon.data import DataFolder
 from judged.errors import InputError
+from judged.packages import hash_of
 from judged.store import files, migrations, versions
 from judged.store.database import connect_to_read
 
@@ -81,6 +82,6 @@ def _verify(staged: DataFolder) -> int:
             raise ValueError("its database is damaged")
         for hash in versions.files(db):
             path = staged.snapshots / hash
-            if not path.exists() or files.hash_of(path) != hash:
+            if not path.exists() or hash_of(path) != hash:
                 raise ValueError(f"test file {hash} is missing or damaged")
         return int(db.execute("SELECT count(*) FROM submissions").get)

@@ -21,7 +21,7 @@ _SECOND_NS = 1_000_000_000
 
 def digest(file: File) -> str:
     """The SHA-256 of the file's present content, in hex."""
-    return _fact("digests", _hash, file.path)
+    return _fact("digests", hash_of, file.path)
 
 
 def holds_cr(path: str) -> bool:
@@ -57,7 +57,8 @@ def _remembered(read: Callable[[str], str], path: str, stamp: str, slot: str | N
     return value
 
 
-def _hash(path: str) -> str:
+def hash_of(path: str | os.PathLike[str]) -> str:
+    """As `digest`, but always by reading the file."""
     with open(path, "rb", buffering=0) as stream:
         return hashlib.file_digest(stream, "sha256").hexdigest()
 

@@ -1,6 +1,5 @@
 """Test files by content hash. A file is on the disk for good before any row names it."""
 
-import hashlib
 import os
 import shutil
 from collections.abc import Container, Iterable
@@ -10,7 +9,7 @@ from functools import partial
 from pathlib import Path
 
 from judged.errors import InputError
-from judged.packages import digest, map_files
+from judged.packages import digest, hash_of, map_files
 from judged.packages.model import File, Problem
 
 _private = partial(os.open, mode=0o600)
@@ -43,11 +42,6 @@ def put(store: Path, problem: Problem) -> Problem:
             draft.unlink(missing_ok=True)
     sync(store)
     return problem
-
-
-def hash_of(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def sync(path: Path) -> None:

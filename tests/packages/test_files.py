@@ -71,7 +71,7 @@ def test_files_are_one_value_only_when_all_of_their_content_is_equal(loaded):
 
 
 def test_clean_files_that_differ_at_an_end_are_not_hashed(loaded, monkeypatch):
-    monkeypatch.setattr(digests, "_hash", lambda path: pytest.fail(f"{path} was hashed"))
+    monkeypatch.setattr(digests, "hash_of", lambda path: pytest.fail(f"{path} was hashed"))
     assert (
         len(by_name(loaded({f"{n}.{end}": "1\n" * MIB + f"{n}{end}" for n in "12" for end in ("in", "ok")})))
         == 2
@@ -98,7 +98,7 @@ def test_a_digest_is_kept_across_processes_and_never_stale(tmp_path, monkeypatch
         time.sleep(0.01)
     digests._remembered.cache_clear()
     with monkeypatch.context() as patch:
-        patch.setattr(digests, "_hash", lambda path: pytest.fail("hashed again"))
+        patch.setattr(digests, "hash_of", lambda path: pytest.fail("hashed again"))
         assert digest(file) == expected
     assert save(b"y" * MIB) == digest(file)
     time.sleep(0.06)

@@ -3,7 +3,7 @@ import hashlib
 import pytest
 
 from judged.errors import InputError
-from judged.packages import load
+from judged.packages import hash_of, load
 from judged.store import files
 from tests.served import write_problem
 
@@ -27,4 +27,4 @@ def test_a_file_that_changes_meanwhile_is_refused(problem, tmp_path):
     (tmp_path / "sum/data/sample/1.ans").write_text("a longer answer\n")
     with pytest.raises(InputError, match=r"1\.ans changed"):
         files.put(tmp_path / "store", problem)
-    assert all(files.hash_of(path) == path.name for path in (tmp_path / "store").iterdir())
+    assert all(hash_of(path) == path.name for path in (tmp_path / "store").iterdir())
