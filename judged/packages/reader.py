@@ -9,6 +9,7 @@ from pathlib import Path
 
 from judged.errors import InputError
 from judged.packages.model import File, Finding
+from judged.source import unmarked
 
 MIB = 1 << 20
 MAX_ENTRIES = 200_000
@@ -129,7 +130,7 @@ class Reader:
             return stream.read(file.size)
 
     def text(self, path: str) -> str:
-        return self.read(path, 16 * MIB).decode("utf-8-sig", "replace")
+        return unmarked(self.read(path, 16 * MIB)).decode(errors="replace")
 
     def hold(self, path: str, size: int) -> None:
         self._held += size

@@ -194,3 +194,14 @@ def test_a_contests_problem_is_shown_by_its_label_from_the_start_on():
         arena.at(-1)
         listed, unlisted = (arena.call("GET", f"/v1/problems/{x}?contest_id=cup", user="ann") for x in "BZ")
         assert listed.status == 404 and listed.body.replace(b"B", b"Z") == unlisted.body
+
+
+def test_text_that_powershell_wrote_reads_as_utf_8_does(tmp_path):
+    folder = write_problem(tmp_path / "sum")
+    (folder / "problem.yaml").write_text("limits: {memory: 256}\n")
+    (folder / "statement/problem.en.md").unlink()
+    (folder / "statement/problem.en.tex").write_text(text := "\\problemname{Sümme}\nAdd.\n", "utf-16")
+    (folder / ".timelimit").write_text("7\n", "utf-16")
+    with Served(tmp_path) as daemon:
+        problem = daemon.get("/v1/problems/sum")
+    assert (problem["title"], problem["statement"]["text"], problem["time_limit_ms"]) == ("Sümme", text, 7000)

@@ -14,6 +14,7 @@ from judged.errors import InputError
 from judged.judging.selection import language_for
 from judged.languages import Language, self_test_source
 from judged.packages.model import File, Problem
+from judged.source import unmarked
 from judged.store import versions
 from judged.store.accounts import Account
 from judged.store.versions import Version
@@ -141,7 +142,7 @@ async def describe(daemon: Daemon, version: Version, only: Collection[str] = ())
         if file is None:
             return None
         with (daemon.data.snapshots / file.path).open("rb") as opened:
-            return opened.read(INLINE_BYTES).decode("utf-8-sig", errors="replace")
+            return unmarked(opened.read(INLINE_BYTES)).decode(errors="replace")
 
     samples = []
     for sample in problem.samples:

@@ -8,6 +8,7 @@ from judged.packages.programs import Programs
 from judged.packages.reader import MIB, Reader, join
 from judged.packages.statement import FORMATS, with_images
 from judged.packages.testfiles import TestFiles
+from judged.source import unmarked
 
 _STATEMENT = re.compile(
     r"(?:problem|statement)(?:[._]([a-z]{2,3}(?:-[a-z]{2})?))?\.(md|tex|pdf|html|txt)", re.I
@@ -45,7 +46,7 @@ def read_statement(programs: Programs, files: TestFiles, metadata: Metadata) -> 
         tex = path.endswith(".tex")
         data = programs.read(path, _TEX_CONSTANT, 16 * MIB) if tex else programs.read(path, limit=16 * MIB)
         main = files.copy(data) if metadata.constants else main
-        text = data.decode("utf-8-sig", "replace")
+        text = unmarked(data).decode(errors="replace")
     statement = with_images(reader, folder, best[0], main, text)
     for image in _MARKDOWN_IMAGE.findall(text) if statement.format == "md" else ():
         if image and image not in statement.files:
