@@ -1,0 +1,71 @@
+"""Accounts, passwords and logins."""
+
+from typing import Annotated, Literal
+
+from msgspec import UNSET, Meta, Struct, UnsetType
+
+Role = Literal["contestant", "jury", "admin"]
+ROLES: tuple[Role, ...] = ("contestant", "jury", "admin")  # each may do all that the one before may
+LONGEST_PASSWORD = 200
+
+
+class Account(Struct, frozen=True):
+    id: int
+    name: str
+    role: Role
+    uid: int | None = None  # the Unix user who is this account on the socket
+
+
+ANONYMOUS = Account(0, "", "contestant")  # a caller who has not logged in
+
+
+class AccountList(Struct, frozen=True):
+    users: list[Account]
+
+
+class AccountEdit(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """A new account, or the fields of one that are to change."""
+
+    name: str | UnsetType = UNSET
+    role: Role | UnsetType = UNSET
+    uid: Annotated[int, Meta(ge=0, lt=1 << 32)] | UnsetType | None = UNSET
+
+
+class DeletedAccount(Struct, frozen=True):
+    deleted: str
+    submissions: int
+
+
+class Credentials(Struct, frozen=True, forbid_unknown_fields=True):
+    name: Annotated[str, Meta(max_length=200)]
+    password: Annotated[str, Meta(max_length=LONGEST_PASSWORD)]
+
+
+class PasswordChoice(Struct, frozen=True, forbid_unknown_fields=True):
+    password: str | None = None  # None: generate one
+
+
+class Slip(Struct, frozen=True):
+    """What is printed for an account that was given a new password."""
+
+    name: str
+    password: str
+    full_name: str = ""  # as the latest class list has it
+    team_name: str = ""
+    url: str = ""  # where the daemon serves its pages, if it knows
+
+
+class SavedSlips(Struct, frozen=True, forbid_unknown_fields=True):
+    """The accounts whose imported passwords the client has safely written down."""
+
+    users: list[str]
+
+
+class Session(Struct, frozen=True):
+    token: str
+    user: str
+    expires_ms: int
+
+
+class LoggedOut(Struct, frozen=True):
+    logged_out: str
