@@ -10,7 +10,7 @@ import numpy as np
 
 from judged.similarity.fingerprints import Fingerprint, fingerprint, grams
 from judged.similarity.groups import clusters
-from judged.similarity.model import DEFAULT_MIN_SCORE, Entry, Findings, Pair
+from judged.similarity.model import DEFAULT_MIN_SCORE, Findings, HandIn, Pair
 from judged.similarity.passages import Evidence, evidence
 from judged.similarity.scoring import Pool
 from judged.similarity.syntax import OTHER, Syntax, syntax_of
@@ -26,11 +26,11 @@ _PROGRAMS_PER_PROCESS = 100  # fewer would not pay for starting it
 class Comparison:
     """Holds the fingerprints of a collection. `base` is the organiser's starter code, by file name."""
 
-    def __init__(self, entries: Iterable[Entry], base: dict[str, bytes] | None = None) -> None:
+    def __init__(self, entries: Iterable[HandIn], base: dict[str, bytes] | None = None) -> None:
         self._entries = {entry.name: entry for entry in entries}
         owners = [(entry, *one) for entry in self._entries.values() for one in _by_syntax(entry).items()]
         prints = _fingerprints([(files, syntax) for _, syntax, files in owners])
-        programs: dict[tuple[str, Syntax], list[tuple[Entry, Fingerprint]]] = defaultdict(list)
+        programs: dict[tuple[str, Syntax], list[tuple[HandIn, Fingerprint]]] = defaultdict(list)
         for (entry, syntax, _), its in zip(owners, prints, strict=True):
             programs[entry.problem, syntax].append((entry, its))
         self._pools = {key: Pool(members) for key, members in programs.items()}
@@ -75,7 +75,7 @@ def _fingerprints(programs: list[tuple[dict[str, bytes], Syntax]]) -> list[Finge
         return pool.starmap(fingerprint, programs, chunksize=25)
 
 
-def _by_syntax(entry: Entry) -> dict[Syntax, dict[str, bytes]]:
+def _by_syntax(entry: HandIn) -> dict[Syntax, dict[str, bytes]]:
     files = dict(sorted(entry.files.items()))
     grouped: dict[Syntax, dict[str, bytes]] = defaultdict(dict)
     for name, content in files.items():
@@ -105,7 +105,7 @@ def _starter_hashes(base: dict[str, bytes], syntax: Syntax) -> Ints:
     return np.concatenate([np.zeros(0, np.int64), *found])
 
 
-def _pair(a: Entry, b: Entry, score: float) -> Pair:
+def _pair(a: HandIn, b: HandIn, score: float) -> Pair:
     first = None
     if a.submitted and b.submitted and a.submitted != b.submitted:
         if b.submitted < a.submitted:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from judged.errors import InputError
-from judged.similarity.model import Entry, Skipped
+from judged.similarity.model import HandIn, Skipped
 from judged.similarity.syntax import syntax_of
 from judged.source import unmarked
 
@@ -17,7 +17,7 @@ class _UnreadableError(Exception):
     pass
 
 
-def read_entries(paths: list[Path]) -> tuple[list[Entry], list[Skipped]]:
+def read_entries(paths: list[Path]) -> tuple[list[HandIn], list[Skipped]]:
     """Files that are named directly form one more problem."""
     members: dict[str, list[Path]] = {}
     named: dict[str, Path] = {}
@@ -29,13 +29,13 @@ def read_entries(paths: list[Path]) -> tuple[list[Entry], list[Skipped]]:
         else:
             members.setdefault("", []).append(path)
 
-    entries: list[Entry] = []
+    entries: list[HandIn] = []
     skipped: list[Skipped] = []
     for problem, children in members.items():
         for child in children:
             try:
                 author = _text(child.name if problem else child)
-                entries.append(Entry(problem, author, _text(child), _read(child)))
+                entries.append(HandIn(problem, author, _text(child), _read(child)))
             except _UnreadableError as error:
                 skipped.append(Skipped(_text(child), str(error)))
     entries = list({entry.name: entry for entry in entries}.values())

@@ -58,3 +58,6 @@ class Findings(Struct, frozen=True):
     compared: int
     min_score: float
     skipped: tuple[Skipped, ...] = ()
+
+
+Entry = HandIn  # until the daemon uses the new name

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from judged.similarity.fingerprints import FULL_LENGTH, Fingerprint, distinct
 from judged.similarity.index import candidates
-from judged.similarity.model import Entry
+from judged.similarity.model import HandIn
 from judged.similarity.tokens import Ints
 
 Floats = NDArray[np.float64]
@@ -26,7 +26,7 @@ _LEAST_EVIDENCE = 0.3
 class Pool:
     """The programs for one problem in one language. Idioms are common or rare within a language."""
 
-    def __init__(self, programs: list[tuple[Entry, Fingerprint]]) -> None:
+    def __init__(self, programs: list[tuple[HandIn, Fingerprint]]) -> None:
         programs = sorted(programs, key=lambda program: (program[0].author, program[0].name))
         self._entries, self._prints = zip(*programs, strict=True)
         by_author = [[own for _, own in group] for _, group in groupby(programs, lambda one: one[0].author)]
@@ -49,7 +49,7 @@ class Pool:
     def weights(self, hashes: Ints) -> Floats:
         return self._weights[np.searchsorted(self.hashes, hashes)]
 
-    def scores(self, partners: int, min_score: float) -> Iterator[tuple[Entry, Entry, float]]:
+    def scores(self, partners: int, min_score: float) -> Iterator[tuple[HandIn, HandIn, float]]:
         weights, grams = self._weights, self._grams
         # Both sums of a pair come from one look-up: weight in the real part, evidence in the imaginary.
         worth = weights + 1j * np.maximum(self._rarity, _LEAST_EVIDENCE) * (weights > 0)

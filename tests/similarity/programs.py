@@ -8,7 +8,7 @@ from pathlib import Path
 from pygments.lexers import get_lexer_for_filename
 from pygments.token import Comment, Name, Number
 
-from judged.similarity.model import Entry
+from judged.similarity.model import HandIn
 
 
 @dataclass(frozen=True)
@@ -86,7 +86,7 @@ def solution(seed, extension="cpp", **size):
 
 def entries(sources, extension="cpp", problem="p"):
     return [
-        Entry(problem, str(author), f"{problem}/{author}", {f"a.{extension}": text.encode()})
+        HandIn(problem, str(author), f"{problem}/{author}", {f"a.{extension}": text.encode()})
         for author, text in sources.items()
     ]
 

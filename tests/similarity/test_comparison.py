@@ -6,7 +6,7 @@ from msgspec.structs import replace
 from judged.similarity import comparison
 from judged.similarity.comparison import Comparison
 from judged.similarity.groups import shortlist
-from judged.similarity.model import Entry
+from judged.similarity.model import HandIn
 from tests.similarity.programs import STYLES, disguise, entries, functions, program, solution
 
 NOON = datetime(2026, 3, 1, 12, tzinfo=UTC)
@@ -138,7 +138,7 @@ def test_a_declared_language_stands_in_for_the_file_name():
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_an_encoding_that_compiles_hides_no_copy(encoding):
-    copy = Entry("p", "bob", "bob", {"a.cpp": solution(1).replace("\n", "\r\n").encode(encoding)})
+    copy = HandIn("p", "bob", "bob", {"a.cpp": solution(1).replace("\n", "\r\n").encode(encoding)})
     assert scores([*entries({"ann": solution(1)}), copy]) == {("ann", "bob"): 1}
 
 
@@ -148,12 +148,12 @@ def test_an_unknown_language_is_still_compared():
 
 def test_empty_collections_and_files_give_no_pairs():
     assert scores([]) == {}
-    assert scores([*entries({"ann": "", "bob": "", "cy": "int"}), Entry("p", "di", "di", {})]) == {}
+    assert scores([*entries({"ann": "", "bob": "", "cy": "int"}), HandIn("p", "di", "di", {})]) == {}
 
 
 def submission(author, minute, seed=1):
     time = NOON + timedelta(minutes=minute)
-    return Entry("p", author, f"{author}{minute}", {"a.cpp": solution(seed).encode()}, time)
+    return HandIn("p", author, f"{author}{minute}", {"a.cpp": solution(seed).encode()}, time)
 
 
 def test_an_author_is_never_paired_with_themselves():

@@ -7,7 +7,7 @@ import typer
 from judge.client import AsOption, SocketOption, connect, url
 from judge.output import JsonFlag, print_json
 from judged.errors import InputError
-from judged.similarity.model import DEFAULT_MIN_SCORE, Entry
+from judged.similarity.model import DEFAULT_MIN_SCORE, HandIn
 
 PANEL = "Contests"
 
@@ -57,7 +57,7 @@ def command(
     entries, skipped = read_entries(paths) if paths else ([], [])
     if contest:
         with connect(socket, as_user).open("GET", url("contests", contest, "sources")) as response:
-            entries = msgspec.json.decode(response.read(), type=list[Entry])
+            entries = msgspec.json.decode(response.read(), type=list[HandIn])
     comparison = Comparison(entries, starter)
     findings = replace(comparison.findings(min_score), skipped=tuple(skipped))
 
