@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from aiohttp import web
 
 from judged.api.routing import Call, Route
-from judged.daemon.meter import Meter
+from judged.dispatch.meter import Meter
 from judged.daemon.status import Status, status
 
 

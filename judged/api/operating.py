@@ -10,7 +10,7 @@ from aiohttp import web
 from judged.api.routing import Call, Route
 from judged.api.streams import STALLED_SECONDS
 from judged.daemon.backup import write_backup
-from judged.daemon.log import log
+from judged.log import log
 from judged.daemon.status import Status, status
 
 _PART_BYTES = 1 << 18  # each part costs a trip to the event loop

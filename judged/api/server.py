@@ -15,7 +15,7 @@ from aiohttp import web
 from judged.api.app import make_app
 from judged.daemon.core import Daemon, wall_clock_ms
 from judged.daemon.data import DataFolder
-from judged.daemon.log import log, start_logging
+from judged.log import log, start_logging
 from judged.daemon.settings import Settings
 from judged.errors import InputError
 

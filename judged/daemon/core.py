@@ -12,15 +12,16 @@ from judged.daemon.accounts.throttle import Throttle
 from judged.daemon.contests.hub import Contests
 from judged.daemon.data import DataFolder
 from judged.daemon.limits import Limits
-from judged.daemon.log import log
-from judged.daemon.meter import Meter
+from judged.log import log
+from judged.dispatch.meter import Meter
 from judged.daemon.policy import Policy
 from judged.daemon.problems.catalog import Catalog
 from judged.daemon.problems.watcher import Watcher
 from judged.daemon.settings import Settings
-from judged.daemon.submissions.dispatcher import Dispatcher
-from judged.daemon.submissions.live import Live
-from judged.daemon.toolchains import Toolchains
+from judged.dispatch.dispatcher import Dispatcher, DispatchSettings
+from judged.dispatch.local import LocalTransport
+from judged.dispatch.live import Live
+from judged.dispatch.toolchains import Toolchains
 from judged.sandbox import default_jobs
 from judged.store import accounts, queue
 from judged.store.accounts import Account, LogEntry
@@ -54,15 +55,18 @@ class Daemon:
         self.db = Database(data.database)
         self.line = Line(self.db.writer)
         self.db.on_rollback.append(self.line.rebuild)
-        self.live = Live()
-        self.meter = Meter()
         self.limits = Limits(self)
         self.throttle = Throttle()
         self.policy = Policy(self)
+        local = LocalTransport(settings.workers or default_workers(default_jobs()), data.snapshots, self.hidden)
+        own = DispatchSettings(snapshots=data.snapshots, lease_seconds=settings.lease_seconds, judging_seconds=settings.judging_seconds)
+        self.dispatcher = Dispatcher(self.db, self.line, own, [local], clock, self.policy)
+        self.live, self.meter = self.dispatcher.live, self.dispatcher.meter
+        self.toolchains = self.dispatcher.toolchains
+        self.judged: list[int] = []  # in the write under way
+        self.db.on_commit.append(self._announce_judged)
         self.catalog = Catalog(self)
-        self.toolchains = Toolchains(self)
         self.watcher = Watcher(self, problems) if problems else None
-        self.dispatcher = Dispatcher(self, settings.workers or default_workers(default_jobs()))
         # Each hears of submissions that have arrived or gone, or whose current result has changed.
         self.on_change: list[Callable[[Sequence[int]], None]] = []
         self.contests = Contests(self)
@@ -76,18 +80,17 @@ class Daemon:
             if self.watcher:
                 self.spawn(self.watcher.run())
             self.spawn(self.contests.run())
-            await self.dispatcher.start()
-            self.spawn(self.toolchains.prepare_hourly())
-            if self.watcher:  # a few problems are there for the first request; many come while it serves
-                with suppress(TimeoutError):
-                    await asyncio.wait_for(self.watcher.first_scan.wait(), 2)
-            yield
+            async with self.dispatcher.running():
+                if self.watcher:  # a few problems are there for the first request; many come while it serves
+                    with suppress(TimeoutError):
+                        await asyncio.wait_for(self.watcher.first_scan.wait(), 2)
+                yield
         finally:
             while self._tasks:
                 for task in self._tasks:
                     task.cancel()
                 await asyncio.wait(self._tasks)
-            await asyncio.gather(self.catalog.close(), self.toolchains.loader.close())
+            await self.catalog.close()
             await self.db.close()
 
     async def drain(self) -> None:
@@ -112,6 +115,11 @@ class Daemon:
         for id in ids:
             self.live.touch(id)
 
+    def _announce_judged(self) -> None:
+        judged, self.judged = self.judged, []
+        for id in judged:
+            self.changed([id])
+
     def audit(
         self, db: Connection, actor: Account, action: str, detail: str, contest: str | None = None
     ) -> None:
@@ -121,4 +129,3 @@ class Daemon:
 
     async def release_held(self) -> None:
         await self.db.write(partial(queue.requeue, state="held"))
-        self.dispatcher.wake()

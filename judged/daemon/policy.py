@@ -7,6 +7,8 @@ from msgspec import Struct
 from judged.contest.model import Contest
 from judged.daemon.contests import access
 from judged.daemon.refusal import forbidden, not_found
+from judged.dispatch.dispatcher import Terms
+from judged.store.database import Connection
 from judged.packages.model import Feedback
 from judged.store import contests, teams, versions
 from judged.store.accounts import Account
@@ -24,11 +26,6 @@ class Admission(Struct, frozen=True, kw_only=True):
     contest: str | None = None
     team: str | None = None
     languages: tuple[str, ...] | None = None  # None: all that the problem allows
-
-
-class Terms(Struct, frozen=True, kw_only=True):
-    time_multipliers: dict[str, float] = {}
-    toolchain: str | None = None  # a worker that finds another fingerprint holds the job back
 
 
 class Policy:
@@ -99,11 +96,14 @@ class Policy:
         problem = self._daemon.catalog.problem(served.id if served else submission.version)
         return problem.feedback or self._daemon.settings.feedback
 
-    def terms(self, submission: Submission) -> Terms:
+    def terms(self, db: Connection, submission: Submission) -> Terms:
         if (contest := self._contest(submission)) is None:
             return Terms()
         pinned = contests.toolchains(self._db, contest.id) or {}
         return Terms(time_multipliers=contest.language_multipliers, toolchain=pinned.get(submission.language))
+
+    def judged(self, db: Connection, submission_id: int) -> None:
+        self._daemon.judged.append(submission_id)
 
     def contest_on(self) -> bool:
         return self._daemon.contests.any_running()

@@ -61,6 +61,8 @@ class Database:
         self.path = path
         self.writer = connect(path)
         self.reader = connect_to_read(path)  # for short queries on the event loop; sees only what is durable
+        self.before_commit: list[Callable[[], None]] = []  # a write that one of these starts shares the commit
+        self.on_commit: list[Callable[[], None]] = []  # called before any writer hears of it
         self.on_rollback: list[Callable[[], None]] = []
         self._waiting: list[_Write] = []
         self._flusher: asyncio.Task[None] | None = None
@@ -106,7 +108,8 @@ class Database:
                     self.writer.execute("ROLLBACK")
                 self._rolled_back()
                 outcomes = [StorageError(f"the judge cannot write to its database: {error}") for _ in batch]
-            self._recall.cache_clear()
+            else:
+                self._committed()
             for write, outcome in zip(batch, outcomes, strict=True):
                 if write.done.cancelled():
                     continue
@@ -123,6 +126,12 @@ class Database:
             await in_thread(self._thread, self._apply_heavy, write) if write.heavy else self._apply(write)
             for write in batch
         ]
+        later, self._waiting = self._waiting, []
+        for callback in self.before_commit:
+            _call(callback)
+        joining, self._waiting = self._waiting, later
+        batch += joining
+        outcomes += map(self._apply, joining)
         await in_thread(self._thread, self.writer.execute, "COMMIT")
         return outcomes
 
@@ -152,6 +161,19 @@ class Database:
         db.execute("RELEASE write")
         return outcome
 
+    def _committed(self) -> None:
+        self._recall.cache_clear()
+        for callback in self.on_commit:
+            _call(callback)
+
     def _rolled_back(self) -> None:
         for callback in self.on_rollback:
             callback()
+
+
+def _call(callback: Callable[[], None]) -> None:
+    """Calls a listener. A fault in it is logged, and does not stop the writes."""
+    try:
+        callback()
+    except Exception as error:
+        asyncio.get_running_loop().call_exception_handler({"message": "a listener failed", "exception": error})

@@ -17,7 +17,7 @@ from aiohttp.http import HttpProcessingError
 from judged.api import proxies
 from judged.api.server import BACKLOG
 from judged.daemon.core import Daemon
-from judged.daemon.log import log
+from judged.log import log
 from judged.errors import InputError
 from judged.web.app import make_site
 

@@ -10,7 +10,7 @@ import apsw
 import pytest
 
 from judged.api.app import as_refusal
-from judged.daemon.log import SPARING_LINES
+from judged.log import SPARING_LINES
 from judged.source import Source
 from judged.store import submissions
 from judged.store.database import connect

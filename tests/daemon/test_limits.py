@@ -4,7 +4,7 @@ import pytest
 
 from judged.daemon.core import default_workers
 from judged.daemon.status import cores_needed
-from judged.daemon.submissions.lanes import lanes_in_order
+from judged.dispatch.lanes import lanes_in_order
 from tests.served import Served, slow, wait_for
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from judged.daemon.problems.watcher import Watcher
-from judged.daemon.processes.loader import stamp
+from judged.worker.loader import stamp
 from tests.daemon.contests.arena import Arena
 from tests.served import RIGHT, RIGHT_ON_SAMPLES, SECRET, Served, slow, wait_for, write_problem
 

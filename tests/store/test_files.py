@@ -4,7 +4,7 @@ import pytest
 
 from judged.errors import InputError
 from judged.packages import hash_of, load
-from judged.store import files
+from judged.worker import files
 from tests.served import write_problem
 
 

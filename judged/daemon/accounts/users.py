@@ -12,7 +12,7 @@ from msgspec import UNSET, Meta, Struct, UnsetType
 from msgspec.structs import asdict, replace
 
 from judged.daemon.core import Daemon
-from judged.daemon.log import log
+from judged.log import log
 from judged.daemon.refusal import conflict, forbidden, not_found
 from judged.errors import InputError
 from judged.store import accounts

@@ -15,7 +15,7 @@ from judged.contest.names import check_identifier
 from judged.contest.settings import configure
 from judged.daemon.contests import access, managing, problems
 from judged.daemon.core import Daemon
-from judged.daemon.processes.messages import Prepare
+from judged.worker.messages import Prepare
 from judged.daemon.refusal import conflict, not_found
 from judged.languages import language_named
 from judged.store import contests, versions
@@ -64,7 +64,7 @@ async def draft(daemon: Daemon, actor: Account, wanted: Draft) -> Contest:
 
 async def try_language(daemon: Daemon, language: str) -> None:
     """Builds and runs the language's self-test as a worker would. Raises InputError with the cause."""
-    await daemon.catalog.on_request.ask(Prepare(language_named(language).id, test=True))
+    await daemon.toolchains.self_test(language_named(language))
 
 
 async def open_draft(daemon: Daemon, actor: Account, id: str, times: dict[str, Any]) -> Contest:

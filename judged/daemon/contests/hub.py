@@ -47,7 +47,7 @@ class Contests:
         pinned = None if again else contests.toolchains(self._daemon.db.reader, contest.id)
         if pinned is not None:
             return pinned
-        found = await asyncio.to_thread(_fingerprints, again)
+        found = await self._daemon.toolchains.fingerprints(again)
 
         def write(db: Connection) -> None:
             if again or contests.toolchains(db, contest.id) is None:
@@ -100,17 +100,3 @@ class Contests:
         for contest, team, problem in set(cells):
             if team and contest and (projection := self._projections.get(contest)):
                 projection.update(team, problem)
-
-
-def _fingerprints(again: bool) -> dict[str, str]:
-    """By the profiles as they are on the disk, since those are what a new worker reads."""
-    try:
-        reload_languages()
-    except InputError:  # a slip in one of them must not keep a contest from starting
-        if again:
-            raise
-    found = {}
-    for language in languages().values():
-        with suppress(InputError, JudgeError):  # not installed
-            found[language.id] = toolchain(language).fingerprint
-    return found

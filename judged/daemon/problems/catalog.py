@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING
 
 import msgspec
 
-from judged.daemon.log import log
-from judged.daemon.processes.loading import Loader
+from judged.log import log
+from judged.worker.loading import Loader
 from judged.packages.model import Problem
-from judged.store import contests, files, versions
+from judged.worker import files
+from judged.store import contests, versions
 from judged.store.database import Connection, StorageError
 from judged.store.versions import Version
 
@@ -23,7 +24,7 @@ class Catalog:
     def __init__(self, daemon: "Daemon") -> None:
         self._daemon = daemon
         # Inferring a limit can take minutes, which must hold up neither other problems nor an admin.
-        self.scanning, self.inferring, self.on_request = Loader(daemon), Loader(daemon), Loader(daemon)
+        self.scanning, self.inferring, self.on_request = (daemon.dispatcher.loader() for _ in range(3))
         self.problem = lru_cache(maxsize=256)(self._problem)
         self._pruning = asyncio.Lock()
         self._keepers = 0

@@ -7,7 +7,7 @@ from pathlib import Path
 import msgspec
 
 from judged.daemon.core import Daemon
-from judged.daemon.processes.messages import Snapshot
+from judged.worker.messages import Snapshot
 from judged.daemon.refusal import conflict, not_found
 from judged.errors import InputError
 from judged.packages.model import Problem

@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING
 import msgspec
 from watchfiles import awatch
 
-from judged.daemon.log import log
-from judged.daemon.processes.messages import Found, Scan, Snapshot
+from judged.log import log
+from judged.worker.messages import Found, Scan, Snapshot
 from judged.errors import InputError, JudgeError
 from judged.packages.model import Problem
 from judged.store import versions

@@ -8,7 +8,7 @@ from msgspec import Meta, Struct
 from msgspec.structs import replace
 
 from judged.daemon.core import Daemon
-from judged.daemon.log import log, log_sparingly
+from judged.log import log, log_sparingly
 from judged.daemon.problems import showing
 from judged.daemon.refusal import conflict, forbidden, too_large
 from judged.daemon.submissions import views
@@ -103,9 +103,7 @@ async def _store(daemon: Daemon, account: Account, entry: Entry, work: Work) -> 
         daemon.limits.count_submission(account, entry.owner)
         return submissions.add(db, entry, work)
 
-    written = daemon.db.write(write)
-    daemon.dispatcher.wake()
-    stored = await written
+    stored = await daemon.db.write(write)
     if isinstance(stored, Submission):
         return Receipt(stored.id, views.status_of(daemon, stored))
     daemon.meter.add("accepted")

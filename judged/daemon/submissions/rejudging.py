@@ -54,7 +54,6 @@ async def start(daemon: Daemon, actor: Account, selection: Selection) -> Rejudge
         return id, rest
 
     id, rest = await daemon.db.write(write, heavy=True)
-    daemon.dispatcher.wake()
     daemon.spawn(_enqueue(daemon, rest))
     return await progress(daemon, id)
 
@@ -90,7 +89,6 @@ async def _enqueue(daemon: Daemon, portions: list[Portion]) -> None:
             await asyncio.sleep(1)
         else:
             del portions[0]
-            daemon.dispatcher.wake()
 
 
 async def progress(daemon: Daemon, id: int) -> Rejudge:
@@ -143,7 +141,6 @@ async def retry(daemon: Daemon, actor: Account, id: int | None) -> list[int]:
 
     ids = await daemon.db.write(write, heavy=True)
     daemon.changed(ids)
-    daemon.dispatcher.wake()
     return ids
 
 

@@ -13,7 +13,7 @@ import pygments
 from pygments.formatters import HtmlFormatter
 from pygments.lexers import get_lexer_for_filename
 
-from judged.daemon.processes.framing import frame, frames
+from judged.worker.framing import frame, frames
 from judged.web.rendering.model import Draft, Listing, Rendered
 
 _MEMORY_BYTES = 1 << 30

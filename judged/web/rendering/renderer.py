@@ -7,9 +7,9 @@ from urllib.parse import quote
 
 import msgspec
 
-from judged.daemon.log import log
-from judged.daemon.processes.child import OnDemand
-from judged.daemon.processes.messages import Failed
+from judged.log import log
+from judged.worker.child import OnDemand
+from judged.worker.messages import Failed
 from judged.packages.model import Statement
 from judged.source import unmarked
 from judged.web.rendering.model import Draft, Listing, Rendered

@@ -9,8 +9,8 @@ from typing import Generic, Self, TypeVar
 
 from msgspec import Struct
 
-from judged.daemon.processes.framing import LENGTH, frame
-from judged.daemon.processes.messages import Failed
+from judged.worker.framing import LENGTH, frame
+from judged.worker.messages import Failed
 
 R = TypeVar("R")
 

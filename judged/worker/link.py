@@ -11,8 +11,8 @@ from contextlib import suppress
 
 import msgspec
 
-from judged.daemon.processes.framing import frame, frames
-from judged.daemon.processes.messages import Reply, Request
+from judged.worker.framing import frame, frames
+from judged.worker.messages import Reply, Request
 
 _CLEAN_UP_SECONDS = 5
 _NICENESS = 5  # so that the daemon answers promptly with every core judging; CPU time decides verdicts

@@ -12,8 +12,8 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from judged.daemon.processes.link import Link
-from judged.daemon.processes.messages import Failed, Found, Prepare, Ready, Scan, Snapshot, Taken
+from judged.worker.link import Link
+from judged.worker.messages import Failed, Found, Prepare, Ready, Scan, Snapshot, Taken
 from judged.errors import InputError, JudgeError
 from judged.folders import cache_folder, work_folder
 from judged.judging.engine import Engine
@@ -23,7 +23,7 @@ from judged.judging.timelimit import infer_time_limit
 from judged.languages import Builder, languages, self_test
 from judged.packages import find, load, repository_of
 from judged.sandbox import Sandbox
-from judged.store import files
+from judged.worker import files
 
 _CHANGES_VERDICTS = ("unpaired-file", "no-secret-tests")
 

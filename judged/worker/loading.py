@@ -1,20 +1,15 @@
 """What the daemon asks of a loader process."""
 
-from typing import TYPE_CHECKING
+from pathlib import Path
 
-from judged.daemon.log import log
-from judged.daemon.processes.child import OnDemand
-from judged.daemon.processes.messages import Failed, Reply, Request, Snapshot, Taken, decode_reply
+from judged.log import log
+from judged.worker.child import OnDemand
+from judged.worker.messages import Failed, Reply, Request, Snapshot, Taken, decode_reply
 from judged.errors import InputError
 
-if TYPE_CHECKING:
-    from judged.daemon.core import Daemon
-
-
 class Loader:
-    def __init__(self, daemon: "Daemon") -> None:
-        folders = daemon.data.snapshots, *daemon.hidden
-        self._process = OnDemand(decode_reply, "judged.daemon.processes.loader", *folders, idle_seconds=5)
+    def __init__(self, *folders: Path) -> None:
+        self._process = OnDemand(decode_reply, "judged.worker.loader", *folders, idle_seconds=5)
         self.close = self._process.close
 
     async def ask(self, request: Request) -> Reply:

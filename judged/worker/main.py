@@ -13,8 +13,8 @@ from functools import lru_cache
 
 import msgspec
 
-from judged.daemon.processes.link import Link
-from judged.daemon.processes.messages import Failed, Heartbeat, Held, Job, Judged, Ready
+from judged.worker.link import Link
+from judged.worker.messages import Failed, Heartbeat, Held, Job, Judged, Ready
 from judged.errors import InputError, JudgeError
 from judged.folders import cache_folder
 from judged.judging.engine import Engine

@@ -1,0 +1,1 @@
+"""The processes that judge and that read packages, and what is said to them. None opens the database."""
