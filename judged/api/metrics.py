@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from aiohttp import web
 
 from judged.api.routing import Call, Route
-from judged.dispatch.meter import Meter
 from judged.daemon.status import Status, status
+from judged.dispatch.meter import Meter
 
 
 def _lines(now: Status, meter: Meter) -> Iterator[str]:

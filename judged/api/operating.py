@@ -10,8 +10,8 @@ from aiohttp import web
 from judged.api.routing import Call, Route
 from judged.api.streams import STALLED_SECONDS
 from judged.daemon.backup import write_backup
-from judged.log import log
 from judged.daemon.status import Status, status
+from judged.log import log
 
 _PART_BYTES = 1 << 18  # each part costs a trip to the event loop
 

@@ -15,9 +15,9 @@ from aiohttp import web
 from judged.api.app import make_app
 from judged.daemon.core import Daemon, wall_clock_ms
 from judged.daemon.data import DataFolder
-from judged.log import log, start_logging
 from judged.daemon.settings import Settings
 from judged.errors import InputError
+from judged.log import log, start_logging
 
 BACKLOG = 4096
 

@@ -13,9 +13,9 @@ import apsw
 from judged.daemon.data import DataFolder
 from judged.errors import InputError
 from judged.packages import hash_of
-from judged.worker import files
 from judged.store import migrations, versions
 from judged.store.database import connect_to_read
+from judged.worker import files
 
 _MEMBER = re.compile(r"judge\.db|judge\.toml|snapshots/[0-9a-f]{64}")
 

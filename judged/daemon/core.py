@@ -12,16 +12,13 @@ from judged.daemon.accounts.throttle import Throttle
 from judged.daemon.contests.hub import Contests
 from judged.daemon.data import DataFolder
 from judged.daemon.limits import Limits
-from judged.log import log
-from judged.dispatch.meter import Meter
 from judged.daemon.policy import Policy
 from judged.daemon.problems.catalog import Catalog
 from judged.daemon.problems.watcher import Watcher
 from judged.daemon.settings import Settings
 from judged.dispatch.dispatcher import Dispatcher, DispatchSettings
 from judged.dispatch.local import LocalTransport
-from judged.dispatch.live import Live
-from judged.dispatch.toolchains import Toolchains
+from judged.log import log
 from judged.sandbox import default_jobs
 from judged.store import accounts, queue
 from judged.store.accounts import Account, LogEntry
@@ -58,8 +55,14 @@ class Daemon:
         self.limits = Limits(self)
         self.throttle = Throttle()
         self.policy = Policy(self)
-        local = LocalTransport(settings.workers or default_workers(default_jobs()), data.snapshots, self.hidden)
-        own = DispatchSettings(snapshots=data.snapshots, lease_seconds=settings.lease_seconds, judging_seconds=settings.judging_seconds)
+        local = LocalTransport(
+            settings.workers or default_workers(default_jobs()), data.snapshots, self.hidden
+        )
+        own = DispatchSettings(
+            snapshots=data.snapshots,
+            lease_seconds=settings.lease_seconds,
+            judging_seconds=settings.judging_seconds,
+        )
         self.dispatcher = Dispatcher(self.db, self.line, own, [local], clock, self.policy)
         self.live, self.meter = self.dispatcher.live, self.dispatcher.meter
         self.toolchains = self.dispatcher.toolchains

@@ -8,10 +8,10 @@ from judged.contest.model import Contest
 from judged.daemon.contests import access
 from judged.daemon.refusal import forbidden, not_found
 from judged.dispatch.dispatcher import Terms
-from judged.store.database import Connection
 from judged.packages.model import Feedback
 from judged.store import contests, teams, versions
 from judged.store.accounts import Account
+from judged.store.database import Connection
 from judged.store.submissions import Filter, Lane, Mode, Submission
 
 if TYPE_CHECKING:

@@ -11,12 +11,6 @@ from typing import NamedTuple, Protocol
 
 from msgspec import Struct
 
-from judged.log import log
-from judged.tasks import Tasks
-from judged.store.line import LANES, Line
-from judged.worker.child import Child
-from judged.worker.loading import Loader
-from judged.worker.messages import Failed, Heartbeat, Held, Job, Judged, Reply
 from judged.dispatch.lanes import lanes_in_order
 from judged.dispatch.live import Live, Progress
 from judged.dispatch.local import LocalTransport
@@ -25,10 +19,16 @@ from judged.dispatch.toolchains import Toolchains
 from judged.errors import JudgeError
 from judged.judging.options import Options
 from judged.judging.results import CaseDone, Compiled, Judgement
+from judged.log import log
 from judged.store import queue, rejudges, submissions, versions
 from judged.store.database import Connection, Database, StorageError
+from judged.store.line import LANES, Line
 from judged.store.queue import Lease
 from judged.store.submissions import State, Submission
+from judged.tasks import Tasks
+from judged.worker.child import Child
+from judged.worker.loading import Loader
+from judged.worker.messages import Failed, Heartbeat, Held, Job, Judged, Reply
 
 _EVENTS = {"done": "judged", "queued": "attempt_failed", "dead": "dead_letter", "held": "held"}
 _BEATS_PER_LEASE = 4
@@ -137,9 +137,7 @@ class Dispatcher:
         idle = any(worker.lease is None for worker in self.workers)
         if idle and not self._draining and any(map(self._line.depth, LANES)):
             claimed: list[_Claimed] = []
-            self._db.write(partial(self._claim, claimed)).add_done_callback(
-                partial(self._hand_out, claimed)
-            )
+            self._db.write(partial(self._claim, claimed)).add_done_callback(partial(self._hand_out, claimed))
 
     def _claim(self, claimed: list[_Claimed], db: Connection) -> None:
         for worker in self.workers:

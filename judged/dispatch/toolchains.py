@@ -3,11 +3,12 @@
 import asyncio
 from contextlib import suppress
 
+from judged.errors import InputError, JudgeError
+from judged.languages import Language, MissingToolchain, languages, reload_languages, toolchain
 from judged.log import log
 from judged.worker.loading import Loader
 from judged.worker.messages import Prepare
-from judged.errors import InputError, JudgeError
-from judged.languages import Language, MissingToolchain, languages, reload_languages, toolchain
+
 
 class Toolchains:
     def __init__(self, loader: Loader) -> None:

@@ -61,7 +61,9 @@ class Database:
         self.path = path
         self.writer = connect(path)
         self.reader = connect_to_read(path)  # for short queries on the event loop; sees only what is durable
-        self.before_commit: list[Callable[[], None]] = []  # a write that one of these starts shares the commit
+        self.before_commit: list[
+            Callable[[], None]
+        ] = []  # a write that one of these starts shares the commit
         self.on_commit: list[Callable[[], None]] = []  # called before any writer hears of it
         self.on_rollback: list[Callable[[], None]] = []
         self._waiting: list[_Write] = []
@@ -176,4 +178,6 @@ def _call(callback: Callable[[], None]) -> None:
     try:
         callback()
     except Exception as error:
-        asyncio.get_running_loop().call_exception_handler({"message": "a listener failed", "exception": error})
+        asyncio.get_running_loop().call_exception_handler(
+            {"message": "a listener failed", "exception": error}
+        )

@@ -17,8 +17,8 @@ from aiohttp.http import HttpProcessingError
 from judged.api import proxies
 from judged.api.server import BACKLOG
 from judged.daemon.core import Daemon
-from judged.log import log
 from judged.errors import InputError
+from judged.log import log
 from judged.web.app import make_site
 
 MOST_CONNECTIONS = 20_000

@@ -12,8 +12,6 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from judged.worker.link import Link
-from judged.worker.messages import Failed, Found, Prepare, Ready, Scan, Snapshot, Taken
 from judged.errors import InputError, JudgeError
 from judged.folders import cache_folder, work_folder
 from judged.judging.engine import Engine
@@ -24,6 +22,8 @@ from judged.languages import Builder, languages, self_test
 from judged.packages import find, load, repository_of
 from judged.sandbox import Sandbox
 from judged.worker import files
+from judged.worker.link import Link
+from judged.worker.messages import Failed, Found, Prepare, Ready, Scan, Snapshot, Taken
 
 _CHANGES_VERDICTS = ("unpaired-file", "no-secret-tests")
 

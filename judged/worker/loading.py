@@ -2,10 +2,11 @@
 
 from pathlib import Path
 
+from judged.errors import InputError
 from judged.log import log
 from judged.worker.child import OnDemand
 from judged.worker.messages import Failed, Reply, Request, Snapshot, Taken, decode_reply
-from judged.errors import InputError
+
 
 class Loader:
     def __init__(self, *folders: Path) -> None:

@@ -13,8 +13,6 @@ from functools import lru_cache
 
 import msgspec
 
-from judged.worker.link import Link
-from judged.worker.messages import Failed, Heartbeat, Held, Job, Judged, Ready
 from judged.errors import InputError, JudgeError
 from judged.folders import cache_folder
 from judged.judging.engine import Engine
@@ -23,6 +21,8 @@ from judged.languages import Language, MissingToolchain, detect, reload_language
 from judged.packages import map_files
 from judged.packages.model import File, Problem
 from judged.sandbox import Sandbox
+from judged.worker.link import Link
+from judged.worker.messages import Failed, Heartbeat, Held, Job, Judged, Ready
 
 
 def main(link: Link) -> None:

@@ -10,8 +10,8 @@ from msgspec import Meta, Struct
 
 from judged.daemon.accounts import passwords, users
 from judged.daemon.core import Daemon
-from judged.log import log, log_sparingly
 from judged.daemon.refusal import Refusal
+from judged.log import log, log_sparingly
 from judged.store import logins
 from judged.store.accounts import Account
 from judged.store.database import Connection

@@ -12,9 +12,9 @@ from msgspec import UNSET, Meta, Struct, UnsetType
 from msgspec.structs import asdict, replace
 
 from judged.daemon.core import Daemon
-from judged.log import log
 from judged.daemon.refusal import conflict, forbidden, not_found
 from judged.errors import InputError
+from judged.log import log
 from judged.store import accounts
 from judged.store.accounts import Account, Role
 from judged.store.database import Connection

@@ -15,7 +15,6 @@ from judged.contest.names import check_identifier
 from judged.contest.settings import configure
 from judged.daemon.contests import access, managing, problems
 from judged.daemon.core import Daemon
-from judged.worker.messages import Prepare
 from judged.daemon.refusal import conflict, not_found
 from judged.languages import language_named
 from judged.store import contests, versions

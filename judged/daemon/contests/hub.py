@@ -7,8 +7,6 @@ from typing import TYPE_CHECKING
 
 from judged.contest.model import Contest
 from judged.daemon.contests.projection import Projection
-from judged.errors import InputError, JudgeError
-from judged.languages import languages, reload_languages, toolchain
 from judged.store import contests, teams
 from judged.store.database import Connection, StorageError
 

@@ -9,12 +9,11 @@ from typing import TYPE_CHECKING
 import msgspec
 
 from judged.log import log
-from judged.worker.loading import Loader
 from judged.packages.model import Problem
-from judged.worker import files
 from judged.store import contests, versions
 from judged.store.database import Connection, StorageError
 from judged.store.versions import Version
+from judged.worker import files
 
 if TYPE_CHECKING:
     from judged.daemon.core import Daemon

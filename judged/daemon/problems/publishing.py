@@ -7,7 +7,6 @@ from pathlib import Path
 import msgspec
 
 from judged.daemon.core import Daemon
-from judged.worker.messages import Snapshot
 from judged.daemon.refusal import conflict, not_found
 from judged.errors import InputError
 from judged.packages.model import Problem
@@ -15,6 +14,7 @@ from judged.store import contests, versions
 from judged.store.accounts import Account
 from judged.store.database import Connection
 from judged.store.versions import Folder, Version
+from judged.worker.messages import Snapshot
 
 _SLUG = re.compile(r"\w[\w.+-]{0,59}")
 Placing = Callable[[Connection, Problem], Problem]

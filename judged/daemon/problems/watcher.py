@@ -11,13 +11,13 @@ from typing import TYPE_CHECKING
 import msgspec
 from watchfiles import awatch
 
-from judged.log import log
-from judged.worker.messages import Found, Scan, Snapshot
 from judged.errors import InputError, JudgeError
+from judged.log import log
 from judged.packages.model import Problem
 from judged.store import versions
 from judged.store.database import Connection, StorageError
 from judged.store.versions import Folder, Version
+from judged.worker.messages import Found, Scan, Snapshot
 
 if TYPE_CHECKING:
     from judged.daemon.core import Daemon

@@ -8,7 +8,6 @@ from msgspec import Meta, Struct
 from msgspec.structs import replace
 
 from judged.daemon.core import Daemon
-from judged.log import log, log_sparingly
 from judged.daemon.problems import showing
 from judged.daemon.refusal import conflict, forbidden, too_large
 from judged.daemon.submissions import views
@@ -17,6 +16,7 @@ from judged.daemon.submissions.views import Status
 from judged.errors import InputError
 from judged.judging.options import Options
 from judged.judging.selection import language_for, select_tests
+from judged.log import log, log_sparingly
 from judged.packages.model import Problem
 from judged.source import Source
 from judged.store import submissions

@@ -13,8 +13,8 @@ import pygments
 from pygments.formatters import HtmlFormatter
 from pygments.lexers import get_lexer_for_filename
 
-from judged.worker.framing import frame, frames
 from judged.web.rendering.model import Draft, Listing, Rendered
+from judged.worker.framing import frame, frames
 
 _MEMORY_BYTES = 1 << 30
 _LONGEST_HTML = 4 << 20

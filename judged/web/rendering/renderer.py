@@ -8,11 +8,11 @@ from urllib.parse import quote
 import msgspec
 
 from judged.log import log
-from judged.worker.child import OnDemand
-from judged.worker.messages import Failed
 from judged.packages.model import Statement
 from judged.source import unmarked
 from judged.web.rendering.model import Draft, Listing, Rendered
+from judged.worker.child import OnDemand
+from judged.worker.messages import Failed
 
 STATEMENT_SECONDS = 10
 SOURCE_SECONDS = 2
