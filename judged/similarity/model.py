@@ -7,7 +7,7 @@ from msgspec import Struct
 DEFAULT_MIN_SCORE = 0.4
 
 
-class Entry(Struct, frozen=True, omit_defaults=True):
+class HandIn(Struct, frozen=True, omit_defaults=True):
     """One submission. An author may have several for a problem; they are never paired with each other."""
 
     problem: str
