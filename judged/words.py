@@ -1,5 +1,9 @@
 """How results are spelled, in a terminal and on a page alike."""
 
+from typing import Literal
+
+Feedback = Literal["verdict", "progress", "full"]
+
 VERDICT_NAMES = {
     "AC": "Accepted",
     "WA": "Wrong Answer",

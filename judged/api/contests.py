@@ -11,7 +11,7 @@ from judged.api.operating import send_written
 from judged.api.problems import UploadQuery, received
 from judged.api.routing import Call, Route, json_response
 from judged.api.streams import Batches, stream
-from judged.contest.lineup import Addition
+from judged.contest.problems import ProblemAddition
 from judged.daemon.contests import (
     creating,
     exporting,
@@ -109,7 +109,7 @@ async def _upload(call: Call) -> showing.Summary:
 
 
 async def _add_problem(call: Call) -> object:
-    return await problems.add(call.daemon, call.account, call.part("id"), await call.body(Addition))
+    return await problems.add(call.daemon, call.account, call.part("id"), await call.body(ProblemAddition))
 
 
 async def _withdraw_problem(call: Call) -> object:

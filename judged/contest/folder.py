@@ -8,15 +8,14 @@ from typing import Any
 from msgspec import Struct
 
 from judged.contest.documents import parse_yaml
-from judged.contest.lineup import weight
 from judged.contest.model import ContestProblem
-from judged.contest.names import label
-from judged.contest.records import Record, number, plain_keys, read_text, text
+from judged.contest.problems import weight
+from judged.contest.records import Record, label, number, plain_keys, read_text, text
 from judged.contest.settings import known_settings
 from judged.errors import InputError
 
 
-class Listed(Struct, frozen=True):
+class ListedPackage(Struct, frozen=True):
     problem: ContestProblem
     path: Path
     time_limit_ms: int | None = None  # for a package that states none
@@ -24,7 +23,7 @@ class Listed(Struct, frozen=True):
 
 class ContestFolder(Struct, frozen=True):
     settings: dict[str, Any]
-    problems: list[Listed]
+    problems: list[ListedPackage]
 
 
 def read_folder(folder: Path, packages: Sequence[Path]) -> ContestFolder:
@@ -59,14 +58,15 @@ def package_name(package: Path) -> str:
     return package.name if package.is_dir() else package.stem
 
 
-def _all(packages: Sequence[Path]) -> list[Listed]:
+def _all(packages: Sequence[Path]) -> list[ListedPackage]:
     ordered = sorted(packages, key=lambda path: re.sub(r"\d+", lambda n: n[0].zfill(9), path.name.lower()))
     return [
-        Listed(ContestProblem(id=package_name(path), label=label(i)), path) for i, path in enumerate(ordered)
+        ListedPackage(ContestProblem(id=package_name(path), label=label(i)), path)
+        for i, path in enumerate(ordered)
     ]
 
 
-def _listed(entries: Any, packages: Sequence[Path], file: Path) -> list[Listed]:
+def _listed(entries: Any, packages: Sequence[Path], file: Path) -> list[ListedPackage]:
     if not isinstance(entries, list):
         raise InputError(f"{file}: the problems must be a list, each with an id and a label")
     paths = {package_name(path).casefold(): path for path in packages}
@@ -82,7 +82,7 @@ def _listed(entries: Any, packages: Sequence[Path], file: Path) -> list[Listed]:
     return [listed for *_, listed in sorted(numbered)]
 
 
-def _entry(record: Record, index: int, paths: dict[str, Path]) -> Listed:
+def _entry(record: Record, index: int, paths: dict[str, Path]) -> ListedPackage:
     name = text(record, "id", "short_name")
     if name is None or name.casefold() not in paths:
         raise InputError(f"there is no package named {name}" if name else "a problem needs an id")
@@ -97,4 +97,6 @@ def _entry(record: Record, index: int, paths: dict[str, Path]) -> Listed:
         color=text(record, "color", "colour"),
         weight=weight(text(record, "weight") or "1", name),
     )
-    return Listed(problem, path, int(number("time_limit", seconds, 0.001, 3600) * 1000) if seconds else None)
+    return ListedPackage(
+        problem, path, int(number("time_limit", seconds, 0.001, 3600) * 1000) if seconds else None
+    )

@@ -5,10 +5,11 @@ from typing import Literal
 
 from msgspec import Struct
 
-from judged.packages.model import Feedback
+from judged.words import Feedback
 
 Scoring = Literal["icpc", "best-submission", "best-subtasks"]
 Phase = Literal["upcoming", "running", "ended"]
+RosterRole = Literal["contestant", "jury", "admin"]
 
 MINUTE = 60_000
 
@@ -113,7 +114,7 @@ class Member(Struct, frozen=True):
     team_id: str
 
 
-class Run(Struct, frozen=True, gc=False):
+class Attempt(Struct, frozen=True, gc=False):
     """A team's submission and its current result."""
 
     id: int  # orders the runs of one millisecond
@@ -123,7 +124,7 @@ class Run(Struct, frozen=True, gc=False):
     subtasks: dict[str, str] | None = None
 
 
-class Message(Struct, frozen=True, kw_only=True):
+class Clarification(Struct, frozen=True, kw_only=True):
     """A team's question, the jury's answer to one, or an announcement."""
 
     id: int
@@ -135,3 +136,82 @@ class Message(Struct, frozen=True, kw_only=True):
     text: str
     question: str | None = None  # the text that an answer replies to
     answered: bool = False  # of a question
+
+
+class CountedSubmission(Struct, frozen=True, gc=False):
+    """An attempt, with who made it, on what and in which language."""
+
+    run: Attempt
+    team_id: str
+    problem_id: str
+    language: str
+    judged_ms: int | None
+
+
+class LeaderboardCell(Struct, frozen=True, gc=False):
+    """One team on one problem."""
+
+    judged: int
+    pending: int
+    solved: bool
+    first: bool  # to solve it
+    score: float
+    minute: int | None  # in which that score was reached
+
+
+class LeaderboardRow(Struct, frozen=True, kw_only=True):
+    rank: int | None  # official teams only
+    team_id: str
+    name: str
+    organization: str
+    status: str
+    solved: int
+    penalty: int  # minutes
+    score: float
+    results: list[LeaderboardCell]  # in the order of `Leaderboard.problems`
+
+
+class Leaderboard(Struct, frozen=True, kw_only=True):
+    """A page of a board, with all that it takes to draw it."""
+
+    contest_id: str
+    name: str
+    scoring: Scoring
+    phase: Phase
+    frozen: bool  # whether this view holds results back
+    jury: bool
+    version: int
+    teams: int
+    problems: tuple[ContestProblem, ...]  # the public is shown none before the start
+    rows: list[LeaderboardRow]
+    my_rank: int | None
+    my_row: LeaderboardRow | None
+    next_cursor: str | None
+
+
+class RosterTeam(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """A team as a file lists it. None stands for what the file does not say, which an import leaves alone."""
+
+    id: str
+    name: str | None = None
+    organization: str | None = None
+    hidden: bool | None = None
+    unofficial: bool | None = None
+    line: int = 0
+
+
+class RosterAccount(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    username: str
+    name: str | None = None
+    password: str | None = None
+    role: RosterRole = "contestant"
+    team_id: str | None = None
+    line: int = 0
+
+
+class Roster(Struct, frozen=True):
+    """Who takes part, as read from a registration file or a class list."""
+
+    teams: list[RosterTeam]
+    logins: list[RosterAccount]
+    skipped: list[str] = []  # accounts of a type that has no role here, such as staff

@@ -1,7 +1,9 @@
-"""What organisers type or save: its text, and the keys and values in it."""
+"""What organisers type or save: its text, the keys and values in it, and the ids made of them."""
 
 import codecs
+import hashlib
 import re
+import unicodedata
 from collections.abc import Iterable, Mapping
 from fractions import Fraction
 from pathlib import Path
@@ -9,6 +11,8 @@ from typing import Any
 
 from judged.errors import InputError
 
+LONGEST_NAME = 200  # of a team or a person
+_IDENTIFIER = re.compile(r"(?![.-])[A-Za-z0-9_.-]{1,36}(?<!\.)")  # as CLICS has it; also a safe file name
 _LARGEST_MIB = 32
 _NUMBER = re.compile(r"\d{0,9}\.?\d{1,9}|\d{1,9}/[1-9]\d{0,8}")
 _YES = {"true", "yes", "y", "on", "1", "x"}
@@ -80,3 +84,23 @@ def number(what: str, given: object, least: float, most: float) -> Fraction:
     if _NUMBER.fullmatch(spelled) and least <= float(Fraction(spelled)) <= most:
         return Fraction(spelled)
     raise InputError(f"{what} must be a number such as 1.5, from {least} to {most}, not {spelled!r}")
+
+
+def check_identifier(value: str, what: str) -> None:
+    if not _IDENTIFIER.fullmatch(value):
+        raise InputError(f"{value!r} cannot be {what}; use up to 36 letters, digits, '_', '-' and '.'")
+
+
+def identifier(name: str) -> str:
+    """An id for a name. Where it must drop characters, a hash keeps different names apart."""
+    name = unicodedata.normalize("NFC", name.casefold())
+    if _IDENTIFIER.fullmatch(name):
+        return name
+    letters = unicodedata.normalize("NFKD", name).encode("ascii", "ignore").decode()
+    words = re.findall("[a-z0-9]+", letters) or ["team"]
+    return f"{'-'.join(words)[:27]}-{hashlib.sha256(name.encode()).hexdigest()[:8]}"
+
+
+def label(index: int) -> str:
+    """A to Z, then AA."""
+    return (label(index // 26 - 1) if index >= 26 else "") + chr(ord("A") + index % 26)

@@ -9,7 +9,7 @@ from functools import lru_cache
 
 from msgspec import Struct
 
-from judged.contest.model import MINUTE, Contest, ContestProblem, Run
+from judged.contest.model import MINUTE, Attempt, Contest, ContestProblem
 
 Exact = int | Fraction
 
@@ -37,12 +37,12 @@ class Total(Struct, frozen=True, gc=False):
 UNTRIED = Cell()
 
 
-def cell(contest: Contest, problem: ContestProblem, runs: Sequence[Run]) -> Cell:
+def cell(contest: Contest, problem: ContestProblem, runs: Sequence[Attempt]) -> Cell:
     """`runs` are in the order in which they were submitted."""
     return (_icpc_cell if contest.scoring == "icpc" else _scored_cell)(contest, problem, runs)
 
 
-def _icpc_cell(contest: Contest, problem: ContestProblem, runs: Sequence[Run]) -> Cell:
+def _icpc_cell(contest: Contest, problem: ContestProblem, runs: Sequence[Attempt]) -> Cell:
     rejected = pending = 0
     claim = None
     for run in runs:
@@ -58,14 +58,14 @@ def _icpc_cell(contest: Contest, problem: ContestProblem, runs: Sequence[Run]) -
     return Cell(rejected, pending, claim=claim)
 
 
-def solves(problem: ContestProblem, run: Run) -> bool:
+def solves(problem: ContestProblem, run: Attempt) -> bool:
     """A problem with subtasks accepts partial solutions too, and those are no solve."""
     if run.verdict != "AC":
         return False
     return run.score is None or problem.max_score is None or exact(run.score) >= exact(problem.max_score)
 
 
-def _scored_cell(contest: Contest, problem: ContestProblem, runs: Sequence[Run]) -> Cell:
+def _scored_cell(contest: Contest, problem: ContestProblem, runs: Sequence[Attempt]) -> Cell:
     best: Exact = 0
     judged = pending = reached = 0
     claim, solved, full = None, False, full_score(problem)
@@ -82,7 +82,7 @@ def _scored_cell(contest: Contest, problem: ContestProblem, runs: Sequence[Run])
     return Cell(judged, pending, solved, best, reached, 0, claim)
 
 
-def scores(contest: Contest, problem: ContestProblem, runs: Sequence[Run]) -> Iterator[Exact | None]:
+def scores(contest: Contest, problem: ContestProblem, runs: Sequence[Attempt]) -> Iterator[Exact | None]:
     """What each run is worth, weight included; None while it is pending.
 
     Under `best-subtasks` a run is also worth the subtasks that earlier runs did better on.

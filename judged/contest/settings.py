@@ -6,12 +6,12 @@ from typing import Any, TypeVar, get_args
 
 from msgspec.structs import replace
 
-from judged.contest.lineup import weight
 from judged.contest.model import Contest, ContestProblem, Scoring
+from judged.contest.problems import weight
 from judged.contest.records import flag, number, plain_key, plain_keys, text
 from judged.contest.times import parse_duration, parse_moment, parse_offset, parse_penalty
 from judged.errors import InputError
-from judged.packages.model import Feedback
+from judged.words import Feedback
 
 T = TypeVar("T")
 

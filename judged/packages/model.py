@@ -6,10 +6,10 @@ from typing import Literal
 from msgspec import Struct
 
 from judged.source import Source
+from judged.words import Feedback as Feedback
 
 Score = str  # an exact number, spelled as `fractions.Fraction` reads it: "30", "12.5", "100/9"
 StatementFormat = Literal["md", "tex", "pdf", "html", "txt"]  # where there are several, the first is used
-Feedback = Literal["verdict", "progress", "full"]
 
 
 class Value(Struct, frozen=True, kw_only=True, omit_defaults=True):

@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 from msgspec import Meta, Struct
 
-from judged.contest.model import Contest, ContestProblem, Message, Phase, Team
+from judged.contest.model import Clarification, Contest, ContestProblem, Phase, Team
 
 _Id = Annotated[int, Meta(ge=0, lt=1 << 62)]
 LONGEST_CLARIFICATION = 4000
@@ -87,7 +87,7 @@ class NewClarification(Struct, frozen=True, kw_only=True, forbid_unknown_fields=
 
 
 class ClarificationList(Struct, frozen=True):
-    messages: list[Message]
+    messages: list[Clarification]
 
 
 class LogEntry(Struct, frozen=True):

@@ -4,8 +4,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from judged.contest.model import Member, Team
-from judged.contest.roster import Roster
+from judged.contest.model import Member, Roster, Team
 from judged.schema.accounts import Role
 
 

@@ -6,15 +6,14 @@ from functools import lru_cache
 import msgspec
 from msgspec.structs import replace
 
-from judged.contest.events import Entered
-from judged.contest.lineup import with_problem
-from judged.contest.model import Contest, Run
+from judged.contest.model import Attempt, Contest, CountedSubmission
+from judged.contest.problems import with_problem
 from judged.judging.groups import best_score
 from judged.packages.model import Problem
 from judged.store.accounts import LogEntry
 from judged.store.database import Connection
 
-Cells = dict[str, list[Run]]  # a team's runs, by problem
+Cells = dict[str, list[Attempt]]  # a team's runs, by problem
 
 _COUNTED = "contest = :contest AND team IS NOT NULL AND mode = 'submit' AND ignored = 0"
 _RUNS = f"""SELECT team, problem, id, created_ms - :start, verdict, exact_score, group_scores
@@ -129,7 +128,7 @@ def runs_by_team(
         if slug != last_problem:
             last_problem = slug
             runs = cells[slug] = []
-        runs.append(Run(id, time_ms, verdict, score, groups and subtasks(groups)))
+        runs.append(Attempt(id, time_ms, verdict, score, groups and subtasks(groups)))
     if cells:
         yield last_team, cells
 
@@ -140,7 +139,7 @@ def cells_of(db: Connection, ids: list[int]) -> list[tuple[str | None, str | Non
     return [(c, t, p) for c, t, p in db.execute(query, (msgspec.json.encode(ids).decode(),))]
 
 
-def entered(db: Connection, contest: Contest) -> list[Entered]:
+def entered(db: Connection, contest: Contest) -> list[CountedSubmission]:
     """The runs that count, in order of submission."""
     rows = db.execute(
         """SELECT s.id, s.created_ms - :start AS time, s.verdict, s.exact_score, s.group_scores,
@@ -154,7 +153,9 @@ def entered(db: Connection, contest: Contest) -> list[Entered]:
     )
     listed = {problem.id for problem in contest.problems}
     return [
-        Entered(Run(id, time_ms, verdict, score, groups and subtasks(groups)), team, slug, *rest)
+        CountedSubmission(
+            Attempt(id, time_ms, verdict, score, groups and subtasks(groups)), team, slug, *rest
+        )
         for id, time_ms, verdict, score, groups, team, slug, *rest in rows
         if slug in listed
     ]

@@ -1,6 +1,6 @@
 """Questions, answers and announcements."""
 
-from judged.contest.model import Message
+from judged.contest.model import Clarification
 from judged.store.database import Connection
 
 _SELECT = """SELECT m.id, m.kind, m.created_ms, m.team, m.problem, m.reply_to, m.text, asked.text,
@@ -8,27 +8,27 @@ _SELECT = """SELECT m.id, m.kind, m.created_ms, m.team, m.problem, m.reply_to, m
     FROM messages AS m LEFT JOIN messages AS asked ON asked.id = m.reply_to"""
 
 
-def _select(db: Connection, where: str, *values: int | str | None) -> list[Message]:
+def _select(db: Connection, where: str, *values: int | str | None) -> list[Clarification]:
     rows = db.execute(f"{_SELECT} WHERE {where} ORDER BY m.id", values)
     return [
-        Message(**dict(zip(Message.__struct_fields__, (*row, answered == 1), strict=True)))
+        Clarification(**dict(zip(Clarification.__struct_fields__, (*row, answered == 1), strict=True)))
         for *row, answered in rows
     ]
 
 
-def every(db: Connection, contest: str, after: int = 0) -> list[Message]:
+def every(db: Connection, contest: str, after: int = 0) -> list[Clarification]:
     return _select(db, "m.contest = ? AND m.id > ?", contest, after)
 
 
-def for_team(db: Connection, contest: str, team: str | None, after: int = 0) -> list[Message]:
+def for_team(db: Connection, contest: str, team: str | None, after: int = 0) -> list[Clarification]:
     return _select(db, "m.contest = ? AND (m.team IS NULL OR m.team = ?) AND m.id > ?", contest, team, after)
 
 
-def get(db: Connection, contest: str, id: int) -> Message | None:
+def get(db: Connection, contest: str, id: int) -> Clarification | None:
     return next(iter(_select(db, "m.contest = ? AND m.id = ?", contest, id)), None)
 
 
-def add(db: Connection, contest: str, message: Message) -> Message:
+def add(db: Connection, contest: str, message: Clarification) -> Clarification:
     """Returns it with its id."""
     said = message.kind, message.time_ms, message.team_id, message.problem_id, message.reply_to, message.text
     db.execute("INSERT INTO messages VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)", (contest, *said))
@@ -36,7 +36,7 @@ def add(db: Connection, contest: str, message: Message) -> Message:
 
 
 def announce(db: Connection, contest: str, text: str, now_ms: int) -> None:
-    add(db, contest, Message(id=0, kind="announcement", time_ms=now_ms, text=text))
+    add(db, contest, Clarification(id=0, kind="announcement", time_ms=now_ms, text=text))
 
 
 def read_up_to(db: Connection, contest: str, account: int) -> int | None:

@@ -8,7 +8,7 @@ import msgspec
 from markupsafe import Markup
 from msgspec.structs import replace
 
-from judged.contest.leaderboard import Entry, Leaderboard
+from judged.contest.model import Leaderboard, LeaderboardRow
 from judged.daemon.contests import viewing
 from judged.daemon.contests.projection import Signal
 from judged.daemon.core import Daemon
@@ -28,7 +28,7 @@ class Drawing:
         self.ranks = {entry.team_id: entry.rank for entry in board.rows}
         # Rank is left out of a row's HTML, since one verdict can change it for most teams.
         self._entries = {entry.team_id: replace(entry, rank=None) for entry in board.rows}
-        reusable: dict[str, Entry] = before._entries if before and before.head == self.head else {}
+        reusable: dict[str, LeaderboardRow] = before._entries if before and before.head == self.head else {}
         self.cells: dict[str, Markup] = {
             team: before.cells[team]
             if before and reusable.get(team) == entry

@@ -10,8 +10,8 @@ import pytest
 from rich.cells import cell_len
 
 from judge.views.board import draw
-from judged.contest.leaderboard import leaderboard
 from judged.contest.model import Team
+from judged.contest.standings import leaderboard
 from tests.contest.samples import AFTER, contest, played
 from tests.served import JUDGE, RIGHT, RIGHT_IN_C, WRONG, shared_daemon, write_problem
 

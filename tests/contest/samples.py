@@ -5,7 +5,7 @@ from fractions import Fraction
 
 from hypothesis import strategies as st
 
-from judged.contest.model import MINUTE, Contest, ContestProblem, Run, Team
+from judged.contest.model import MINUTE, Attempt, Contest, ContestProblem, Team
 from judged.contest.standings import Standings
 
 START = 1_900_000_000_000
@@ -19,7 +19,7 @@ def contest(labels="AB", **changes):
 
 
 def standings(contest, teams, runs):
-    """`runs` are (team id, problem id, Run), in any order."""
+    """`runs` are (team id, problem id, Attempt), in any order."""
     built = Standings(contest)
     for team in teams:
         cells = defaultdict(list)
@@ -34,7 +34,7 @@ def played(contest, *runs, teams=()):
     """`runs` are (team, problem, minute, verdict, score?, subtasks?). Their teams enter by themselves."""
     entered = {team: Team(team, team) for team, *_ in runs} | {team.id: team for team in teams}
     numbered = [
-        (t, p, Run(id, round(at * MINUTE), *result)) for id, (t, p, at, *result) in enumerate(runs, 1)
+        (t, p, Attempt(id, round(at * MINUTE), *result)) for id, (t, p, at, *result) in enumerate(runs, 1)
     ]
     return standings(contest, entered.values(), numbered)
 
@@ -75,5 +75,5 @@ def histories(draw):
     settings = contest(scoring=scoring, problems=problems, freeze_ms=60 * MINUTE)
     submission = st.tuples(st.sampled_from([team.id for team in TEAMS]), st.sampled_from("ab"), TIMES)
     submissions = draw(st.lists(submission, min_size=5, max_size=40))
-    runs = [(t, p, Run(id, at, *draw(results(scoring)))) for id, (t, p, at) in enumerate(submissions, 1)]
+    runs = [(t, p, Attempt(id, at, *draw(results(scoring)))) for id, (t, p, at) in enumerate(submissions, 1)]
     return settings, runs

@@ -4,10 +4,11 @@ import pytest
 from hypothesis import given
 from msgspec.structs import replace
 
-from judged.contest.events import Dialect, Entered, Facts, History, events
-from judged.contest.feed import audit
-from judged.contest.leaderboard import leaderboard
-from judged.contest.scoreboard import scoreboard, state
+from judged.contest.clics.audit import audit
+from judged.contest.clics.feed import FeedContent, FeedLanguage, FeedProblem, events
+from judged.contest.clics.scoreboard import scoreboard, state
+from judged.contest.model import CountedSubmission
+from judged.contest.standings import leaderboard
 from judged.errors import InputError
 from tests.contest.samples import AFTER, START, TEAMS, contest, histories, played, ranks, standings
 
@@ -16,13 +17,15 @@ def feed_of(settings, runs, final=None):
     board = standings(settings, TEAMS, runs).jury
     extra = {team.id: team.extra_ms for team in TEAMS}
     counted = [
-        Entered(r, t, p, "c", None) for t, p, r in runs if 0 <= r.time_ms < settings.duration_ms + extra[t]
+        CountedSubmission(r, t, p, "c", None)
+        for t, p, r in runs
+        if 0 <= r.time_ms < settings.duration_ms + extra[t]
     ]
-    history = History(
+    history = FeedContent(
         board=board,
         state=state(settings, AFTER, final),
-        facts=dict.fromkeys("ab", Facts(3, 1500, 256, 8, 128)),
-        languages=[Dialect("c", "C", (".c",))],
+        facts=dict.fromkeys("ab", FeedProblem(3, 1500, 256, 8, 128)),
+        languages=[FeedLanguage("c", "C", (".c",))],
         runs=sorted(counted, key=lambda entry: (entry.run.time_ms, entry.run.id)),
         messages=[],
     )

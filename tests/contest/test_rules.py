@@ -2,9 +2,9 @@ from fractions import Fraction
 
 import pytest
 
-from judged.contest.leaderboard import leaderboard
 from judged.contest.model import MINUTE, ContestProblem, Team
 from judged.contest.rules import points
+from judged.contest.standings import leaderboard
 from tests.contest.samples import AFTER, contest, played, ranks
 
 

@@ -1,8 +1,8 @@
 import pytest
 
 from judged.contest.folder import read_folder
-from judged.contest.lineup import check_problems
 from judged.contest.model import MINUTE, Contest
+from judged.contest.problems import check_problems
 from judged.contest.settings import configure
 from judged.contest.times import parse_duration, parse_moment
 from judged.errors import InputError

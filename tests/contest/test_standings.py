@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from judged.contest.leaderboard import leaderboard
-from judged.contest.model import MINUTE, Run, Team
+from judged.contest.model import MINUTE, Attempt, Team
+from judged.contest.standings import leaderboard
 from judged.errors import InputError
 from tests.contest.samples import AFTER, START, TEAMS, contest, histories, played, results, standings
 
@@ -16,7 +16,7 @@ def views(standings):
 def test_results_out_of_order_twice_or_rejudged_give_the_standings_of_a_rebuild(history, data):
     settings, final = history
     arrival = st.tuples(st.sampled_from(final), results(settings.scoring))
-    superseded = [(t, p, Run(run.id, run.time_ms, *r)) for (t, p, run), r in data.draw(st.lists(arrival))]
+    superseded = [(t, p, Attempt(run.id, run.time_ms, *r)) for (t, p, run), r in data.draw(st.lists(arrival))]
     repeated = data.draw(st.lists(st.sampled_from(final)))
     live, rows = standings(settings, TEAMS, []), {}
     for team, problem, run in superseded + data.draw(st.permutations(final + repeated)):
@@ -48,7 +48,7 @@ def test_ranks_and_first_solves_agree_with_their_definitions(history):
 
 def test_a_frozen_verdict_is_no_change_to_the_public_board():
     live, team = played(contest(freeze_ms=60 * MINUTE), ("t", "a", 250, None)), Team("t", "t")
-    assert live.update(team, {"a": [Run(1, 250 * MINUTE, "AC")]}) == (True, False)
+    assert live.update(team, {"a": [Attempt(1, 250 * MINUTE, "AC")]}) == (True, False)
 
 
 def test_pages_cover_every_team_once_and_say_my_rank():

@@ -57,9 +57,9 @@ def command(
 def _audit(feed: Path, frozen: bool, top: int, json: bool) -> None:
     import msgspec
 
-    from judged.contest.feed import audit
-    from judged.contest.leaderboard import leaderboard
-    from judged.contest.scoreboard import scoreboard
+    from judged.contest.clics.audit import audit
+    from judged.contest.clics.scoreboard import scoreboard
+    from judged.contest.standings import leaderboard
 
     try:
         with feed.open("rb") as lines:

@@ -77,8 +77,7 @@ def create(
 
 
 def _draft(folder: Path, written: dict[str, Any], flags: dict[str, Any], scored: bool) -> dict[str, Any]:
-    from judged.contest.names import identifier
-    from judged.contest.records import text
+    from judged.contest.records import identifier, text
 
     settings = {key: value for key, value in written.items() if _SAID_BY.get(key) not in flags} | flags
     if (scored or "weights" in settings) and not settings.keys() & {"scoreboard_type", "scoring"}:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from msgspec.structs import replace
 
 from judged.contest.model import Contest, ContestProblem, Team
-from judged.contest.names import identifier
+from judged.contest.records import identifier
 from judged.contest.times import spoken_moment
 from judged.daemon.refusal import Refusal, conflict, forbidden, not_found
 from judged.store import contests, teams

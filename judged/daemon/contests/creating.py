@@ -9,9 +9,9 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import replace
 
-from judged.contest.lineup import check_problems
 from judged.contest.model import Contest, ContestProblem
-from judged.contest.names import check_identifier
+from judged.contest.problems import check_problems
+from judged.contest.records import check_identifier
 from judged.contest.settings import configure
 from judged.daemon.contests import access, managing, problems
 from judged.daemon.core import Daemon

@@ -13,10 +13,10 @@ from typing import IO
 import msgspec
 
 from judged.contest import rules
-from judged.contest.events import Dialect, Entered, Facts, History, events
+from judged.contest.clics.feed import FeedContent, FeedLanguage, FeedProblem, events
+from judged.contest.clics.scoreboard import scoreboard, state
 from judged.contest.grades import as_csv, as_workbook, grades
-from judged.contest.model import Contest, Team
-from judged.contest.scoreboard import scoreboard, state
+from judged.contest.model import Contest, CountedSubmission, Team
 from judged.daemon.contests import access
 from judged.daemon.contests.projection import built
 from judged.daemon.core import Daemon
@@ -101,7 +101,7 @@ def _files(db: Connection, contest: Contest, now_ms: int) -> Iterator[tuple[str,
     board, runs = built(db, contest).jury, contests.entered(db, contest)
     last = teams.last_deadline_ms(db, contest)
     final = last is not None and last <= now_ms and all(e.run.verdict not in rules.PENDING for e in runs)
-    history = History(
+    history = FeedContent(
         board=board,
         state=state(contest, now_ms, last if final else None),
         facts={problem.id: _facts(db, problem.id) for problem in contest.problems},
@@ -138,17 +138,18 @@ def _plainly_named(files: dict[str, bytes]) -> dict[str, bytes]:
     return named
 
 
-def _facts(db: Connection, slug: str) -> Facts:
+def _facts(db: Connection, slug: str) -> FeedProblem:
     if (version := versions.current(db, slug)) is None:  # of a draft
-        return Facts(0, 0, 0, 0, 0)
+        return FeedProblem(0, 0, 0, 0, 0)
     problem = msgspec.msgpack.decode(versions.body(db, version.id), type=Problem)
     limits, tests = problem.limits, sum(1 for _ in problem.root.tests())
-    return Facts(tests, limits.time_ms or 0, limits.memory_mib, limits.output_mib, limits.source_kib)
+    return FeedProblem(tests, limits.time_ms or 0, limits.memory_mib, limits.output_mib, limits.source_kib)
 
 
-def _dialects(contest: Contest, runs: list[Entered]) -> list[Dialect]:
+def _dialects(contest: Contest, runs: list[CountedSubmission]) -> list[FeedLanguage]:
     known = {
-        id: Dialect(id, language.name, tuple(language.extensions)) for id, language in languages().items()
+        id: FeedLanguage(id, language.name, tuple(language.extensions))
+        for id, language in languages().items()
     }
     ids = {entry.language for entry in runs} | set(contest.languages or known)
-    return [known.get(id) or Dialect(id, id, ()) for id in sorted(ids)]
+    return [known.get(id) or FeedLanguage(id, id, ()) for id in sorted(ids)]

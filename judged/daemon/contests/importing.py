@@ -7,15 +7,15 @@ from typing import Literal
 from msgspec import Struct
 from msgspec.structs import asdict, replace
 
-from judged.contest.model import Contest, Member, Team
-from judged.contest.names import check_identifier
-from judged.contest.roster import Login, Role, Roster, TeamEntry, refuse
+from judged.contest.model import Contest, Member, Roster, RosterAccount, RosterTeam, Team
+from judged.contest.records import check_identifier
+from judged.contest.roster import refuse
 from judged.daemon.accounts import logins, users
 from judged.daemon.contests import access
 from judged.daemon.core import Daemon
 from judged.errors import InputError
 from judged.store import accounts, contests, teams
-from judged.store.accounts import Account
+from judged.store.accounts import Account, Role
 from judged.store.database import Connection
 
 
@@ -51,7 +51,7 @@ class _Plan:
     before: dict[str, Team]
     members: dict[str, Member]  # as they were, by username
     teams: dict[str, Team] = field(default_factory=dict)
-    accounts: list[tuple[Account, Login]] = field(default_factory=list)  # a new account has the id 0
+    accounts: list[tuple[Account, RosterAccount]] = field(default_factory=list)  # a new account has the id 0
     errors: list[tuple[int, str]] = field(default_factory=list)
 
 
@@ -116,13 +116,13 @@ def _passwords(daemon: Daemon, plan: _Plan) -> dict[str, str | None]:
     }
 
 
-def _updated(team: Team, entry: TeamEntry) -> Team:
+def _updated(team: Team, entry: RosterTeam) -> Team:
     return replace(
         team, **{key: value for key, value in asdict(entry).items() if key != "line" and value is not None}
     )
 
 
-def _account(db: Connection, login: Login) -> Account:
+def _account(db: Connection, login: RosterAccount) -> Account:
     users.check_name(login.username)
     account = accounts.find(db, "name", login.username) or Account(0, login.username, login.role)
     if not account.has(login.role):

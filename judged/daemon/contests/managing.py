@@ -7,7 +7,7 @@ from msgspec import Struct
 from msgspec.structs import asdict, replace
 
 from judged.contest.model import Contest, Member, Team
-from judged.contest.names import LONGEST_NAME
+from judged.contest.records import LONGEST_NAME
 from judged.contest.settings import configure, known_settings
 from judged.contest.times import parse_duration, parse_moment, spoken_moment
 from judged.daemon.contests import access

@@ -9,9 +9,9 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
-from judged.contest import lineup
+from judged.contest import problems as lineup
 from judged.contest.model import Contest, ContestProblem
-from judged.contest.names import identifier
+from judged.contest.records import identifier
 from judged.contest.settings import check_rules
 from judged.daemon.contests import access, managing
 from judged.daemon.core import Daemon
@@ -64,7 +64,7 @@ async def upload(
     return await publishing.publish_upload(daemon, actor, slug, archive, limit_ms, place)
 
 
-async def add(daemon: Daemon, actor: Account, id: str, wanted: lineup.Addition) -> Revised:
+async def add(daemon: Daemon, actor: Account, id: str, wanted: lineup.ProblemAddition) -> Revised:
     """Until it is `ready`, this only sets the problem aside, and checks that it could be listed."""
     revised = Revised()
 

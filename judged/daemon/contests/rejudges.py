@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from msgspec import Struct
 from msgspec.structs import replace
 
-from judged.contest.model import Contest, Run
+from judged.contest.model import Attempt, Contest
 from judged.contest.standings import Board
 from judged.daemon.contests.projection import built
 from judged.store import contests, messages
@@ -54,9 +54,9 @@ def _ranks(board: Board) -> dict[str, int]:
     return {row.team.id: rank for row in board.page() if (rank := board.rank(row))}
 
 
-def _changed(run: Run, change: Change) -> Run:
+def _changed(run: Attempt, change: Change) -> Attempt:
     subtasks = contests.subtasks(change.new_group_scores) if change.new_group_scores else None
-    return Run(run.id, run.time_ms, change.new_verdict, change.new_score, subtasks)
+    return Attempt(run.id, run.time_ms, change.new_verdict, change.new_score, subtasks)
 
 
 def switched(db: Connection, ids: list[int], rolled_back: bool, now_ms: int) -> list[str]:

@@ -5,7 +5,7 @@ from typing import Annotated
 from msgspec import Meta, Struct
 from msgspec.structs import replace
 
-from judged.contest.model import Contest, Message
+from judged.contest.model import Clarification, Contest
 from judged.daemon.contests import access, managing
 from judged.daemon.contests.projection import Signal
 from judged.daemon.core import Daemon
@@ -27,7 +27,7 @@ class Letter(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     team: str | None = None  # for an announcement to one team
 
 
-def listing(daemon: Daemon, viewer: Account, id: str, after: int = 0) -> list[Message]:
+def listing(daemon: Daemon, viewer: Account, id: str, after: int = 0) -> list[Clarification]:
     """Oldest first."""
     db = daemon.db.reader
     contest = access.find(db, viewer, id)
@@ -41,7 +41,7 @@ def listing(daemon: Daemon, viewer: Account, id: str, after: int = 0) -> list[Me
     return [message for message in found if started or message.problem_id is None]
 
 
-async def unread(daemon: Daemon, viewer: Account, id: str) -> list[Message]:
+async def unread(daemon: Daemon, viewer: Account, id: str) -> list[Clarification]:
     """What the jury has said to a team's member since they last asked this."""
     contest = access.find(daemon.db.reader, viewer, id)
     last = messages.read_up_to(daemon.db.reader, contest.id, viewer.id)
@@ -56,16 +56,16 @@ def signal(daemon: Daemon, viewer: Account, id: str) -> Signal:
     return daemon.contests.projection(access.find(daemon.db.reader, viewer, id)).messages
 
 
-async def ask(daemon: Daemon, account: Account, id: str, letter: Letter) -> Message:
+async def ask(daemon: Daemon, account: Account, id: str, letter: Letter) -> Clarification:
     if account.has("jury"):
         raise forbidden("the jury does not ask; use `judge announce`")
     contest, now, text = access.find(daemon.db.reader, account, id), daemon.clock(), _text(letter)
     team = await access.playing_team(daemon, account, contest, now)
-    question = Message(
+    question = Clarification(
         id=0, kind="question", time_ms=now, team_id=team.id, problem_id=_problem(contest, letter), text=text
     )
 
-    def write(db: Connection) -> Message:
+    def write(db: Connection) -> Clarification:
         own = messages.for_team(db, access.find(db, account, id).id, team.id)
         if sum(message.kind == "question" and not message.answered for message in own) >= MOST_UNANSWERED:
             raise Refusal(
@@ -76,13 +76,13 @@ async def ask(daemon: Daemon, account: Account, id: str, letter: Letter) -> Mess
     return _told(daemon, contest, await daemon.db.write(write))
 
 
-async def tell(daemon: Daemon, actor: Account, id: str, letter: Letter) -> Message:
+async def tell(daemon: Daemon, actor: Account, id: str, letter: Letter) -> Clarification:
     """An answer, if the letter replies to a question; else an announcement."""
     if not actor.has("jury"):
         raise forbidden("only the jury answers and announces")
     contest, now, text = access.find(daemon.db.reader, actor, id), daemon.clock(), _text(letter)
 
-    def write(db: Connection) -> Message:
+    def write(db: Connection) -> Clarification:
         access.find(db, actor, id)
         problem = _problem(contest, letter)
         if problem and contest.phase(now) == "upcoming":
@@ -93,7 +93,7 @@ async def tell(daemon: Daemon, actor: Account, id: str, letter: Letter) -> Messa
             if question is None or question.kind != "question":
                 raise not_found(f"question {letter.reply_to} in contest {contest.id}")
             problem, team = problem or question.problem_id, None if letter.everyone else question.team_id
-        message = Message(
+        message = Clarification(
             id=0,
             kind="announcement" if letter.reply_to is None else "answer",
             time_ms=now,
@@ -109,7 +109,7 @@ async def tell(daemon: Daemon, actor: Account, id: str, letter: Letter) -> Messa
     return _told(daemon, contest, await daemon.db.write(write))
 
 
-def _told(daemon: Daemon, contest: Contest, message: Message) -> Message:
+def _told(daemon: Daemon, contest: Contest, message: Clarification) -> Clarification:
     daemon.contests.projection(contest).messages.fire()
     return message
 

@@ -4,10 +4,9 @@ import asyncio
 
 from msgspec.structs import asdict, replace
 
-from judged.contest import scoreboard as clics
-from judged.contest.leaderboard import Leaderboard, Result, leaderboard, result
-from judged.contest.model import Contest, Phase, Team
-from judged.contest.standings import Board
+from judged.contest.clics import scoreboard as clics
+from judged.contest.model import Contest, Leaderboard, LeaderboardCell, Phase, Team
+from judged.contest.standings import Board, leaderboard, result
 from judged.daemon.contests import access
 from judged.daemon.contests.projection import Signal
 from judged.daemon.core import Daemon
@@ -86,7 +85,7 @@ async def page(
     return leaderboard(shown, daemon.clock(), team.id if team else None, cursor, limit, skip)
 
 
-async def own_results(daemon: Daemon, viewer: Account, id: str) -> dict[str, Result]:
+async def own_results(daemon: Daemon, viewer: Account, id: str) -> dict[str, LeaderboardCell]:
     """By problem, frozen or not. They never say who was first, which would tell of other teams."""
     contest = access.find(daemon.db.reader, viewer, id)
     standings = await daemon.contests.projection(contest).standings()

@@ -4,7 +4,7 @@ from aiohttp import web
 
 from judged.api.routing import Call, Route, whole_number
 from judged.api.streams import Batches
-from judged.contest.model import Message
+from judged.contest.model import Clarification
 from judged.daemon.contests import access, talking, viewing
 from judged.web.forms import FORM
 from judged.web.html import fragment, page, path, redirect
@@ -38,9 +38,9 @@ async def _clarifications(call: Call) -> web.Response:
     )
 
 
-def _threads(messages: list[Message]) -> list[list[Message]]:
+def _threads(messages: list[Clarification]) -> list[list[Clarification]]:
     """The last one spoken in is first. An answer to another team's question stands alone."""
-    threads: dict[int | None, list[Message]] = {}
+    threads: dict[int | None, list[Clarification]] = {}
     for message in messages:
         threads.setdefault(message.reply_to if message.reply_to in threads else message.id, []).append(
             message

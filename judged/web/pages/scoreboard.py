@@ -4,7 +4,7 @@ from aiohttp import web
 
 from judged.api.routing import Call, Route
 from judged.api.streams import Batches
-from judged.contest.leaderboard import Entry
+from judged.contest.model import LeaderboardRow
 from judged.daemon.contests import viewing
 from judged.daemon.refusal import not_found
 from judged.web.boards import ROWS, Sheet
@@ -29,7 +29,7 @@ async def _sheet(call: Call, query: _Query) -> Sheet:
     return call.request.app[SHARED].sheet(viewing.standings_signal(daemon, viewer, id, query.jury), skip)
 
 
-async def _own_row(call: Call, query: _Query) -> Entry | None:
+async def _own_row(call: Call, query: _Query) -> LeaderboardRow | None:
     return (await viewing.page(call.daemon, call.account, call.part("id"), query.jury, limit=1)).my_row
 
 

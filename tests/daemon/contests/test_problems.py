@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import psutil
 import pytest
 
-from judged.contest.feed import audit
+from judged.contest.clics.audit import audit
 from tests.daemon.contests.arena import zipped
 from tests.daemon.contests.test_managing import rejudged
 from tests.served import WRONG, wait_for, write_problem

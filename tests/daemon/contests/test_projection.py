@@ -5,7 +5,7 @@ import random
 
 from msgspec.structs import replace
 
-from judged.contest.leaderboard import leaderboard
+from judged.contest.standings import leaderboard
 from judged.daemon.contests.projection import built
 from judged.daemon.core import Daemon
 from judged.daemon.data import DataFolder

@@ -3,7 +3,7 @@
 import tempfile
 from pathlib import Path
 
-from judged.contest.model import Contest, ContestProblem, Message, Team
+from judged.contest.model import Clarification, Contest, ContestProblem, Team
 from judged.store import accounts, contests, logins, messages, migrations, rejudges, teams, versions
 from judged.store.database import connect
 from judged.store.line import Line
@@ -25,7 +25,9 @@ with tempfile.TemporaryDirectory() as folder:
     contests.save(db, Contest(id="final", name="Final", start_ms=0, duration_ms=1000, problems=problems))
     teams.save(db, "final", [Team("red", "Red")])
     teams.enrol(db, "final", ada.id, "red", "Ada")
-    messages.add(db, "final", Message(id=0, kind="question", time_ms=0, team_id="red", text="Negative too?"))
+    messages.add(
+        db, "final", Clarification(id=0, kind="question", time_ms=0, team_id="red", text="Negative too?")
+    )
     logins.set_password(db, ada, logins.Hashed("a hash"))
     logins.add_session(db, b"a digest", ada, 1)
 

@@ -9,14 +9,13 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from judged.contest.model import Contest, ContestProblem
-from judged.contest.names import check_identifier, label
-from judged.contest.records import number
+from judged.contest.records import check_identifier, label, number
 from judged.errors import InputError
 
 MOST_PROBLEMS = 200
 
 
-class Addition(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+class ProblemAddition(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     id: str
     label: str | None = None
     weight: str | None = None
@@ -73,7 +72,7 @@ def staged(contest: Contest, name: str) -> tuple[Contest, ContestProblem]:
     return replace(contest, set_aside=(*contest.set_aside, problem)), problem
 
 
-def listed(contest: Contest, problem: ContestProblem, wanted: Addition) -> Contest:
+def listed(contest: Contest, problem: ContestProblem, wanted: ProblemAddition) -> Contest:
     """With a problem that was set aside put in the list: by its label, or where the one it replaces was."""
     problems, place = contest.problems, None
     new = replace(problem, label=_free_label(contest, problem.label))

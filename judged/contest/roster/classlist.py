@@ -36,10 +36,10 @@ _MOST_CELLS = 5_000_000
 _NO_HEADINGS = "no column is headed `username`; add a first row that names the columns"
 WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 
-Row = tuple[int, list[str]]  # the line on which it starts, and its cells
+TableRow = tuple[int, list[str]]  # the line on which it starts, and its cells
 
 
-def rows(text: str, separator: str, careful: bool = True) -> Iterator[Row]:
+def rows(text: str, separator: str, careful: bool = True) -> Iterator[TableRow]:
     """Those that are not empty."""
     lines = io.StringIO(text, newline="").readlines()
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
@@ -89,7 +89,7 @@ def from_workbook(content: bytes, suffix: str) -> Iterator[Record]:
     return _records(header, sheets[name])
 
 
-def _sheet_rows(sheet: "CalamineSheet", merges: bool) -> list[Row]:
+def _sheet_rows(sheet: "CalamineSheet", merges: bool) -> list[TableRow]:
     height, width = (last + 1 for last in sheet.end or (0, 0))
     if height * width > _MOST_CELLS:
         raise InputError(
@@ -112,11 +112,11 @@ def _text(cell: object) -> str:
     return str(getattr(cell, "value", cell)).strip()  # an error's value is its text, such as #N/A
 
 
-def _header(table: Iterable[Row]) -> Row | None:
+def _header(table: Iterable[TableRow]) -> TableRow | None:
     return next((row for row in islice(table, _TITLE_LINES) if "username" in _columns(row[1])), None)
 
 
-def _records(header: Row, table: Iterable[Row]) -> Iterator[Record]:
+def _records(header: TableRow, table: Iterable[TableRow]) -> Iterator[Record]:
     """One per person. What is wrong with a row's cells is under `fault`."""
     start, headings = header
     columns = _columns(headings)

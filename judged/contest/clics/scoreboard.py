@@ -5,14 +5,13 @@ from collections.abc import Iterator
 import msgspec
 from msgspec import Struct
 
-from judged.contest.leaderboard import shown_problems
 from judged.contest.model import Contest, ContestProblem
 from judged.contest.rules import Cell, points
-from judged.contest.standings import Board, Row
+from judged.contest.standings import Board, BoardRow, shown_problems
 from judged.contest.times import abstime, parse_moment, reltime
 
 
-class State(Struct, frozen=True):
+class ContestState(Struct, frozen=True):
     started: str | None = None
     frozen: str | None = None
     ended: str | None = None
@@ -21,10 +20,10 @@ class State(Struct, frozen=True):
     end_of_updates: str | None = None
 
 
-def state(contest: Contest, now_ms: int, final_ms: int | None = None) -> State:
+def state(contest: Contest, now_ms: int, final_ms: int | None = None) -> ContestState:
     """`final_ms` is when the last team's time ran out, given only if no result is still to come."""
     if contest.start_ms is None:
-        return State()
+        return ContestState()
     end = contest.start_ms + contest.duration_ms
     freeze = end - contest.freeze_ms if contest.freeze_ms else None
     moments = [at if at is not None and at <= now_ms else None for at in (contest.start_ms, freeze, end)]
@@ -33,10 +32,10 @@ def state(contest: Contest, now_ms: int, final_ms: int | None = None) -> State:
     finalized = final_ms and final_ms + 1
     closed = max(finalized, thawed or 0) + 1 if finalized and (thawed or not freeze) else None
     moments += [thawed, finalized, closed]
-    return State(*(None if at is None else abstime(at) for at in moments))
+    return ContestState(*(None if at is None else abstime(at) for at in moments))
 
 
-def scoreboard(board: Board, now_ms: int, current: State) -> Iterator[bytes]:
+def scoreboard(board: Board, now_ms: int, current: ContestState) -> Iterator[bytes]:
     """The scoreboard as JSON, a row at a time. CLICS has no row without a rank, so only official teams."""
     contest = board.contest
     problems = shown_problems(board, now_ms)
@@ -55,7 +54,7 @@ def scoreboard(board: Board, now_ms: int, current: State) -> Iterator[bytes]:
     yield b"]}"
 
 
-def _score(row: Row, scored: bool) -> dict[str, object]:
+def _score(row: BoardRow, scored: bool) -> dict[str, object]:
     total = row.total
     time = reltime(total.time_ms) if total.score else None
     if scored:

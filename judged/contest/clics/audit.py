@@ -10,16 +10,16 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from judged.contest.model import Contest, ContestProblem, Run, Team
-from judged.contest.scoreboard import State
+from judged.contest.clics.scoreboard import ContestState
+from judged.contest.model import Attempt, Contest, ContestProblem, Team
 from judged.contest.standings import Board, Standings
 from judged.contest.times import parse_duration, parse_moment, parse_offset, parse_penalty
 from judged.errors import InputError
 
 
-class Audit(Struct, frozen=True):
+class RankedFeed(Struct, frozen=True):
     board: Board
-    state: State
+    state: ContestState
     now_ms: int  # how far the feed goes
 
 
@@ -86,7 +86,7 @@ class _Judgement(Struct, gc=False):
     current: bool | None = None
 
 
-_SINGLE: dict[str, Any] = {"contest": _Contest, "contests": _Contest, "state": State}
+_SINGLE: dict[str, Any] = {"contest": _Contest, "contests": _Contest, "state": ContestState}
 _MANY: dict[str, Any] = {
     "judgement-types": _JudgementType,
     "problems": _Problem,
@@ -102,13 +102,13 @@ _DECODERS = {
 _Objects = dict[Any, dict[str, Any]]  # by kind, then by id
 
 
-def audit(lines: Iterable[bytes], frozen: bool = False) -> Audit:
+def audit(lines: Iterable[bytes], frozen: bool = False) -> RankedFeed:
     """The final standings or, with `frozen`, what the public saw before the thaw."""
     objects = _replay(lines)
     if not objects[_Contest]:
         raise InputError("there is no contest in it; is it a CLICS event feed?")
     given: _Contest = objects[_Contest][""]
-    state: State = objects[State].get("", State())
+    state: ContestState = objects[ContestState].get("", ContestState())
     contest = _contest(given, state, objects[_Problem].values())
     start = contest.start_ms or 0
     if frozen:
@@ -128,7 +128,7 @@ def audit(lines: Iterable[bytes], frozen: bool = False) -> Audit:
         )
         standings.update(entrant, runs[team.id])
     last = max((cell[-1].time_ms for cells in runs.values() for cell in cells.values()), default=0)
-    return Audit(standings.public, state, start + max(last, contest.duration_ms if state.ended else 0))
+    return RankedFeed(standings.public, state, start + max(last, contest.duration_ms if state.ended else 0))
 
 
 def _replay(lines: Iterable[bytes]) -> _Objects:
@@ -158,7 +158,7 @@ def _replay(lines: Iterable[bytes]) -> _Objects:
     return objects
 
 
-def _contest(given: _Contest, state: State, problems: Iterable[_Problem]) -> Contest:
+def _contest(given: _Contest, state: ContestState, problems: Iterable[_Problem]) -> Contest:
     start = given.start_time or state.started
     return Contest(
         id=given.id,
@@ -175,15 +175,15 @@ def _contest(given: _Contest, state: State, problems: Iterable[_Problem]) -> Con
     )
 
 
-def _runs(objects: _Objects, contest: Contest) -> dict[str, dict[str, list[Run]]]:
+def _runs(objects: _Objects, contest: Contest) -> dict[str, dict[str, list[Attempt]]]:
     current = {j.submission_id: j for j in objects[_Judgement].values() if j.current is not False}
-    runs: dict[str, dict[str, list[Run]]] = defaultdict(lambda: defaultdict(list))
+    runs: dict[str, dict[str, list[Attempt]]] = defaultdict(lambda: defaultdict(list))
     for number, submission in enumerate(objects[_Submission].values()):
         if submission.team_id in objects[_Team] and submission.problem_id in objects[_Problem]:
             judgement = current.get(submission.id)
             verdict = _verdict(judgement, objects[_JudgementType], contest) if judgement else None
             score = _exact(judgement.score) if judgement and contest.scoring != "icpc" else None
-            run = Run(number, parse_offset(submission.contest_time), verdict, score)
+            run = Attempt(number, parse_offset(submission.contest_time), verdict, score)
             runs[submission.team_id][submission.problem_id].append(run)
     for cells in runs.values():
         for cell in cells.values():

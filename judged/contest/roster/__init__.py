@@ -4,52 +4,32 @@ import re
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
-from typing import Literal
 
-from msgspec import Struct
 from msgspec.structs import asdict, replace
 
-from judged.contest import classlist
-from judged.contest.names import LONGEST_NAME, check_identifier, identifier
-from judged.contest.records import Record, flag, plain_keys, read_bytes, read_text, text
+from judged.contest.model import Roster, RosterAccount, RosterRole, RosterTeam
+from judged.contest.records import (
+    LONGEST_NAME,
+    Record,
+    check_identifier,
+    flag,
+    identifier,
+    plain_keys,
+    read_bytes,
+    read_text,
+    text,
+)
+from judged.contest.roster import classlist
 from judged.errors import InputError
 
-Role = Literal["contestant", "jury", "admin"]
-
-_ROLES: dict[str, Role] = {"team": "contestant", "judge": "jury", "jury": "jury", "admin": "admin"}
+_ROLES: dict[str, RosterRole] = {"team": "contestant", "judge": "jury", "jury": "jury", "admin": "admin"}
 _OTHER_TYPES = ("analyst", "balloon", "coach", "staff", "api_reader", "api_writer", "api_source_reader")
 _ERRORS_SHOWN = 20
 # Its version line or, where that is left out, an account: a class list's first line has headings instead.
 _ACCOUNTS_TSV = re.compile(r'(?i)\s*"?(accounts"?\t"?1\b|(?!.*\t"?user ?name)(team|judge|admin)"?(\t.*){3})')
 
 
-class TeamEntry(Struct, frozen=True, kw_only=True, omit_defaults=True):
-    """None stands for what the file does not say, which an import leaves as it is."""
-
-    id: str
-    name: str | None = None
-    organization: str | None = None
-    hidden: bool | None = None
-    unofficial: bool | None = None
-    line: int = 0
-
-
-class Login(Struct, frozen=True, kw_only=True, omit_defaults=True):
-    username: str
-    name: str | None = None
-    password: str | None = None
-    role: Role = "contestant"
-    team_id: str | None = None
-    line: int = 0
-
-
-class Roster(Struct, frozen=True):
-    teams: list[TeamEntry]
-    logins: list[Login]
-    skipped: list[str] = []  # accounts of a type that has no role here, such as staff
-
-
-_Parsed = tuple[TeamEntry | None, Login | None]
+_Parsed = tuple[RosterTeam | None, RosterAccount | None]
 
 
 def read_roster(path: Path, encoding: str | None = None) -> Roster:
@@ -99,8 +79,8 @@ def refuse(errors: list[tuple[int, str]]) -> None:
 
 
 def _collect(records: Iterable[Record], parse: Callable[[Record], _Parsed]) -> Roster:
-    teams: dict[str, TeamEntry] = {}
-    logins: dict[str, Login] = {}
+    teams: dict[str, RosterTeam] = {}
+    logins: dict[str, RosterAccount] = {}
     skipped, errors = [], []
     for record in records:
         try:
@@ -119,13 +99,13 @@ def _collect(records: Iterable[Record], parse: Callable[[Record], _Parsed]) -> R
     return Roster(list(teams.values()), list(logins.values()), skipped)
 
 
-def _add_login(logins: dict[str, Login], login: Login) -> None:
+def _add_login(logins: dict[str, RosterAccount], login: RosterAccount) -> None:
     first = logins.setdefault(login.username.casefold(), login)
     if replace(login, username=first.username, line=first.line) != first:
         raise InputError(f"{login.username} is on line {first.line} too, with other details")
 
 
-def _merged(first: TeamEntry, later: TeamEntry) -> TeamEntry:
+def _merged(first: RosterTeam, later: RosterTeam) -> RosterTeam:
     """Each member's row may say something about the team, but no two may disagree."""
     fields = asdict(first)
     for key, value in asdict(later).items():
@@ -133,7 +113,7 @@ def _merged(first: TeamEntry, later: TeamEntry) -> TeamEntry:
             fields[key] = value
         elif key != "line" and value is not None and str(value).casefold() != str(fields[key]).casefold():
             raise InputError(f"line {first.line} gives team {first.id} another {key}: {fields[key]}")
-    return TeamEntry(**fields)
+    return RosterTeam(**fields)
 
 
 def _name(record: Record, *keys: str) -> str | None:
@@ -155,8 +135,8 @@ def _username(record: Record) -> str:
     return username
 
 
-def _team_entry(record: Record, team_id: str, name: str | None) -> TeamEntry:
-    return TeamEntry(
+def _team_entry(record: Record, team_id: str, name: str | None) -> RosterTeam:
+    return RosterTeam(
         id=team_id,
         name=name,
         organization=_name(record, "organization", "organization_id"),
@@ -187,7 +167,7 @@ def _account(record: Record) -> _Parsed:
     return team, _login(record, _name(record, "name"), _ROLES[kind], team)
 
 
-def _student(record: Record) -> tuple[TeamEntry, Login]:
+def _student(record: Record) -> tuple[RosterTeam, RosterAccount]:
     if fault := record.get("fault"):
         raise InputError(fault)
     parts = [part for key in ("first", "last") if (part := _name(record, key))]
@@ -200,8 +180,8 @@ def _student(record: Record) -> tuple[TeamEntry, Login]:
     return team, _login(record, name, "contestant", team)
 
 
-def _login(record: Record, name: str | None, role: Role, team: TeamEntry | None) -> Login:
-    return Login(
+def _login(record: Record, name: str | None, role: RosterRole, team: RosterTeam | None) -> RosterAccount:
+    return RosterAccount(
         username=_username(record),
         name=name,
         password=text(record, "password"),

@@ -8,8 +8,8 @@ import msgspec
 from msgspec import Struct
 
 from judged.contest import rules
-from judged.contest.model import Contest, ContestProblem, Message, Run, Team
-from judged.contest.scoreboard import State
+from judged.contest.clics.scoreboard import ContestState
+from judged.contest.model import Clarification, Contest, ContestProblem, CountedSubmission, Team
 from judged.contest.standings import Board
 from judged.contest.times import abstime, reltime
 from judged.words import VERDICT_NAMES
@@ -18,17 +18,7 @@ from judged.words import VERDICT_NAMES
 _TYPES = {verdict: "RTE" if verdict == "RE" else verdict for verdict in VERDICT_NAMES if verdict != "IE"}
 
 
-class Entered(Struct, frozen=True, gc=False):
-    """A run that counts, and what else the feed says about it."""
-
-    run: Run
-    team_id: str
-    problem_id: str
-    language: str
-    judged_ms: int | None
-
-
-class Facts(Struct, frozen=True):
+class FeedProblem(Struct, frozen=True):
     """About the version of a problem that is in use."""
 
     tests: int
@@ -38,7 +28,7 @@ class Facts(Struct, frozen=True):
     source_kib: int
 
 
-class Dialect(Struct, frozen=True):
+class FeedLanguage(Struct, frozen=True):
     """A programming language."""
 
     id: str
@@ -46,16 +36,16 @@ class Dialect(Struct, frozen=True):
     extensions: tuple[str, ...]
 
 
-class History(Struct, frozen=True, kw_only=True):
+class FeedContent(Struct, frozen=True, kw_only=True):
     board: Board  # the jury's
-    state: State
-    facts: dict[str, Facts]
-    languages: Sequence[Dialect]
-    runs: Sequence[Entered]  # in order of submission
-    messages: Sequence[Message]
+    state: ContestState
+    facts: dict[str, FeedProblem]
+    languages: Sequence[FeedLanguage]
+    runs: Sequence[CountedSubmission]  # in order of submission
+    messages: Sequence[Clarification]
 
 
-def events(history: History) -> Iterator[bytes]:
+def events(history: FeedContent) -> Iterator[bytes]:
     contest, state = history.board.contest, history.state
     yield _event("contest", _contest(contest), single=True)
     for verdict, code in _TYPES.items():
@@ -70,7 +60,7 @@ def events(history: History) -> Iterator[bytes]:
         yield _event("problems", _problem(history, ordinal, problem))
     yield from _teams(sorted((row.team for row in history.board.rows.values()), key=lambda team: team.id))
     if state.started:
-        yield _event("state", State(state.started), single=True)
+        yield _event("state", ContestState(state.started), single=True)
     yield from _runs(contest, history.runs)
     for message in history.messages:
         yield _event("clarifications", _clarification(contest, message))
@@ -78,7 +68,7 @@ def events(history: History) -> Iterator[bytes]:
     yield _event("state", state, single=True)
 
 
-def _event(kind: str, data: "dict[str, object] | State", single: bool = False) -> bytes:
+def _event(kind: str, data: "dict[str, object] | ContestState", single: bool = False) -> bytes:
     name = data["id"] if isinstance(data, dict) and not single else None
     return msgspec.json.encode({"type": kind, "id": name, "data": data}) + b"\n"
 
@@ -104,7 +94,7 @@ def _contest(contest: Contest) -> dict[str, object]:
     }
 
 
-def _problem(history: History, ordinal: int, problem: ContestProblem) -> dict[str, object]:
+def _problem(history: FeedContent, ordinal: int, problem: ContestProblem) -> dict[str, object]:
     facts = history.facts[problem.id]
     entry: dict[str, object] = {
         "id": problem.id,
@@ -143,7 +133,7 @@ def _teams(teams: Sequence[Team]) -> Iterator[bytes]:
         yield _event("teams", entry | ({"extra_time": reltime(team.extra_ms)} if team.extra_ms else {}))
 
 
-def _runs(contest: Contest, entries: Sequence[Entered]) -> Iterator[bytes]:
+def _runs(contest: Contest, entries: Sequence[CountedSubmission]) -> Iterator[bytes]:
     start = contest.start_ms or 0
     problems = {problem.id: problem for problem in contest.problems}
     scores = {} if contest.scoring == "icpc" else _scores(contest, problems, entries)
@@ -167,7 +157,7 @@ def _runs(contest: Contest, entries: Sequence[Entered]) -> Iterator[bytes]:
         yield _event("judgements", judgement | ({"score": scores[run.id]} if scores else {}))
 
 
-def _submission(entry: Entered) -> dict[str, object]:
+def _submission(entry: CountedSubmission) -> dict[str, object]:
     id = entry.run.id
     return {
         "id": str(id),
@@ -182,7 +172,7 @@ def _submission(entry: Entered) -> dict[str, object]:
 
 
 def _scores(
-    contest: Contest, problems: dict[str, ContestProblem], entries: Iterable[Entered]
+    contest: Contest, problems: dict[str, ContestProblem], entries: Iterable[CountedSubmission]
 ) -> dict[int, float]:
     """CLICS takes a problem's best judgement, so each carries its weight and the subtasks won before it."""
     cells = defaultdict(list)
@@ -195,7 +185,7 @@ def _scores(
     }
 
 
-def _clarification(contest: Contest, message: Message) -> dict[str, object]:
+def _clarification(contest: Contest, message: Clarification) -> dict[str, object]:
     asked = message.kind == "question"
     return _times(contest, message.time_ms) | {
         "id": str(message.id),
