@@ -1,30 +1,82 @@
-"""The daemon's HTTP API, as commands use it. It imports little, since every client command waits for it."""
+"""The daemon's HTTP API, over its socket or a saved login. It imports little, since every command waits."""
 
 import http.client
 import json
 import socket
 import ssl
+import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
-from typing import IO, Annotated, Any
-from urllib.parse import quote, urlencode
+from typing import IO, Any, NamedTuple
+from urllib.parse import quote, urlencode, urlsplit
 
 import typer
 
-from judge import remote
 from judged.daemon.places import SYSTEM_SOCKET, own_socket
 from judged.errors import InputError, JudgeError
+from judged.folders import config_folders
 
-SocketOption = Annotated[
-    Path | None, typer.Option("--socket", envvar="JUDGE_SOCKET", metavar="PATH", help="The daemon's socket.")
-]
-AsOption = Annotated[str | None, typer.Option("--as", metavar="USER", help="Act as this user; admins only.")]
-
+_CONNECT_SECONDS = 15
 _RECONNECT_SECONDS = 300
 _RETRY_SECONDS = 0.2
 _SILENT_SECONDS = 60  # a stream carries a keep-alive well within this
+
+
+class Login(NamedTuple):
+    url: str
+    token: str = ""
+    authority: str | None = None  # the certificates to trust in place of the system's, as PEM
+
+
+def login_file() -> Path:
+    return config_folders()[-1] / "login.json"
+
+
+def saved_login() -> Login | None:
+    try:
+        return Login(**json.loads(login_file().read_bytes()))
+    except (FileNotFoundError, PermissionError):
+        return None
+    except (ValueError, TypeError):
+        raise InputError(f"{login_file()} is damaged; delete it, or use `judge login` again") from None
+
+
+def origin(url: str) -> str:
+    """The address of any of the judge's pages will do."""
+    try:
+        parts = urlsplit(url.strip())
+        if (
+            parts.scheme in ("http", "https")
+            and parts.hostname
+            and parts.port != 0
+            and "@" not in parts.netloc
+        ):
+            return f"{parts.scheme}://{parts.netloc.encode('idna').decode()}"
+    except ValueError:
+        pass
+    raise InputError(f"{url!r} is not an address such as https://judge.example.org or http://10.0.0.5:8080")
+
+
+def _connection(login: Login) -> http.client.HTTPConnection:
+    scheme, host, *_ = urlsplit(login.url)
+    try:
+        if scheme == "http":
+            return http.client.HTTPConnection(host, timeout=_CONNECT_SECONDS)
+        context = ssl.create_default_context(cadata=login.authority)
+        return http.client.HTTPSConnection(host, timeout=_CONNECT_SECONDS, context=context)
+    except http.client.InvalidURL as error:
+        raise InputError(f"{login.url} is not an address: {error}") from None
+    except ssl.SSLError:
+        raise InputError("the file given as --ca holds no PEM certificate") from None
+
+
+def read_password(confirm: bool = False) -> str:
+    """Never from an argument, which other users of the machine could read."""
+    if not sys.stdin.isatty():
+        return sys.stdin.readline().rstrip("\r\n")
+    return str(typer.prompt("Password", hide_input=True, confirmation_prompt=confirm, err=True))
 
 
 class NoDaemon(InputError):
@@ -55,19 +107,19 @@ class _UnixConnection(http.client.HTTPConnection):
 def connect(socket_path: Path | None, as_user: str | None = None) -> "Client":
     """With no socket named, a saved login comes first, then the user's own daemon, then the system's."""
     headers = {} if as_user is None else {"X-Judge-User": as_user}
-    if socket_path is None and (login := remote.saved()):
+    if socket_path is None and (login := saved_login()):
         return connect_to(login, headers)
     paths = [socket_path] if socket_path else [own_socket(), SYSTEM_SOCKET]
     return Client(lambda: _UnixConnection(paths), headers)
 
 
-def connect_to(login: remote.Login, headers: dict[str, str] | None = None) -> "Client":
+def connect_to(login: Login, headers: dict[str, str] | None = None) -> "Client":
     token = {"Authorization": f"Bearer {login.token}"} if login.token else {}
     return Client(lambda: _over_tcp(login), token | (headers or {}))
 
 
-def _over_tcp(login: remote.Login) -> http.client.HTTPConnection:
-    connection = remote.connection(login)
+def _over_tcp(login: Login) -> http.client.HTTPConnection:
+    connection = _connection(login)
     try:
         connection.connect()
     except OSError as error:
@@ -194,6 +246,21 @@ class Client:
                 yield response
             except (ConnectionError, TimeoutError, ssl.SSLError, http.client.HTTPException):
                 raise ConnectionLost("the connection to the daemon was lost") from None
+
+
+def chosen_contest(client: Client, contest: str | None) -> str:
+    """The contest that was named, or else the only one that can be meant."""
+    if contest:
+        return contest
+    known = client.get(url("contests"))["contests"]
+    known = [one for one in known if one["my_team"]] or known
+    for state in "running", "upcoming", "ended":
+        ids: list[str] = [one["id"] for one in known if one["state"] == state]
+        if len(ids) > 1:
+            raise InputError(f"say which contest: {', '.join(ids)}")
+        if ids:
+            return ids[0]
+    raise InputError("there is no contest yet")
 
 
 def _error(response: http.client.HTTPResponse) -> Exception:

@@ -1,16 +1,53 @@
 """The `judge` entry point. It imports only the command that was asked for, which keeps start-up short."""
 
 import io
-import os
 import sys
 from importlib import import_module
 from typing import Annotated, NoReturn
 
 import typer
 
-from judge import commands
-from judge.output import plain, print_json
+from judge.terminal import plain, print_json
 from judged.errors import InputError, JudgeError
+
+# Every command, under the heading that `judge --help` gives it. Each is a function or a Typer group, at
+# `module:name`. Help imports them all, so a slow import belongs inside the function that needs it.
+COMMANDS = {
+    "For problem setters": {
+        "new": "setter.check:new",
+        "run": "setter.run:run",
+        "check": "setter.check:check",
+    },
+    "For contestants": {
+        "login": "contestant.login:login",
+        "logout": "contestant.login:logout",
+        "submit": "contestant.submissions:submit",
+        "show": "contestant.submissions:show",
+        "history": "contestant.submissions:history",
+        "scoreboard": "contestant.scoreboard:scoreboard",
+        "ask": "contestant.clarifications:ask",
+        "messages": "contestant.clarifications:messages",
+        "problem": "contestant.problems:app",
+    },
+    "For the jury": {
+        "answer": "contestant.clarifications:answer",
+        "announce": "contestant.clarifications:announce",
+        "override": "jury.verdicts:override",
+        "retry": "jury.verdicts:retry",
+        "similar": "jury.similar:similar",
+        "contest": "jury.contest:app",
+        "rejudge": "jury.verdicts:app",
+    },
+    "For admins": {
+        "serve": "admin.daemon:serve",
+        "status": "admin.status:status",
+        "doctor": "admin.doctor:doctor",
+        "service": "admin.service:service",
+        "backup": "admin.daemon:backup",
+        "restore": "admin.daemon:restore",
+        "user": "admin.users:app",
+    },
+}
 
 
 def main() -> None:
@@ -31,16 +68,18 @@ def serve() -> None:
 
 
 def _app(asked: list[str]) -> typer.Typer:
-    names = sorted(file[:-3] for file in os.listdir(commands.__path__[0]) if not file.startswith("_"))
-    wanted = [name for name in names if name in asked]
+    """The program with just the command that was asked for, or with all if none was."""
+    rows = [(heading, *row) for heading, commands in COMMANDS.items() for row in commands.items()]
+    wanted = [row for row in rows if row[1] in asked]
     app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, add_completion=not wanted)
     app.callback()(_root)
-    for name in [] if asked == ["--version"] else wanted or names:
-        module = import_module(f"judge.commands.{name}")
-        if hasattr(module, "app"):
-            app.add_typer(module.app, name=name, rich_help_panel=module.PANEL)
+    for heading, name, place in [] if asked == ["--version"] else wanted or rows:
+        module, _, attribute = place.partition(":")
+        command = getattr(import_module(f"judge.{module}"), attribute)
+        if isinstance(command, typer.Typer):
+            app.add_typer(command, name=name, rich_help_panel=heading)
         else:
-            app.command(name, rich_help_panel=module.PANEL)(module.command)
+            app.command(name, rich_help_panel=heading)(command)
     return app
 
 

@@ -7,8 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NoReturn
 
-from judge.output import plain
-from judge.views.style import on_terminal, styled
+from judge.terminal import on_terminal, plain, styled
 from judged.errors import InputError
 
 

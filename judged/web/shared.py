@@ -5,12 +5,12 @@ from functools import cache, partial
 from aiohttp import web
 
 from judged.daemon.core import Daemon
+from judged.statements.model import Rendered
 from judged.web.boards import Sheet
 from judged.web.html import Stencil
 from judged.web.live import Audience
 from judged.web.once import Once
-from judged.web.rendering.model import Rendered
-from judged.web.rendering.renderer import SOURCE_SECONDS, STATEMENT_SECONDS, Converter
+from judged.web.renderer import SOURCE_SECONDS, STATEMENT_SECONDS, Converter
 
 
 class Shared:

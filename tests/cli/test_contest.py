@@ -9,7 +9,7 @@ import msgspec
 import pytest
 from rich.cells import cell_len
 
-from judge.views.board import draw
+from judge.contestant.scoreboard import draw
 from judged.contest.model import Team
 from judged.contest.standings import leaderboard
 from tests.contest.samples import AFTER, contest, played

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from judge.views.similar import show_findings
+from judge.jury.similar import show_findings
 from judged.similarity.comparison import Comparison
 from tests.similarity.programs import disguise, solution, write
 from tests.similarity.test_comparison import submission

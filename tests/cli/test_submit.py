@@ -112,6 +112,6 @@ def test_status_can_be_watched(daemon):
 
 
 def test_status_loads_nothing_heavy():
-    script = "import sys, judge.main, judge.commands.status; print(*sys.modules)"
+    script = "import sys, judge.main, judge.admin.status; print(*sys.modules)"
     loaded = set(subprocess.check_output([sys.executable, "-c", script], text=True).split())
     assert loaded.isdisjoint({"aiohttp", "apsw", "asyncio", "rich", "yaml", "judged.sandbox"})

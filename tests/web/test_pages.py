@@ -58,9 +58,7 @@ def test_a_slow_statement_holds_up_nothing_else(site):
     publish(site, "slow", {"statement/problem.en.tex": r"\begin{verbatim}" * 60_000})
     reader.text("/problems/sum")
     children = psutil.Process(site.process.pid).children()
-    converter = next(
-        child for child in children if child.cmdline()[-2:] == ["judged.web.rendering.converter", "10"]
-    )
+    converter = next(child for child in children if child.cmdline()[-2:] == ["judged.web.converter", "10"])
     with ThreadPoolExecutor() as pool:
         waiting = pool.submit(reader.text, "/problems/slow")
         wait_for(lambda: converter.status() == psutil.STATUS_RUNNING)

@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from judged.packages.model import File, Statement
-from judged.web.rendering.converter import convert
-from judged.web.rendering.model import Draft
-from judged.web.rendering.renderer import Converter, statement_html
+from judged.statements.convert import convert
+from judged.statements.model import Draft
+from judged.web.renderer import Converter, statement_html
 
 
 def html(format, text):

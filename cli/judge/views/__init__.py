@@ -1,1 +1,1 @@
-"""What commands show on a terminal. Rich is imported only where a table is drawn."""
+"""What several commands show in the same way."""

@@ -3,8 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from judge.views.columns import moment, table, text
-from judge.views.style import styled
+from judge.terminal import moment, styled, table, text
 from judged.contest.times import spoken_duration, spoken_moment
 from judged.words import counted
 

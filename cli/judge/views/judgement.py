@@ -2,9 +2,7 @@
 
 import shutil
 
-from judge.output import console, plain
-from judge.views.columns import text
-from judge.views.style import in_colour_of, styled
+from judge.terminal import console, in_colour_of, plain, styled, text
 from judged.judging.results import Case, Detail, GroupResult, Judgement
 from judged.words import VERDICT_NAMES, duration, points, size
 

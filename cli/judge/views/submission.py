@@ -6,11 +6,8 @@ from typing import Any
 import msgspec
 
 from judge.client import Client, url
-from judge.output import exit_status, plain, print_json
-from judge.views.columns import moment, text
+from judge.terminal import Progress, exit_status, moment, on_terminal, plain, print_json, styled, text
 from judge.views.judgement import case_row, print_judgement, print_stderr
-from judge.views.progress import Progress
-from judge.views.style import on_terminal, styled
 from judged.judging.results import Case, Judgement
 
 Document = dict[str, Any]
@@ -20,7 +17,7 @@ def follow(client: Client, id: int, as_json: bool) -> int:
     """Shows progress up to the verdict, across restarts of the daemon. Returns the exit status."""
     events = client.follow(url("submissions", id, "stream"))
     if as_json:
-        return show(next(data for name, data in events if name == "verdict"), as_json)
+        return print_submission(next(data for name, data in events if name == "verdict"), as_json)
     shown = total = 0
     with Progress() as progress:
         said = ""
@@ -44,7 +41,7 @@ def follow(client: Client, id: int, as_json: bool) -> int:
     return exit_status(data["verdict"])
 
 
-def show(submission: Document, as_json: bool) -> int:
+def print_submission(submission: Document, as_json: bool) -> int:
     """Returns the exit status, which is 0 while there is no verdict."""
     if as_json:
         print_json(submission)

@@ -15,12 +15,12 @@ from judged.api.routing import Call, Route
 from judged.daemon.contests import access, viewing
 from judged.daemon.problems import showing
 from judged.daemon.refusal import not_found
+from judged.statements.model import NEXT_SAMPLE, REMAINING_SAMPLES, Rendered
 from judged.store import submissions
 from judged.store.versions import Version
 from judged.web.html import Stencil, fragment, page
 from judged.web.pages import portion
-from judged.web.rendering.model import NEXT_SAMPLE, REMAINING_SAMPLES, Rendered
-from judged.web.rendering.renderer import statement_html
+from judged.web.renderer import statement_html
 from judged.web.shared import SHARED
 
 _PROBLEMS = 500  # to a page

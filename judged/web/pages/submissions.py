@@ -22,14 +22,14 @@ from judged.daemon.submissions.following import follow
 from judged.errors import InputError
 from judged.judging.results import Detail
 from judged.source import unmarked
+from judged.statements.model import Listing, Rendered
 from judged.store import submissions
 from judged.store.submissions import Submission
 from judged.web.forms import FORM
 from judged.web.html import fragment, page, path, redirect
 from judged.web.live import live
 from judged.web.pages import team_names
-from judged.web.rendering.model import Listing, Rendered
-from judged.web.rendering.renderer import Converter
+from judged.web.renderer import Converter
 from judged.web.shared import SHARED
 
 _SHOWN_BYTES = 256 << 10  # of all of a submission's files; the rest can be downloaded

@@ -1,0 +1,154 @@
+"""`judge service`: the daemon as a system service."""
+
+import json
+import os
+import pwd
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from judged.errors import InputError, JudgeError
+
+PROBLEMS = Path("/srv/judge/problems")
+_DATA = "/var/lib/judge"
+_USER = "judge"
+_IDS = 65536
+_CLOSED = ("/home", "/root", "/run/user", "/tmp", "/var/tmp")  # by ProtectHome and PrivateTmp
+
+_UNIT = """\
+[Unit]
+Description=judge, an online judge
+After=network.target
+
+[Service]
+Type=notify
+ExecStart={command}
+User={user}
+Restart=on-failure
+TimeoutStartSec=10min
+# The daemon drains its workers itself.
+KillMode=mixed
+
+StateDirectory=judge
+StateDirectoryMode=0700
+CacheDirectory=judge
+CacheDirectoryMode=0700
+RuntimeDirectory=judge
+Environment=HOME=%C/judge
+
+# Each run gets a cgroup below the service's, and running out of memory there is a verdict.
+Delegate=memory pids
+OOMPolicy=continue
+LimitSTACK=8M:infinity
+LimitNOFILE=65536
+
+# Runs get their uids from newuidmap, which is set-uid. That rules out NoNewPrivileges and the settings that
+# imply it, such as SystemCallFilter. The capabilities below are for newuidmap; the daemon holds none.
+CapabilityBoundingSet=CAP_SETUID CAP_SETGID CAP_DAC_OVERRIDE CAP_SYS_ADMIN
+ProtectSystem=strict
+ProtectHome=yes
+PrivateTmp=yes
+PrivateIPC=yes
+DevicePolicy=closed
+UMask=0077
+
+[Install]
+WantedBy=multi-user.target
+"""
+
+_APPARMOR = """\
+# Save as /etc/apparmor.d/judge, then run: sudo apparmor_parser -r /etc/apparmor.d/judge
+abi <abi/4.0>,
+include <tunables/global>
+
+profile judge {program} flags=(unconfined) {{
+  userns,
+}}
+"""
+
+
+def service(
+    options: Annotated[
+        list[str] | None, typer.Argument(metavar="[-- OPTIONS]", help="More options for `judge serve`.")
+    ] = None,
+    install: Annotated[
+        bool, typer.Option("--install", help="Set it all up and start it; needs root.")
+    ] = False,
+    apparmor: Annotated[bool, typer.Option("--apparmor", help="Print the AppArmor profile instead.")] = False,
+) -> None:
+    """Print or install a systemd unit that runs the daemon as an unprivileged user."""
+    if install:
+        _install(options or [])
+        print(f"The daemon is running. Put problems in {PROBLEMS}, and see `judge status`.")
+    else:
+        print(apparmor_profile() if apparmor else unit(options or []), end="")
+
+
+def unit(options: list[str]) -> str:
+    words = [str(_program()), "serve", "--data", _DATA, "--problems", str(PROBLEMS), *options]
+    return _UNIT.format(command=" ".join(map(_quote, words)), user=_USER)
+
+
+def apparmor_profile() -> str:
+    return _APPARMOR.format(program=json.dumps(str(_program()), ensure_ascii=False))
+
+
+def _install(options: list[str]) -> None:
+    """Safe to repeat: it keeps the user, the ids and the data, and rewrites the unit."""
+    if os.geteuid() != 0:
+        raise InputError("installing the service needs root; run it with sudo")
+    if not os.path.exists("/run/systemd/system"):
+        raise InputError("systemd is not running here; start `judge serve` from your own supervisor")
+    if not shutil.which("newuidmap"):
+        raise InputError("the service needs newuidmap; install it (Debian and Ubuntu: uidmap)")
+    for path in (_program(), Path(sys.executable).resolve()):
+        if any(path.is_relative_to(folder) for folder in _CLOSED):
+            raise InputError(
+                f"the service may not read {path}; install judge for the whole machine, on the system's "
+                "Python, for example in a virtual environment at /opt/judge"
+            )
+    if _USER not in (entry.pw_name for entry in pwd.getpwall()):
+        _run("useradd", "--system", "--user-group", "--home-dir", _DATA, "--shell", "/bin/false", _USER)
+    for kind in "uid", "gid":
+        _grant_ids(kind)
+    if not PROBLEMS.exists():
+        PROBLEMS.mkdir(parents=True)
+        PROBLEMS.parent.chmod(0o755)
+        shutil.chown(PROBLEMS, group=_USER)
+        PROBLEMS.chmod(0o2750)  # it holds the secret tests
+    if os.path.exists("/proc/sys/kernel/apparmor_restrict_unprivileged_userns"):
+        Path("/etc/apparmor.d/judge").write_text(apparmor_profile())
+        _run("apparmor_parser", "-r", "/etc/apparmor.d/judge")
+    Path("/etc/systemd/system/judge.service").write_text(unit(options))
+    _run("systemctl", "daemon-reload")
+    _run("systemctl", "enable", "judge")
+    _run("systemctl", "restart", "judge")
+
+
+def _grant_ids(kind: str) -> None:
+    file = Path(f"/etc/sub{kind}")
+    file.touch(0o644)
+    ranges = [line.split(":") for line in file.read_text().splitlines() if line.count(":") == 2]
+    if _USER not in (owner for owner, _, _ in ranges):
+        first = max([100_000, *(int(start) + int(count) for _, start, count in ranges)])
+        _run("usermod", f"--add-sub{kind}s", f"{first}-{first + _IDS - 1}", _USER)
+
+
+def _program() -> Path:
+    return Path(sys.argv[0]).resolve()
+
+
+def _quote(word: str) -> str:
+    """A unit file takes C escapes within quotes, and expands % and $ everywhere."""
+    quoted = json.dumps(word, ensure_ascii=False).replace("%", "%%").replace("$", "$$")
+    return word if quoted == f'"{word}"' and word.split() == [word] and not {"'", ";"} & set(word) else quoted
+
+
+def _run(*command: str) -> None:
+    done = subprocess.run(command, capture_output=True, text=True)
+    if done.returncode:
+        raise JudgeError(f"`{' '.join(command)}` failed: {' '.join(done.stderr.split())}")

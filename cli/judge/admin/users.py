@@ -1,0 +1,139 @@
+"""`judge user`: accounts and their roles."""
+
+import pwd
+from enum import StrEnum
+from typing import Annotated, Any
+
+import typer
+
+from judge.client import connect, read_password, url
+from judge.jury import slips
+from judge.options import AsOption, JsonFlag, SocketOption
+from judge.terminal import print_json, table, text
+from judged.errors import InputError
+from judged.words import counted
+
+app = typer.Typer(help="Accounts and their roles.", no_args_is_help=True)
+
+
+class Role(StrEnum):
+    contestant = "contestant"
+    jury = "jury"
+    admin = "admin"
+
+
+Name = Annotated[str, typer.Argument(help="The account's name.")]
+Link = Annotated[
+    str | None,
+    typer.Option(metavar="LOGIN", help="The Unix user, by name or uid, who is this account on the socket."),
+]
+
+
+@app.command()
+def add(
+    name: Name,
+    role: Annotated[Role, typer.Option(case_sensitive=False)] = Role.contestant,
+    link: Link = None,
+    socket: SocketOption = None,
+    as_user: AsOption = None,
+    json: JsonFlag = False,
+) -> None:
+    """Add an account. Unless it is linked to a Unix user, it gets a generated password."""
+    wanted = {"name": name, "role": role, "uid": None if link is None else _uid(link)}
+    client = connect(socket, as_user)
+    account = client.call("POST", url("users"), wanted)
+    if link is None:
+        account |= client.call("POST", url("users", name, "password"), {})
+    _print_account(account, json)
+
+
+@app.command()
+def password(
+    names: Annotated[list[str], typer.Argument(metavar="NAME...", help="The accounts' names.")],
+    choose: Annotated[
+        bool, typer.Option("--choose", help="Ask for the password, or read it from stdin.")
+    ] = False,
+    sheet: slips.SheetOption = None,
+    address: slips.AddressOption = None,
+    socket: SocketOption = None,
+    as_user: AsOption = None,
+    json: JsonFlag = False,
+) -> None:
+    """Give accounts new passwords, and log them out everywhere."""
+    if choose and len(names) > 1:
+        raise InputError("--choose takes one account")
+    client = connect(socket, as_user)
+    known = {user["name"].lower(): user["name"] for user in client.get(url("users"))["users"]}
+    if unknown := [name for name in names if name.lower() not in known]:  # before any password is lost
+        raise InputError(f"there is no user {unknown[0]}")
+    wanted = {"password": read_password(confirm=True)} if choose else {}
+    with slips.writing(sheet, "judge", address) as logins:
+        for name in dict.fromkeys(known[name.lower()] for name in names):
+            answer = client.call("POST", url("users", name, "password"), wanted)
+            logins.append({"username": answer["name"], "password": answer["password"]})
+    if json:
+        return print_json({"logins": logins})
+    if sheet:
+        return print(*slips.told(sheet, logins))
+    rows = [(text(login["username"]), "as chosen" if choose else login["password"]) for login in logins]
+    return print(table(("User", "Password"), rows))
+
+
+@app.command("list")
+def list_(socket: SocketOption = None, as_user: AsOption = None, json: JsonFlag = False) -> None:
+    """List the accounts."""
+    listing = connect(socket, as_user).get(url("users"))
+    if json:
+        return print_json(listing)
+    rows = [(text(user["name"]), user["role"], user["uid"]) for user in listing["users"]]
+    return print(table(("User", "Role", "Unix uid"), rows))
+
+
+@app.command()
+def edit(
+    name: Name,
+    role: Annotated[Role | None, typer.Option(case_sensitive=False)] = None,
+    rename: Annotated[str | None, typer.Option(metavar="NAME", help="Its new name.")] = None,
+    link: Link = None,
+    unlink: Annotated[bool, typer.Option("--unlink", help="Cut its link to a Unix user.")] = False,
+    socket: SocketOption = None,
+    as_user: AsOption = None,
+    json: JsonFlag = False,
+) -> None:
+    """Change an account's role, name or link."""
+    if link is not None and unlink:
+        raise InputError("--link cannot go with --unlink")
+    changes: dict[str, object] = {
+        field: value for field, value in (("role", role), ("name", rename)) if value
+    }
+    if link is not None or unlink:
+        changes["uid"] = None if link is None else _uid(link)
+    if not changes:
+        raise InputError("say what to change; `judge user edit --help` lists the options")
+    _print_account(connect(socket, as_user).call("PATCH", url("users", name), changes), json)
+
+
+@app.command()
+def delete(name: Name, socket: SocketOption = None, as_user: AsOption = None, json: JsonFlag = False) -> None:
+    """Delete an account, with its submissions."""
+    answer = connect(socket, as_user).call("DELETE", url("users", name))
+    return (
+        print_json(answer)
+        if json
+        else print(f"Deleted {text(name)} and {counted(answer['submissions'], 'submission')}.")
+    )
+
+
+def _uid(login: str) -> int:
+    try:
+        return int(login) if login.isdecimal() else pwd.getpwnam(login).pw_uid
+    except KeyError:
+        raise InputError(f"this machine has no user named {login}") from None
+
+
+def _print_account(account: dict[str, Any], json: bool) -> None:
+    if json:
+        return print_json(account)
+    link = "" if account["uid"] is None else f", linked to uid {account['uid']}"
+    secret = f", password {account['password']}" if "password" in account else ""
+    return print(f"{text(account['name'])}: {account['role']}{link}{secret}")

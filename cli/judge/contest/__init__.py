@@ -1,1 +1,0 @@
-"""The subcommands of `judge contest`, by subject. judge/commands/contest.py lists them."""

@@ -1,0 +1,1 @@
+"""Commands for those who solve problems on a daemon."""

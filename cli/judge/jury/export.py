@@ -1,0 +1,81 @@
+"""`judge contest export`: downloads a contest's record into a folder that its owner alone can read."""
+
+import os
+from json import loads
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from judge.client import Client, ConnectionLost, connect, url
+from judge.options import AsOption, ContestId, JsonFlag, SocketOption
+from judge.terminal import print_json, text
+from judged.errors import InputError
+from judged.words import counted
+
+_FEED = "event-feed.ndjson"
+_GRADES = {"grades.csv", "grades.xlsx"}
+_PARTS = {_FEED, "scoreboard.json", *_GRADES, "sources", "submissions"}
+_UNPACKING_SECONDS = 10  # between the feed and the grades
+
+
+def export(
+    contest: ContestId,
+    folder: Annotated[
+        Path, typer.Argument(metavar="DIR", help="A new or empty folder, or an earlier export.")
+    ],
+    socket: SocketOption = None,
+    as_user: AsOption = None,
+    json: JsonFlag = False,
+) -> None:
+    """Save the grades, all sources, and the CLICS event feed and scoreboard."""
+    before = os.umask(0o077)
+    try:
+        _prepare(folder)
+        sources = _replace(connect(socket, as_user), contest, folder)
+    except OSError as error:
+        raise InputError(f"cannot write {error.filename or folder}: {error.strerror}") from None
+    finally:
+        os.umask(before)
+    final = loads((folder / "scoreboard.json").read_bytes())["state"]["finalized"] is not None
+    if json:
+        return print_json({"folder": str(folder), "sources": sources, "final": final})
+    print(f"Saved the grades, {counted(sources, 'source')}, the feed and the scoreboard in {text(folder)}")
+    if not final:
+        print("It is not final: a team's time is not up, or a result is pending or IE.")
+    return None
+
+
+def _prepare(folder: Path) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    present = set(os.listdir(folder))
+    if present & _PARTS and not {_FEED, "grades.csv"} <= present:
+        raise InputError(f"{folder / min(present & _PARTS)} is in the way, and is not from an export")
+    for name in present & _GRADES:  # a lecturer may have typed marks into them
+        if (folder / name).stat().st_mtime > (folder / _FEED).stat().st_mtime + _UNPACKING_SECONDS:
+            raise InputError(f"{folder / name} has changed since the export; give another folder")
+    if present <= _PARTS:  # with other things in it, it is not ours to close; each part is private anyway
+        folder.chmod(0o700)
+
+
+def _replace(client: Client, contest: str, folder: Path) -> int:
+    """An earlier export goes only once the new one is whole. Returns the number of sources."""
+    import tempfile
+    import zipfile
+
+    with (
+        tempfile.TemporaryDirectory(prefix=".export-", dir=folder) as work,
+        tempfile.TemporaryFile(dir=work) as file,
+    ):
+        client.download(url("contests", contest, "export"), file)
+        try:
+            archive = zipfile.ZipFile(file)
+            archive.extractall(work)
+        except zipfile.BadZipFile:
+            raise ConnectionLost("the export was cut short; try again") from None
+        for part in _PARTS:
+            if os.path.lexists(folder / part):
+                os.rename(folder / part, Path(work, f"old-{part}"))
+            if Path(work, part).exists():
+                os.rename(Path(work, part), folder / part)
+        return sum(name.startswith("submissions/") for name in archive.namelist())

@@ -1,0 +1,117 @@
+"""Who takes part in a contest."""
+
+import sys
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from judge.client import Client, connect, url
+from judge.jury import slips
+from judge.options import AsOption, ContestId, JsonFlag, SocketOption
+from judge.terminal import print_json
+from judge.views.contest import enrolled_lines, imported_lines, team_table
+from judged.errors import InputError
+
+_MANY_LOGINS = 200  # more make a wait that wants explaining
+
+LinkFlag = Annotated[
+    bool, typer.Option("--link-unix-users", help="Each login is the Unix user of the same name.")
+]
+
+
+def import_teams(
+    contest: ContestId,
+    file: Annotated[
+        Path,
+        typer.Argument(help="A class list (CSV, .xlsx, .ods), accounts.yaml, accounts.tsv or teams.json."),
+    ],
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only say what it would do.")] = False,
+    link_unix_users: LinkFlag = False,
+    encoding: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="Such as cp1251, if it is not Unicode or Western European."),
+    ] = None,
+    passwords: Annotated[
+        slips.Who, typer.Option(case_sensitive=False, help="Whose passwords to generate.")
+    ] = slips.Who.missing,
+    sheet: slips.SheetOption = None,
+    address: slips.AddressOption = None,
+    socket: SocketOption = None,
+    as_user: AsOption = None,
+    json: JsonFlag = False,
+) -> None:
+    """Add or update teams and their logins, all or none, and write their password slips."""
+    from judged.contest.roster import read_roster
+
+    roster, client = read_roster(file, encoding), connect(socket, as_user)
+    shown = client.get(url("contests", contest))
+    if not (sheet or json or dry_run or passwords == "none"):
+        sheet = slips.unused_path(shown["id"])
+    if len(roster.logins) > _MANY_LOGINS and not (dry_run or passwords == "none"):
+        print("Hashing the new passwords, which takes about 20 s for each 1,000.", file=sys.stderr)
+    with slips.writing(sheet, shown["name"], address) as printed:
+        imported = _send(
+            client, contest, roster, dry_run=dry_run, link_unix_users=link_unix_users, passwords=passwords
+        )
+        printed += [login for login in imported["logins"] if login["password"]]
+    if json:
+        return print_json(imported)
+    kept = len(imported["logins"]) - len(printed) if passwords == "missing" and not dry_run else 0
+    return print(*imported_lines(imported, kept), *slips.told(sheet, printed), sep="\n")
+
+
+def enrol(
+    contest: ContestId,
+    username: Annotated[str, typer.Argument(help="The login; an account is made if there is none.")],
+    name: Annotated[str | None, typer.Option(metavar="TEXT", help="The person's name.")] = None,
+    team: Annotated[
+        str | None, typer.Option("--team", metavar="NAME", help="By default, a team of one.")
+    ] = None,
+    link_unix_users: LinkFlag = False,
+    socket: SocketOption = None,
+    as_user: AsOption = None,
+    json: JsonFlag = False,
+) -> None:
+    """Add one person who is not on the class list, and show their password."""
+    from judged.contest.roster import one_student
+
+    client = connect(socket, as_user)
+    listing = client.get(url("contests", contest, "teams"))["teams"]
+    known = _team_known_as(team or username, listing)
+    if known and not team:  # a team of one would take its place
+        advice = "give --team, or see `judge user password`"
+        raise InputError(f"{contest} has a login or a team {username} already; {advice}")
+    roster = one_student(username=username, name=name, team_id=known, team=None if known else team)
+    imported = _send(client, contest, roster, link_unix_users=link_unix_users)
+    return print_json(imported) if json else print(*enrolled_lines(imported), sep="\n")
+
+
+def teams(
+    contest: ContestId, socket: SocketOption = None, as_user: AsOption = None, json: JsonFlag = False
+) -> None:
+    """List a contest's teams and their logins."""
+    listing = connect(socket, as_user).get(url("contests", contest, "teams"))
+    return print_json(listing) if json else print(team_table(listing["teams"]))
+
+
+def _team_known_as(name: str, listing: list[Any]) -> str | None:
+    """An id is taken as it is. A name or a login must fit one team only, since its members share sources."""
+    found: list[str] = []
+    for one in listing:
+        id = one["team"]["id"]
+        if id == name:
+            return name
+        names = id, one["team"]["name"], *(member["username"] for member in one["members"])
+        found += [id] * (name.casefold() in map(str.casefold, names))
+    if len(found) > 1:
+        raise InputError(f"{len(found)} teams go by {name}; give --team with an id: {', '.join(found[:5])}")
+    return found[0] if found else None
+
+
+def _send(client: Client, contest: str, roster: object, **terms: object) -> Any:
+    import msgspec
+
+    return client.call(
+        "POST", url("contests", contest, "teams"), {"roster": msgspec.to_builtins(roster), **terms}
+    )

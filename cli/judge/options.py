@@ -1,0 +1,23 @@
+"""The options that many commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from judged.errors import InputError
+
+JsonFlag = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
+SocketOption = Annotated[
+    Path | None, typer.Option("--socket", envvar="JUDGE_SOCKET", metavar="PATH", help="The daemon's socket.")
+]
+AsOption = Annotated[str | None, typer.Option("--as", metavar="USER", help="Act as this user; admins only.")]
+ContestId = Annotated[str, typer.Argument(metavar="ID", help="The contest.", show_default=False)]
+ContestOption = Annotated[
+    str | None, typer.Option("--contest", metavar="ID", help="Needed if more than one could be meant.")
+]
+
+
+def refuse_watched_json(watch: bool, json: bool) -> None:
+    if watch and json:
+        raise InputError("--json prints one document, so it cannot go with --watch")

@@ -1,0 +1,1 @@
+"""Commands for those who write problems. They need no daemon."""

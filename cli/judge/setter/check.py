@@ -1,0 +1,79 @@
+"""`judge new`, and the options of `judge check`, whose work is in `check_report`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from judge.options import JsonFlag, refuse_watched_json
+from judge.terminal import plain, print_json
+from judged.errors import InputError
+
+
+def new(
+    name: Annotated[Path, typer.Argument(help="The folder to create. Its name is the problem's id.")],
+    json: JsonFlag = False,
+) -> None:
+    """Start a problem package that already passes `judge check`."""
+    import shlex
+
+    from judged.check.starter import start_package
+
+    written = start_package(name)
+    if json:
+        print_json({"path": str(name), "files": written})
+        return
+    print(plain("\n  ".join([f"Created {name}:", *written])))
+    print(plain(f"Make it your own, and verify it with: judge check {shlex.quote(str(name))}"))
+
+
+def check(
+    paths: Annotated[
+        list[Path] | None,
+        typer.Argument(metavar="PATH...", help="Packages, zips, or folders to search; by default, here."),
+    ] = None,
+    only: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="PARTS", help="Some of data, validators, submissions and statement, with commas."
+        ),
+    ] = None,
+    strict: Annotated[bool, typer.Option("--strict", help="Fail on warnings too.")] = False,
+    ignore: Annotated[
+        list[str] | None, typer.Option(metavar="CODE", help="Leave out findings with this code. Repeatable.")
+    ] = None,
+    no_cache: Annotated[
+        bool, typer.Option("--no-cache", help="Build and run everything afresh, and keep nothing.")
+    ] = False,
+    jobs: Annotated[
+        int | None,
+        typer.Option(metavar="N", min=1, max=1024, help="Builds and runs at once; one per core by default."),
+    ] = None,
+    watch: Annotated[bool, typer.Option("--watch", help="Redo what changed, whenever a file does.")] = False,
+    junit: Annotated[Path | None, typer.Option(metavar="FILE", help="Also write a JUnit XML report.")] = None,
+    json: JsonFlag = False,
+) -> None:
+    """Verify problem packages: data, validators, the jury's solutions and the time limit."""
+    from judged.check.locating import locate
+    from judged.check.model import PARTS, Settings
+    from judged.sandbox import Sandbox
+
+    settings = Settings(parts=_words(only) or PARTS, ignore=_words(ignore), strict=strict)
+    for part in settings.parts:
+        if part not in PARTS:
+            raise InputError(f"--only takes some of {', '.join(PARTS)}, not {part!r}")
+    refuse_watched_json(watch, json)
+    paths = paths or [Path()]
+    packages = locate(paths)
+
+    # The launcher starts up while the rest is imported.
+    with Sandbox(jobs, hidden=[path for path in packages if path.is_dir()]) as sandbox:
+        from judge.setter.check_report import Request, check_locally
+
+        request = Request(paths=paths, settings=settings, no_cache=no_cache, junit=junit, json=json)
+        status = check_locally(sandbox, request, packages, watch)
+    raise typer.Exit(status)
+
+
+def _words(values: list[str] | None) -> tuple[str, ...]:
+    return tuple(" ".join(values or ()).replace(",", " ").lower().split())

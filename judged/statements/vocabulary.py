@@ -1,0 +1,113 @@
+"""The commands that statements use: LaTeX's own, the problem package format's and Polygon's."""
+
+from pylatexenc.latexwalker import get_default_latex_context_db
+from pylatexenc.macrospec import EnvironmentSpec, MacroSpec, SpecialsSpec
+
+from judged.statements.model import NEXT_SAMPLE, REMAINING_SAMPLES
+
+
+def _each(names: str, value: str) -> dict[str, str]:
+    return dict.fromkeys(names.split(), value)
+
+
+# In the HTML, {} stands for the command's last argument.
+WRAPPERS = {
+    **_each("textbf", "<b>{}</b>"),
+    **_each("textit textsl emph", "<i>{}</i>"),
+    **_each("texttt t lstinline", "<code>{}</code>"),
+    **_each("underline uline", "<u>{}</u>"),
+    **_each("sout", "<s>{}</s>"),
+    **_each("textsc", '<span class="caps">{}</span>'),
+    **_each("textsuperscript", "<sup>{}</sup>"),
+    **_each("textsubscript", "<sub>{}</sub>"),
+    **_each("section chapter", "<h2>{}</h2><p>"),
+    **_each("subsection subsubsection", "<h3>{}</h3><p>"),
+    **_each("paragraph subparagraph", "<p><b>{}</b> "),
+    **_each("centerline", '<div class="center">{}</div><p>'),
+    **_each("caption captionof", "<figcaption>{}</figcaption>"),
+    **_each("input include verbatiminput lstinputlisting", '<span class="missing">[{} is not shown]</span>'),
+    **_each("text textrm textsf textmd textup textnormal mbox fbox makebox parbox resizebox scalebox", "{}"),
+    **_each("raisebox textcolor colorbox multicolumn multirow subfloat subfigure", "{}"),
+}
+# These hold to the end of their group.
+SWITCHES = {
+    **_each("bf bfseries", "<b>{}</b>"),
+    **_each("it itshape sl em", "<i>{}</i>"),
+    **_each("tt ttfamily", "<code>{}</code>"),
+    **_each("sc scshape", '<span class="caps">{}</span>'),
+    **_each("tiny scriptsize footnotesize small", "<small>{}</small>"),
+    **_each("large Large LARGE huge Huge", "<big>{}</big>"),
+}
+FIXED = {
+    **_each("\\ newline linebreak", "<br>"),
+    **_each("par", "<p>"),
+    **_each("nextsample", f"{NEXT_SAMPLE}<p>"),
+    **_each("remainingsamples Example Examples", f"{REMAINING_SAMPLES}<p>"),
+    **_each("InputFile", "<h2>Input</h2><p>"),
+    **_each("OutputFile", "<h2>Output</h2><p>"),
+    **{name: f"<h2>{name}</h2><p>" for name in ("Interaction", "Scoring", "Note", "Notes", "Explanation")},
+    **{name: name for name in ("LaTeX", "TeX")},
+    **_each("problemname title author date documentclass usepackage setlength setcounter color", ""),
+    **_each("vspace hline cline cmidrule rule phantom newenvironment renewenvironment graphicspath", ""),
+    **_each(
+        "noindent center centering hfill vfill smallskip medskip bigskip newpage clearpage pagebreak", ""
+    ),
+    **_each(
+        "toprule midrule bottomrule normalsize normalfont rm sf raggedright raggedleft xspace fi - @ /", ""
+    ),
+    **_each("hspace", " "),
+    **_each("textless", "&lt;"),
+    **_each("textgreater", "&gt;"),
+    **_each("textbar", "|"),
+    **_each("textasciicircum", "^"),
+    **_each("euro", "€"),
+    **_each("textunderscore", "_"),
+}
+# In the HTML, {} stands for the body.
+ENVIRONMENTS = {
+    **_each("center centering", '<div class="center"><p>{}</div>'),
+    **_each("flushright", '<div class="right"><p>{}</div>'),
+    **_each("quote quotation", "<blockquote><p>{}</blockquote>"),
+    **_each("figure table subfigure", "<figure>{}</figure>"),
+    **_each("wrapfigure", '<figure class="aside w40">{}</figure>'),
+    **_each("minipage", '<div class="minipage">{}</div>'),
+    **_each("example", ""),
+    **_each("tikzpicture picture", '<p class="missing">[a drawing that only LaTeX can show]'),
+    **{name: f"<h2>{name}</h2><p>{{}}" for name in ("Input", "Output", "Interaction")},
+}
+FORMULAS = {"equation", "displaymath", "align", "eqnarray", "gather", "multline"}
+SPECIALS = {
+    "~": "\N{NO-BREAK SPACE}",
+    "<<": "«",
+    ">>": "»",
+    "--": "\N{EN DASH}",
+    "---": "—",
+    "``": "“",
+    "''": "”",
+}
+
+# As pylatexenc spells them: a star, an [optional] and a {required} argument.
+_ARGUMENTS = {
+    **_each("t lstinline uline sout textsuperscript textsubscript textnormal centerline fbox phantom", "{"),
+    **_each("problemname verbatimpiece verbatiminput cline cmidrule graphicspath", "{"),
+    **_each("caption lstinputlisting subfloat subfigure", "[{"),
+    **_each("href epigraph scalebox raisebox captionof", "{{"),
+    **_each("illustration multicolumn multirow resizebox", "{{{"),
+    **_each("parbox rule", "[{{"),
+    **_each("makebox", "[[{"),
+    **_each("paragraph", "*[{"),
+}
+_ENVIRONMENT_ARGUMENTS = {
+    **_each("tabular longtable minipage subfigure", "[{"),
+    **_each("itemize enumerate description", "["),
+    **_each("wrapfigure", "[{[{"),
+    **_each("problem", "{{{{{"),
+}
+CONTEXT = get_default_latex_context_db()
+CONTEXT.add_context_category(
+    "statements",
+    prepend=True,
+    macros=[MacroSpec(*spec) for spec in _ARGUMENTS.items()],
+    environments=[EnvironmentSpec(*spec) for spec in _ENVIRONMENT_ARGUMENTS.items()],
+    specials=[SpecialsSpec("<<"), SpecialsSpec(">>")],
+)
