@@ -19,7 +19,7 @@ from judged.check.workshop import Shared, Workshop
 from judged.errors import InputError, JudgeError
 from judged.folders import cache_folder, work_folder
 from judged.judging.engine import Engine
-from judged.judging.runcache import RunCache
+from judged.judging.known import RunCache
 from judged.judging.threads import in_parallel
 from judged.packages import Refusal, load, repository_of
 from judged.packages.model import Finding, Package

@@ -10,7 +10,7 @@ from judged.check.pool import Job
 from judged.check.workshop import Stage, Workshop
 from judged.judging.checkers import helper_limits
 from judged.judging.excerpts import both_ends
-from judged.judging.results import Run
+from judged.judging.results import RunResult
 from judged.judging.verdicts import ending, unstarved
 from judged.languages import Program
 from judged.packages import digest
@@ -88,22 +88,24 @@ def _must_fail_junk(shop: Workshop, built: list[Built], test: Test, cancel: Canc
     return None
 
 
-def _validate(shop: Workshop, built: Built, test: Test, cancel: Cancel, junk: bytes | None = None) -> Run:
+def _validate(
+    shop: Workshop, built: Built, test: Test, cancel: Cancel, junk: bytes | None = None
+) -> RunResult:
     """With `junk` in place of the test's input, if it is given."""
     validator, program = built
     args, passes = validator.args.get(test.name, ()), 0 if validator.kind == "testlib" else 42
 
-    def run() -> Run:
+    def run() -> RunResult:
         files: dict[str, Content] = {name: Path(file.path) for name, file in test.files.items()}
         command = program.command(helper_limits(shop.problem), args=args, files=files)
         attempt = partial(shop.engine.sandbox.run, command, junk or Path(test.input.path), cancel)
         outcome = unstarved(attempt, lambda outcome: outcome.starved)
         if outcome.exit_code == passes and not outcome.stopped:
-            return Run(verdict="AC")
+            return RunResult(verdict="AC")
         how = "rejects it" if outcome.exit_code == 43 else ending(outcome)
         hint = ", but only 42 means valid" if outcome.exit_code == 0 else ""
         said = both_ends(outcome.stderr or outcome.stdout).strip()
-        return Run(verdict="WA", message=how + hint + (f":\n{said}" if said else ""))
+        return RunResult(verdict="WA", message=how + hint + (f":\n{said}" if said else ""))
 
     extras = {name: digest(file) for name, file in test.files.items()}
     return shop.remembered((program.key, passes), (junk or digest(test.input), args, extras), run)

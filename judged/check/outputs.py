@@ -10,8 +10,8 @@ from judged.check.model import error, warning
 from judged.check.pool import Job
 from judged.check.workshop import Stage, Workshop
 from judged.judging.checkers import Checker
-from judged.judging.results import Run
-from judged.judging.runcache import key_of_test
+from judged.judging.known import key_of_test
+from judged.judging.results import RunResult
 from judged.judging.schedule import work_of
 from judged.judging.scores import case_of
 from judged.packages.model import File, Finding, Package, Test
@@ -85,13 +85,13 @@ def _try_junk(
     return (error if _JUNK[what] else warning)("junk-accepted", path, f"accepts {what} on every test")
 
 
-def _earns_nothing(shop: Workshop, test: Test, run: Run) -> bool:
+def _earns_nothing(shop: Workshop, test: Test, run: RunResult) -> bool:
     scored = (run.score, run.multiplier) != (None, None)
     return scored and not test.sample and not Fraction(case_of(shop.problem, test, run).exact_score or 0)
 
 
-def _rule(shop: Workshop, checker: Checker, test: Test, output: bytes, cancel: Cancel) -> Run:
-    def rule() -> Run:
+def _rule(shop: Workshop, checker: Checker, test: Test, output: bytes, cancel: Cancel) -> RunResult:
+    def rule() -> RunResult:
         return checker.check(test, output, cancel=cancel).as_run(0, 0, 0, 0, None)
 
     return shop.remembered(checker.keys, (key_of_test(test), output), rule)

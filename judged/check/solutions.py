@@ -16,7 +16,7 @@ from judged.judging.checkers import Checker
 from judged.judging.options import Options
 from judged.judging.results import Case
 from judged.judging.selection import select_tests
-from judged.judging.submission import Submission
+from judged.judging.submission import Candidate
 from judged.judging.threads import in_parallel
 from judged.judging.timelimit import MEASURING_MS, bounding_tests
 from judged.languages import CompileError
@@ -85,7 +85,7 @@ def _check(shop: Workshop, limit: Limit, solution: Solution, progress: Progress)
         limit.report(solution)
 
 
-def _build(shop: Workshop, solution: Solution, stage: Stage) -> Submission | None:
+def _build(shop: Workshop, solution: Solution, stage: Stage) -> Candidate | None:
     """None if there is no checker to judge it with."""
     problem = select_tests(shop.problem, _JURY) if shop.problem.output_only else shop.problem
     prepare = partial(shop.engine.prepare, problem, solution.source, _JURY)

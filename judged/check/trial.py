@@ -12,13 +12,12 @@ from judged.check.pool import Job
 from judged.check.workshop import Stage, Workshop
 from judged.errors import JudgeError
 from judged.judging.groups import walk
-from judged.judging.results import Case, Judgement, Run
-from judged.judging.runcache import key_of_test, under_limit
+from judged.judging.known import under_limit
+from judged.judging.results import Case, Judgement, RunResult
 from judged.judging.schedule import work_of
 from judged.judging.scores import case_of
-from judged.judging.submission import Submission
+from judged.judging.submission import Candidate
 from judged.judging.verdicts import BORDERLINE, too_slow
-from judged.memo import key_of
 from judged.packages.model import Group, Solution, Test
 from judged.sandbox import Cancel
 
@@ -31,7 +30,7 @@ class Entrant:
     """A solution that has been built, and where its cases are shown."""
 
     def __init__(
-        self, shop: Workshop, solution: Solution, submission: Submission, show: Callable[[Case], None]
+        self, shop: Workshop, solution: Solution, submission: Candidate, show: Callable[[Case], None]
     ) -> None:
         self.shop = shop
         self.solution = solution
@@ -39,13 +38,8 @@ class Entrant:
         self.show = show
         self.problem = submission.problem
         self.tests = list(self.problem.root.tests())
-        self._outputs_key = self.problem.output_only and key_of(solution.source, submission.checker.keys)
 
-    def run(self, test: Test, time_ms: int, cancel: Cancel) -> Run:
-        if self._outputs_key:  # its files are matched to the tests by name
-            rule = partial(self.submission.run, test, time_ms, cancel)
-            names = [test.name for test in self.tests]
-            return self.shop.remembered((self._outputs_key, names), (test.name, key_of_test(test)), rule)
+    def run(self, test: Test, time_ms: int, cancel: Cancel) -> RunResult:
         return self.shop.runs.run(self.submission, test, time_ms, cancel)
 
     def work_of(self, test: Test) -> Hashable:
@@ -72,7 +66,9 @@ class Trial:
         # A run is stopped a little above its limit, and this puts that point at the margin.
         self._stretched_ms = max(time_ms, math.ceil(self._margin_ms / BORDERLINE))
         self._places = {test.name: place for place, test in enumerate(entrant.tests)}
-        self._runs: dict[Hashable, tuple[int, Run | Job[Run]]] = {}  # by work, with the limit that it got
+        self._runs: dict[
+            Hashable, tuple[int, RunResult | Job[RunResult]]
+        ] = {}  # by work, with the limit that it got
         self._guesses: dict[Hashable, int] = {}  # by work, the place of the test that it was guessed for
 
     def __enter__(self) -> Self:
@@ -87,7 +83,7 @@ class Trial:
         for test in tests:
             self._start(test, self._stage)
 
-    def run(self, test: Test) -> Run:
+    def run(self, test: Test) -> RunResult:
         found = self._start(test, self._stage)
         if isinstance(found, Job):
             self._look_ahead(self._places[test.name])
@@ -120,19 +116,19 @@ class Trial:
         """Whether a run of this test could still show a margin."""
         return any(test.name in names for names in self.unproven)
 
-    def _within_limit(self, stretched: Run) -> Run:
+    def _within_limit(self, stretched: RunResult) -> RunResult:
         allowed_ms = self._entrant.submission.allowed_ms(self._time_ms)
         slow = replace(stretched, verdict="TLE", message=too_slow(allowed_ms), score=None, multiplier=None)
         return slow if stretched.cpu_ms > allowed_ms else under_limit(stretched, allowed_ms) or stretched
 
-    def _start(self, test: Test, stage: Stage) -> Run | Job[Run]:
+    def _start(self, test: Test, stage: Stage) -> RunResult | Job[RunResult]:
         work = self._entrant.work_of(test)
         time_ms = self._stretched_ms if self.stretches(test) else self._time_ms
         had_ms, found = self._runs.get(work, (0, None))
         too_long = had_ms > time_ms and isinstance(found, Job) and not found.started
         if found is None or had_ms < time_ms or too_long:
             self._forget(work)
-            known = self._shop.runs.known(self._entrant.submission, test, time_ms)
+            known = self._shop.runs.find(self._entrant.submission, test, time_ms)
             found = known or Job(partial(self._entrant.run, test, time_ms))
             self._runs[work] = time_ms, found
         if stage is not Stage.GUESS:

@@ -14,8 +14,8 @@ from judged.check.recalling import RecallingChecker, Rulings
 from judged.errors import InputError, JudgeError
 from judged.judging.checkers import Checker, helper_sources
 from judged.judging.engine import Engine, build_limits
-from judged.judging.results import Run
-from judged.judging.runcache import RunCache, conditions
+from judged.judging.known import RunCache, conditions
+from judged.judging.results import RunResult
 from judged.languages import CompileError, Language, MissingToolchain, Program, detect
 from judged.memo import key_of
 from judged.packages.model import Finding, Group, Package, Problem
@@ -63,7 +63,7 @@ class Workshop:
     def submit(self, stage: Stage, job: Job[T]) -> Job[T]:
         return self._shared.pool.submit((stage is Stage.GUESS, self._order, stage), job)
 
-    def remembered(self, who: object, what: object, make: Callable[[], Run]) -> Run:
+    def remembered(self, who: object, what: object, make: Callable[[], RunResult]) -> RunResult:
         """A run of the jury's programs `who` on `what`, made once for as long as both stay the same."""
         return self.runs.remembered(key_of(who, self._conditions), key_of(what), make)
 
@@ -114,7 +114,7 @@ class Workshop:
         assert group.grader
         grade = partial(checker.grade, group, lines)
         asked = group.grader.name, group.grader_args, lines
-        return self.remembered(checker.keys, asked, lambda: Run(verdict="AC", message=grade())).message
+        return self.remembered(checker.keys, asked, lambda: RunResult(verdict="AC", message=grade())).message
 
 
 def not_built(path: str, fault: CompileError | InputError) -> Finding:

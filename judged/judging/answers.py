@@ -8,16 +8,35 @@ from msgspec.structs import replace
 from judged.errors import InputError
 from judged.judging.checkers import content
 from judged.judging.engine import Engine, Report
-from judged.judging.options import Options
-from judged.judging.results import Judgement, Run
-from judged.judging.submission import Executable, Submission
+from judged.judging.known import KnownResults
+from judged.judging.results import Judgement, JudgingOptions, RunResult
+from judged.judging.submission import Candidate, Executable
 from judged.packages.model import File, Group, Package, Test
 from judged.sandbox import Cancel
 from judged.source import Source
 
 
+class _Drafting(KnownResults):
+    """Runs the tests that have a draft with no checker, and writes their output there."""
+
+    def __init__(self, drafts: dict[str, Path]) -> None:
+        super().__init__()
+        self._drafts = drafts
+
+    def find(self, candidate: Candidate, test: Test, time_ms: int) -> None:
+        return None
+
+    def run(self, candidate: Candidate, test: Test, time_ms: int, cancel: Cancel | None = None) -> RunResult:
+        if test.name not in self._drafts:
+            return candidate.run(test, time_ms, cancel)
+        assert isinstance(candidate, Executable)
+        result, output = candidate.execute(test, content(test.input), time_ms, cancel)
+        self._drafts[test.name].write_bytes(output)
+        return result
+
+
 def write_answers(
-    engine: Engine, package: Package, source: Source, options: Options, report: Report, work: Path
+    engine: Engine, package: Package, source: Source, options: JudgingOptions, report: Report, work: Path
 ) -> tuple[Judgement, list[Path]]:
     """Judge the tests that have answers, and run the others. Write nothing unless all of that goes well."""
     problem = package.problem
@@ -30,19 +49,11 @@ def write_answers(
         name: work / f"answer-{index}" for index, name in enumerate(package.unanswered) if name in tests
     }
 
-    def run(submission: Submission, test: Test, time_ms: int, cancel: Cancel | None) -> Run:
-        if test.name not in drafts:
-            return submission.run(test, time_ms, cancel)
-        assert isinstance(submission, Executable)
-        result, output = submission.execute(test, content(test.input), time_ms, cancel)
-        drafts[test.name].write_bytes(output)
-        return result
-
     # Each draft stands in as its test's answer, which also keeps tests with equal inputs apart.
     for name, draft in drafts.items():
         tests[name] = replace(tests[name], answer=File(path=str(draft), size=0))
     flat = replace(problem, root=Group(name="", children=tuple(tests.values())), scored=False)
-    judgement = Engine(engine.sandbox, engine.cache, run).judge(flat, source, options, report)
+    judgement = engine.judge(flat, source, options, report, _Drafting(drafts))
     if judgement.verdict != "AC":
         return judgement, []
     written = [Path(package.folder, package.origins[name].answer) for name in drafts]

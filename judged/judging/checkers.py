@@ -9,7 +9,7 @@ from msgspec import Struct
 from judged.errors import JudgeError
 from judged.judging import tokens
 from judged.judging.excerpts import both_ends, excerpt
-from judged.judging.results import Detail, Run, Verdict
+from judged.judging.results import Detail, RunResult, Verdict
 from judged.judging.verdicts import ending, unstarved
 from judged.languages import Program
 from judged.packages.model import File, Group, Problem, Test
@@ -34,8 +34,8 @@ class Ruling(Struct, frozen=True, kw_only=True):
 
     def as_run(
         self, limit_ms: int, cpu_ms: float, wall_ms: float, memory_kb: int, detail: Detail | None
-    ) -> Run:
-        return Run(
+    ) -> RunResult:
+        return RunResult(
             verdict=self.verdict,
             limit_ms=limit_ms,
             cpu_ms=cpu_ms,
@@ -82,7 +82,7 @@ class Checker:
     def __init__(self, sandbox: Sandbox, problem: Problem, built: list[tuple[Source, Program]]) -> None:
         self.problem = problem
         self.keys = tuple(program.key for _, program in built)
-        self._sandbox = sandbox
+        self.sandbox = sandbox
         self._built = built
 
     def check(
@@ -177,7 +177,7 @@ class Checker:
         return program.command(helper_limits(self.problem), args=args, files=files, collect=collect)
 
     def _run(self, command: Command, stdin: bytes, cancel: Cancel | None) -> Outcome:
-        return unstarved(lambda: self._sandbox.run(command, stdin, cancel), lambda outcome: outcome.starved)
+        return unstarved(lambda: self.sandbox.run(command, stdin, cancel), lambda outcome: outcome.starved)
 
 
 _ICPC_ARGS = (f"{WORK}/input", f"{WORK}/answer", f"{WORK}/feedback/")

@@ -11,33 +11,40 @@ from judged.errors import InputError, JudgeError
 from judged.judging import excerpts
 from judged.judging.checkers import Checker, helper_sources
 from judged.judging.groups import walk
-from judged.judging.options import Options
+from judged.judging.known import KnownResults
 from judged.judging.outputs import Outputs, unix_text
-from judged.judging.results import Case, CaseDone, Compiled, Event, Judgement, Run
+from judged.judging.results import (
+    Case,
+    CaseDone,
+    Compiled,
+    Judgement,
+    JudgingEvent,
+    JudgingOptions,
+    RunResult,
+)
 from judged.judging.schedule import Schedule, work_of
 from judged.judging.scores import case_of
 from judged.judging.selection import OWN_INPUT, language_for, select_tests
-from judged.judging.submission import Compilation, Executable, Submission
+from judged.judging.submission import Candidate, Compilation, Executable
 from judged.judging.threads import in_parallel
 from judged.languages import Builder, BuildLimits, CompileError, Program, with_includes
 from judged.packages.model import Problem, Test
 from judged.sandbox import Cancel, Sandbox
 from judged.source import Source
 
-Report = Callable[[Event], None]
-RunTest = Callable[[Submission, Test, int, Cancel | None], Run]
-_DEFAULTS = Options()
+Report = Callable[[JudgingEvent], None]
+_DEFAULTS = JudgingOptions()
 
 
-def _run_afresh(submission: Submission, test: Test, time_ms: int, cancel: Cancel | None) -> Run:
-    return submission.run(test, time_ms, cancel)
+class Paused(Exception):
+    """Judging gave way before a test, as it was asked to. The results so far let it go on later."""
 
 
 class Engine:
-    """Thread-safe. `run` is how it runs one test: a setter's tools may pass a `RunCache`'s."""
+    """Builds and judges sources. Thread-safe. `known` serves each judging that brings none of its own."""
 
-    def __init__(self, sandbox: Sandbox, cache: Path, run: RunTest = _run_afresh) -> None:
-        self._run = run
+    def __init__(self, sandbox: Sandbox, cache: Path, known: KnownResults | None = None) -> None:
+        self._known = known
         self.sandbox = sandbox
         self.cache = cache
         self.builder = Builder(sandbox, cache)
@@ -46,10 +53,16 @@ class Engine:
         self,
         problem: Problem,
         source: Source,
-        options: Options = _DEFAULTS,
+        options: JudgingOptions = _DEFAULTS,
         report: Report = lambda event: None,
+        known: KnownResults | None = None,
+        pause: Callable[[], bool] = lambda: False,
     ) -> Judgement:
-        """Raises InputError for what cannot be judged at all. A fault of the judge is returned, as IE."""
+        """Judge a source. A fault of the judge is returned, as IE; what cannot be judged is an InputError.
+
+        Tests whose results are `known` are reported without being run, and new results are added to it.
+        `pause` is asked before each test that has to be run. If it says so, this raises Paused.
+        """
         deadline = time.monotonic() + (options.budget_seconds or float("inf"))
         problem = select_tests(problem, options)
         language = "output" if problem.output_only else language_for(problem, source, options.jury).id
@@ -65,12 +78,16 @@ class Engine:
             toolchain = submission.toolchain
             allowed_ms = submission.allowed_ms(problem.limits.time_ms or 0)
             report(Compiled(language, total, allowed_ms, submission.memory_mib))
-            judgement = self._run_tests(submission, options, report, deadline)
+            judgement = self._run_tests(submission, options, report, deadline, known or self._known, pause)
         return replace(judgement, language=language, toolchain=toolchain, sandbox=self.sandbox.level)
 
     def prepare(
-        self, problem: Problem, source: Source, options: Options = _DEFAULTS, checker: Checker | None = None
-    ) -> Submission:
+        self,
+        problem: Problem,
+        source: Source,
+        options: JudgingOptions = _DEFAULTS,
+        checker: Checker | None = None,
+    ) -> Candidate:
         """Build a submission and, unless it is given, the problem's checker. Raises CompileError."""
         if problem.output_only:
             return Outputs(checker or self.checker(problem), source.files)
@@ -107,22 +124,36 @@ class Engine:
             raise JudgeError(f"the problem's own program {source.name} does not build: {error}") from None
 
     def _run_tests(
-        self, submission: Submission, options: Options, report: Report, deadline: float
+        self,
+        submission: Candidate,
+        options: JudgingOptions,
+        report: Report,
+        deadline: float,
+        known: KnownResults | None,
+        pause: Callable[[], bool],
     ) -> Judgement:
         problem = submission.problem
         time_ms = problem.limits.time_ms or 0
 
-        def run(test: Test, cancel: Cancel | None) -> Run:
+        def run(test: Test, cancel: Cancel | None) -> RunResult:
             if time.monotonic() > deadline:
-                return Run(
+                return RunResult(
                     verdict="IE", message=f"judging took more than {options.budget_seconds:g} s in all"
                 )
             try:
                 if test is OWN_INPUT:
                     return _run_own_input(submission, options, time_ms)
-                return self._run(submission, test, time_ms, cancel)
+                if known and (result := known.find(submission, test, time_ms)):
+                    return result
+                if pause():
+                    raise Paused
+                return (
+                    known.run(submission, test, time_ms, cancel)
+                    if known
+                    else submission.run(test, time_ms, cancel)
+                )
             except (JudgeError, OSError) as error:
-                return Run(verdict="IE", message=str(error))
+                return RunResult(verdict="IE", message=str(error))
 
         def reported_case(test: Test) -> Case:
             case = case_of(problem, test, schedule.result(test))
@@ -134,7 +165,7 @@ class Engine:
             return walk(problem, reported_case, submission.checker.grade, options.all_tests)
 
 
-def _run_own_input(submission: Submission, options: Options, time_ms: int) -> Run:
+def _run_own_input(submission: Candidate, options: JudgingOptions, time_ms: int) -> RunResult:
     assert isinstance(submission, Executable) and options.input is not None
     run, output = submission.execute(OWN_INPUT, unix_text(options.input), time_ms)
     assert run.detail

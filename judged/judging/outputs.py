@@ -4,7 +4,8 @@ from pathlib import PurePosixPath
 
 from judged.judging import excerpts
 from judged.judging.checkers import Checker, Ruling, content
-from judged.judging.results import Run
+from judged.judging.results import RunResult
+from judged.memo import key_of
 from judged.packages.model import Test
 from judged.sandbox import MIB, Cancel
 from judged.source import unmarked
@@ -26,6 +27,7 @@ class Outputs:
         self.problem = checker.problem
         self.checker = checker
         tests = list(self.problem.root.tests())
+        self.key = key_of(files, [test.name for test in tests])
         self._test_folders = {"sample"}.union(*(test.name.split("/")[:-1] for test in tests))
         self._lone = next(iter(files.values())) if len(files) == len(tests) == 1 else None
         self._by_name: dict[str, list[tuple[tuple[str, ...], bytes]]] = {}
@@ -38,7 +40,7 @@ class Outputs:
     def allowed_ms(self, time_ms: int) -> int:
         return 0
 
-    def run(self, test: Test, time_ms: int, cancel: Cancel | None = None) -> Run:
+    def run(self, test: Test, time_ms: int, cancel: Cancel | None = None) -> RunResult:
         output, most_mib = self._file_for(test), self.problem.limits.output_mib
         if output is None:
             ruling = Ruling(verdict="WA", message=f"there is no file {PurePosixPath(test.name).name}.out")

@@ -1,10 +1,21 @@
-"""What judging reports: events while it runs, then a judgement."""
+"""What judging is asked for, and what it reports: events while it runs, then a judgement."""
 
 from typing import Literal
 
 from msgspec import Struct
 
 Verdict = Literal["AC", "WA", "TLE", "MLE", "OLE", "RE", "CE", "IE"]
+
+
+class JudgingOptions(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    all_tests: bool = False  # go on past failures; the verdict and the score stay the same
+    samples_only: bool = False
+    input: bytes | None = None  # run once on this, unchecked, in place of the tests
+    input_shown_bytes: int = 64 << 10  # how much of that run's output to keep
+    jury: bool = False  # one of the package's own solutions
+    owner: str = ""  # who sent it; owners share no cached builds, whose speed would give one away to another
+    time_multipliers: dict[str, float] = {}  # by language id; these replace the profiles'
+    budget_seconds: float | None = None  # no test starts later than this; the verdict is then IE
 
 
 class Detail(Struct, frozen=True, kw_only=True):
@@ -16,7 +27,7 @@ class Detail(Struct, frozen=True, kw_only=True):
     stderr: str
 
 
-class Run(Struct, frozen=True, kw_only=True, omit_defaults=True):
+class RunResult(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """What a program did on a test's data, whatever that test is called or worth."""
 
     verdict: Verdict
@@ -80,4 +91,5 @@ class CaseDone(Struct, frozen=True, tag="case"):
     case: Case
 
 
-Event = Compiled | CaseDone
+JudgingEvent = Compiled | CaseDone
+Event = JudgingEvent

@@ -4,7 +4,7 @@ import threading
 from collections.abc import Callable, Hashable, Sequence
 from typing import Self
 
-from judged.judging.results import Run
+from judged.judging.results import RunResult
 from judged.packages.model import Test
 from judged.sandbox import Cancel, Cancelled
 
@@ -24,7 +24,7 @@ class Schedule:
     def __init__(
         self,
         tests: Sequence[Test],
-        run: Callable[[Test, Cancel | None], Run],
+        run: Callable[[Test, Cancel | None], RunResult],
         jobs: int,
         key: Callable[[Test], Hashable] = work_of,
     ) -> None:
@@ -34,7 +34,7 @@ class Schedule:
         keys = [key(test) for test in tests]
         last = {work: place for place, work in enumerate(keys)}
         self._work = [last[work] for work in keys]  # a run is known by the last place that needs it
-        self._done: dict[int, Run | BaseException] = {}
+        self._done: dict[int, RunResult | BaseException] = {}
         self._running: dict[int, Cancel] = {}
         self._next = 0
         self._changed = threading.Condition()
@@ -52,7 +52,7 @@ class Schedule:
         for thread in self._threads:
             thread.join()
 
-    def result(self, test: Test) -> Run:
+    def result(self, test: Test) -> RunResult:
         place = self._place[test.name]
         work = self._work[place]
         if self._threads:
@@ -76,7 +76,7 @@ class Schedule:
     def _run_ahead(self) -> None:
         while claim := self._claim():
             test, work, cancel = claim
-            result: Run | BaseException
+            result: RunResult | BaseException
             try:
                 result = self._run(test, cancel)
             except BaseException as error:  # raised in the caller's thread, if it asks for this test

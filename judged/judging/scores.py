@@ -5,7 +5,7 @@ from fractions import Fraction
 
 from msgspec.structs import replace
 
-from judged.judging.results import Case, Run
+from judged.judging.results import Case, RunResult
 from judged.packages.model import Problem, Test
 
 # The exponent is bounded, since an exact 1e999999999 would fill the memory.
@@ -20,7 +20,7 @@ def parse_score(text: str) -> Fraction:
     return score
 
 
-def case_of(problem: Problem, test: Test, run: Run) -> Case:
+def case_of(problem: Problem, test: Test, run: RunResult) -> Case:
     verdict, message, score = run.verdict, run.message, None
     if problem.scored and verdict != "IE":
         try:
@@ -45,7 +45,7 @@ def case_of(problem: Problem, test: Test, run: Run) -> Case:
     )
 
 
-def _score(test: Test, run: Run) -> str:
+def _score(test: Test, run: RunResult) -> str:
     kind = "required" if test.accept_score is None else test.checker_score
     said = kind != "ignored" and (run.score is not None or run.multiplier is not None)
     if run.verdict != "AC":

@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 
 from judged.errors import InputError
-from judged.judging.options import Options
+from judged.judging.results import JudgingOptions
 from judged.languages import Language, codes, detect
 from judged.packages.model import File, Group, Problem, Test
 from judged.source import Source
@@ -11,7 +11,7 @@ from judged.source import Source
 OWN_INPUT = Test(name="input", input=File(path="/dev/null", size=0), sample=True)
 
 
-def select_tests(problem: Problem, options: Options) -> Problem:
+def select_tests(problem: Problem, options: JudgingOptions) -> Problem:
     """The problem, cut down to the tests that `options` ask for."""
     if problem.limits.time_ms is None and not problem.output_only:
         raise InputError(f"{problem.slug} has no time limit; state one, or have it inferred first")

@@ -8,7 +8,7 @@ from msgspec import Struct
 from judged.judging import excerpts
 from judged.judging.checkers import ACCEPTS, Checker, Ruling, content
 from judged.judging.outputs import Outputs
-from judged.judging.results import Run
+from judged.judging.results import RunResult
 from judged.judging.verdicts import BORDERLINE, fault, steady, too_much, wall_limit_ms
 from judged.languages import Program
 from judged.packages.model import Test
@@ -41,7 +41,7 @@ class Executable:
     def allowed_ms(self, time_ms: int) -> int:
         return round(time_ms * self.time_multiplier)
 
-    def run(self, test: Test, time_ms: int, cancel: Cancel | None = None) -> Run:
+    def run(self, test: Test, time_ms: int, cancel: Cancel | None = None) -> RunResult:
         """Every pass of one test. The slowest pass is the time."""
         allowed = self.allowed_ms(time_ms)
         one_pass = self._converse if self.problem.interactor else self._batch
@@ -67,7 +67,7 @@ class Executable:
 
     def execute(
         self, test: Test, given: Content, time_ms: int, cancel: Cancel | None = None
-    ) -> tuple[Run, bytes]:
+    ) -> tuple[RunResult, bytes]:
         """Run on `given` with no checker or interactor, and return the output too."""
         allowed = self.allowed_ms(time_ms)
         outcome, failed = self._alone(test, given, allowed, cancel)
@@ -153,4 +153,4 @@ class Executable:
         return outcome.files.get(self.problem.output_name) if self.problem.output_name else outcome.stdout
 
 
-Submission = Executable | Outputs
+Candidate = Executable | Outputs

@@ -10,12 +10,11 @@ from msgspec.structs import replace
 from judged.errors import InputError, JudgeError
 from judged.judging.checkers import Checker, helper_sources
 from judged.judging.engine import Engine, Report
-from judged.judging.options import Options
-from judged.judging.results import CaseDone, Event, Judgement, Run
-from judged.judging.runcache import RunCache, conditions, key_of_test
+from judged.judging.known import RunCache, conditions, key_of_test
+from judged.judging.results import CaseDone, Judgement, JudgingEvent, JudgingOptions, RunResult
 from judged.judging.schedule import work_of
 from judged.judging.selection import language_for
-from judged.judging.submission import Submission
+from judged.judging.submission import Candidate
 from judged.judging.threads import in_parallel
 from judged.languages import CompileError, toolchain
 from judged.memo import key_of
@@ -49,9 +48,11 @@ def infer_time_limit(engine: Engine, package: Package, inferring: Callable[[], N
         return limit_for(package.time_rule, 0)
     runs = RunCache(engine.cache)
 
-    def infer() -> Run:
+    def infer() -> RunResult:
         inferring()
-        return Run(verdict="AC", limit_ms=limit_for(package.time_rule, _slowest_ms(engine, runs, package)))
+        return RunResult(
+            verdict="AC", limit_ms=limit_for(package.time_rule, _slowest_ms(engine, runs, package))
+        )
 
     return runs.remembered(_shelf_name(package), _key(package), infer).limit_ms
 
@@ -60,7 +61,7 @@ def judge_package(
     engine: Engine,
     package: Package,
     source: Source,
-    options: Options,
+    options: JudgingOptions,
     report: Report,
     inferring: Callable[[], None] = lambda: None,
 ) -> tuple[Judgement, int | None]:
@@ -74,21 +75,21 @@ def judge_package(
         return engine.judge(problem, source, options, report), problem.limits.time_ms
     shown: set[str | None] = set()
 
-    def report_once(event: Event) -> None:
+    def report_once(event: JudgingEvent) -> None:
         name = event.case.name if isinstance(event, CaseDone) else None
         if name not in shown:
             shown.add(name)
             report(event)
 
-    def report_until_slow(event: Event) -> None:
+    def report_until_slow(event: JudgingEvent) -> None:
         if isinstance(event, CaseDone) and event.case.verdict == "TLE":
             raise _TooSlowToTell
         report_once(event)
 
     # Looking for a cached limit means hashing every test, so a problem never timed here is spared it.
     limits = RunCache(engine.cache).shelf(_shelf_name(package))
-    if limits and (known := limits.get(_key(package))):
-        time_ms = known.limit_ms
+    if limits and (inferred := limits.get(_key(package))):
+        time_ms = inferred.limit_ms
     else:
         with suppress(_TooSlowToTell):
             smallest = with_time_limit(problem, limit_for(package.time_rule, 0))
@@ -118,7 +119,7 @@ def _slowest_ms(engine: Engine, runs: RunCache, package: Package) -> float:
             "one from; set limits.time_limit in problem.yaml, or pass --time-limit"
         )
 
-    def measure(solution: Solution, submission: Submission, test: Test) -> float:
+    def measure(solution: Solution, submission: Candidate, test: Test) -> float:
         run = runs.run(submission, test, MEASURING_MS)
         where = f"cannot infer the time limit of {problem.slug}: {solution.name} on {test.name}"
         if run.verdict == "IE":
@@ -130,9 +131,9 @@ def _slowest_ms(engine: Engine, runs: RunCache, package: Package) -> float:
     return max(in_parallel([partial(measure, *job) for job in jobs], engine.sandbox.jobs))
 
 
-def _build(engine: Engine, checker: Checker, solution: Solution) -> Submission | None:
+def _build(engine: Engine, checker: Checker, solution: Solution) -> Candidate | None:
     try:
-        return engine.prepare(checker.problem, solution.source, Options(jury=True), checker)
+        return engine.prepare(checker.problem, solution.source, JudgingOptions(jury=True), checker)
     except (CompileError, InputError):
         return None
 

@@ -69,7 +69,7 @@ class Group(Value, frozen=True, kw_only=True, tag="group"):
                 yield from child.groups()
 
 
-class Limits(Value, frozen=True, kw_only=True):
+class ProblemLimits(Value, frozen=True, kw_only=True):
     time_ms: int | None = None  # None: to be inferred from the jury's solutions
     memory_mib: int = 2048
     output_mib: int = 8
@@ -80,6 +80,9 @@ class Limits(Value, frozen=True, kw_only=True):
     checker_memory_mib: int = 2048
     checker_output_mib: int = 8
     passes: int = 1  # more than one makes the problem multi-pass
+
+
+Limits = ProblemLimits
 
 
 class Statement(Value, frozen=True, kw_only=True):
@@ -104,7 +107,7 @@ class Problem(Value, frozen=True, kw_only=True):
     title: str
     format: Literal["legacy", "2025-09", "polygon", "plain"]
     root: Group
-    limits: Limits
+    limits: ProblemLimits
     scored: bool = False
     minimise: bool = False  # a lower score is better
     protocol: Literal["icpc", "testlib"] = "icpc"  # how checkers and the interactor are called

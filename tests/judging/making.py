@@ -3,7 +3,7 @@
 import hashlib
 from pathlib import Path
 
-from judged.packages.model import File, Group, Limits, Problem, Test
+from judged.packages.model import File, Group, Problem, ProblemLimits, Test
 from judged.source import Source
 
 PROBLEMS = Path(__file__).parents[2] / "problems"
@@ -45,6 +45,6 @@ class Maker:
             slug="made",
             title="Made",
             root=root or group("", *children),
-            limits=Limits(**{"time_ms": 2000, "memory_mib": 64, "output_mib": 1, **(limits or {})}),
+            limits=ProblemLimits(**{"time_ms": 2000, "memory_mib": 64, "output_mib": 1, **(limits or {})}),
             **{"format": "2025-09", **fields},
         )

@@ -1,6 +1,6 @@
 import pytest
 
-from judged.judging.options import Options
+from judged.judging.results import JudgingOptions
 from tests.judging.making import ECHO, c, group, python
 
 # Does as its input file says: an exit code, then pairs of a feedback file and its text.
@@ -175,7 +175,7 @@ def test_an_interactor_that_spins_is_not_the_programs_fault(engine, make):
 
 def test_an_interactive_sample_does_not_show_the_interactors_files(engine, make):
     problem = make.problem(make.test("1", "43 x SECRET", sample=True), interactor=OBEDIENT)
-    assert "SECRET" not in repr(engine.judge(problem, ECHO, Options(samples_only=True)))
+    assert "SECRET" not in repr(engine.judge(problem, ECHO, JudgingOptions(samples_only=True)))
 
 
 @pytest.mark.parametrize("role", ["checkers", "interactor"])

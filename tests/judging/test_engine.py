@@ -1,9 +1,8 @@
 import pytest
 
 from judged.errors import InputError
-from judged.judging.engine import Engine
-from judged.judging.options import Options
-from judged.judging.results import CaseDone, Compiled
+from judged.judging.known import KnownResults
+from judged.judging.results import CaseDone, Compiled, JudgingOptions
 from judged.judging.selection import allows
 from judged.languages import languages
 from judged.source import Source
@@ -25,21 +24,21 @@ def test_cases_stream_in_order_and_stop_at_the_first_failure(engine, three):
 
 
 def test_all_tests_goes_on_and_keeps_detail_only_for_samples_and_failures(engine, three):
-    judgement = engine.judge(three, ECHO, Options(all_tests=True))
+    judgement = engine.judge(three, ECHO, JudgingOptions(all_tests=True))
     assert (judgement.verdict, judgement.failed_case, judgement.cases_passed) == ("WA", "a", 2)
     assert [case.detail and case.detail.expected for case in judgement.cases] == ["1", "wrong", None]
 
 
 def test_samples_only(engine, three, make):
-    assert [case.name for case in engine.judge(three, ECHO, Options(samples_only=True)).cases] == ["s"]
+    assert [case.name for case in engine.judge(three, ECHO, JudgingOptions(samples_only=True)).cases] == ["s"]
     with pytest.raises(InputError, match="no sample"):
-        engine.judge(make.problem(make.test("a", "1")), ECHO, Options(samples_only=True))
+        engine.judge(make.problem(make.test("a", "1")), ECHO, JudgingOptions(samples_only=True))
 
 
 def test_own_input_is_run_unchecked_and_its_output_kept(engine, three):
-    judgement = engine.judge(three, ECHO, Options(input=b"x" * 5000))
+    judgement = engine.judge(three, ECHO, JudgingOptions(input=b"x" * 5000))
     assert (judgement.verdict, judgement.cases[0].detail.output) == ("AC", "x" * 5000)
-    assert engine.judge(three, ECHO, Options(input=b"")).cases[0].name == "input"
+    assert engine.judge(three, ECHO, JudgingOptions(input=b"")).cases[0].name == "input"
 
 
 def test_detail_starts_near_a_late_difference(engine, make):
@@ -52,17 +51,11 @@ def test_detail_starts_near_a_late_difference(engine, make):
 
 def test_a_shared_test_runs_once_and_counts_in_each_group(engine, make):
     ran = []
-
-    def run(submission, test, time_ms, cancel):
-        ran.append(test.name)
-        return submission.run(test, time_ms, cancel)
-
     first = group("a", make.test("a/1", "1", accept_score="10"))
     second = group("b", make.test("b/1", "1", accept_score="20"), make.test("b/2", "1", args=("x",)))
-    judgement = Engine(engine.sandbox, engine.cache, run).judge(
-        make.problem(first, second, scored=True), ECHO
-    )
-    assert (sorted(ran), judgement.score, judgement.cases_passed) == (["a/1", "b/2"], 30, 3)
+    known = KnownResults(on_new=lambda key, result: ran.append(key))
+    judgement = engine.judge(make.problem(first, second, scored=True), ECHO, known=known)
+    assert (len(ran), judgement.score, judgement.cases_passed) == (2, 30, 3)
 
 
 def test_per_test_arguments_and_files_reach_that_test_alone(engine, make):
@@ -102,17 +95,17 @@ def test_multipliers_apply_only_where_the_problem_or_the_organiser_says(engine, 
 
     profile = languages()["python3"]
     lenient = 2000 * profile.time_multiplier, 64 + profile.extra_memory_mib
-    assert limits(Options()) == (2000, 64)
-    assert limits(Options(), language_multipliers=True) == lenient != (2000, 64)
-    assert limits(Options(time_multipliers={"python3": 1.5})) == (3000, 64)
+    assert limits(JudgingOptions()) == (2000, 64)
+    assert limits(JudgingOptions(), language_multipliers=True) == lenient != (2000, 64)
+    assert limits(JudgingOptions(time_multipliers={"python3": 1.5})) == (3000, 64)
     slow = make.problem(make.test("1", "100"), limits={"time_ms": 50})
     assert engine.judge(slow, BURN).verdict == "TLE"
-    assert engine.judge(slow, BURN, Options(time_multipliers={"c": 10})).verdict == "AC"
+    assert engine.judge(slow, BURN, JudgingOptions(time_multipliers={"c": 10})).verdict == "AC"
 
 
 def test_judging_ends_as_ie_when_its_budget_is_spent(engine, make):
     problem = make.problem(*(make.test(str(ms), str(ms)) for ms in range(100, 200)))
-    judgement = engine.judge(problem, BURN, Options(budget_seconds=0.15))
+    judgement = engine.judge(problem, BURN, JudgingOptions(budget_seconds=0.15))
     assert (judgement.verdict, "0.15 s" in judgement.message) == ("IE", True)
     assert len(judgement.cases) < 100
 
@@ -151,7 +144,10 @@ def test_output_only_files_are_matched_to_tests_by_name(engine, make):
     problem = make.problem(*tests, output_only=True, limits={"time_ms": None})
 
     def verdicts(files):
-        return [case.verdict for case in engine.judge(problem, Source(files), Options(all_tests=True)).cases]
+        return [
+            case.verdict
+            for case in engine.judge(problem, Source(files), JudgingOptions(all_tests=True)).cases
+        ]
 
     assert verdicts({"1.out": b"\xef\xbb\xbfsecret/1\r\n", "data/secret/2.b.txt": b"secret/2.b"}) == [
         "AC",

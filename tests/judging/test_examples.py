@@ -2,7 +2,7 @@
 
 import pytest
 
-from judged.judging.options import Options
+from judged.judging.results import JudgingOptions
 from judged.judging.timelimit import with_time_limit
 from judged.languages import MissingToolchain
 from judged.packages import load, read_source
@@ -20,7 +20,7 @@ def test_example(engine, tmp_path, path):
     verdict = BY_NAME.get(path.name) or BY_FOLDER[path.parent.name]
     problem = with_time_limit(load(path.parents[2], tmp_path).problem, 200 if verdict == "TLE" else 5000)
     try:
-        judgement = engine.judge(problem, read_source(path), Options(jury=True))
+        judgement = engine.judge(problem, read_source(path), JudgingOptions(jury=True))
     except MissingToolchain as missing:
         pytest.skip(str(missing))
     failures = [case.verdict for case in judgement.cases if case.verdict != "AC"]

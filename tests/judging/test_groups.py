@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from judged.judging.groups import walk
-from judged.judging.results import Run
+from judged.judging.results import RunResult
 from judged.judging.scores import case_of
-from judged.packages.model import File, Limits, Problem, Test
+from judged.packages.model import File, Problem, ProblemLimits, Test
 from tests.judging.making import ECHO, group
 
 _numbers = count()
@@ -21,10 +21,10 @@ def case(verdict, worth="1"):
 
 
 def judged(root, all_tests=False, grader_says="", format="2025-09"):
-    problem = Problem(slug="p", title="P", format=format, root=root, limits=Limits(), scored=True)
+    problem = Problem(slug="p", title="P", format=format, root=root, limits=ProblemLimits(), scored=True)
 
     def run(test):
-        return case_of(problem, test, Run(verdict=test.name.split()[1]))
+        return case_of(problem, test, RunResult(verdict=test.name.split()[1]))
 
     return walk(problem, run, lambda group, lines: grader_says, all_tests)
 

@@ -2,7 +2,7 @@ import threading
 
 import pytest
 
-from judged.judging.results import Run
+from judged.judging.results import RunResult
 from judged.judging.schedule import Schedule
 from tests.judging.making import BURN
 
@@ -13,7 +13,7 @@ def test_tests_run_side_by_side(make):
 
     def run(test, cancel):
         together.wait()
-        return Run(verdict="AC", message=test.name)
+        return RunResult(verdict="AC", message=test.name)
 
     with Schedule(tests, run, jobs=3) as schedule:
         assert [schedule.result(test).message for test in tests] == list("012345")
@@ -35,14 +35,14 @@ def test_a_run_that_is_passed_over_is_cancelled(engine, make):
 
 def test_a_run_that_a_later_test_shares_is_not_cancelled(make):
     tests = [make.test("a", "shared"), make.test("b", "other"), make.test("c", "shared")]
-    started, passed = threading.Event(), threading.Event()
+    started, passed = threading.JudgingEvent(), threading.JudgingEvent()
 
     def run(test, cancel):
         if test.name == "a":
             started.set()
             passed.wait(60)
             cancel.check()
-        return Run(verdict="AC", message=test.name)
+        return RunResult(verdict="AC", message=test.name)
 
     with Schedule(tests, run, jobs=2) as schedule:
         started.wait(60)
@@ -53,7 +53,9 @@ def test_a_run_that_a_later_test_shares_is_not_cancelled(make):
 
 def test_an_error_surfaces_only_for_the_test_that_raised_it(make):
     tests = [make.test("good", "1"), make.test("bad", "2")]
-    with Schedule(tests, lambda test, cancel: {"good": Run(verdict="AC")}[test.name], jobs=2) as schedule:
+    with Schedule(
+        tests, lambda test, cancel: {"good": RunResult(verdict="AC")}[test.name], jobs=2
+    ) as schedule:
         assert schedule.result(tests[0]).verdict == "AC"
         with pytest.raises(KeyError):
             schedule.result(tests[1])

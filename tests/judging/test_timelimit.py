@@ -2,8 +2,7 @@ import pytest
 
 from judged.errors import InputError
 from judged.judging.engine import Engine
-from judged.judging.options import Options
-from judged.judging.results import CaseDone
+from judged.judging.results import CaseDone, JudgingOptions
 from judged.judging.timelimit import infer_time_limit, judge_package, limit_for
 from judged.packages.model import Expectation, Package, Solution, TimeRule
 from tests.judging.making import BURN, ECHO, c
@@ -51,7 +50,7 @@ def test_with_nothing_to_time_it_says_how_to_state_a_limit(engine, make):
 
 def test_a_quick_solution_does_not_wait_for_inference(engine, make):
     judgement, limit = judge_package(
-        engine, package(make, BURN), ECHO, Options(), lambda event: None, pytest.fail
+        engine, package(make, BURN), ECHO, JudgingOptions(), lambda event: None, pytest.fail
     )
     assert (judgement.verdict, limit) == ("AC", None)
 
@@ -62,7 +61,7 @@ def test_a_slow_one_is_judged_under_the_inferred_limit_and_each_case_is_reported
 ):
     events = []
     judgement, used = judge_package(
-        engine, package(make, jury, slowest="120"), BURN, Options(), events.append
+        engine, package(make, jury, slowest="120"), BURN, JudgingOptions(), events.append
     )
     assert (judgement.verdict, used) == (verdict, limit)
     assert [event.case.verdict for event in events if isinstance(event, CaseDone)] == ["AC", verdict]

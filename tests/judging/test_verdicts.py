@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from judged.errors import JudgeError
 from judged.judging.verdicts import STARVED_RUNS, fault, steady
-from judged.sandbox import MIB, Limits, Outcome
+from judged.sandbox import MIB, Outcome, ProblemLimits
 from judged.source import Source
 from tests.judging.making import PROBLEMS
 
@@ -55,7 +55,7 @@ def test_interactive_program_gets_the_same_verdict_100_times(engine, make, path)
 
 
 def test_precedence_is_memory_time_output_exit_status():
-    limits = Limits(cpu_ms=1100, wall_ms=3000, memory_bytes=MIB)
+    limits = ProblemLimits(cpu_ms=1100, wall_ms=3000, memory_bytes=MIB)
     worst = replace(CLEAN, cpu_ms=1001, stopped="output", exit_code=None, signal=signal.SIGKILL)
     assert fault(worst, limits, 1000, True)[0] == "MLE"
     assert fault(worst, limits, 1000, False)[0] == "TLE"

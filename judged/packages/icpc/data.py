@@ -8,7 +8,7 @@ from msgspec import Struct
 from judged.packages.icpc.metadata import Metadata
 from judged.packages.model import Origin, Test
 from judged.packages.programs import Programs
-from judged.packages.settings import MAX_BYTES, Settings, parse_settings, read_settings
+from judged.packages.settings import MAX_BYTES, SettingsFile, parse_settings, read_settings
 from judged.packages.testfiles import TestFiles
 
 LEGACY_SCORING = {"on_reject", "grading", "grader_flags", "accept_score", "reject_score", "range"}
@@ -22,14 +22,14 @@ _VALID_NAME = re.compile(r"\w[\w.+-]*", re.ASCII)
 
 
 class Inherited(Struct, frozen=True):
-    """Settings files from the nearest outwards. Each key comes from the nearest file that has it."""
+    """SettingsFile files from the nearest outwards. Each key comes from the nearest file that has it."""
 
-    layers: tuple[Settings, ...]
+    layers: tuple[SettingsFile, ...]
 
-    def below(self, nearer: Settings) -> "Inherited":
+    def below(self, nearer: SettingsFile) -> "Inherited":
         return Inherited((nearer, *self.layers))
 
-    def find(self, *keys: str) -> tuple[Settings, str]:
+    def find(self, *keys: str) -> tuple[SettingsFile, str]:
         for layer in self.layers:
             for key in keys:
                 if key in layer.values:
@@ -69,7 +69,7 @@ class Folder(Struct, frozen=True):
     configured: bool  # whether it has a settings file of its own
 
     @property
-    def own(self) -> Settings:
+    def own(self) -> SettingsFile:
         return self.settings.layers[0]
 
     def folders(self) -> Iterator["Folder"]:
@@ -178,12 +178,12 @@ class DataScanner:
         checker_args = settings.words("output_validator_args", "output_validator_flags")
         return settings.words("args"), self._flags + checker_args
 
-    def _group_settings(self, folder: str) -> tuple[Settings, bool]:
+    def _group_settings(self, folder: str) -> tuple[SettingsFile, bool]:
         reader = self._reader
         names = ("test_group.yaml", "testdata.yaml")[:: 1 if self._modern else -1]
         present = [f"{folder}/{name}" for name in names if reader.exists(f"{folder}/{name}")]
         if not present:
-            return Settings(reader, f"{folder}/{names[0]}", {}), False
+            return SettingsFile(reader, f"{folder}/{names[0]}", {}), False
         path = present[0]
         if len(present) > 1:
             raise reader.refusal(folder, "has both test_group.yaml and testdata.yaml; keep one")

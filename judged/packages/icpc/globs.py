@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection
 from fnmatch import fnmatchcase
 
-from judged.packages.settings import Settings
+from judged.packages.settings import SettingsFile
 
 _MAX_STEPS = 3_000_000  # a step is about the work of trying one choice on one path
 _STEPS_PER_CHARACTER = 10  # of compiling a choice
@@ -14,7 +14,7 @@ _INNERMOST = re.compile(r"\{([^{}]*)\}")
 class Globs:
     """Matches the patterns of one file, and refuses it if that would take more than a few seconds in all."""
 
-    def __init__(self, file: Settings) -> None:
+    def __init__(self, file: SettingsFile) -> None:
         self._file = file
         self._steps = 0
 

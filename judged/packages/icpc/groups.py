@@ -9,7 +9,7 @@ from judged.packages.icpc.data import LEGACY_SCORING, MODERN_SCORING, Case, Fold
 from judged.packages.icpc.metadata import Metadata, has_output_validator
 from judged.packages.model import Group, Test
 from judged.packages.programs import Programs
-from judged.packages.settings import Settings, to_number
+from judged.packages.settings import SettingsFile, to_number
 from judged.source import Source
 
 _VERDICT_RULES = {
@@ -112,7 +112,7 @@ def _last(flags: tuple[str, ...], modes: tuple[str, ...]) -> str:
     return next((flag for flag in reversed(flags) if flag in modes), modes[0])
 
 
-def _range(settings: Settings, key: str) -> tuple[str | None, str | None]:
+def _range(settings: SettingsFile, key: str) -> tuple[str | None, str | None]:
     words = settings.words(key) or ("-inf", "inf")
     ends = [to_number(word) for word in words]
     finite = [word.lower().lstrip("+-.") not in ("inf", "infinity") for word in words]
@@ -231,7 +231,7 @@ def _share(
     return max(left, Fraction(0)) / max(1, parts - len(claimed))
 
 
-def _requirements(settings: Settings, earlier: set[str]) -> tuple[str, ...]:
+def _requirements(settings: SettingsFile, earlier: set[str]) -> tuple[str, ...]:
     names = []
     for word in settings.words("require_pass") or settings.words("require-pass"):
         name = next((name for name in (word.strip("/"), f"secret/{word}") if name in earlier), None)

@@ -6,9 +6,9 @@ from fractions import Fraction
 
 from msgspec import Struct
 
-from judged.packages.model import Limits, TimeRule
+from judged.packages.model import ProblemLimits, TimeRule
 from judged.packages.reader import Reader
-from judged.packages.settings import MAX_MIB, MAX_SECONDS, Settings, read_settings
+from judged.packages.settings import MAX_MIB, MAX_SECONDS, SettingsFile, read_settings
 
 _LEGACY_VERSIONS = ("legacy", "legacy-icpc")
 _MODERN_VERSIONS = ("2025-09", "2025-09-draft", "2023-07", "2023-07-draft", "draft")
@@ -42,14 +42,14 @@ _CONFLICTS = (
 
 
 class Metadata(Struct, frozen=True, kw_only=True):
-    settings: Settings
+    settings: SettingsFile
     modern: bool  # labelled 2025-09 or one of its drafts
     draft: bool
     traits: frozenset[str]  # the words of `type` and `validation`
     title: str
-    limits: Limits
+    limits: ProblemLimits
     time_rule: TimeRule
-    grading: Settings
+    grading: SettingsFile
     constants: dict[str, str]  # by "name" and by "name.variant"
 
 
@@ -84,15 +84,15 @@ def has_output_validator(reader: Reader) -> bool:
     return reader.exists("output_validator") or reader.exists("output_validators")
 
 
-def _read_ini(reader: Reader) -> Settings:
+def _read_ini(reader: Reader) -> SettingsFile:
     path = "domjudge-problem.ini"
     lines = reader.text(path).splitlines() if reader.exists(path) else []
     pairs = (re.sub(r"\s;[^;'\"]*$", "", line).partition("=") for line in lines)
     values = {key.strip().lower(): value.strip().strip("'\"") for key, _, value in pairs}
-    return Settings(reader, path, {key: value for key, value in values.items() if value})
+    return SettingsFile(reader, path, {key: value for key, value in values.items() if value})
 
 
-def _traits(settings: Settings, ini: Settings) -> frozenset[str]:
+def _traits(settings: SettingsFile, ini: SettingsFile) -> frozenset[str]:
     reader = settings.reader
     traits = set()
     for key, known in (("type", _TYPES), ("validation", _VALIDATIONS)):
@@ -117,7 +117,7 @@ def _traits(settings: Settings, ini: Settings) -> frozenset[str]:
     return frozenset(traits)
 
 
-def _gather_plain_limits(settings: Settings) -> None:
+def _gather_plain_limits(settings: SettingsFile) -> None:
     """A plain folder's file follows no specification, so its limits are taken however they are spelled."""
     limits = {}
     for key, value in [*settings.values.items(), *settings.section("limits").values.items()]:
@@ -132,7 +132,7 @@ def _gather_plain_limits(settings: Settings) -> None:
     settings.values["limits"] = limits
 
 
-def _review(settings: Settings, version: str, modern: bool) -> None:
+def _review(settings: SettingsFile, version: str, modern: bool) -> None:
     reader, path = settings.reader, settings.path
     if not reader.exists(path):
         reader.warn("missing-metadata", path, "there is no problem.yaml, so the format's defaults apply")
@@ -155,7 +155,7 @@ def _review(settings: Settings, version: str, modern: bool) -> None:
         reader.warn("missing-metadata", path, "this license needs a rights_owner, an author or a source")
 
 
-def _review_time_limit(settings: Settings, time_ms: int, rule: TimeRule) -> None:
+def _review_time_limit(settings: SettingsFile, time_ms: int, rule: TimeRule) -> None:
     reader, stated = settings.reader, f"the time limit is {time_ms / 1000:g} s"
     if time_ms > _LONGEST_LIKELY_MS:
         reader.warn("bad-metadata", settings.path, f"{stated}; give it in seconds, not milliseconds")
@@ -164,27 +164,27 @@ def _review_time_limit(settings: Settings, time_ms: int, rule: TimeRule) -> None
         reader.warn("bad-metadata", settings.path, f"{stated}, but the format wants a multiple of {step}")
 
 
-def _title(settings: Settings) -> str:
+def _title(settings: SettingsFile) -> str:
     if not isinstance(settings.values.get("name"), dict):
         return settings.text("name")
     names = settings.section("name")
     return names.text("en" if "en" in names else next(iter(names.values), ""))
 
 
-def _limits(limits: Settings, ini: Settings, traits: frozenset[str], plain: bool) -> Limits:
+def _limits(limits: SettingsFile, ini: SettingsFile, traits: frozenset[str], plain: bool) -> ProblemLimits:
     stated = {"memory_mib": 256} if plain else {}
     for key, (field, unit, most) in _LIMITS.items():
         if value := limits.amount(key, unit, most):
             stated[field] = math.ceil(value)
     if "multi-pass" in traits:
         stated["passes"] = max(2, math.ceil(limits.amount("validation_passes", "passes", 10_000) or 2))
-    return Limits(time_ms=_time_ms(limits, ini), **stated)
+    return ProblemLimits(time_ms=_time_ms(limits, ini), **stated)
 
 
-def _time_ms(limits: Settings, ini: Settings) -> int | None:
+def _time_ms(limits: SettingsFile, ini: SettingsFile) -> int | None:
     reader = limits.reader
     text = reader.text(".timelimit").strip() if reader.exists(".timelimit") else ""
-    side = Settings(reader, ".timelimit", {"the time limit": text} if text else {})
+    side = SettingsFile(reader, ".timelimit", {"the time limit": text} if text else {})
     places = ((limits, "time_limit"), (side, "the time limit"), (ini, "timelimit"))
     stated = [(at.path, value) for at, key in places if (value := at.amount(key, "seconds", MAX_SECONDS))]
     if not stated:
@@ -197,7 +197,7 @@ def _time_ms(limits: Settings, ini: Settings) -> int | None:
     return math.ceil(seconds * 1000)
 
 
-def _time_rule(limits: Settings, modern: bool, strict: bool) -> TimeRule:
+def _time_rule(limits: SettingsFile, modern: bool, strict: bool) -> TimeRule:
     multipliers = limits.section("time_multipliers")
     multipliers.allow(("ac_to_time_limit", "time_limit_to_tle"))
 
@@ -215,7 +215,7 @@ def _time_rule(limits: Settings, modern: bool, strict: bool) -> TimeRule:
     )
 
 
-def _constants(section: Settings) -> dict[str, str]:
+def _constants(section: SettingsFile) -> dict[str, str]:
     constants: dict[str, str] = {}
     for name, value in section.values.items():
         if isinstance(value, dict):

@@ -15,7 +15,7 @@ from judged.packages.icpc.strays import report_strays
 from judged.packages.model import Feedback, Group, Origin, Package, Problem, Sample, SelfTest
 from judged.packages.programs import Programs
 from judged.packages.reader import Reader
-from judged.packages.settings import Settings, read_settings
+from judged.packages.settings import SettingsFile, read_settings
 from judged.packages.testfiles import TestFiles
 
 _PLAIN_TIME_MS = 2000
@@ -128,7 +128,7 @@ def _lack_of_secret_tests(reader: Reader, has_samples: bool) -> None:
     )
 
 
-def _plans_secret_tests(generators: Settings) -> bool:
+def _plans_secret_tests(generators: SettingsFile) -> bool:
     return bool(generators.section("data").section("secret").values.get("data"))
 
 
@@ -156,7 +156,7 @@ def _includes(programs: Programs) -> dict[str, dict[str, bytes]]:
     return {code.lower(): files for code in codes if (files := programs.files(f"include/{code}"))}
 
 
-def _feedback(settings: Settings) -> Feedback | None:
+def _feedback(settings: SettingsFile) -> Feedback | None:
     chosen = cast(Feedback, settings.choice("feedback", *get_args(Feedback)))
     return chosen if "feedback" in settings else None
 

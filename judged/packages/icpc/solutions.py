@@ -11,7 +11,7 @@ from judged.packages.icpc.globs import Globs
 from judged.packages.icpc.metadata import Metadata
 from judged.packages.model import Expectation, Group, Solution
 from judged.packages.programs import Programs
-from judged.packages.settings import Settings, read_settings, to_number
+from judged.packages.settings import SettingsFile, read_settings, to_number
 from judged.source import Source
 
 # The format has no verdict for memory or output: tools call the one a crash, and the other either.
@@ -111,7 +111,7 @@ def _sources(programs: Programs, outputs: bool) -> Iterator[tuple[str, Source]]:
                 yield name, source
 
 
-def _configured(source: Source, rule: Settings) -> Source:
+def _configured(source: Source, rule: SettingsFile) -> Source:
     if "language" in rule:
         language = rule.text("language").lower()
         # Left open, the jury's Python goes to PyPy where that is installed.
@@ -120,7 +120,7 @@ def _configured(source: Source, rule: Settings) -> Source:
     return replace(source, entry=rule.text("entrypoint")) if "entrypoint" in rule else source
 
 
-def _by_folder(file: Settings, given: str, metadata: Metadata, scored: bool) -> list[Expectation]:
+def _by_folder(file: SettingsFile, given: str, metadata: Metadata, scored: bool) -> list[Expectation]:
     folder, origin = _MISSPELLED.get(given, given), f"{given}/"
     # The drafts' tools stop at an early failure, so their packages promise nothing of later tests.
     modern = metadata.modern and not (metadata.draft and folder in _STANDARD)
@@ -131,7 +131,7 @@ def _by_folder(file: Settings, given: str, metadata: Metadata, scored: bool) -> 
             Expectation(origin=origin, final=() if modern else ("AC",), best_score=False if scored else None)
         ]
     if folder in _MODERN_FOLDERS and (modern or folder not in _STANDARD):
-        expectation = _expectation(Settings(file.reader, file.path, _MODERN_FOLDERS[folder]), origin)
+        expectation = _expectation(SettingsFile(file.reader, file.path, _MODERN_FOLDERS[folder]), origin)
         return [expectation if modern else replace(expectation, bounds=None)]
     if folder not in _DOMJUDGE:
         return []
@@ -163,7 +163,7 @@ def _by_score_tag(source: Source) -> Iterator[Expectation]:
 
 
 def _rule(
-    rule: Settings, origin: str, globs: Globs, all_tests: tuple[str, ...], all_groups: tuple[str, ...]
+    rule: SettingsFile, origin: str, globs: Globs, all_tests: tuple[str, ...], all_groups: tuple[str, ...]
 ) -> Iterator[Expectation]:
     if rule.values.keys() & _RULE_KEYS:
         yield _expectation(rule, origin)
@@ -193,7 +193,7 @@ def _like(names: Collection[str]) -> str:
     return f"; they are named like {max(names)}" if names else ""
 
 
-def _expectation(rule: Settings, origin: str) -> Expectation:
+def _expectation(rule: SettingsFile, origin: str) -> Expectation:
     use = rule.choice("use_for_time_limit", "true", "false", "lower", "upper")
     permitted, required = _verdicts(rule, "permitted"), _verdicts(rule, "required")
     if set(permitted) == _EVERY_VERDICT:  # it asks nothing, so no test need be run for it
@@ -217,7 +217,7 @@ def _expectation(rule: Settings, origin: str) -> Expectation:
     )
 
 
-def _verdicts(rule: Settings, key: str) -> tuple[str, ...]:
+def _verdicts(rule: SettingsFile, key: str) -> tuple[str, ...]:
     words = [word.upper().rstrip(",") for word in rule.words(key)]
     if not _VERDICTS.keys() >= set(words):
         raise rule.wrong(key, "a list of AC, WA, TLE and RTE")

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from judged.packages.model import Group, Test
 from judged.packages.polygon.manifest import MANIFEST
 from judged.packages.reader import Reader
-from judged.packages.settings import Settings
+from judged.packages.settings import SettingsFile
 
 
 def build_groups(reader: Reader, testset: Element, tests: list[tuple[Test, Element]]) -> tuple[Group, bool]:
@@ -38,11 +38,13 @@ def _name(group: str) -> str:
 
 
 def _points(reader: Reader, element: Element) -> Fraction:
-    return Settings(reader, MANIFEST, element.attrib).number("points")
+    return SettingsFile(reader, MANIFEST, element.attrib).number("points")
 
 
 def _group(reader: Reader, name: str, element: Element, members: list[tuple[Test, Fraction]]) -> Group:
-    policy = Settings(reader, MANIFEST, element.attrib).choice("points-policy", "each-test", "complete-group")
+    policy = SettingsFile(reader, MANIFEST, element.attrib).choice(
+        "points-policy", "each-test", "complete-group"
+    )
     stated, summed = _points(reader, element), sum(points for _, points in members)
     if policy == "complete-group":
         # The group's points are often repeated on its tests, so they are never added together.

@@ -4,13 +4,13 @@ import math
 import re
 from xml.etree.ElementTree import Element
 
-from judged.packages.model import Limits, Origin, Package, Problem, Test, TimeRule
+from judged.packages.model import Origin, Package, Problem, ProblemLimits, Test, TimeRule
 from judged.packages.polygon.groups import build_groups
 from judged.packages.polygon.manifest import MANIFEST, judging_of, parse, paths_of
 from judged.packages.polygon.programs import read_program, read_self_tests, read_solutions, read_validators
 from judged.packages.polygon.public import read_samples, read_statement
 from judged.packages.reader import MIB, Reader
-from judged.packages.settings import MAX_MIB, MAX_SECONDS, Settings
+from judged.packages.settings import MAX_MIB, MAX_SECONDS, SettingsFile
 from judged.packages.testfiles import TestFiles
 from judged.source import Source
 
@@ -33,7 +33,7 @@ def load_polygon(reader: Reader, files: TestFiles, slug: str, keep_unanswered: b
         for (name, origin), element in zip(origins.items(), elements, strict=True)
     ]
     root, scored = build_groups(reader, testset, list(zip(tests, elements, strict=True)))
-    numbers = Settings(reader, MANIFEST, {child.tag: child.text or "" for child in testset})
+    numbers = SettingsFile(reader, MANIFEST, {child.tag: child.text or "" for child in testset})
     time_ms = numbers.amount("time-limit", "milliseconds", MAX_SECONDS * 1000)
     memory = numbers.amount("memory-limit", "bytes", MAX_MIB * MIB) or 256 * MIB
     name = _in_english(manifest.findall("names/name"))
@@ -45,7 +45,7 @@ def load_polygon(reader: Reader, files: TestFiles, slug: str, keep_unanswered: b
         title=slug if name is None else " ".join(name.get("value", slug).split()),
         format="polygon",
         root=root,
-        limits=Limits(
+        limits=ProblemLimits(
             time_ms=math.ceil(time_ms) if time_ms else None,
             memory_mib=math.ceil(memory / MIB),
             output_mib=_output_mib(tests),

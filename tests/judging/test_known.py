@@ -3,10 +3,11 @@ import os
 import pytest
 from msgspec.structs import replace
 
-from judged.judging import runcache
-from judged.judging.results import Run
-from judged.judging.runcache import RunCache, under_limit
-from tests.judging.making import c
+from judged.judging import known
+from judged.judging.engine import Paused
+from judged.judging.known import KnownResults, RunCache, under_limit
+from judged.judging.results import RunResult
+from tests.judging.making import ECHO, c
 
 CLOCK = c('struct timespec t; clock_gettime(CLOCK_MONOTONIC, &t); printf("%ld.%ld", t.tv_sec, t.tv_nsec);')
 
@@ -25,7 +26,7 @@ CLOCK = c('struct timespec t; clock_gettime(CLOCK_MONOTONIC, &t); printf("%ld.%l
     ],
 )
 def test_reuse_under_another_time_limit(verdict, cpu_ms, wall_ms, new_limit, reused):
-    run = under_limit(Run(verdict=verdict, limit_ms=1000, cpu_ms=cpu_ms, wall_ms=wall_ms), new_limit)
+    run = under_limit(RunResult(verdict=verdict, limit_ms=1000, cpu_ms=cpu_ms, wall_ms=wall_ms), new_limit)
     assert (run and run.verdict) == reused
 
 
@@ -57,12 +58,34 @@ def test_a_run_is_reused_until_anything_that_shapes_it_changes(engine, make, tmp
 
 
 def test_the_shelves_used_longest_ago_go_when_the_cache_is_full(tmp_path, monkeypatch):
-    run = Run(verdict="AC", message="x" * 100_000)
+    run = RunResult(verdict="AC", message="x" * 100_000)
     for age, name in enumerate("abc"):
         RunCache(tmp_path).remembered(name, "key", lambda: run)
-        os.utime(tmp_path / "runs" / name, (age, age))
-    monkeypatch.setattr(runcache, "_MAX_BYTES", 250_000)
+        os.utime(next((tmp_path / "runs").glob(f"{name}.*")), (age, age))
+    monkeypatch.setattr(known, "_MAX_BYTES", 250_000)
     runs = RunCache(tmp_path)
     assert runs.remembered("a", "key", pytest.fail) == run
     runs.remembered("d", "key", lambda: run)
-    assert sorted(os.listdir(tmp_path / "runs")) == ["a", "c", "d"]
+    assert sorted(path.stem for path in (tmp_path / "runs").iterdir()) == ["a", "c", "d"]
+
+
+def test_judging_gives_way_between_tests_and_goes_on_with_its_results(engine, make):
+    problem = make.problem(*(make.test(str(n), f"{n}\n") for n in range(6)))
+    kept, pauses = {}, 0
+    while True:
+        known = KnownResults(kept, kept.__setitem__)
+        try:
+            judgement = engine.judge(problem, ECHO, known=known, pause=lambda known=known: bool(known.new))
+            break
+        except Paused:
+            pauses += 1
+    assert (judgement.verdict, judgement.cases_passed, len(kept)) == ("AC", 6, 6)
+    assert 1 <= pauses <= 5 or engine.sandbox.jobs >= 6
+
+
+def test_only_a_changed_test_is_run_again(engine, make):
+    tests, kept = [make.test(str(n), f"{n}\n") for n in range(4)], {}
+    engine.judge(make.problem(*tests), ECHO, known=KnownResults({}, kept.__setitem__))
+    known = KnownResults(kept)
+    judgement = engine.judge(make.problem(*tests[:3], make.test("3", "3\n", "4\n")), ECHO, known=known)
+    assert (judgement.verdict, len(known.used), len(known.new)) == ("WA", 4, 1)
