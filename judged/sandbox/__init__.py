@@ -14,7 +14,7 @@ a uid of the run's own.
 
 from judged.sandbox.command import MIB, SYSTEM_PATH, Command, Content, Conversation, Limits, Outcome
 from judged.sandbox.launcher.wire import PROGRAM, SUPPORT, WORK
-from judged.sandbox.machine import default_jobs
+from judged.sandbox.machine import default_jobs, reservable_memory
 from judged.sandbox.pool import Sandbox
 from judged.sandbox.slot import Cancel, Cancelled
 
@@ -33,4 +33,5 @@ __all__ = [
     "Outcome",
     "Sandbox",
     "default_jobs",
+    "reservable_memory",
 ]

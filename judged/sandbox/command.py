@@ -12,15 +12,22 @@ Content = bytes | Path  # a Path is a trusted host file; the run gets a copy
 
 
 class Limits(Struct, frozen=True, kw_only=True):
+    """What one command may use."""
+
     cpu_ms: int  # of the whole process tree, which is killed once it has used more
     wall_ms: int
+    idle_ms: int | None = None  # in all, asleep or blocked; a wait for a core or for the disk is not idle
     memory_bytes: int  # files that the run writes count too
     output_bytes: int = 8 * MIB  # stdout, and stderr apart; one byte more ends the run
+    joint_output: bool = False  # `output_bytes` is for stdout, stderr and the files left in WORK together
     scratch_bytes: int = 64 * MIB  # for each file and for all of them, on top of `Command.files`
+    writable: bool = True  # if not, WORK and /tmp are read-only; shared memory and semaphores still work
     tasks: int = 64
 
 
 class Command(Struct, frozen=True, kw_only=True):
+    """A program to run, and all that it may see."""
+
     argv: tuple[str, ...]  # argv[0] is a path, absolute or relative to WORK
     limits: Limits
     env: dict[str, str] = {}  # on top of PATH, HOME, TMPDIR and LANG
@@ -30,17 +37,20 @@ class Command(Struct, frozen=True, kw_only=True):
     support: str | None = None  # likewise, for such things as precompiled headers
     files: dict[str, Content] = {}  # copied into WORK, executable; a name that ends in "/" is a folder
     collect: tuple[str, ...] = ()  # files or folders of WORK to bring back; "." is all of it
+    secret: bool = False  # it is given a secret test: a full sandbox then shows it no file that others see
 
 
 class Outcome(Struct, frozen=True, kw_only=True):
+    """How a command ended, what it used and what it wrote."""
+
     exit_code: int | None  # None when a signal ended it
     signal: int | None  # SIGSYS means a forbidden system call
     cpu_ms: float
     wall_ms: float
     memory_kb: int  # the peak
-    stopped: Literal["cpu", "wall", "output", "peer"] | None  # why the sandbox ended it, if it did
+    stopped: Literal["cpu", "wall", "idle", "output", "peer"] | None  # why the sandbox ended it, if it did
     out_of_memory: bool  # it hit its own memory limit
-    starved: bool  # it hit the wall clock while the machine kept it waiting, so the result says nothing
+    starved: bool  # others held its core for longer than the wall clock stretches, so the result says nothing
     stdout: bytes
     stderr: bytes  # the first 64 KiB
     files: dict[str, bytes]  # the regular files that `collect` matched; links and FIFOs are left out

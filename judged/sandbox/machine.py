@@ -62,6 +62,19 @@ def available_memory() -> int:
     return int(min(int(kib) << 10, _memory_limit()))
 
 
+def reservable_memory(wanted: int) -> int:
+    """How many of the `wanted` bytes a heap or a stack may ask for at once.
+
+    Linux refuses a mapping that is larger than the machine's memory, even if little of it is ever used.
+    """
+    return min(wanted, _total_memory() * 7 // 8)
+
+
+@cache
+def _total_memory() -> int:
+    return os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+
+
 @cache
 def _cpu_count() -> int:
     return os.cpu_count() or 1

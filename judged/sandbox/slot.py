@@ -13,7 +13,7 @@ from typing import Any
 from msgspec.structs import asdict
 
 from judged.errors import JudgeError
-from judged.sandbox import identity
+from judged.sandbox import identity, machine
 from judged.sandbox.command import SYSTEM_PATH, Command, Content
 from judged.sandbox.launcher.wire import PROGRAM, SUPPORT, WORK, receive, send
 
@@ -140,6 +140,7 @@ def _flatten(command: Command) -> dict[str, object]:
             raise JudgeError(f"the file name {name!r} leaves the working directory")
     mounts = {PROGRAM: command.program, SUPPORT: command.support}
     return asdict(command.limits) | {
+        "stack_bytes": machine.reservable_memory(command.limits.memory_bytes),
         "argv": command.argv,
         "built": command.argv[0].startswith(f"{PROGRAM}/"),
         "env": _ENVIRONMENT | command.env,

@@ -2,6 +2,8 @@ import os
 import resource
 import signal
 import subprocess
+from contextlib import contextmanager
+from pathlib import Path
 
 import pytest
 
@@ -48,7 +50,11 @@ def test_a_command_that_cannot_start_is_the_judges_fault(sandbox, probe, changes
     assert probe("exit", 0).exit_code == 0
 
 
-@pytest.mark.parametrize("content", [b"no program", b"#!/absent\n"])
+@pytest.mark.parametrize(
+    "content",
+    [b"no program", b"#!/absent\n", Path("/bin/true").read_bytes()[:800]],
+    ids=["text", "script", "cut-short"],
+)
 def test_a_built_program_that_cannot_be_loaded_is_its_own_fault(sandbox, open_folder, content):
     (open_folder / "main").write_bytes(content)
     (open_folder / "main").chmod(0o755)
@@ -72,24 +78,31 @@ def test_the_wall_clock_stops_a_sleeper(probe):
     assert (outcome.stopped, outcome.starved) == ("wall", False)
 
 
-def test_a_run_that_never_gets_the_core_is_starved_not_slow(probe):
+@contextmanager
+def crowded(probe):
+    """Eight strangers spin on each core."""
     spin = [probe.path, "spin", "20000"]
     hogs = [subprocess.Popen(spin, start_new_session=True) for _ in range(8 * len(os.sched_getaffinity(0)))]
     try:
         for index, hog in enumerate(hogs):
             os.sched_setaffinity(hog.pid, [sorted(os.sched_getaffinity(0))[index // 8]])
-        outcome = probe("spin", 5000, wall_ms=100)
+        yield
     finally:
         for hog in hogs:
             hog.kill()
             hog.wait()
+
+
+def test_a_run_that_never_gets_the_core_is_starved_not_slow_or_idle(probe):
+    with crowded(probe):
+        outcome = probe("spin", 5000, wall_ms=100, idle_ms=50)
     assert (outcome.stopped, outcome.starved) == ("wall", True)
 
 
 def test_a_run_cannot_pass_its_own_crowding_off_as_starvation(probe):
     outcome = probe("spin-in-children", 20_000, 10, wall_ms=1000)
     assert outcome.stopped == "wall"
-    assert not outcome.starved or outcome.cpu_ms < outcome.wall_ms * 0.7
+    assert not outcome.starved or outcome.cpu_ms < outcome.wall_ms * 0.3
 
 
 def test_memory_past_the_limit_is_reported_as_such(probe):
@@ -136,3 +149,71 @@ def test_a_flood_is_stopped_and_only_its_start_is_kept(probe):
     outcome = probe("print", 1 << 34, 4096, 1, output_bytes=MIB)
     assert (outcome.stopped, outcome.signal, len(outcome.stdout)) == ("output", signal.SIGKILL, MIB)
     assert len(probe("print", MIB, 4096, 2).stderr) == 64 << 10
+
+
+def shell(sandbox, script, files=None, collect=(), **changes):
+    command = Command(
+        argv=("/bin/sh", "-c", script), limits=limits(**changes), files=files or {}, collect=collect
+    )
+    return sandbox.run(command)
+
+
+@pytest.mark.parametrize(
+    "script", ["sleep 100", "cat /dev/stdout", "kill -STOP $$", "while :; do sleep 0.3; done"]
+)
+def test_a_run_that_makes_no_progress_is_ended(sandbox, namespaces, script):
+    assert shell(sandbox, script, idle_ms=300).stopped == "idle"
+
+
+def test_a_run_that_works_is_not_idle(probe):
+    assert probe("spin-in-children", 200, 2, idle_ms=150).exit_code == 0
+
+
+@pytest.mark.parametrize(("extra", "stopped"), [("", None), ("1", "output")])
+@pytest.mark.parametrize("where", ["", ">&2", ">new", ">>given"])
+def test_one_cap_can_hold_for_all_that_a_run_writes(sandbox, where, extra, stopped):
+    script = f"printf 123; printf 456 >&2; mkdir d; printf 789 >d/f; printf '0{extra}' {where}"
+    outcome = shell(sandbox, script, {"given": b"x" * 99}, output_bytes=10, joint_output=True)
+    assert outcome.stopped == stopped
+
+
+@pytest.mark.parametrize("files", [{}, {"given": b"kept"}])
+def test_a_run_can_be_kept_from_writing_files(sandbox, files):
+    script = "echo >new || echo >/tmp/new || mkdir d || echo >given || rm given || cat given"
+    assert shell(sandbox, script, files, writable=False).stdout == files.get("given", b"")
+    assert shell(sandbox, "echo >new", files, writable=False).exit_code != 0
+    assert shell(sandbox, "echo >new", files).exit_code == 0
+
+
+@pytest.mark.parametrize("writable", [True, False])
+def test_shared_memory_is_there_and_is_the_runs_own(sandbox, namespaces, writable):
+    for _ in range(2):
+        assert (
+            shell(sandbox, "ls /dev/shm/; echo a >/dev/shm/s; cat /dev/shm/s", writable=writable).stdout
+            == b"a\n"
+        )
+
+
+def test_the_folders_of_given_files_are_not_the_runs_allowance(sandbox, namespaces):
+    files = {f"{index}/{'a/' * 100}b": b"" for index in range(201)}
+    assert shell(sandbox, "echo >new", files).exit_code == 0
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        f"for i in 1 2 3 4 5 6; do mkdir n; mv d n/{'a' * 250}; mv n d; done; mkdir -p d/d; echo >d/d/f",
+        "mkdir d; echo >d/f; chmod 0 d/f d .",
+        "echo >\"$(printf 'a\\377\\nb')\"",
+        "truncate -s 60M a; ln a b; ln a c",
+        "for i in $(seq 80); do (true &); done",
+    ],
+    ids=["deep", "closed", "odd-name", "holes", "orphans"],
+)
+def test_nothing_that_a_run_leaves_is_a_fault_of_the_judge(sandbox, script):
+    assert not shell(sandbox, script, collect=(".",), joint_output=True).starved
+    assert shell(sandbox, "true").exit_code == 0
+
+
+def test_a_memory_limit_above_the_machines_still_lets_threads_start(probe):
+    assert probe("recurse", 10, memory_bytes=1 << 42).exit_code == 0

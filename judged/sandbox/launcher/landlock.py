@@ -44,7 +44,7 @@ class Landlock:
             self._allow(rules, path, _READ)
         for path in linux.DEVICES:
             self._allow(rules, path, _READ_FILE | _WRITE_FILE | _TRUNCATE)
-        self._allow(rules, folder, ~_MAKE_DEVICES)
+        self._allow(rules, folder, ~_MAKE_DEVICES if spec.writable else _READ)
 
         def enter() -> None:
             # A compiler's children read their own entries. Landlock keeps outsiders' private ones shut.
@@ -65,9 +65,9 @@ class Landlock:
     def overfull(self, work: int, spec: Spec) -> bool:
         try:
             sizes = [status.st_blocks * 512 for _, status in scratch.walk(work)]
-        except PermissionError:
-            return True  # a folder made unreadable could hide any amount
-        return sum(sizes) > spec.scratch_bytes or len(sizes) > scratch.MAX_FILES + len(spec.files)
+        except OSError:
+            return True  # a folder made unreadable, or swapped for a link, could hide any amount
+        return sum(sizes) > spec.scratch_bytes or len(sizes) > scratch.max_entries(spec.files)
 
     def _allow(self, rules: int, path: str, rights: int) -> None:
         with suppress(FileNotFoundError):

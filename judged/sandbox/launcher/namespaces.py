@@ -5,7 +5,7 @@ from contextlib import ExitStack, suppress
 
 from . import linux
 from .linux import MS_NODEV, MS_NOEXEC, MS_NOSUID, MS_RDONLY, MS_REC, call, mount
-from .scratch import MAX_FILES
+from .scratch import max_entries
 from .spawn import spawn_sleeper
 from .wire import PROGRAM, SUPPORT, WORK, Settings, Spec
 
@@ -16,9 +16,11 @@ if TYPE_CHECKING:
     from .run import Launch
 
 _SITE = "/sys"  # any folder serves to build a root on: the mount is private, and no toolchain lies below it
+_SHARED = "/judge/shared"  # a run that may write no files gets a tmpfs here, for its semaphores
 _LINKS = {
     "/tmp": WORK,
-    "/dev/shm": WORK,
+    "/dev/shm": f"{_SHARED}/memory",
+    f"{_SHARED}/memory": WORK,
     "/dev/fd": "/proc/self/fd",
     "/dev/stdin": "/proc/self/fd/0",
     "/dev/stdout": "/proc/self/fd/1",
@@ -84,13 +86,10 @@ class Namespaces:
             for target, tree in trees.items():
                 linux.attach_tree(tree, target)
                 os.close(tree)
-            options = f"size={spec.scratch_bytes},nr_inodes={MAX_FILES + len(spec.files)},mode=700"
-            mount("work", WORK, "tmpfs", MS_NOSUID | MS_NODEV, options)
-            work = linux.open_until(cleanup, WORK)
+            work = _mount_scratch(spec, furnish, cleanup)
             # Init shares the launcher's memory. The run cannot reach that: it lacks init's capabilities, the
             # memory is undumpable, and with no handlers init takes no signal from inside its namespace.
             init = spawn_sleeper(index)
-            furnish(work)
             return launch(enter, spec.argv, spec.env, linux.CLONE_NEWIPC), init, work
         finally:  # also after a failure, whose clean-up needs the host's paths
             call("setns", self._own_pids, linux.CLONE_NEWPID)
@@ -108,6 +107,23 @@ class Namespaces:
             finally:
                 call("setns", self._own_mounts, linux.CLONE_NEWNS)
         return self._roots[toolchain].fd
+
+
+def _mount_scratch(spec: Spec, furnish: "Callable[[int], None]", cleanup: ExitStack) -> int:
+    """Give a run the places that it may write to, and return its working directory."""
+    options = f"size={max(spec.scratch_bytes, 1)},nr_inodes={max_entries(spec.files)},mode="
+    if own := spec.writable or spec.files:  # else the root's empty folder will do
+        mount("work", WORK, "tmpfs", MS_NOSUID | MS_NODEV, options + "700")
+    work = linux.open_until(cleanup, WORK)
+    if own:
+        furnish(work)
+        if not spec.writable:
+            linux.make_read_only(WORK)
+    if not spec.writable:
+        mount("shared", _SHARED, "tmpfs", MS_NOSUID | MS_NODEV, options + "755")
+        os.mkdir(f"{_SHARED}/memory")
+        os.chmod(f"{_SHARED}/memory", 0o777)
+    return work
 
 
 def _stamps(paths: list[str]) -> dict[str, tuple[int, int]]:
@@ -138,7 +154,7 @@ def _build_root(shown: list[str], hidden: list[str]) -> None:
             tree = linux.clone_tree(path)
             linux.attach_tree(tree, target)
             os.close(tree)
-    for folder in (WORK, PROGRAM, SUPPORT, "/proc"):
+    for folder in (WORK, PROGRAM, SUPPORT, _SHARED, "/proc"):
         os.makedirs(_SITE + folder)
     for link, destination in _LINKS.items():
         if not os.path.lexists(_SITE + link):

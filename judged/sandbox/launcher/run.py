@@ -27,6 +27,7 @@ _STDERR_KEPT = 64 << 10
 _OPEN_FILES = 1024
 _PIPE_SIZE = 1 << 20
 _PATIENCE = 4  # on a busy machine the wall clock stretches to this many times its length
+_IDLE_LOOK = 0.1  # seconds between two looks at whether a run is idle
 
 
 def pipe(cleanup: ExitStack) -> tuple[int, int]:
@@ -92,14 +93,18 @@ class Run:
             opened.callback(os.close, stderr)
             files = {name: open_content(content, opened) for name, content in spec.files.items()}
             self._file_bytes = spec.scratch_bytes
-            spec.scratch_bytes += sum(map(scratch.size, files.values()))
-            self.pid, self._keystone, self._work = cell.start(
+            self._given = {name: scratch.size(content) for name, content in files.items()}
+            spec.scratch_bytes += sum(map(scratch.in_pages, self._given.values()))
+            self.pid, self._leader, self._work = cell.start(
                 spec, index, lambda work: scratch.furnish(work, files, uid), launch, cleanup
             )
         self._started, self._own_cpu = time.monotonic(), time.process_time()
         self._interval = self._meter.interval if settings.namespaces else 0.01
+        if spec.idle_ms is not None:
+            self._interval = min(self._interval, _IDLE_LOOK)
         self.due = self._started + min(self._interval / 5, spec.cpu_ms / 1000, spec.wall_ms / 1000)
-        self._cpu = self._delayed = 0.0
+        self._cpu = self._delayed = self._idle = 0.0
+        self._last_look = self._started, 0.0
         self._starved = False
         cleanup.callback(self.finish)
         self.pidfd = linux.call("pidfd_open", self.pid, 0)
@@ -112,7 +117,7 @@ class Run:
             os.dup2(fd, number)
         os.setpgid(0, 0)
         # Recursive solutions often ask for an unlimited stack, and the memory limit bounds it anyway.
-        _limit(resource.RLIMIT_STACK, spec.memory_bytes, hard=resource.getrlimit(resource.RLIMIT_STACK)[1])
+        _limit(resource.RLIMIT_STACK, spec.stack_bytes, hard=resource.getrlimit(resource.RLIMIT_STACK)[1])
         _limit(resource.RLIMIT_FSIZE, self._file_bytes)
         _limit(resource.RLIMIT_CPU, spec.cpu_ms // 1000 + 2)  # in case the launcher stalls
         _limit(resource.RLIMIT_NOFILE, _OPEN_FILES)
@@ -143,6 +148,8 @@ class Run:
         cpu_left = spec.cpu_ms / 1000 - self.cpu_seconds()
         if cpu_left < 0:
             return self.stop("cpu")
+        if spec.idle_ms is not None and self._idle_seconds(now) > spec.idle_ms / 1000:
+            return self.stop("idle")
         # Time in which the interactor or a stranger held the core is not the run's.
         wall = spec.wall_ms / 1000
         peer_cpu = self.peer.cpu_seconds() if self.peer else 0
@@ -154,11 +161,19 @@ class Run:
             self._delayed = max(self._delayed, queued, now - self.due - ours)
             wall_left += min(self._delayed, (_PATIENCE - 1) * wall)
             if wall_left <= 0:
-                self._starved = self._delayed > wall / 2
+                self._starved = self._delayed > (_PATIENCE - 1) * wall  # else it has had its full time
                 return self.stop("wall")
         # On one core, CPU time cannot grow faster than the clock.
         self.due = now + max(min(cpu_left, wall_left, self._interval), 0.001)
         return None
+
+    def _idle_seconds(self, now: float) -> float:
+        """Add up the time between looks that found every thread asleep, less the CPU time used meanwhile."""
+        (then, cpu_then), cpu = self._last_look, self.cpu_seconds()
+        self._last_look = now, cpu
+        if not tasks.busy(self.pid):
+            self._idle += max(min(now - then, 2 * _IDLE_LOOK) - (cpu - cpu_then), 0)
+        return self._idle
 
     def cpu_seconds(self) -> float:
         return self._cpu if self.result else self._meter.cpu_seconds()
@@ -175,17 +190,18 @@ class Run:
         if self._counters is not None:
             with suppress(OSError):
                 self.written = int(os.read(self._counters, 4096).partition(b"wchar:")[2].split()[0])
-        os.kill(self._keystone, linux.SIGKILL)
+        os.kill(self._leader, linux.SIGKILL)
         _, status, usage = os.wait4(self.pid, 0)
         with suppress(ChildProcessError):
             while True:
-                os.waitpid(self._keystone, 0)
+                os.waitpid(self._leader, 0)
         self._cpu, peak, out_of_memory = self._meter.totals(usage)
         for stream in self.streams:
             while stream.open and stream.drain():
                 pass
         files = scratch.collect(self._work, self.spec.collect, self.spec.scratch_bytes)
-        if files is None or self.flooded() or self._cell.overfull(self._work, self.spec):
+        left = scratch.growth(self._work, self._given) if self.spec.joint_output and self.spec.writable else 0
+        if files is None or self.flooded(left) or self._cell.overfull(self._work, self.spec):
             self.stopped = self.stopped or "output"
         code = os.waitstatus_to_exitcode(status)
         self.result.update(
@@ -202,7 +218,10 @@ class Run:
         )
         self.streams = []
 
-    def flooded(self) -> bool:
+    def flooded(self, in_files: float = 0) -> bool:
+        """Whether the run has written more than its limit."""
+        if self.spec.joint_output:
+            return in_files + sum(stream.count for stream in self.streams) > self.spec.output_bytes
         return any(stream.count > stream.limit for stream in self.streams)
 
 

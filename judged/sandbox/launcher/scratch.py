@@ -9,9 +9,9 @@ from .linux import F_ADD_SEALS, below, memory_file
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator
+    from collections.abc import Iterable, Iterator
 
-MAX_FILES = 20_000
+_MAX_FILES = 20_000
 _MAX_PATH = 1024
 # F_SEAL_SEAL, SHRINK, GROW and FUTURE_WRITE. Before Linux 6.7, F_SEAL_WRITE would also refuse the read-only
 # shared mappings that fast readers make.
@@ -30,8 +30,17 @@ def sealed(content: Content) -> int:
 
 
 def size(content: Content) -> int:
+    return len(content) if isinstance(content, bytes) else os.fstat(content).st_size
+
+
+def in_pages(size: int) -> int:
     """What a file takes up, in whole pages of the largest kind."""
-    return (len(content) if isinstance(content, bytes) else os.fstat(content).st_size) + 0xFFFF & ~0xFFFF
+    return size + 0xFFFF & ~0xFFFF
+
+
+def max_entries(given: "Iterable[str]") -> int:
+    """How many files and folders a working directory may hold, with those that the `given` names need."""
+    return _MAX_FILES + sum(name.count("/") + 1 for name in given)
 
 
 def furnish(work: int, files: dict[str, Content], uid: int) -> None:
@@ -63,6 +72,15 @@ def collect(work: int, wanted: tuple[str, ...], limit: int) -> dict[str, bytes] 
                 with open(os.open(name, os.O_RDONLY | os.O_NOFOLLOW, dir_fd=work), "rb") as file:
                     files[name] = file.read()
     return files
+
+
+def growth(work: int, given: dict[str, int]) -> float:
+    """The bytes that a dead run has added to the files that it was `given`, and left in new ones."""
+    try:
+        sizes = {name: status.st_size for name, status in walk(work) if stat.S_ISREG(status.st_mode)}
+    except PermissionError:
+        return float("inf")  # a folder that is too deep to read could hide any amount
+    return sum(max(size - given.get(name, 0), 0) for name, size in sizes.items())
 
 
 def walk(work: int) -> "Iterator[tuple[str, os.stat_result]]":

@@ -20,7 +20,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-_HOST_ERRORS = (errno.ENOMEM, errno.EAGAIN, errno.ENFILE, errno.ETXTBSY, errno.EIO, errno.E2BIG)
+_HOST_ERRORS = (errno.ENOMEM, errno.EAGAIN, errno.ENFILE, errno.ETXTBSY, errno.E2BIG)
 _STACK = 128 << 10
 _Step = ctypes.CFUNCTYPE(None, use_errno=True)
 _stacks = ctypes.create_string_buffer(7 * _STACK)
@@ -59,7 +59,7 @@ def spawn(
 
     def failed() -> None:
         number = ctypes.get_errno()
-        if built and not errors and number not in _HOST_ERRORS and os.access(argv[0], os.X_OK):
+        if built and not errors and number not in _HOST_ERRORS and _intact(argv[0]):
             os.write(2, f"The program cannot be loaded: {os.strerror(number)}\n".encode())
         else:
             errors.append(OSError(number, os.strerror(number), argv[0]))
@@ -112,6 +112,17 @@ def _clone(flags: int, cgroup: int | None) -> int:
     stack, size = _stack_top(3), top - _stack_top(3)
     context[:11] = [flags | linux.CLONE_INTO_CGROUP, 0, 0, 0, linux.SIGCHLD, stack, size, 0, 0, 0, cgroup]
     return linux.call("clone3", context, 88)
+
+
+def _intact(path: str) -> bool:
+    """Whether the disk gives the whole file. `execve` also says EIO of a header that points past its end."""
+    try:
+        with open(path, "rb") as file:
+            while file.read(1 << 16):
+                pass
+    except OSError as error:
+        return error.errno == errno.EISDIR
+    return os.access(path, os.X_OK)
 
 
 def _stack_top(index: int) -> int:

@@ -22,9 +22,18 @@ def queueing(group: int) -> float:
 
 def blocked(group: int) -> bool:
     """Whether every thread waits for someone else. One that sleeps will wake by itself."""
-    states = {text.rpartition(b") ")[2][:1] for text in _of_threads(group, "stat")}
+    states = _states(group)
     asleep = any(b"nanosleep" in text for text in _of_threads(group, "wchan"))
     return b"S" in states and states <= {b"S", b"Z"} and not asleep
+
+
+def busy(group: int) -> bool:
+    """Whether any thread runs, or waits for a core or for the disk."""
+    return bool(_states(group) & {b"R", b"D"})
+
+
+def _states(group: int) -> set[bytes]:
+    return {text.rpartition(b") ")[2][:1] for text in _of_threads(group, "stat")}
 
 
 def _of_threads(group: int, file: str) -> list[bytes]:

@@ -46,9 +46,13 @@ class Spec(Message):
     collect: tuple[str, ...]
     cpu_ms: int
     wall_ms: int
+    idle_ms: int | None
     memory_bytes: int
+    stack_bytes: int
     output_bytes: int
+    joint_output: bool
     scratch_bytes: int
+    writable: bool
     tasks: int
     built: bool  # argv[0] is a file of the program's folder
 
