@@ -7,14 +7,14 @@ from functools import partial
 from pathlib import Path
 
 from judged.errors import InputError, JudgeError
-from judged.languages import jvm, template
+from judged.languages import commands, jvm
 from judged.languages.cache import Cache, Entry, Made
 from judged.languages.compiler import OUT, BuildLimits, Rejected, build_command, run_compiler
 from judged.languages.detection import detect
 from judged.languages.errors import CompileError
 from judged.languages.layout import Layout, check_tree, lay_out
 from judged.languages.profile import Language
-from judged.languages.program import Program, Recipe, variables_for
+from judged.languages.program import Program, Recipe
 from judged.languages.scripts import build_scripted, has_scripts
 from judged.languages.support import SupportFiles
 from judged.languages.toolchains import Toolchain, toolchain
@@ -46,7 +46,7 @@ class Builder:
 
         def built() -> Entry:
             make = partial(self._make, language, tools, layout, limits)
-            entry = self._builds.get(key_of(key, limits, owner), make)
+            entry = self._builds.get(key_of(key, tools.key, limits, owner), make)
             if "error" in entry.notes:
                 raise CompileError(entry.notes["error"])
             return entry
@@ -102,7 +102,7 @@ class Builder:
             if error.doubtful or not _points_at_a_line(error.message, layout):
                 prove()
                 raise
-            self._builds.get(key_of("proof", tools.fingerprint, self.sandbox.level, bool(support)), prove)
+            self._builds.get(key_of("proof", tools.key, self.sandbox.level, bool(support)), prove)
             return {}, {"error": error.message}  # it would say the same again
         if not (files or language.interpreted):
             raise CompileError("The compiler made no program. Does the source have a main function?")
@@ -119,16 +119,17 @@ class Builder:
         variables = {
             **language.variables,
             **tools.variables,
-            **variables_for(limits.memory_mib, support),
+            **commands.variables_for(limits.memory_mib),
+            **(support.notes if support else {}),
             "out": (OUT,),
             "sources": layout.sources,
             "entry": (layout.entry or "",),
         }
         command = build_command(
-            template.argv(language.compile, variables),
+            commands.argv(language.compile, variables),
             layout.files,
             limits,
-            env=template.environment(language.build_env, variables),
+            env=commands.environment(language.build_env, variables),
             toolchain=tools.paths,
             support=support.folder if support else None,
         )

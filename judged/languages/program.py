@@ -7,10 +7,10 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from judged.languages import template
+from judged.languages import commands
 from judged.languages.cache import Entry
-from judged.languages.template import Variables
-from judged.sandbox import MIB, PROGRAM, SUPPORT, WORK, Command, Content, Limits, Outcome
+from judged.languages.commands import Variables
+from judged.sandbox import MIB, Command, Content, Limits, Outcome
 
 
 class Recipe(Struct, frozen=True, kw_only=True):
@@ -86,33 +86,10 @@ class Program:
         if memory_mib not in starts:
             variables = {
                 **self._recipe.variables,
-                **variables_for(memory_mib, self._support),
+                **commands.variables_for(memory_mib),
+                **(self._support.notes if self._support else {}),
                 "entry": (self._built.notes.get("entry", ""),),
             }
-            argv = template.argv(self._recipe.run, variables)
-            starts[memory_mib] = argv, template.environment(self._recipe.env, variables)
+            argv = commands.argv(self._recipe.run, variables)
+            starts[memory_mib] = argv, commands.environment(self._recipe.env, variables)
         return starts[memory_mib]
-
-
-def variables_for(memory_mib: int, support: Entry | None) -> Variables:
-    """What depends on the memory limit, and on whether the toolchain's support files exist."""
-    # A collector lets garbage pile up to its heap size, so the runtime's own needs must fit beside that.
-    heap = max(memory_mib - 20 - memory_mib // 32, memory_mib // 2, 16)
-    # Just below the process's stack limit, which is the memory limit. The JVM takes no more than 1 GiB.
-    stack = max(min(memory_mib - 2, 1024), 1)
-    young = min(heap // 8, 128)  # small, so that one array can fill most of the heap
-    sizes = {
-        "heap_mib": heap,
-        "young_mib": young,
-        "young_bytes": young * MIB,
-        "stack_mib": stack,
-        "stack_kib": stack * 1024,
-        "stack_bytes": stack * MIB,
-    }
-    return {
-        "work": (WORK,),
-        "program": (PROGRAM,),
-        "support": (SUPPORT,),
-        **{name: (str(size),) for name, size in sizes.items()},
-        **(support.notes if support else {}),
-    }

@@ -45,7 +45,7 @@ def build_scripted(sandbox: Sandbox, cache: Cache, source: Source, limits: Build
 
     key = key_of(fingerprint, files)
     recipe = Recipe(run="{program}/run", env=env, variables={}, toolchain=shown)
-    return Program(key, fingerprint, recipe, lambda: cache.get(key_of(key, limits), make))
+    return Program(key, fingerprint, recipe, lambda: cache.get(key_of(key, shown, limits), make))
 
 
 def _unix_script(name: str, content: bytes) -> bytes:

@@ -9,13 +9,12 @@ from contextlib import suppress
 from pathlib import Path
 
 from judged.errors import JudgeError
-from judged.languages import template
+from judged.languages import commands
 from judged.languages.cache import Cache, Entry, Made
 from judged.languages.compiler import OUT, BuildLimits, build_command, run_compiler
 from judged.languages.errors import CompileError
 from judged.languages.layout import Layout
 from judged.languages.profile import Language
-from judged.languages.program import variables_for
 from judged.languages.toolchains import Toolchain
 from judged.sandbox import MIB, Sandbox
 
@@ -30,14 +29,14 @@ class SupportFiles:
         self._expected: Counter[str] = Counter()
 
     def find(self, tools: Toolchain) -> Entry | None:
-        entry = self._cache.find(tools.fingerprint)
+        entry = self._cache.find(tools.key)
         return entry if entry and _FAILED not in entry.notes else None
 
     def expect(self, language: Language, tools: Toolchain, layout: Layout) -> bool:
         """Notes a build to come. True if the files are missing and would now pay."""
         if not (language.support and layout.mentions(language.support.wanted_by)):
             return False
-        key = tools.fingerprint
+        key = tools.key
         self._expected[key] += 1
         too_few = language.support.after + 1 if language.support.after else 0
         return self._expected[key] > too_few and not self._cache.find(key)
@@ -46,7 +45,7 @@ class SupportFiles:
         """The files for one build, made now if their time has come."""
         if not language.support:
             return None
-        key = tools.fingerprint
+        key = tools.key
         if not self._cache.find(key) and layout.mentions(language.support.wanted_by):
             due = self._cache.count_miss(key) > language.support.after
             # Only the build that tips the balance waits, and whoever foretold builds has decided already.
@@ -57,9 +56,9 @@ class SupportFiles:
 
     def make(self, language: Language, tools: Toolchain) -> None:
         """Makes them unless they exist. An earlier failure is tried again."""
-        if (kept := self._cache.find(tools.fingerprint)) and _FAILED in kept.notes:
-            self._cache.forget(tools.fingerprint)
-        entry = self._cache.get(tools.fingerprint, lambda: self._build(language, tools))
+        if (kept := self._cache.find(tools.key)) and _FAILED in kept.notes:
+            self._cache.forget(tools.key)
+        entry = self._cache.get(tools.key, lambda: self._build(language, tools))
         if _FAILED in entry.notes:
             raise JudgeError(f"{language.name} works without its speed-ups: {entry.notes[_FAILED]}")
 
@@ -68,14 +67,14 @@ class SupportFiles:
         variables = {
             **language.variables,
             **tools.variables,
-            **variables_for(_LIMITS.memory_mib, None),
+            **commands.variables_for(_LIMITS.memory_mib),
             "out": (OUT,),
         }
         command = build_command(
-            template.argv(language.support.build, variables),
+            commands.argv(language.support.build, variables),
             {name: text.encode() for name, text in language.support.files.items()},
             _LIMITS,
-            env=template.environment(language.build_env, variables),
+            env=commands.environment(language.build_env, variables),
             toolchain=tools.paths,
         )
         try:

@@ -8,6 +8,7 @@ list and every file that the answer names are unchanged. Checking that takes onl
 import glob
 import itertools
 import os
+import re
 import subprocess
 from collections.abc import Iterable
 from pathlib import Path
@@ -16,9 +17,10 @@ import msgspec
 from msgspec import Struct
 
 from judged.errors import JudgeError
+from judged.languages.commands import variables_for
 from judged.languages.errors import MissingToolchain
 from judged.languages.profile import Language
-from judged.memo import key_of, remembered
+from judged.memo import Stamp, key_of, known_hash_of, remembered, stamp_of
 from judged.sandbox import SYSTEM_PATH
 
 _SYSTEM = ("/usr/", "/bin/", "/lib/", "/lib64/")  # every sandbox shows these
@@ -41,18 +43,23 @@ _SETTINGS = (
     "/var/lib/pacman/local",
     "/lib/apk/db/installed",
 )
+# The sizes of heap and stack are flags too, though the judge's own code works them out.
+_SIZES = key_of([variables_for(1 << power) for power in range(4, 17)])
 
 
 class Toolchain(Struct, frozen=True):
+    """A language's compiler and runtime, as they are installed here."""
+
     version: str
-    fingerprint: str  # of the tools and of all in the profile that bears on a build or a run
+    fingerprint: str  # of what the tools hold and of their flags: equal wherever and whenever they were put
+    key: str  # of that and of where they are, for files that name their paths
     variables: dict[str, tuple[str, ...]]
     paths: tuple[str, ...]  # what a sandbox must show beside the system's folders
 
 
 class _Answer(Struct, frozen=True):
     toolchain: Toolchain
-    stamps: dict[str, tuple[int, ...]]
+    stamps: dict[str, Stamp]
 
     def holds(self) -> bool:
         return self.stamps == _stamps(self.stamps)
@@ -62,12 +69,13 @@ _answers: dict[str, _Answer] = {}
 
 
 def toolchain(language: Language) -> Toolchain:
+    """The language's tools. Raises MissingToolchain, which says what to install."""
     candidates = {name: _on_path(command) for name, command in language.tools.items()}
     for name, found in candidates.items():
         if not found:
             raise _missing(language, f"{language.tools[name]} is not on PATH")
     managers = {name: os.environ[name] for name in os.environ if name.startswith(_MANAGERS)}
-    question = key_of("toolchain", language, candidates, managers)
+    question = key_of("toolchain", language, candidates, managers, _SIZES)
     if not (question in _answers and _answers[question].holds()):
         _answers[question] = remembered(question, _Answer, lambda: _find(language, candidates), _Answer.holds)
     return _answers[question].toolchain
@@ -84,12 +92,11 @@ def _on_path(command: str) -> list[str]:
     return sorted(found, key=lambda place: os.path.exists(f"{os.path.dirname(place)}/../pyvenv.cfg"))
 
 
-def _stamps(paths: Iterable[str]) -> dict[str, tuple[int, ...]]:
-    stamps: dict[str, tuple[int, ...]] = {}
+def _stamps(paths: Iterable[str]) -> dict[str, Stamp]:
+    stamps: dict[str, Stamp] = {}
     for path in paths:
         try:
-            status = os.stat(path)
-            stamps[path] = status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino
+            stamps[path] = stamp_of(os.stat(path))
         except OSError:
             stamps[path] = ()
     return stamps
@@ -114,14 +121,29 @@ def _find(language: Language, candidates: dict[str, list[str]]) -> _Answer:
     shown = {_prefix(path) for path in files.values() if own[path]}
     shown.update(path for pattern in language.paths for path in glob.glob(pattern))
     paths = sorted(path for path in shown if not (_is_system(path) or _is_personal(path)))
-    recipe = msgspec.structs.replace(language, name="", aliases=(), time_multiplier=1, extra_memory_mib=0)
+    fingerprint = _fingerprint(language, version, variables)
     found = Toolchain(
         version=version,
-        fingerprint=key_of(recipe, version, variables, [stamp[:2] for stamp in own.values()])[:16],
+        fingerprint=fingerprint,
+        key=key_of(fingerprint, variables)[:16],
         variables={name: (value,) if value else () for name, value in variables.items()},
         paths=tuple(path for path in paths if not any(path.startswith(f"{other}/") for other in paths)),
     )
     return _Answer(found, stamps | own)
+
+
+def _fingerprint(language: Language, version: str, variables: dict[str, str]) -> str:
+    """A hash of all that bears on a build or a run. A file counts by its content, and no path counts."""
+    recipe = msgspec.structs.replace(
+        language, name="", aliases=(), time_multiplier=1, extra_memory_mib=0, install=""
+    )
+    contents = {
+        name: known_hash_of(value)
+        if os.path.isabs(value) and os.path.isfile(value) and os.access(value, os.R_OK)
+        else re.sub(r":|/[^\s:]*", "", value)
+        for name, value in variables.items()
+    }
+    return key_of(recipe, version, contents, _SIZES)[:16]
 
 
 def _probe(language: Language, tools: dict[str, str]) -> dict[str, str]:

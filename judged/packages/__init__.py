@@ -1,6 +1,7 @@
 """A folder or a zip goes in, and an immutable `Package` comes out. Format differences end here."""
 
-from judged.packages.digests import digest, hash_of
+from judged.memo import hash_of
+from judged.packages.digests import digest
 from judged.packages.discovery import find, holder_of
 from judged.packages.loading import load
 from judged.packages.mapping import map_files

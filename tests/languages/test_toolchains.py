@@ -1,3 +1,5 @@
+import os
+import shutil
 import subprocess
 import sys
 import venv
@@ -5,8 +7,10 @@ from pathlib import Path
 
 import pytest
 
+import judged
 from judged.languages import MissingToolchain, languages, toolchain
 
+ASK = "from judged.languages import *; print(toolchain(languages()['toy']).fingerprint)"
 PROFILE = """
 name = "Toy"
 extensions = [".toy"]
@@ -32,9 +36,8 @@ def test_a_missing_tool_is_named_with_its_fix(toy):
 
 def test_a_later_command_does_not_ask_the_tool_again(toy, add_tool, tmp_path):
     add_tool("toy", f"echo asked >> {tmp_path}/log; echo version=1")
-    ask = "from judged.languages import *; print(toolchain(languages()['toy']).fingerprint)"
     assert (
-        subprocess.check_output([sys.executable, "-c", ask], text=True).strip() == toolchain(toy).fingerprint
+        subprocess.check_output([sys.executable, "-c", ASK], text=True).strip() == toolchain(toy).fingerprint
     )
     assert (tmp_path / "log").read_text() == "asked\n"
 
@@ -78,3 +81,24 @@ def test_python_is_never_a_virtualenvs(add_profile, tmp_path, monkeypatch, symli
     [python] = found.variables["python"]
     assert Path(python).is_relative_to(Path(sys.base_prefix).resolve())
     assert not any(Path(path).is_relative_to(tmp_path) for path in found.paths)
+
+
+def test_the_fingerprint_goes_by_content_and_not_by_path_or_time(toy, add_tool):
+    script = 'echo version=1; echo "library=${0%/*}"; echo "folders=:$0:/usr"'
+    os.utime(add_tool("toy", script, prefix="here"), (1, 1))
+    first = toolchain(toy)
+    add_tool("toy", script, prefix="elsewhere")
+    moved = toolchain(toy)
+    assert (moved.fingerprint, moved.paths != first.paths) == (first.fingerprint, True)
+    os.utime(add_tool("toy", script.replace("; ", " ;"), prefix="elsewhere"), (1, 1))
+    assert toolchain(toy).fingerprint != first.fingerprint
+
+
+def test_an_upgrade_of_the_judge_that_changes_heap_flags_changes_the_fingerprint(toy, add_tool, tmp_path):
+    add_tool("toy", "echo version=1")
+    shutil.copytree(Path(judged.__file__).parent, tmp_path / "judged")
+    ask = [sys.executable, "-c", ASK]
+    before = subprocess.check_output(ask, cwd=tmp_path)
+    code = tmp_path / "judged/languages/commands.py"
+    code.write_text(code.read_text().replace("heap // 8", "heap // 10"))
+    assert subprocess.check_output(ask, cwd=tmp_path) != before

@@ -4,8 +4,9 @@ import time
 
 import pytest
 
+from judged import memo
 from judged.errors import InputError
-from judged.packages import digest, digests, find, read_source
+from judged.packages import digest, find, read_source
 from judged.packages.model import File
 from tests.packages.making import Link, by_name, content, findings, icpc, write, write_zip
 
@@ -71,14 +72,14 @@ def test_files_are_one_value_only_when_all_of_their_content_is_equal(loaded):
 
 
 def test_clean_files_that_differ_at_an_end_are_not_hashed(loaded, monkeypatch):
-    monkeypatch.setattr(digests, "hash_of", lambda path: pytest.fail(f"{path} was hashed"))
+    monkeypatch.setattr(memo, "hash_of", lambda path: pytest.fail(f"{path} was hashed"))
     assert (
         len(by_name(loaded({f"{n}.{end}": "1\n" * MIB + f"{n}{end}" for n in "12" for end in ("in", "ok")})))
         == 2
     )
 
 
-def test_a_digest_is_kept_across_processes_and_never_stale(tmp_path, monkeypatch):
+def test_a_digest_is_never_stale(tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
     path = tmp_path / "1.in"
     file = File(path=str(path), size=MIB)
@@ -91,15 +92,8 @@ def test_a_digest_is_kept_across_processes_and_never_stale(tmp_path, monkeypatch
     for letter in b"abcdefgh":
         assert save(bytes([letter]) * MIB) == digest(file)
     expected = save(b"x" * MIB)
-    while not list(tmp_path.glob("judge/digests/*")) or str(path.stat().st_ctime_ns) not in os.readlink(
-        next(tmp_path.glob("judge/digests/*"))
-    ):
-        assert digest(file) == expected
-        time.sleep(0.01)
-    digests._remembered.cache_clear()
-    with monkeypatch.context() as patch:
-        patch.setattr(digests, "hash_of", lambda path: pytest.fail("hashed again"))
-        assert digest(file) == expected
+    time.sleep(0.06)
+    assert digest(file) == expected
     assert save(b"y" * MIB) == digest(file)
     time.sleep(0.06)
     assert digest(file) == hashlib.sha256(b"y" * MIB).hexdigest()

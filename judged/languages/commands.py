@@ -1,4 +1,7 @@
-"""Fills in a profile's commands. Words are split first, so that no value can become two words."""
+"""Fills in a profile's commands and environments.
+
+A command is split into words first, so that no value can become two words.
+"""
 
 import re
 import shlex
@@ -6,6 +9,7 @@ from collections.abc import Iterator, Mapping
 from functools import cache
 
 from judged.errors import JudgeError
+from judged.sandbox import MIB, PROGRAM, SUPPORT, WORK
 
 # A string is a template from the profile. A tuple holds finished words, such as file names.
 Variables = Mapping[str, str | tuple[str, ...]]
@@ -27,7 +31,27 @@ def argv(template: str, variables: Variables) -> tuple[str, ...]:
 
 
 def environment(templates: Mapping[str, str], variables: Variables) -> dict[str, str]:
+    """Environment variables with their values filled in."""
     return {name: _fill(template, variables) for name, template in templates.items()}
+
+
+def variables_for(memory_mib: int) -> Variables:
+    """The variables that every profile has: the sandbox's folders, and sizes that fit the memory limit."""
+    # A collector lets garbage pile up to its heap size, so the runtime's own needs must fit beside that.
+    heap = max(memory_mib - 20 - memory_mib // 32, memory_mib // 2, 16)
+    # Just below the process's stack limit, which is the memory limit. The JVM takes no more than 1 GiB.
+    stack = max(min(memory_mib - 2, 1024), 1)
+    young = min(heap // 8, 128)  # small, so that one array can fill most of the heap
+    sizes = {
+        "heap_mib": heap,
+        "young_mib": young,
+        "young_bytes": young * MIB,
+        "stack_mib": stack,
+        "stack_kib": stack * 1024,
+        "stack_bytes": stack * MIB,
+    }
+    folders = {"work": (WORK,), "program": (PROGRAM,), "support": (SUPPORT,)}
+    return folders | {name: (str(size),) for name, size in sizes.items()}
 
 
 def _words(template: str, variables: Variables) -> Iterator[str | None]:
