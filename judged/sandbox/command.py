@@ -1,5 +1,6 @@
 """What goes into the sandbox and what comes out."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Literal
 
@@ -38,6 +39,8 @@ class Command(Struct, frozen=True, kw_only=True):
     files: dict[str, Content] = {}  # copied into WORK, executable; a name that ends in "/" is a folder
     collect: tuple[str, ...] = ()  # files or folders of WORK to bring back; "." is all of it
     secret: bool = False  # it is given a secret test: a full sandbox then shows it no file that others see
+    # Called after the run. True if `program` or `support` changed under it and is whole again: it runs anew.
+    repair: Callable[[], bool] | None = None
 
 
 class Outcome(Struct, frozen=True, kw_only=True):

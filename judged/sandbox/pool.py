@@ -14,6 +14,7 @@ from judged.sandbox.command import MIB, Command, Content, Conversation, Limits, 
 from judged.sandbox.slot import Cancel, Cancelled, Slot
 
 RUNS_PER_LAUNCHER = 5000
+_MOST_REPAIRS = 4
 _EARLY_LAUNCHERS = 4  # started before they are needed, since one takes as long as twenty tests
 _ALWAYS_HIDDEN = ("/usr/src", "/usr/local/etc")  # where containers and admins keep their own things
 _TRIAL = Command(argv=("/bin/true",), limits=Limits(cpu_ms=20_000, wall_ms=60_000, memory_bytes=16 * MIB))
@@ -83,7 +84,7 @@ class Sandbox:
         return f"Sandbox: full ({cell}, seccomp, {meter}{', under your own uid' if missing else ''})"
 
     def run(self, command: Command, stdin: Content = b"", cancel: Cancel | None = None) -> Outcome:
-        return Outcome(**self._request([command], stdin, cancel or Cancel()))
+        return Outcome(**self._request_intact([command], stdin, cancel or Cancel()))
 
     def converse(
         self,
@@ -93,8 +94,27 @@ class Sandbox:
         cancel: Cancel | None = None,
     ) -> Conversation:
         """An interactor that ends first, with any code but `interactor_accepts`, has the program stopped."""
-        ours, theirs, *facts = self._request([program, interactor], interactor_accepts, cancel or Cancel())
+        ours, theirs, *facts = self._request_intact(
+            [program, interactor], interactor_accepts, cancel or Cancel()
+        )
         return Conversation(Outcome(**ours), Outcome(**theirs), *facts)
+
+    def _request_intact(self, commands: list[Command], argument: Content | int, cancel: Cancel) -> Any:
+        """As `_request`, but no result or failure counts if a command's files changed meanwhile."""
+
+        def repaired() -> int:
+            return sum(command.repair() for command in commands if command.repair)
+
+        for _ in range(_MOST_REPAIRS):
+            try:
+                result = self._request(commands, argument, cancel)
+            except JudgeError:
+                if not repaired():
+                    raise
+            else:
+                if not repaired():
+                    return result
+        raise JudgeError("a program's files in the cache folder keep changing while it runs")
 
     def _request(self, commands: list[Command], argument: Content | int, cancel: Cancel) -> Any:
         def check() -> None:
