@@ -1,20 +1,40 @@
-"""Files on their way to and from the daemon, which never opens a path that a client names."""
+"""The files that commands read, upload and write."""
 
 import os
-import tempfile
-import zipfile
+import re
+import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import IO
 
 from judged.errors import InputError
-from judged.packages import repository_of
+from judged.words import size
+
+_HEAD_BYTES = 4096
+
+
+def read_input(path: Path, most_bytes: int) -> bytes:
+    """The file given as `--input`, or stdin for `-`. No more than the limit is ever read."""
+    try:
+        with nullcontext(sys.stdin.buffer) if str(path) == "-" else path.open("rb") as file:
+            content = file.read(most_bytes + 1)
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from None
+    if len(content) > most_bytes:
+        name = "stdin" if str(path) == "-" else path
+        raise InputError(f"{name} is larger than the {size(most_bytes >> 10)} that --input takes")
+    return content
 
 
 @contextmanager
 def zipped(package: Path) -> Iterator[IO[bytes]]:
     """A package's zip file, or its folder packed into one. Links reach as far as `judge run` lets them."""
+    import tempfile
+    import zipfile
+
+    from judged.packages import repository_of
+
     if not package.is_dir():
         with package.open("rb") as given:
             yield given
@@ -45,20 +65,48 @@ def _files(folder: Path, bound: Path, above: tuple[Path, ...]) -> Iterator[Path]
             yield path
 
 
-@contextmanager
-def saving(path: Path) -> Iterator[IO[bytes]]:
-    """A file that its owner alone can read, and that takes `path`'s place only when it is whole."""
-    if path.exists() and not path.is_file():
+def check_free(path: Path, replaces: bytes | None = None) -> None:
+    """Refuses a path that cannot be written, or where a file would be lost.
+
+    An empty file may go, and so may an earlier output: one whose start has the pattern `replaces` in it.
+    """
+    if not path.parent.is_dir():
+        raise InputError(f"cannot write {path}: there is no folder {path.parent}")
+    if not os.access(path.parent, os.W_OK):
+        raise InputError(f"cannot write {path}: you may not write in its folder")
+    if not os.path.lexists(path):
+        return
+    if not path.is_file():
         raise InputError(f"{path} exists and is not a regular file")
+    with suppress(OSError), path.open("rb") as file:
+        head = file.read(_HEAD_BYTES)
+        if not head or (replaces is not None and re.search(replaces, head)):
+            return
+    other = "" if replaces is None else ", and this command did not write it"
+    raise InputError(f"{path} exists already{other}; give another name, or remove it")
+
+
+@contextmanager
+def saving(path: Path, replaces: bytes | None = None, private: bool = True) -> Iterator[IO[bytes]]:
+    """A file that appears at `path` only once it is whole. `check_free` says what it may replace."""
+    check_free(path, replaces)
+    draft = path.with_name(f".judge-{os.urandom(6).hex()}")
     try:
-        descriptor, draft = tempfile.mkstemp(prefix=f".{path.name}.", dir=path.parent)
+        descriptor = os.open(draft, os.O_RDWR | os.O_CREAT | os.O_EXCL, 0o600 if private else 0o666)
     except OSError as error:
         raise InputError(f"cannot write {path}: {error.strerror}") from None
     try:
-        with open(descriptor, "wb") as file:
+        with open(descriptor, "w+b") as file:
             yield file
             file.flush()
             os.fsync(descriptor)
-        os.replace(draft, path)
-    finally:
-        Path(draft).unlink(missing_ok=True)
+    except BaseException:
+        draft.unlink(missing_ok=True)
+        raise
+    try:
+        check_free(path, replaces)
+    except InputError:
+        raise InputError(
+            f"{path} was written by something else meanwhile; the output is in {draft}"
+        ) from None
+    os.replace(draft, path)

@@ -3,7 +3,7 @@
 import io
 import sys
 from importlib import import_module
-from typing import Annotated, NoReturn
+from typing import Annotated, Any, NoReturn
 
 import typer
 
@@ -54,7 +54,9 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # the locale may lack a character of a name or a table
     try:
-        _app(sys.argv[1:2])(prog_name="judge")
+        program = typer.main.get_command(_app(sys.argv[1:2]))
+        _refuse_repeats(program, sys.argv[1:])
+        program(prog_name="judge")
     except InputError as error:
         _fail("bad_input", error, 2)
     except (JudgeError, OSError) as error:
@@ -81,6 +83,20 @@ def _app(asked: list[str]) -> typer.Typer:
         else:
             app.command(name, rich_help_panel=heading)(command)
     return app
+
+
+def _refuse_repeats(command: Any, words: list[str]) -> None:
+    """Refuses a second value for any option that is not a list, since the parser would keep only the last."""
+    while words and words[0] in getattr(command, "commands", ()):  # Typer exports no type for a command
+        command, words = command.commands[words[0]], words[1:]
+    *_, given = command.make_parser(typer.Context(command, resilient_parsing=True)).parse_args(words[:])
+    for option in given:
+        if given.count(option) == 1 or option.multiple:
+            continue
+        if not option.is_flag:
+            raise InputError(f"{option.opts[0]} is given more than once, but takes a single value")
+        if option.secondary_opts:
+            raise InputError(f"give just one of {option.opts[0]} and {option.secondary_opts[0]}, once")
 
 
 def _print_version(asked: bool) -> None:

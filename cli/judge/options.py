@@ -1,5 +1,6 @@
 """The options that many commands share."""
 
+import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -21,3 +22,10 @@ ContestOption = Annotated[
 def refuse_watched_json(watch: bool, json: bool) -> None:
     if watch and json:
         raise InputError("--json prints one document, so it cannot go with --watch")
+
+
+def read_password(confirm: bool = False) -> str:
+    """From the terminal or stdin: never from an argument, which other users of the machine could read."""
+    if not sys.stdin.isatty():
+        return sys.stdin.readline().rstrip("\r\n")
+    return str(typer.prompt("Password", hide_input=True, confirmation_prompt=confirm, err=True))

@@ -7,10 +7,8 @@ import sys
 import time
 from collections.abc import Container, Iterable, Sequence
 from functools import cache
-from typing import TYPE_CHECKING, Self
-
-if TYPE_CHECKING:
-    from rich.console import Console
+from itertools import zip_longest
+from typing import Self
 
 VERDICT_COLOURS = {
     "AC": "green",
@@ -23,7 +21,7 @@ VERDICT_COLOURS = {
     "IE": "blue",
 }
 
-_CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_CONTROLS = "[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
 _CODES = {
     "bold": 1,
     "dim": 2,
@@ -42,7 +40,7 @@ _ERASE_LINE = "\r\x1b[K"
 
 def plain(text: str) -> str:
     """Other people's text with its control characters spelled out, so that it cannot drive the terminal."""
-    return _CONTROLS.sub(lambda match: ascii(match[0])[1:-1], text)
+    return text if text.isprintable() else re.sub(_CONTROLS, lambda match: ascii(match[0])[1:-1], text)
 
 
 def exit_status(verdict: str | None) -> int:
@@ -54,14 +52,6 @@ def print_json(document: object) -> None:
 
     sys.stdout.buffer.write(msgspec.json.encode(document) + b"\n")
     sys.stdout.flush()
-
-
-@cache
-def console() -> "Console":
-    """Rich, with markup off: a name such as `[red]` is text."""
-    from rich.console import Console
-
-    return Console(markup=False, highlight=False, emoji=False)
 
 
 @cache
@@ -99,7 +89,7 @@ def text(value: object) -> str:
 def table(
     headings: Sequence[str], rows: Iterable[Sequence[object]], right: Container[int] = (), gap: int = 2
 ) -> str:
-    """Cells are printed as they are, so other people's text goes through `text` first.
+    """Rows under their headings. Cells are printed as they are, so other people's text needs `text`.
 
     `right` has the numbers of the columns that are aligned to the right.
     """
@@ -107,6 +97,27 @@ def table(
     lines += [["" if cell is None else str(cell) for cell in row] for row in rows]
     columns = [_padded(column, number in right) for number, column in enumerate(zip(*lines, strict=True))]
     return "\n".join((" " * gap).join(line).rstrip() for line in zip(*columns, strict=True))
+
+
+def panes(texts: dict[str, list[str]]) -> str:
+    """Lines of plain text side by side in boxes, each under its heading and folded to fit the terminal."""
+    from rich.cells import chop_cells
+
+    most = max(12, (shutil.get_terminal_size().columns - 1) // len(texts) - 3)
+    folded = [
+        [part for line in lines for part in chop_cells(line.expandtabs(), most) or [""]]
+        or [styled("(nothing)", "dim")]
+        for lines in texts.values()
+    ]
+    rows = [[styled(heading, "bold") for heading in texts], *zip_longest(*folded, fillvalue="")]
+    columns = [_padded(column, right=False) for column in zip(*rows, strict=True)]
+    bar = styled("│", "dim")
+    head, *body = (f"{bar} {f' {bar} '.join(row)} {bar}" for row in zip(*columns, strict=True))
+    top, middle, bottom = (
+        styled(left + cross.join("─" * (width(column[0]) + 2) for column in columns) + right, "dim")
+        for left, cross, right in map(list, ("╭┬╮", "├┼┤", "╰┴╯"))
+    )
+    return "\n".join([top, head, middle, *body, bottom])
 
 
 def _padded(column: Sequence[str], right: bool) -> list[str]:
@@ -119,7 +130,7 @@ def _padded(column: Sequence[str], right: bool) -> list[str]:
 
 
 def width(cell: str) -> int:
-    """In a terminal's columns, of which a colour or an accent takes none and an ideograph two."""
+    """How many of a terminal's columns it takes: a colour or an accent none, an ideograph two."""
     bare = _COLOUR.sub("", cell)
     if bare.isascii():
         return len(bare)
@@ -150,7 +161,7 @@ def span(seconds: float | None) -> str:
 
 
 class Progress:
-    """Off a terminal it prints the rows alone."""
+    """Rows that scroll past, above a status line or a bar. Off a terminal it prints the rows alone."""
 
     def __init__(self) -> None:
         self._status = ""

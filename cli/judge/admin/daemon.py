@@ -12,6 +12,8 @@ from judge.terminal import print_json, text
 from judged.errors import InputError
 from judged.words import counted, size
 
+_BACKUP = rb"(judge\.db|judge\.toml|snapshots/[0-9a-f]{64})\0"  # the name of the tar's first member
+
 
 def serve(
     data: Annotated[
@@ -83,7 +85,7 @@ def backup(
     """Save a consistent copy of a live daemon's data."""
     from judge.files import saving
 
-    with saving(file) as out:
+    with saving(file, replaces=_BACKUP) as out:
         connect(socket, as_user).download(url("backup"), out)
         written = out.tell()
     if json:

@@ -3,13 +3,16 @@
 import time
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 from judge.client import ConnectionLost, NoDaemon, connect, url
 from judge.options import AsOption, JsonFlag, SocketOption, refuse_watched_json
 from judge.terminal import on_terminal, print_json, span, styled, table, text
+from judged.schema.problems import WaitingPackage
+from judged.schema.rejudges import OpenRejudge, Rejudge
+from judged.schema.status import Status
 from judged.words import counted
 
 _REASON_CHARACTERS = 160
@@ -24,7 +27,7 @@ def status(
     """Show the queue, the workers and the dead letters."""
     refuse_watched_json(watch, json)
     client = connect(socket, as_user)
-    status = client.get(url("status"))
+    status = client.get(Status, url("status"))
     if json:
         return print_json(status)
     screen = "\n".join(status_lines(status))
@@ -35,66 +38,58 @@ def status(
             print("\x1b[H\x1b[J" + screen if on_terminal() else screen + "\n", flush=True)
             time.sleep(1)
             try:
-                screen = "\n".join(status_lines(client.get(url("status"))))
+                screen = "\n".join(status_lines(client.get(Status, url("status"))))
             except (NoDaemon, ConnectionLost):
                 screen = "Waiting for the daemon to come back"
     return None
 
 
-def status_lines(status: dict[str, Any]) -> Iterator[str]:
-    workers, wanted = status["workers"], status["workers_wanted"]
-    busy = [worker for worker in workers if worker["submission_id"]]
+def status_lines(status: Status) -> Iterator[str]:
+    workers, wanted = status.workers, status.workers_wanted
+    busy = [worker for worker in workers if worker.submission_id]
     alive = counted(wanted, "worker") if len(workers) == wanted else f"{len(workers)} of {wanted} workers"
-    yield f"Up {span(status['uptime_seconds'])} · {alive}, {len(busy)} busy · {status['sandbox']}\n"
-    lanes = status["lanes"].items()
-    rows = [(name, lane["depth"], lane["running"], span(lane["oldest_seconds"])) for name, lane in lanes]
+    yield f"Up {span(status.uptime_seconds)} · {alive}, {len(busy)} busy · {status.sandbox}\n"
+    lanes = status.lanes.items()
+    rows = [(name, lane.depth, lane.running, span(lane.oldest_seconds)) for name, lane in lanes]
     yield table(("Lane", "Queued", "Running", "Oldest"), rows) + "\n"
-    jobs = [
-        (w["pid"], w["submission_id"] or "idle", w["lane"], w["lane"] and span(w["busy_seconds"]))
-        for w in workers
-    ]
+    jobs = [(w.pid, w.submission_id or "idle", w.lane, w.lane and span(w.busy_seconds)) for w in workers]
     yield table(("Worker", "Submission", "Lane", "For"), jobs) + "\n"
     yield (
-        f"{status['accepted_per_minute']:g} accepted a minute · wait {span(status['mean_wait_seconds'])}"
-        f" · judging {span(status['mean_judging_seconds'])}"
-        f" · {counted(status['reclaimed_leases'], 'reclaimed lease')}"
-        f" · {counted(status['dead_letter_count'], 'dead letter')}"
+        f"{status.accepted_per_minute:g} accepted a minute · wait {span(status.mean_wait_seconds)}"
+        f" · judging {span(status.mean_judging_seconds)}"
+        f" · {counted(status.reclaimed_leases, 'reclaimed lease')}"
+        f" · {counted(status.dead_letter_count, 'dead letter')}"
     )
-    needs = f"This load needs {counted(status['cores_needed'], 'core')}"
-    yield styled(f"{needs}, and has {wanted}.", "yellow") if status["cores_needed"] > wanted else f"{needs}."
-    if not status["languages_prepared"]:
+    needs = f"This load needs {counted(status.cores_needed, 'core')}"
+    yield styled(f"{needs}, and has {wanted}.", "yellow") if status.cores_needed > wanted else f"{needs}."
+    if not status.languages_prepared:
         yield "Languages are being prepared; until then, builds may be slower."
-    if status["disk_full"]:
-        yield styled(f"The disk is full ({status['disk_free_mib']} MiB free), so new work is refused.", "red")
-    for rejudge in status["rejudges"]:
-        yield f"Rejudge {rejudge['id']} is open: {_judged(rejudge)}"
-    for reason, count in status["held"].items():
+    if status.disk_full:
+        yield styled(f"The disk is full ({status.disk_free_mib} MiB free), so new work is refused.", "red")
+    for rejudge in status.rejudges:
+        yield f"Rejudge {rejudge.id} is open: {_judged(rejudge)}"
+    for reason, count in status.held.items():
         yield styled(f"{counted(count, 'job')} held: {text(reason)}", "yellow")
-    if status["held"]:
+    if status.held:
         yield "`judge contest accept-toolchains ID` lets them go on."
-    yield from waiting_lines(status["packages"])
-    if dead := status["dead_letters"]:
+    yield from waiting_lines(status.packages)
+    if dead := status.dead_letters:
         yield "\n" + styled("Dead letters", "bold", "red") + " (`judge retry ID` queues one again)"
-        letters = [
-            (d["submission_id"], text(d["problem_id"]), text(d["reason"])[:_REASON_CHARACTERS]) for d in dead
-        ]
+        letters = [(d.submission_id, text(d.problem_id), text(d.reason)[:_REASON_CHARACTERS]) for d in dead]
         yield table(("Submission", "Problem", "Reason"), letters)
 
 
-def waiting_lines(packages: list[dict[str, Any]]) -> Iterator[str]:
+def waiting_lines(packages: list[WaitingPackage]) -> Iterator[str]:
     for package in packages:
-        yield f"{styled(text(package['slug'] or package['path']), 'yellow')}: {text(package['reason'])}"
+        yield f"{styled(text(package.slug or package.path), 'yellow')}: {text(package.reason)}"
 
 
-def _judged(rejudge: dict[str, Any]) -> str:
-    return f"{rejudge['total'] - rejudge['pending']} of {rejudge['total']} judged"
+def _judged(rejudge: Rejudge | OpenRejudge) -> str:
+    return f"{rejudge.total - rejudge.pending} of {rejudge.total} judged"
 
 
-def rejudge_line(rejudge: dict[str, Any]) -> str:
-    parts = [_judged(rejudge), f"{rejudge['changed']} changed"]
-    parts += [
-        f"{rejudge[field]} {words}"
-        for field, words in (("errors", "IE"), ("kept", "set by hand"))
-        if rejudge[field]
-    ]
-    return f"Rejudge {rejudge['id']} is {rejudge['state']}: {', '.join(parts)}"
+def rejudge_line(rejudge: Rejudge) -> str:
+    parts = [_judged(rejudge), f"{rejudge.changed} changed"]
+    counts = {"IE": rejudge.errors, "set by hand": rejudge.kept}
+    parts += [f"{count} {words}" for words, count in counts.items() if count]
+    return f"Rejudge {rejudge.id} is {rejudge.state}: {', '.join(parts)}"

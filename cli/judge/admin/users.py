@@ -1,25 +1,29 @@
 """`judge user`: accounts and their roles."""
 
 import pwd
-from enum import StrEnum
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
+from msgspec import UNSET
+from msgspec.structs import asdict
 
-from judge.client import connect, read_password, url
+from judge.client import connect, url
 from judge.jury import slips
-from judge.options import AsOption, JsonFlag, SocketOption
+from judge.options import AsOption, JsonFlag, SocketOption, read_password
 from judge.terminal import print_json, table, text
 from judged.errors import InputError
+from judged.schema.accounts import (
+    Account,
+    AccountEdit,
+    AccountList,
+    DeletedAccount,
+    PasswordChoice,
+    Role,
+    Slip,
+)
 from judged.words import counted
 
 app = typer.Typer(help="Accounts and their roles.", no_args_is_help=True)
-
-
-class Role(StrEnum):
-    contestant = "contestant"
-    jury = "jury"
-    admin = "admin"
 
 
 Name = Annotated[str, typer.Argument(help="The account's name.")]
@@ -32,19 +36,22 @@ Link = Annotated[
 @app.command()
 def add(
     name: Name,
-    role: Annotated[Role, typer.Option(case_sensitive=False)] = Role.contestant,
+    role: Annotated[Role, typer.Option(case_sensitive=False)] = "contestant",
     link: Link = None,
     socket: SocketOption = None,
     as_user: AsOption = None,
     json: JsonFlag = False,
 ) -> None:
     """Add an account. Unless it is linked to a Unix user, it gets a generated password."""
-    wanted = {"name": name, "role": role, "uid": None if link is None else _uid(link)}
+    wanted = AccountEdit(name=name, role=role, uid=None if link is None else _uid(link))
     client = connect(socket, as_user)
-    account = client.call("POST", url("users"), wanted)
-    if link is None:
-        account |= client.call("POST", url("users", name, "password"), {})
-    _print_account(account, json)
+    account = client.call(Account, "POST", url("users"), wanted)
+    if link is not None:
+        return print_json(account) if json else print(_account_line(account))
+    secret = client.call(Slip, "POST", url("users", name, "password"), PasswordChoice()).password
+    if json:
+        return print_json(asdict(account) | {"password": secret})
+    return print(f"{_account_line(account)}, password {secret}")
 
 
 @app.command()
@@ -63,29 +70,28 @@ def password(
     if choose and len(names) > 1:
         raise InputError("--choose takes one account")
     client = connect(socket, as_user)
-    known = {user["name"].lower(): user["name"] for user in client.get(url("users"))["users"]}
+    known = {user.name.lower(): user.name for user in client.get(AccountList, url("users")).users}
     if unknown := [name for name in names if name.lower() not in known]:  # before any password is lost
         raise InputError(f"there is no user {unknown[0]}")
-    wanted = {"password": read_password(confirm=True)} if choose else {}
-    with slips.writing(sheet, "judge", address) as logins:
+    wanted = PasswordChoice(read_password(confirm=True) if choose else None)
+    with slips.sheet_of(sheet, "judge", address or client.address) as made:
         for name in dict.fromkeys(known[name.lower()] for name in names):
-            answer = client.call("POST", url("users", name, "password"), wanted)
-            logins.append({"username": answer["name"], "password": answer["password"]})
+            made.append(client.call(Slip, "POST", url("users", name, "password"), wanted))
     if json:
-        return print_json({"logins": logins})
+        return print_json({"logins": [{"username": slip.name, "password": slip.password} for slip in made]})
     if sheet:
-        return print(*slips.told(sheet, logins))
-    rows = [(text(login["username"]), "as chosen" if choose else login["password"]) for login in logins]
+        return print(slips.written_line(sheet, made))
+    rows = [(text(slip.name), "as chosen" if choose else slip.password) for slip in made]
     return print(table(("User", "Password"), rows))
 
 
 @app.command("list")
 def list_(socket: SocketOption = None, as_user: AsOption = None, json: JsonFlag = False) -> None:
     """List the accounts."""
-    listing = connect(socket, as_user).get(url("users"))
+    listing = connect(socket, as_user).get(AccountList, url("users"))
     if json:
         return print_json(listing)
-    rows = [(text(user["name"]), user["role"], user["uid"]) for user in listing["users"]]
+    rows = [(text(user.name), user.role, user.uid) for user in listing.users]
     return print(table(("User", "Role", "Unix uid"), rows))
 
 
@@ -103,24 +109,22 @@ def edit(
     """Change an account's role, name or link."""
     if link is not None and unlink:
         raise InputError("--link cannot go with --unlink")
-    changes: dict[str, object] = {
-        field: value for field, value in (("role", role), ("name", rename)) if value
-    }
-    if link is not None or unlink:
-        changes["uid"] = None if link is None else _uid(link)
-    if not changes:
+    uid = _uid(link) if link is not None else None if unlink else UNSET
+    changes = AccountEdit(name=rename or UNSET, role=role or UNSET, uid=uid)
+    if changes == AccountEdit():
         raise InputError("say what to change; `judge user edit --help` lists the options")
-    _print_account(connect(socket, as_user).call("PATCH", url("users", name), changes), json)
+    account = connect(socket, as_user).call(Account, "PATCH", url("users", name), changes)
+    return print_json(account) if json else print(_account_line(account))
 
 
 @app.command()
 def delete(name: Name, socket: SocketOption = None, as_user: AsOption = None, json: JsonFlag = False) -> None:
     """Delete an account, with its submissions."""
-    answer = connect(socket, as_user).call("DELETE", url("users", name))
+    answer = connect(socket, as_user).call(DeletedAccount, "DELETE", url("users", name))
     return (
         print_json(answer)
         if json
-        else print(f"Deleted {text(name)} and {counted(answer['submissions'], 'submission')}.")
+        else print(f"Deleted {text(name)} and {counted(answer.submissions, 'submission')}.")
     )
 
 
@@ -131,9 +135,6 @@ def _uid(login: str) -> int:
         raise InputError(f"this machine has no user named {login}") from None
 
 
-def _print_account(account: dict[str, Any], json: bool) -> None:
-    if json:
-        return print_json(account)
-    link = "" if account["uid"] is None else f", linked to uid {account['uid']}"
-    secret = f", password {account['password']}" if "password" in account else ""
-    return print(f"{text(account['name'])}: {account['role']}{link}{secret}")
+def _account_line(account: Account) -> str:
+    link = "" if account.uid is None else f", linked to uid {account.uid}"
+    return f"{text(account.name)}: {account.role}{link}"

@@ -2,14 +2,16 @@
 
 import sys
 from contextlib import suppress
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 from judge.client import Client, chosen_contest, connect, url
 from judge.options import AsOption, ContestOption, JsonFlag, SocketOption, refuse_watched_json
 from judge.terminal import moment, plain, print_json, styled
+from judged.contest.model import Clarification
 from judged.errors import InputError, JudgeError
+from judged.schema.contests import ClarificationList, NewClarification, StreamQuery
 
 ProblemOption = Annotated[
     str | None, typer.Option("--problem", metavar="LABEL", help="The problem it is about.")
@@ -27,8 +29,8 @@ def ask(
     """Ask the jury a question."""
     client = connect(socket, as_user)
     path = url("contests", chosen_contest(client, contest), "questions")
-    question = client.call("POST", path, {"text": text, "problem_id": problem})
-    sent = f"Question {question['id']} is sent; see `judge messages`."
+    question = client.call(Clarification, "POST", path, NewClarification(text=text, problem_id=problem))
+    sent = f"Question {question.id} is sent; see `judge messages`."
     return print_json(question) if json else print(sent)
 
 
@@ -45,21 +47,22 @@ def messages(
     client = connect(socket, as_user)
     contest = chosen_contest(client, contest)
     if not (json or only_open):  # before the listing, so that nothing is marked as read unseen
-        client.call("POST", url("contests", contest, "messages", "unread"))
-    messages = client.get(url("contests", contest, "messages"))["messages"]
+        client.call(ClarificationList, "POST", url("contests", contest, "messages", "unread"))
+    messages = client.get(ClarificationList, url("contests", contest, "messages")).messages
 
-    def wanted(message: Any) -> bool:
-        return not only_open or (message["kind"] == "question" and not message["answered"])
+    def wanted(message: Clarification) -> bool:
+        return not only_open or (message.kind == "question" and not message.answered)
 
     shown = list(filter(wanted, messages))
     if json:
         return print_json({"messages": shown})
     print("\n\n".join(map(message_text, shown)) or "No messages.", flush=True)
-    last = max((message["id"] for message in messages), default=0)
+    last = max((message.id for message in messages), default=0)
+    stream = url("contests", contest, "stream", query=StreamQuery(after=last))
     with suppress(KeyboardInterrupt):
-        for name, message in client.follow(url("contests", contest, "stream", after=last)) if watch else ():
-            if name == "message" and message["id"] > last and wanted(message):  # a new connection repeats
-                last = message["id"]
+        for message in client.follow({"message": Clarification}, stream) if watch else ():
+            if message and message.id > last and wanted(message):  # a new connection repeats
+                last = message.id
                 print("\n" + message_text(message), flush=True)
     return None
 
@@ -78,7 +81,9 @@ def answer(
     """Answer a team's question."""
     client = connect(socket, as_user)
     path = url("contests", chosen_contest(client, contest), "messages")
-    answer = client.call("POST", path, {"text": text, "reply_to": question, "everyone": everyone})
+    answer = client.call(
+        Clarification, "POST", path, NewClarification(text=text, reply_to=question, everyone=everyone)
+    )
     return print_json(answer) if json else print(message_text(answer))
 
 
@@ -94,28 +99,32 @@ def announce(
     """Tell every team something."""
     client = connect(socket, as_user)
     path = url("contests", chosen_contest(client, contest), "messages")
-    message = client.call("POST", path, {"text": text, "problem_id": problem, "team": team})
+    message = client.call(
+        Clarification, "POST", path, NewClarification(text=text, problem_id=problem, team=team)
+    )
     return print_json(message) if json else print(message_text(message))
 
 
-def message_text(message: Any) -> str:
-    """Its words are indented, so that they cannot pass for another message's heading."""
-    team = message["team_id"]
+def message_text(message: Clarification) -> str:
+    """A heading, then the words, indented so that they cannot pass for another heading."""
+    team = message.team_id
     heading = {
-        "question": f"Question {message['id']} from {team}" + " (open)" * (not message["answered"]),
+        "question": f"Question {message.id} from {team}" + " (open)" * (not message.answered),
         "answer": f"Answer to {team or 'everyone'}",
         "announcement": "Announcement" + f" to {team}" * bool(team),
-    }[message["kind"]]
-    about = f", about {message['problem_id']}" if message["problem_id"] else ""
-    quoted = [f"  > {line}" for line in plain(message["question"] or "").splitlines()]
-    said = [f"  {line}" for line in plain(message["text"]).splitlines()]
+    }[message.kind]
+    about = f", about {message.problem_id}" if message.problem_id else ""
+    quoted = [f"  > {line}" for line in plain(message.question or "").splitlines()]
+    said = [f"  {line}" for line in plain(message.text).splitlines()]
     return "\n".join(
-        [f"{styled(heading, 'bold')}{about}  {styled(moment(message['time_ms']), 'dim')}", *quoted, *said]
+        [f"{styled(heading, 'bold')}{about}  {styled(moment(message.time_ms), 'dim')}", *quoted, *said]
     )
 
 
 def print_unread(client: Client, contest: str) -> None:
-    """On stderr, after a command that was about something else, and whose outcome it must not change."""
+    """Shows the jury's new messages on stderr. It never fails, since the command was about something else."""
     with suppress(InputError, JudgeError):
-        for message in client.call("POST", url("contests", contest, "messages", "unread"))["messages"]:
+        for message in client.call(
+            ClarificationList, "POST", url("contests", contest, "messages", "unread")
+        ).messages:
             print("\n" + message_text(message), file=sys.stderr)

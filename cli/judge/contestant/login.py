@@ -2,17 +2,19 @@
 
 import os
 import sys
-from json import dumps
 from pathlib import Path
 from typing import Annotated
 from urllib.parse import urlsplit
 
+import msgspec
 import typer
 
-from judge.client import Login, connect_to, login_file, origin, read_password, saved_login, url
-from judge.options import JsonFlag
+from judge.client import SavedLogin, StrangeReply, connect_to, login_file, saved_login, url
+from judge.files import saving
+from judge.options import JsonFlag, read_password
 from judge.terminal import plain, print_json, text
 from judged.errors import InputError, JudgeError
+from judged.schema.accounts import Credentials, LoggedOut, Session
 
 _THIS_MACHINE = ("localhost", "127.0.0.1", "::1")
 
@@ -30,33 +32,30 @@ def login(
     json: JsonFlag = False,
 ) -> None:
     """Use a judge on another machine from now on. The password is asked for, or read from stdin."""
-    from judge.files import saving
-
     try:
         authority = ca.read_text("ascii", "ignore") if ca else None
     except OSError as error:
         raise InputError(f"cannot read {ca}: {error.strerror}") from None
-    login = Login(origin(address), authority=authority)
+    login = SavedLogin(_origin(address), authority=authority)
     if login.url.startswith("http:") and urlsplit(login.url).hostname not in _THIS_MACHINE:
         print(f"judge: {login.url} is not encrypted; the network can read your password", file=sys.stderr)
     if user is None and not sys.stdin.isatty():
         raise InputError("say who you are with --user")
-    given = {"name": user or typer.prompt("User", err=True), "password": read_password()}
+    given = Credentials(user or typer.prompt("User", err=True), read_password())
     try:
-        session = connect_to(login).call("POST", url("tokens"), given)
-        login = login._replace(token=session["token"])
-    except (ValueError, KeyError, TypeError):  # such as a proxy's page that leads on to https
+        session = connect_to(login).call(Session, "POST", url("tokens"), given)
+    except StrangeReply:  # such as a proxy's page that leads on to https
         raise InputError(
             f"what answers at {login.url} is not a judge; check the port, and http or https"
         ) from None
     login_file().parent.mkdir(parents=True, exist_ok=True)
-    with saving(login_file()) as file:
-        file.write(dumps(login._asdict()).encode())
+    with saving(login_file(), replaces=b"") as file:
+        file.write(msgspec.json.encode(msgspec.structs.replace(login, token=session.token)))
     if os.environ.get("JUDGE_SOCKET"):
         print("judge: JUDGE_SOCKET is set, and comes before this login; unset it", file=sys.stderr)
     if json:
-        return print_json({"url": login.url, "user": session["user"], "expires_ms": session["expires_ms"]})
-    return print(f"Logged in to {login.url} as {text(session['user'])}.")
+        return print_json({"url": login.url, "user": session.user, "expires_ms": session.expires_ms})
+    return print(f"Logged in to {login.url} as {text(session.user)}.")
 
 
 def logout(json: JsonFlag = False) -> None:
@@ -65,7 +64,23 @@ def logout(json: JsonFlag = False) -> None:
         raise InputError("you are not logged in")
     login_file().unlink()
     try:
-        connect_to(login).call("DELETE", url("tokens", "current"))
+        connect_to(login).call(LoggedOut, "DELETE", url("tokens", "current"))
     except (InputError, JudgeError) as error:
         print(f"judge: the token is deleted here, but was not revoked: {plain(str(error))}", file=sys.stderr)
     return print_json({"logged_out": login.url}) if json else print(f"Logged out of {login.url}.")
+
+
+def _origin(url: str) -> str:
+    """The scheme and host, so that the address of any of the judge's pages will do."""
+    try:
+        parts = urlsplit(url.strip())
+        if (
+            parts.scheme in ("http", "https")
+            and parts.hostname
+            and parts.port != 0
+            and "@" not in parts.netloc
+        ):
+            return f"{parts.scheme}://{parts.netloc.encode('idna').decode()}"
+    except ValueError:
+        pass
+    raise InputError(f"{url!r} is not an address such as https://judge.example.org or http://10.0.0.5:8080")

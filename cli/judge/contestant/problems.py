@@ -1,7 +1,7 @@
 """`judge problem`: the problems that the daemon serves."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -10,6 +10,14 @@ from judge.client import Client, connect, url
 from judge.options import AsOption, JsonFlag, SocketOption
 from judge.terminal import moment, plain, print_json, styled, table, text
 from judged.errors import InputError
+from judged.schema.problems import (
+    DeletedProblem,
+    ProblemList,
+    ProblemQuery,
+    ProblemSummary,
+    ProblemView,
+    VersionList,
+)
 from judged.words import duration
 
 app = typer.Typer(help="See and publish what the daemon serves.", no_args_is_help=True)
@@ -20,12 +28,12 @@ Name = Annotated[str, typer.Argument(help="The problem's name.")]
 @app.command("list")
 def list_(socket: SocketOption = None, as_user: AsOption = None, json: JsonFlag = False) -> None:
     """List the problems."""
-    listing = connect(socket, as_user).get(url("problems"))
+    listing = connect(socket, as_user).get(ProblemList, url("problems"))
     if json:
         return print_json(listing)
-    rows = [(text(p["slug"]), text(p["title"]), _limits(p), p["version"]) for p in listing["problems"]]
+    rows = [(text(p.slug), text(p.title), _limits(p), p.version) for p in listing.problems]
     print(table(("Problem", "Title", "Limits", "Version"), rows) if rows else "No problems yet.")
-    for line in waiting_lines(listing.get("waiting", [])):
+    for line in waiting_lines(listing.waiting or []):
         print(line)
     return None
 
@@ -42,11 +50,11 @@ def show(
 ) -> None:
     """Show a problem's statement, limits and samples."""
     client = connect(socket, as_user)
-    problem = client.get(url("problems", name, contest_id=contest))
+    problem = client.get(ProblemView, url("problems", name, query=ProblemQuery(contest)))
     if file:
-        _save(client, problem["slug"], file, json)
+        _save(client, problem.slug, file, json)
     elif versions:
-        _print_versions(client.get(url("problems", problem["slug"], "versions")), json)
+        _print_versions(client.get(VersionList, url("problems", problem.slug, "versions")), json)
     elif json:
         print_json(problem)
     else:
@@ -69,20 +77,20 @@ def publish(
 
         with zipped(path) as archive:
             name = path.resolve().name if path.is_dir() else path.stem
-            published = client.upload(url("problems", name), archive)
+            published = client.upload(ProblemSummary, url("problems", name), archive)
     elif "/" in package:
         raise InputError(f"there is no file or folder {package}")
     else:
-        published = client.call("POST", url("problems", package, "publish"))
+        published = client.call(ProblemSummary, "POST", url("problems", package, "publish"))
     if json:
         return print_json(published)
-    return print(f"{text(published['slug'])} is at version {published['version']}.")
+    return print(f"{text(published.slug)} is at version {published.version}.")
 
 
 @app.command()
 def delete(name: Name, socket: SocketOption = None, as_user: AsOption = None, json: JsonFlag = False) -> None:
     """Stop serving a problem. Its submissions keep their verdicts."""
-    answer = connect(socket, as_user).call("DELETE", url("problems", name))
+    answer = connect(socket, as_user).call(DeletedProblem, "DELETE", url("problems", name))
     return print_json(answer) if json else print(f"{text(name)} is no longer served.")
 
 
@@ -90,44 +98,36 @@ def _save(client: Client, slug: str, file: str, json: bool) -> None:
     from judge.files import saving
 
     target = Path(Path(file).name)
-    if target.exists():
-        raise InputError(f"{target} exists already")
-    with saving(target) as out:
+    with saving(target, private=False) as out:
         client.download(url("problems", slug, "files", *file.split("/")), out)
     return print_json({"saved": str(target)}) if json else print(f"Saved {text(target)}")
 
 
-def _print_versions(listing: dict[str, Any], json: bool) -> None:
-    rows = [(v["version"], moment(v["created_ms"]), v["digest"][:12]) for v in listing["versions"]]
+def _print_versions(listing: VersionList, json: bool) -> None:
+    rows = [(v.version, moment(v.created_ms), v.digest[:12]) for v in listing.versions]
     return print_json(listing) if json else print(table(("Version", "Published", "Content"), rows))
 
 
-def _limits(problem: dict[str, Any]) -> str:
-    time_ms = problem["time_limit_ms"]
-    return f"{duration(time_ms)}, {problem['memory_limit_mib']} MiB" if time_ms else "output only"
+def _limits(problem: ProblemSummary) -> str:
+    time_ms = problem.time_limit_ms
+    return f"{duration(time_ms)}, {problem.memory_limit_mib} MiB" if time_ms else "output only"
 
 
-def _print_problem(problem: dict[str, Any]) -> None:
-    facts = [text(problem["slug"]), f"version {problem['version']}", _limits(problem)]
-    facts += [kind for kind in ("interactive", "scored") if problem[kind]]
-    facts += [
-        f"{verb} {text(problem[key])}"
-        for verb, key in (("reads", "input_file"), ("writes", "output_file"))
-        if problem[key]
-    ]
-    print(styled(text(problem["title"]), "bold"), *facts, sep=" · ")
-    if problem["languages"]:
-        print("Languages:", ", ".join(problem["languages"]))
-    if problem["statement"] and problem["statement"]["text"]:
-        print("\n" + plain(problem["statement"]["text"].replace("\r\n", "\n").strip()))
-    for number, sample in enumerate(problem["samples"], 1):
-        for part, heading in ("input", "input"), ("answer", "output"), ("interaction", "interaction"):
-            if sample[part] is not None:
-                print(
-                    "\n" + styled(f"Sample {heading} {number}", "bold") + " (cut short)" * sample["truncated"]
-                )
-                print(plain(sample[part].rstrip("\n")))
-    if problem["files"]:
-        print(
-            "\n" + styled("Files", "bold"), "(save one with --file):", ", ".join(map(text, problem["files"]))
-        )
+def _print_problem(problem: ProblemView) -> None:
+    facts = [text(problem.slug), f"version {problem.version}", _limits(problem)]
+    facts += ["interactive"] * problem.interactive + ["scored"] * problem.scored
+    files = {"reads": problem.input_file, "writes": problem.output_file}
+    facts += [f"{verb} {text(file)}" for verb, file in files.items() if file]
+    print(styled(text(problem.title), "bold"), *facts, sep=" · ")
+    if problem.languages:
+        print("Languages:", ", ".join(problem.languages))
+    if problem.statement and problem.statement.text:
+        print("\n" + plain(problem.statement.text.replace("\r\n", "\n").strip()))
+    for number, sample in enumerate(problem.samples, 1):
+        parts = {"input": sample.input, "output": sample.answer, "interaction": sample.interaction}
+        for heading, part in parts.items():
+            if part is not None:
+                print("\n" + styled(f"Sample {heading} {number}", "bold") + " (cut short)" * sample.truncated)
+                print(plain(part.rstrip("\n")))
+    if problem.files:
+        print("\n" + styled("Files", "bold"), "(save one with --file):", ", ".join(map(text, problem.files)))

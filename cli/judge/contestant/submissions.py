@@ -1,10 +1,9 @@
 """`judge submit`, `judge show` and `judge history`."""
 
-import base64
 import os
 import sys
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -12,6 +11,15 @@ from judge.client import connect, url
 from judge.options import AsOption, JsonFlag, SocketOption
 from judge.terminal import in_colour_of, moment, plain, print_json, table, text
 from judged.errors import InputError
+from judged.schema.submissions import (
+    MAX_INPUT_BYTES,
+    NewSubmission,
+    Receipt,
+    SourceView,
+    SubmissionList,
+    SubmissionQuery,
+    SubmissionView,
+)
 from judged.words import duration, points
 
 
@@ -44,28 +52,28 @@ def submit(
     if samples and own_input:
         raise InputError("--input replaces the tests, so it cannot go with --samples")
     program = read_source(source, language)
-    request = {
-        "problem_id": Path(problem).name,  # so that the package's folder, as the shell completes it, will do
-        "language": program.language,
-        "files": {name: base64.b64encode(content).decode() for name, content in program.files.items()},
-        "entry": program.entry,
-        "mode": "run" if samples or own_input else "submit",
-        "input": _read_input(own_input) if own_input else None,
-        "contest_id": contest,
-    }
+    request = NewSubmission(
+        problem_id=Path(problem).name,  # so that the package's folder, as the shell completes it, will do
+        language=program.language,
+        files=program.files,
+        entry=program.entry,
+        mode="run" if samples or own_input else "submit",
+        input=_read_input(own_input) if own_input else None,
+        contest_id=contest,
+    )
     client = connect(socket, as_user)
     headers = {"Idempotency-Key": os.urandom(16).hex() if key is None else key}
-    receipt = client.call_until_answered("POST", url("submissions"), request, headers)
+    receipt = client.call_until_answered(Receipt, "POST", url("submissions"), request, headers)
     if json and no_wait:
         return print_json(receipt)
     if not json:
-        print(f"Submission {receipt['submission_id']}", flush=True)
+        print(f"Submission {receipt.submission_id}", flush=True)
     if no_wait:
         return None
 
     from judge.views.submission import follow  # only now, while a worker is already compiling
 
-    status = follow(client, receipt["submission_id"], json)
+    status = follow(client, receipt.submission_id, json)
     if contest and not json:
         from judge.contestant.clarifications import print_unread
 
@@ -74,13 +82,11 @@ def submit(
 
 
 def _read_input(path: Path) -> str:
+    from judge.files import read_input
     from judged.source import unmarked
 
     try:
-        content = sys.stdin.buffer.read() if str(path) == "-" else path.read_bytes()
-        return unmarked(content).decode().replace("\r\n", "\n")
-    except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror}") from None
+        return unmarked(read_input(path, MAX_INPUT_BYTES)).decode().replace("\r\n", "\n")
     except UnicodeDecodeError:
         raise InputError(f"{path} is not UTF-8 text") from None
 
@@ -96,21 +102,20 @@ def show(
     """Show one submission."""
     client = connect(socket, as_user)
     if source:
-        stored = client.get(url("submissions", id, "source"))
-        return print_json(stored) if json else _print_files(stored["files"])
+        stored = client.get(SourceView, url("submissions", id, "source"))
+        return print_json(stored) if json else _print_files(stored.files)
 
     from judge.views.submission import follow, print_submission
 
-    submission = client.get(url("submissions", id))
-    if wait and not submission["verdict"]:
-        raise typer.Exit(follow(client, submission["submission_id"], json))
+    submission = client.get(SubmissionView, url("submissions", id))
+    if wait and not submission.verdict:
+        raise typer.Exit(follow(client, submission.submission_id, json))
     raise typer.Exit(print_submission(submission, json))
 
 
-def _print_files(files: dict[str, str]) -> None:
+def _print_files(files: dict[str, bytes]) -> None:
     """Byte for byte into a file or a pipe, and as harmless text on a terminal."""
-    for name, encoded in files.items():
-        content = base64.b64decode(encoded)
+    for name, content in files.items():
         if len(files) > 1:
             content = f"==> {name} <==\n".encode() + content + b"\n"
         if sys.stdout.isatty():
@@ -135,29 +140,40 @@ def history(
     json: JsonFlag = False,
 ) -> None:
     """List your submissions, newest first."""
-    query = {"problem_id": problem, "contest_id": contest, "language": language, "verdict": verdict}
-    path = url("submissions", **query, user=user, team=team, all=int(everyone), limit=limit, cursor=cursor)
-    page = connect(socket, as_user).get(path)
+    query = SubmissionQuery(
+        problem_id=problem,
+        contest_id=contest,
+        language=language,
+        verdict=verdict,
+        user=user,
+        team=team,
+        all=everyone,
+        limit=limit,
+        cursor=cursor,
+    )
+    page = connect(socket, as_user).get(SubmissionList, url("submissions", query=query))
     if json:
         return print_json(page)
-    if not page["submissions"]:
-        return print("No submissions match." if any(query.values()) else "No submissions yet.")
+    if not page.submissions:
+        return print(
+            "No submissions match."
+            if any((problem, contest, language, verdict, user, team))
+            else "No submissions yet."
+        )
     headings = "ID", "Sent", "User", "Problem", "Language", "Verdict", "Time"
-    print(table(headings, map(_row, page["submissions"])))
-    if page["next_cursor"]:
-        print(f"For older ones, add --cursor {page['next_cursor']}")
+    print(table(headings, map(_row, page.submissions)))
+    if page.next_cursor:
+        print(f"For older ones, add --cursor {page.next_cursor}")
     return None
 
 
-def _row(submission: dict[str, Any]) -> list[object]:
-    verdict = submission["verdict"]
-    result = in_colour_of(verdict, verdict) if verdict else submission["status"]
-    if submission["score"] is not None:
-        result += f" {points(submission['score'])}"
-    if submission["mode"] == "run":
+def _row(submission: SubmissionView) -> list[object]:
+    verdict = submission.verdict
+    result = in_colour_of(verdict, verdict) if verdict else submission.status
+    if submission.score is not None:
+        result += f" {points(submission.score)}"
+    if submission.mode == "run":
         result += " (trial)"
-    names = (text(submission[field]) for field in ("user", "problem_id", "language"))
-    time = (
-        "≤ " * submission["rounded"] + duration(submission["runtime_ms"]) if submission["memory_kb"] else None
-    )
-    return [submission["submission_id"], moment(submission["created_ms"]), *names, result, time]
+    names = map(text, (submission.user, submission.problem_id, submission.language))
+    time = "≤ " * submission.rounded + duration(submission.runtime_ms or 0) if submission.memory_kb else None
+    return [submission.submission_id, moment(submission.created_ms), *names, result, time]

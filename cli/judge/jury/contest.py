@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import typer
+from msgspec.structs import asdict, replace
 
 from judge.client import connect, url
 from judge.jury import export, problems, teams
@@ -14,7 +15,18 @@ from judge.options import AsOption, ContestId, JsonFlag, SocketOption
 from judge.terminal import print_json, text
 from judge.views import contest as views
 from judge.views.contest import created_lines
+from judged.contest.model import Team
 from judged.errors import InputError
+from judged.schema.contests import (
+    AcceptedToolchains,
+    ContestList,
+    ContestLog,
+    ContestView,
+    DeletedContest,
+    NewContest,
+    ThawQuery,
+)
+from judged.schema.teams import TeamEdit
 
 # A flag also replaces the file's other way of saying the same.
 _SAID_BY = {"end_time": "duration", "scoring": "scoreboard_type"}
@@ -47,8 +59,6 @@ def create(
     json: JsonFlag = False,
 ) -> None:
     """Upload a folder of problems as a contest, and try it out. Flags win over contest.yaml."""
-    import msgspec
-
     from judge.jury.trial import Trial, loaded
     from judged.contest.folder import read_folder
     from judged.packages import find
@@ -59,11 +69,11 @@ def create(
     found = read_folder(folder, find(folder))
     problems = [(listed, loaded(listed.path)) for listed in found.problems]
     scored = any(package.problem.scored or listed.problem.weight != "1" for listed, package in problems)
-    draft = _draft(folder, found.settings, options.settings_given(context.params), scored)
-    draft["problems"] = msgspec.to_builtins([listed.problem for listed in found.problems])
+    contest_id, settings = _draft(folder, found.settings, options.settings_given(context.params), scored)
+    draft = NewContest(contest_id, settings, tuple(listed.problem for listed in found.problems))
 
     client = connect(socket, as_user)
-    trial = Trial(client, client.call("POST", url("contests"), draft), quiet=json)
+    trial = Trial(client, client.call(ContestView, "POST", url("contests"), draft), quiet=json)
     for listed, package in problems:
         trial.upload(listed.problem.label, listed.problem.id, listed.path, package, listed.time_limit_ms)
     trial.check_private(folder, [listed.path for listed in found.problems])
@@ -71,43 +81,46 @@ def create(
         trial.try_solutions([(one.problem.label, one.problem.id, package) for one, package in problems])
         trial.try_languages()
     if trial.failed:
-        contest = client.get(url("contests", draft["id"]))
+        contest = client.get(ContestView, url("contests", draft.id))
     else:
-        contest = client.call("POST", url("contests", draft["id"], "open"), _times(draft["settings"]))
+        contest = client.call(ContestView, "POST", url("contests", draft.id, "open"), _times(draft.settings))
     if json:
-        print_json(contest | {"findings": trial.findings})
+        print_json(asdict(contest) | {"findings": trial.findings})
     else:
         print("", *created_lines(contest), sep="\n")
     raise typer.Exit(int(trial.failed))
 
 
-def _draft(folder: Path, written: dict[str, Any], flags: dict[str, Any], scored: bool) -> dict[str, Any]:
+def _draft(
+    folder: Path, written: dict[str, Any], flags: dict[str, Any], scored: bool
+) -> tuple[str, dict[str, Any]]:
+    """The contest's id and its settings."""
     from judged.contest.records import identifier, text
 
     settings = {key: value for key, value in written.items() if _SAID_BY.get(key) not in flags} | flags
     if (scored or "weights" in settings) and not settings.keys() & {"scoreboard_type", "scoring"}:
         settings["scoreboard_type"] = "score"
     id = text(settings, "id")
-    return {"id": id or identifier(folder.name), "settings": {"name": id or folder.name} | settings}
+    return id or identifier(folder.name), {"name": id or folder.name} | settings
 
 
 def _times(settings: dict[str, Any]) -> dict[str, Any]:
-    """They are given again, since `now` means after the trial."""
+    """The start and the end, which are sent again because `now` means after the trial."""
     keys = ("start_time", "end_time") if "start_time" in settings else ()
     return {key: settings[key] for key in keys if key in settings}
 
 
 def list_(socket: SocketOption = None, as_user: AsOption = None, json: JsonFlag = False) -> None:
     """List the contests."""
-    listing = connect(socket, as_user).get(url("contests"))
-    return print_json(listing) if json else print(views.contest_table(listing["contests"]))
+    listing = connect(socket, as_user).get(ContestList, url("contests"))
+    return print_json(listing) if json else print(views.contest_table(listing.contests))
 
 
 def show(
     contest: ContestId, socket: SocketOption = None, as_user: AsOption = None, json: JsonFlag = False
 ) -> None:
     """Show a contest's times, rules and problems."""
-    _print_contest(connect(socket, as_user).get(url("contests", contest)), json, problems=True)
+    _print_contest(connect(socket, as_user).get(ContestView, url("contests", contest)), json, problems=True)
 
 
 def edit(
@@ -138,43 +151,53 @@ def edit(
 ) -> None:
     """Change a contest's times or rules or, with --team, one team's standing in it."""
     client, settings = connect(socket, as_user), settings_given(context.params)
-    changes = {key: context.params[key] for key in ("extra_time", "disqualified", "hidden", "unofficial")}
+    changes = TeamEdit(extra_time=extra_time, disqualified=disqualified, hidden=hidden, unofficial=unofficial)
     if team is None:
-        if any(value is not None for value in changes.values()):
+        if changes != TeamEdit():
             raise InputError("say which team, with --team")
-        return _print_contest(client.call("PATCH", url("contests", contest), settings), json)
+        return _print_contest(client.call(ContestView, "PATCH", url("contests", contest), settings), json)
     if settings.keys() - {"name", "end_time"}:
         raise InputError("the contest's settings cannot go with --team; use --extra-time or --end")
-    edited = client.call("PATCH", url("contests", contest, "teams", team), changes | settings)
+    edited = client.call(Team, "PATCH", url("contests", contest, "teams", team), replace(changes, **settings))
     if json:
         return print_json(edited)
-    return print(views.team_line(edited, client.get(url("contests", contest))))
+    return print(views.team_line(edited, client.get(ContestView, url("contests", contest))))
 
 
 def thaw(
     contest: ContestId,
     undo: Annotated[bool, typer.Option("--undo", help="Freeze the standings again.")] = False,
+    early: Annotated[bool, typer.Option("--early", help="Thaw although a team still has time left.")] = False,
     socket: SocketOption = None,
     as_user: AsOption = None,
     json: JsonFlag = False,
 ) -> None:
     """Show everyone the results that the freeze held back."""
-    _print_contest(connect(socket, as_user).call("POST", url("contests", contest, "thaw", undo=undo)), json)
+    _print_contest(
+        connect(socket, as_user).call(
+            ContestView, "POST", url("contests", contest, "thaw", query=ThawQuery(undo, early))
+        ),
+        json,
+    )
 
 
 def release(
     contest: ContestId, socket: SocketOption = None, as_user: AsOption = None, json: JsonFlag = False
 ) -> None:
     """Open the problems for practice, once the last team's time is up."""
-    _print_contest(connect(socket, as_user).call("POST", url("contests", contest, "release")), json)
+    _print_contest(
+        connect(socket, as_user).call(ContestView, "POST", url("contests", contest, "release")), json
+    )
 
 
 def accept_toolchains(
     contest: ContestId, socket: SocketOption = None, as_user: AsOption = None, json: JsonFlag = False
 ) -> None:
     """Go on with the compilers as they are now, after one has changed."""
-    answer = connect(socket, as_user).call("POST", url("contests", contest, "accept-toolchains"))
-    changed = ", ".join(answer["changed"]) or "none"
+    answer = connect(socket, as_user).call(
+        AcceptedToolchains, "POST", url("contests", contest, "accept-toolchains")
+    )
+    changed = ", ".join(answer.changed) or "none"
     return print_json(answer) if json else print(f"Changed: {changed}. Judging goes on.")
 
 
@@ -182,8 +205,8 @@ def log(
     contest: ContestId, socket: SocketOption = None, as_user: AsOption = None, json: JsonFlag = False
 ) -> None:
     """List what admins and the jury have done in a contest."""
-    answer = connect(socket, as_user).get(url("contests", contest, "log"))
-    return print_json(answer) if json else print(views.log_table(answer["log"]))
+    answer = connect(socket, as_user).get(ContestLog, url("contests", contest, "log"))
+    return print_json(answer) if json else print(views.log_table(answer.log))
 
 
 def delete(
@@ -192,11 +215,11 @@ def delete(
     """Delete a contest with its teams, submissions and messages."""
     if sys.stdin.isatty() and sys.stdout.isatty() and not json:
         typer.confirm(f"Delete {text(contest)} and all of its submissions?", abort=True)
-    deleted = connect(socket, as_user).call("DELETE", url("contests", contest))
+    deleted = connect(socket, as_user).call(DeletedContest, "DELETE", url("contests", contest))
     return print_json(deleted) if json else print(views.deleted_line(deleted))
 
 
-def _print_contest(contest: Any, json: bool, problems: bool = False) -> None:
+def _print_contest(contest: ContestView, json: bool, problems: bool = False) -> None:
     return print_json(contest) if json else print(*views.contest_lines(contest, problems), sep="\n")
 
 

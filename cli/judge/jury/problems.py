@@ -1,18 +1,18 @@
 """Mending, adding and withdrawing a contest's problems."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated
 
 import typer
+from msgspec.structs import asdict
+from msgspec.structs import replace as changed
 
-from judge.client import Client, connect, url
+from judge.client import connect, url
 from judge.jury.settings import TryOut
 from judge.options import AsOption, ContestId, JsonFlag, SocketOption
 from judge.terminal import print_json
 from judge.views.contest import revised_lines
-
-if TYPE_CHECKING:
-    from judge.jury.trial import Trial
+from judged.schema.contests import ContestView, LineupChange
 
 PackagePath = Annotated[Path, typer.Argument(help="The problem's folder or zip.", exists=True)]
 
@@ -26,15 +26,19 @@ def publish(
     json: JsonFlag = False,
 ) -> None:
     """Upload a mended problem. Earlier verdicts stay until a rejudge is applied."""
+    from judge.jury.trial import Trial, loaded
+    from judged.contest.folder import package_name
+
     client = connect(socket, as_user)
-    shown = client.get(url("contests", contest))
-    served, trial = _upload(client, shown, package, try_out, json)
+    shown = client.get(ContestView, url("contests", contest))
+    trial = Trial(client, shown, quiet=json)
+    served = trial.upload_and_try(package_name(package.resolve()), package, loaded(package), try_out)
     if json:
-        print_json(served | {"findings": trial.findings})
+        print_json(asdict(served) | {"findings": trial.findings})
     else:
-        rejudge = f"`judge rejudge start --contest {shown['id']} --problem {served['slug']}` judges it again"
+        rejudge = f"`judge rejudge start --contest {shown.id} --problem {served.slug}` judges it again"
         advice = "it is in use, so mend it and publish it again" if trial.failed else rejudge
-        print(f"{served['slug']} is at version {served['version']}; {advice}.")
+        print(f"{served.slug} is at version {served.version}; {advice}.")
     raise typer.Exit(int(trial.failed))
 
 
@@ -54,19 +58,26 @@ def add_problem(
     json: JsonFlag = False,
 ) -> None:
     """Add a problem, or bring a withdrawn one back. Teams see it once it has passed its trial."""
+    from judge.jury.trial import Trial, loaded
+    from judged.contest.folder import package_name
+    from judged.contest.problems import ProblemAddition
+
     client, path = connect(socket, as_user), url("contests", contest, "problems")
-    shown = client.get(url("contests", contest))
-    wanted = {"label": label, "weight": weight, "replaces": replace}
-    served, trial = _upload(client, shown, package, try_out, json, wanted)
-    revised = {"added": None, "withdrawn": None}
+    shown = client.get(ContestView, url("contests", contest))
+    name, read, trial = package_name(package.resolve()), loaded(package), Trial(client, shown, quiet=json)
+    wanted = ProblemAddition(id=name, label=label, weight=weight, replaces=replace)
+    client.call(LineupChange, "POST", path, wanted)
+    trial.check_private(package, [package])
+    served = trial.upload_and_try(name, package, read, try_out)
+    revised = LineupChange()
     if not trial.failed:
-        revised = client.call("POST", path, wanted | {"id": served["slug"], "ready": True})
+        revised = client.call(LineupChange, "POST", path, changed(wanted, id=served.slug, ready=True))
     if json:
-        print_json(revised | {"findings": trial.findings})
+        print_json(asdict(revised) | {"findings": trial.findings})
     elif trial.failed:
-        print(f"{served['slug']} is set aside, where only the jury sees it. Mend it and add it again.")
+        print(f"{served.slug} is set aside, where only the jury sees it. Mend it and add it again.")
     else:
-        print(*revised_lines(shown["id"], revised), sep="\n")
+        print(*revised_lines(shown.id, revised), sep="\n")
     raise typer.Exit(int(trial.failed))
 
 
@@ -78,21 +89,7 @@ def withdraw(
     json: JsonFlag = False,
 ) -> None:
     """Take a problem out. Submissions to it are kept, but count for nothing."""
-    revised = connect(socket, as_user).call("DELETE", url("contests", contest, "problems", problem))
+    revised = connect(socket, as_user).call(
+        LineupChange, "DELETE", url("contests", contest, "problems", problem)
+    )
     return print_json(revised) if json else print(*revised_lines(contest, revised), sep="\n")
-
-
-def _upload(
-    client: Client, contest: Any, path: Path, try_out: bool, quiet: bool, addition: Any = None
-) -> tuple[Any, "Trial"]:
-    from judge.jury.trial import Trial, loaded
-    from judged.contest.folder import package_name
-
-    name, package, trial = package_name(path.resolve()), loaded(path), Trial(client, contest, quiet)
-    if addition:
-        client.call("POST", url("contests", contest["id"], "problems"), addition | {"id": name})
-        trial.check_private(path, [path])
-    served = trial.upload(name, name, path, package)
-    if try_out:
-        trial.try_solutions([(name, name, package)])
-    return served, trial

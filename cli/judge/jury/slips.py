@@ -2,25 +2,25 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from enum import StrEnum
+from contextlib import contextmanager
 from html import escape
 from itertools import count
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
+from judge.files import check_free, saving
 from judge.terminal import text
+from judged.schema.accounts import Slip
 from judged.words import counted
 
-Login = dict[str, Any]
-
 SheetOption = Annotated[
-    Path | None, typer.Option("--slips", metavar="FILE", help="Where to write the printable password slips.")
+    Path | None, typer.Option("--slips", metavar="FILE", help="A new file for the printable password slips.")
 ]
 AddressOption = Annotated[
-    str | None, typer.Option("--url", metavar="URL", help="The judge's address, to print on each slip.")
+    str | None,
+    typer.Option("--url", metavar="URL", help="The address on each slip; by default, the daemon's own."),
 ]
 
 _HEAD = """<!doctype html>
@@ -39,50 +39,37 @@ _HEAD = """<!doctype html>
 """
 
 
-class Who(StrEnum):
-    missing = "missing"
-    all = "all"
-    none = "none"
-
-
-class _NoSlips(Exception):
-    pass
-
-
-def unused_path(contest: str) -> Path:
-    """An earlier sheet may hold the only copy of other teams' passwords."""
-    names = (f"{contest}-slips{f'-{number}' * (number > 1)}.html" for number in count(1))
+def unused_path(stem: str) -> Path:
+    """`STEM-slips.html`, numbered if that exists: an earlier sheet may be the only copy of its passwords."""
+    names = (f"{stem}-slips{f'-{number}' * (number > 1)}.html" for number in count(1))
     return Path(next(name for name in names if not os.path.lexists(name)))
 
 
 @contextmanager
-def writing(path: Path | None, title: str, address: str | None) -> Iterator[list[Login]]:
-    """A list to fill. The file is opened first, since passwords cannot be read back if that fails."""
-    from judge.files import saving
+def sheet_of(path: Path | None, title: str, address: str | None) -> Iterator[list[Slip]]:
+    """A list to fill, which is written to `path` at the end, even after an error.
 
-    logins: list[Login] = []
-    if path is None:
-        yield logins
-        return
-    with suppress(_NoSlips), saving(path) as file:
-        yield logins
-        if not logins:
-            raise _NoSlips
-        file.write(
-            (_HEAD + "".join(_slip(login, title, address) for login in logins)).encode(errors="replace")
-        )
-
-
-def told(path: Path | None, logins: list[Login]) -> list[str]:
-    sentence = (
-        f"Wrote {counted(len(logins), 'password slip')} to {text(path)}; open it in a browser to print."
-    )
-    return [sentence] if path and logins else []
+    Passwords cannot be read back from the daemon, so a path that will not do is refused before any is made.
+    """
+    if path:
+        check_free(path)
+    slips: list[Slip] = []
+    try:
+        yield slips
+    finally:
+        if path and slips:
+            with saving(path) as file:
+                page = _HEAD + "".join(_section(slip, title, address) for slip in slips)
+                file.write(page.encode(errors="replace"))
 
 
-def _slip(login: Login, title: str, address: str | None) -> str:
-    team = login.get("team_name") or login["username"]
-    about = " · ".join(filter(None, (title, login.get("name") != team and login.get("name"))))
-    facts = {"Address": address, "User": login["username"], "Password": login["password"]}
+def written_line(path: Path, slips: list[Slip]) -> str:
+    return f"Wrote {counted(len(slips), 'password slip')} to {text(path)}; open it in a browser to print."
+
+
+def _section(slip: Slip, title: str, address: str | None) -> str:
+    heading = slip.team_name or slip.full_name or slip.name
+    about = " · ".join(filter(None, (title, "" if slip.full_name == heading else slip.full_name)))
+    facts = {"Address": address or slip.url, "User": slip.name, "Password": slip.password}
     rows = "".join(f"<dt>{label}</dt><dd>{escape(value)}</dd>" for label, value in facts.items() if value)
-    return f"<section><h2>{escape(team)}</h2><p>{escape(about)}</p><dl>{rows}</dl></section>\n"
+    return f"<section><h2>{escape(heading)}</h2><p>{escape(about)}</p><dl>{rows}</dl></section>\n"

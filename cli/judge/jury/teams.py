@@ -2,7 +2,7 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Literal
 
 import typer
 
@@ -12,6 +12,9 @@ from judge.options import AsOption, ContestId, JsonFlag, SocketOption
 from judge.terminal import print_json
 from judge.views.contest import enrolled_lines, imported_lines, team_table
 from judged.errors import InputError
+from judged.schema.accounts import SavedSlips, Slip
+from judged.schema.contests import ContestView
+from judged.schema.teams import ImportReport, TeamImport, TeamList, TeamView
 
 _MANY_LOGINS = 200  # more make a wait that wants explaining
 
@@ -33,8 +36,9 @@ def import_teams(
         typer.Option(metavar="NAME", help="Such as cp1251, if it is not Unicode or Western European."),
     ] = None,
     passwords: Annotated[
-        slips.Who, typer.Option(case_sensitive=False, help="Whose passwords to generate.")
-    ] = slips.Who.missing,
+        Literal["missing", "all", "none"],
+        typer.Option(case_sensitive=False, help="Whose passwords to generate."),
+    ] = "missing",
     sheet: slips.SheetOption = None,
     address: slips.AddressOption = None,
     socket: SocketOption = None,
@@ -45,20 +49,33 @@ def import_teams(
     from judged.contest.roster import read_roster
 
     roster, client = read_roster(file, encoding), connect(socket, as_user)
-    shown = client.get(url("contests", contest))
+    shown = client.get(ContestView, url("contests", contest))
     if not (sheet or json or dry_run or passwords == "none"):
-        sheet = slips.unused_path(shown["id"])
+        sheet = slips.unused_path(shown.id)
     if len(roster.logins) > _MANY_LOGINS and not (dry_run or passwords == "none"):
         print("Hashing the new passwords, which takes about 20 s for each 1,000.", file=sys.stderr)
-    with slips.writing(sheet, shown["name"], address) as printed:
-        imported = _send(
-            client, contest, roster, dry_run=dry_run, link_unix_users=link_unix_users, passwords=passwords
-        )
-        printed += [login for login in imported["logins"] if login["password"]]
+    wanted = TeamImport(
+        roster=roster,
+        dry_run=dry_run,
+        link_unix_users=link_unix_users,
+        passwords=passwords,
+        will_confirm=True,
+    )
+    with slips.sheet_of(sheet, shown.name, address or client.address) as made:
+        imported = client.call(ImportReport, "POST", url("contests", contest, "teams"), wanted)
+        made += [
+            Slip(login.username, login.password, login.name, login.team_name or "", imported.url)
+            for login in imported.logins
+            if login.password
+        ]
     if json:
-        return print_json(imported)
-    kept = len(imported["logins"]) - len(printed) if passwords == "missing" and not dry_run else 0
-    return print(*imported_lines(imported, kept), *slips.told(sheet, printed), sep="\n")
+        print_json(imported)
+    else:
+        kept = len(imported.logins) - len(made) if passwords == "missing" and not dry_run else 0
+        print(*imported_lines(imported, kept), sep="\n")
+        if sheet and made:
+            print(slips.written_line(sheet, made))
+    _confirm(client, imported)
 
 
 def enrol(
@@ -77,41 +94,44 @@ def enrol(
     from judged.contest.roster import one_student
 
     client = connect(socket, as_user)
-    listing = client.get(url("contests", contest, "teams"))["teams"]
+    listing = client.get(TeamList, url("contests", contest, "teams")).teams
     known = _team_known_as(team or username, listing)
     if known and not team:  # a team of one would take its place
         advice = "give --team, or see `judge user password`"
         raise InputError(f"{contest} has a login or a team {username} already; {advice}")
     roster = one_student(username=username, name=name, team_id=known, team=None if known else team)
-    imported = _send(client, contest, roster, link_unix_users=link_unix_users)
-    return print_json(imported) if json else print(*enrolled_lines(imported), sep="\n")
+    wanted = TeamImport(roster=roster, link_unix_users=link_unix_users, will_confirm=True)
+    imported = client.call(ImportReport, "POST", url("contests", contest, "teams"), wanted)
+    if json:
+        print_json(imported)
+    else:
+        print(*enrolled_lines(imported), sep="\n", flush=True)
+    _confirm(client, imported)
 
 
 def teams(
     contest: ContestId, socket: SocketOption = None, as_user: AsOption = None, json: JsonFlag = False
 ) -> None:
     """List a contest's teams and their logins."""
-    listing = connect(socket, as_user).get(url("contests", contest, "teams"))
-    return print_json(listing) if json else print(team_table(listing["teams"]))
+    listing = connect(socket, as_user).get(TeamList, url("contests", contest, "teams"))
+    return print_json(listing) if json else print(team_table(listing.teams))
 
 
-def _team_known_as(name: str, listing: list[Any]) -> str | None:
-    """An id is taken as it is. A name or a login must fit one team only, since its members share sources."""
+def _team_known_as(name: str, listing: list[TeamView]) -> str | None:
+    """The id of the team with this id, name or login. It must fit just one, since members share sources."""
     found: list[str] = []
     for one in listing:
-        id = one["team"]["id"]
+        id = one.team.id
         if id == name:
             return name
-        names = id, one["team"]["name"], *(member["username"] for member in one["members"])
+        names = id, one.team.name, *(member.username for member in one.members)
         found += [id] * (name.casefold() in map(str.casefold, names))
     if len(found) > 1:
         raise InputError(f"{len(found)} teams go by {name}; give --team with an id: {', '.join(found[:5])}")
     return found[0] if found else None
 
 
-def _send(client: Client, contest: str, roster: object, **terms: object) -> Any:
-    import msgspec
-
-    return client.call(
-        "POST", url("contests", contest, "teams"), {"roster": msgspec.to_builtins(roster), **terms}
-    )
+def _confirm(client: Client, imported: ImportReport) -> None:
+    """Tells the daemon that the new passwords are written down. Until then, another import replaces them."""
+    if users := [login.username for login in imported.logins if login.password]:
+        client.call_until_answered(SavedSlips, "POST", url("passwords", "saved"), SavedSlips(users))

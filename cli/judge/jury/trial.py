@@ -1,51 +1,68 @@
 """Uploads packages to a contest and tries them out, on the workers that will judge the contest itself."""
 
-import base64
 import grp
 import pwd
 import stat
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
+
+from msgspec import Struct
 
 from judge.client import Client, url
 from judge.files import zipped
 from judge.views.contest import finding_line
+from judge.views.submission import await_verdict
 from judged.errors import InputError
 from judged.folders import work_folder
 from judged.packages import load
 from judged.packages.model import Package, Solution
+from judged.schema.contests import ContestView
+from judged.schema.problems import LanguageList, ProblemSummary, UploadQuery, WorkingLanguage
+from judged.schema.submissions import NewSubmission, Receipt, SubmissionView
+
+
+class TrialFinding(Struct, frozen=True):
+    level: Literal["ok", "warning", "error"]
+    subject: str
+    message: str
 
 
 def loaded(path: Path) -> Package:
-    """Loading it here first refuses a broken package before the daemon has changed anything."""
+    """Loads a package here first, so that a broken one is refused before the daemon changes anything."""
     with work_folder() as work:
         return load(path, work)
 
 
 class Trial:
-    """Prints each finding as it comes, unless it is `quiet`."""
+    """Uploads and tries a contest's packages. It prints each finding as it comes, unless it is `quiet`."""
 
-    def __init__(self, client: Client, contest: Any, quiet: bool) -> None:
-        self.findings: list[dict[str, str]] = []
+    def __init__(self, client: Client, contest: ContestView, quiet: bool) -> None:
+        self.findings: list[TrialFinding] = []
         self._client = client
         self._contest = contest
         self._quiet = quiet
 
     @property
     def failed(self) -> bool:
-        return any(finding["level"] == "error" for finding in self.findings)
+        return any(finding.level == "error" for finding in self.findings)
 
-    def upload(self, label: str, name: str, path: Path, package: Package, limit_ms: int | None = None) -> Any:
+    def upload(
+        self, label: str, name: str, path: Path, package: Package, limit_ms: int | None = None
+    ) -> ProblemSummary:
         with zipped(path) as archive:
-            address = url("contests", self._contest["id"], "problems", name, time_limit_ms=limit_ms)
-            served = self._client.upload(address, archive)
-        limits = f"{served['time_limit_ms'] / 1000:g} s, {served['memory_limit_mib']} MiB"
-        self._note(
-            "ok", label if label == served["slug"] else f"{label} {served['slug']}", f"uploaded; {limits}"
-        )
-        if package.problem.scored and self._contest["scoring"] == "icpc":
+            address = url("contests", self._contest.id, "problems", name, query=UploadQuery(limit_ms))
+            served = self._client.upload(ProblemSummary, address, archive)
+        limits = f"{served.time_limit_ms / 1000:g} s, {served.memory_limit_mib} MiB"
+        self._note("ok", label if label == served.slug else f"{label} {served.slug}", f"uploaded; {limits}")
+        if package.problem.scored and self._contest.scoring == "icpc":
             self._note("warning", label, "it has scores, but under ICPC rules only a full score counts")
+        return served
+
+    def upload_and_try(self, name: str, path: Path, package: Package, try_out: bool) -> ProblemSummary:
+        served = self.upload(name, name, path, package)
+        if try_out:
+            self.try_solutions([(name, name, package)])
         return served
 
     def check_private(self, folder: Path, packages: list[Path]) -> None:
@@ -55,7 +72,7 @@ class Trial:
             )
 
     def try_solutions(self, problems: list[tuple[str, str, Package]]) -> None:
-        """Takes each problem's label, name and package."""
+        """Submits every accepted solution. Takes each problem's label, name and package."""
         queued = []
         for label, name, package in problems:
             accepted = [solution for solution in package.solutions if solution.accepted]
@@ -68,46 +85,47 @@ class Trial:
                 except InputError as error:
                     self._note("warning", subject, f"not tried: {error}")
         for subject, solution, id in queued:
-            events = self._client.follow(url("submissions", id, "stream"))
-            result = next(data for name, data in events if name == "verdict")
+            result = await_verdict(self._client, id)
             fault = _fault(solution, result)
-            self._note("error" if fault else "ok", subject, fault or f"AC in {result['runtime_ms']} ms")
+            self._note("error" if fault else "ok", subject, fault or f"AC in {result.runtime_ms} ms")
 
     def try_languages(self) -> None:
-        """A broken language stops the contest only if the contest asks for it by name."""
-        allowed = self._contest["languages"]
-        for language in allowed or [one["id"] for one in self._client.get(url("languages"))["languages"]]:
+        """Runs each language's self-test. A failure is an error only if the contest names that language."""
+        allowed = self._contest.languages
+        for language in allowed or [
+            one.id for one in self._client.get(LanguageList, url("languages")).languages
+        ]:
             try:
-                self._client.call("POST", url("languages", language, "try"))
+                self._client.call(WorkingLanguage, "POST", url("languages", language, "try"))
                 self._note("ok", language, "works")
             except InputError as error:
                 self._note("error" if allowed else "warning", language, str(error))
 
     def _submit(self, problem: str, solution: Solution) -> int:
         source = solution.source
-        request = {
-            "contest_id": self._contest["id"],
-            "problem_id": problem,
-            "files": {name: base64.b64encode(content).decode() for name, content in source.files.items()},
-            "language": source.language,
-            "entry": source.entry,
-            "jury": True,
-        }
-        return int(self._client.call("POST", url("submissions"), request)["submission_id"])
+        request = NewSubmission(
+            contest_id=self._contest.id,
+            problem_id=problem,
+            files=source.files,
+            language=source.language,
+            entry=source.entry,
+            jury=True,
+        )
+        return self._client.call(Receipt, "POST", url("submissions"), request).submission_id
 
     def _note(self, level: Literal["ok", "warning", "error"], subject: str, message: str) -> None:
-        self.findings.append({"level": level, "subject": subject, "message": message})
+        self.findings.append(TrialFinding(level, subject, message))
         if not self._quiet:
             print(finding_line(level, subject, message), flush=True)
 
 
-def _fault(solution: Solution, result: Any) -> str | None:
-    if result["verdict"] != "AC":
-        where = f" on {result['failed_case']}" if result["failed_case"] else ""
-        return f"{result['verdict']}{where}; see `judge show {result['submission_id']}`"
+def _fault(solution: Solution, result: SubmissionView) -> str | None:
+    if result.verdict != "AC":
+        where = f" on {result.failed_case}" if result.failed_case else ""
+        return f"{result.verdict}{where}; see `judge show {result.submission_id}`"
     wants_all = any(expectation.best_score for expectation in solution.expectations)
-    if wants_all and result["max_score"] is not None and result["score"] < result["max_score"]:
-        return f"it scores only {result['score']:g} of {result['max_score']:g}"
+    if wants_all and result.max_score is not None and (result.score or 0) < result.max_score:
+        return f"it scores only {result.score:g} of {result.max_score:g}"
     return None
 
 

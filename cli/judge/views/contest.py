@@ -1,10 +1,12 @@
 """Contests and their teams as lines of text."""
 
 from collections.abc import Iterator
-from typing import Any
 
 from judge.terminal import moment, styled, table, text
+from judged.contest.model import Team
 from judged.contest.times import spoken_duration, spoken_moment
+from judged.schema.contests import ContestView, DeletedContest, LineupChange, LogEntry
+from judged.schema.teams import ImportReport, TeamView
 from judged.words import counted
 
 _RULES = {
@@ -14,20 +16,20 @@ _RULES = {
 _MARKS = {"ok": ("✓", "green"), "warning": ("!", "yellow"), "error": ("✗", "red")}
 
 
-def _state(contest: Any) -> str:
-    if contest["draft"]:
+def _state(contest: ContestView) -> str:
+    if contest.draft:
         return "draft"
-    words = [contest["state"], *["frozen"] * contest["is_frozen"], *["released"] * contest["released"]]
+    words = [contest.state, *["frozen"] * contest.is_frozen, *["released"] * contest.released]
     return ", ".join(words)
 
 
-def contest_table(contests: list[Any]) -> str:
+def contest_table(contests: list[ContestView]) -> str:
     rows = [
         (
-            c["id"],
-            text(c["name"]),
-            c["start_ms"] and moment(c["start_ms"]),
-            spoken_duration(c["duration_ms"]),
+            c.id,
+            text(c.name),
+            c.start_ms and moment(c.start_ms),
+            spoken_duration(c.duration_ms),
             _state(c),
         )
         for c in contests
@@ -35,81 +37,79 @@ def contest_table(contests: list[Any]) -> str:
     return table(("Contest", "Name", "Start", "Duration", "State"), rows) if rows else "No contests yet."
 
 
-def contest_lines(contest: Any, problems: bool = True) -> Iterator[str]:
-    yield f"{styled(text(contest['name']), 'bold')} ({contest['id']}): {_state(contest)}"
+def contest_lines(contest: ContestView, problems: bool = True) -> Iterator[str]:
+    yield f"{styled(text(contest.name), 'bold')} ({contest.id}): {_state(contest)}"
     for heading, value in _facts(contest):
         yield f"  {heading:<10} {value}"
-    if problems and contest["problems"]:
-        weighted = any(problem["weight"] != "1" for problem in contest["problems"])
-        rows = [
-            (p["label"], p["id"], text(p["name"]), *[p["weight"]] * weighted) for p in contest["problems"]
-        ]
+    if problems and contest.problems:
+        weighted = any(problem.weight != "1" for problem in contest.problems)
+        rows = [(p.label, p.id, text(p.name), *[p.weight] * weighted) for p in contest.problems]
         yield "\n" + table(("", "Problem", "Title", *["Weight"] * weighted), rows)
-    if problems and contest["set_aside"]:
-        yield f"\nSet aside, for the jury alone: {', '.join(p['id'] for p in contest['set_aside'])}"
+    if problems and contest.set_aside:
+        yield f"\nSet aside, for the jury alone: {', '.join(p.id for p in contest.set_aside)}"
 
 
-def created_lines(contest: Any) -> Iterator[str]:
-    id = contest["id"]
-    if contest["draft"]:
+def created_lines(contest: ContestView) -> Iterator[str]:
+    id = contest.id
+    if contest.draft:
         yield f"{id} stays a draft that only the jury sees. Mend it and create it again."
         return
     yield from contest_lines(contest, problems=False)
-    if contest["state"] == "ended":
+    if contest.state == "ended":
         yield f"Its time is over already; `judge contest edit {id} --start now` moves it."
-    if not contest["open_registration"]:
+    if not contest.open_registration:
         yield f"`judge contest import-teams {id} FILE` says who takes part."
 
 
-def deleted_line(deleted: Any) -> str:
-    opened = ", ".join(deleted["open_for_practice"])
-    line = f"Deleted {deleted['id']} and {counted(deleted['submissions'], 'submission')}."
+def deleted_line(deleted: DeletedContest) -> str:
+    opened = ", ".join(deleted.open_for_practice)
+    line = f"Deleted {deleted.id} and {counted(deleted.submissions, 'submission')}."
     return f"{line} Open for practice: {opened}." if opened else line
 
 
-def revised_lines(contest: str, revised: Any) -> Iterator[str]:
-    if gone := revised["withdrawn"]:
-        yield f"Withdrew {gone['id']}."
-        if gone["submissions"]:
-            yield f"Kept, but not counted: {counted(gone['submissions'], 'submission')}."
+def revised_lines(contest: str, revised: LineupChange) -> Iterator[str]:
+    if gone := revised.withdrawn:
+        yield f"Withdrew {gone.id}."
+        if gone.submissions:
+            yield f"Kept, but not counted: {counted(gone.submissions, 'submission')}."
             yield "Adding the problem again brings it all back."
-        if gone["open_for_practice"]:
+        if gone.open_for_practice:
             yield "It lies in the problems folder, so it is open for practice again."
-    if added := revised["added"]:
-        yield f"Added {added['id']} as {added['label']}."
-        if added["submissions"]:
+    if added := revised.added:
+        yield f"Added {added.id} as {added.label}."
+        if added.submissions:
             yield (
-                f"Counted again: {counted(added['submissions'], 'submission')}. If the problem has changed,"
-                f" run `judge rejudge start --contest {contest} --problem {added['id']}`."
+                f"Counted again: {counted(added.submissions, 'submission')}. If the problem has changed,"
+                f" run `judge rejudge start --contest {contest} --problem {added.id}`."
             )
 
 
-def log_table(log: list[Any]) -> str:
-    rows = [(moment(e["created_ms"]), text(e["actor"]), e["action"], text(e["detail"])) for e in log]
+def log_table(log: list[LogEntry]) -> str:
+    rows = [(moment(e.created_ms), text(e.actor), e.action, text(e.detail)) for e in log]
     return table(("When", "Who", "What", ""), rows)
 
 
-def _facts(contest: Any) -> Iterator[tuple[str, str]]:
-    start, end, now = contest["start_ms"], contest["end_ms"], contest["now_ms"]
-    if start is None:
-        yield "Start", f"not set; `judge contest edit {contest['id']} --start now` starts it"
-        yield "Duration", spoken_duration(contest["duration_ms"])
+def _facts(contest: ContestView) -> Iterator[tuple[str, str]]:
+    start, end, now = contest.start_ms, contest.end_ms, contest.now_ms
+    if start is None or end is None:
+        yield "Start", f"not set; `judge contest edit {contest.id} --start now` starts it"
+        yield "Duration", spoken_duration(contest.duration_ms)
     else:
         yield "Start", spoken_moment(start) + f" (in {spoken_duration(start - now)})" * (now < start)
         yield "End", spoken_moment(end) + f" (in {spoken_duration(end - now)})" * (start <= now < end)
-    if contest["freeze_ms"]:
-        thawed = ", thawed" if contest["thawed_ms"] else ""
-        yield "Freeze", f"the last {spoken_duration(contest['freeze_ms'])}{thawed}"
-    icpc = f"ICPC, {contest['penalty_ms'] / 60_000:g} minutes a rejection"
-    yield "Rules", _RULES.get(contest["scoring"], icpc)
+    if contest.freeze_ms:
+        thawed = ", thawed" if contest.thawed_ms else ""
+        yield "Freeze", f"the last {spoken_duration(contest.freeze_ms)}{thawed}"
+    icpc = f"ICPC, {contest.penalty_ms / 60_000:g} minutes a rejection"
+    yield "Rules", _RULES.get(contest.scoring, icpc)
     more_time = [
-        f"{language} gets {x:g} times the limit" for language, x in contest["language_multipliers"].items()
+        f"{language} gets {x:g} times the limit" for language, x in contest.language_multipliers.items()
     ]
-    yield "Languages", "; ".join([", ".join(contest["languages"]) or "all", *more_time])
-    yield "Feedback", contest["feedback"]
-    if team := contest["my_team"]:
-        yield "Your team", ", ".join(filter(None, (text(team["name"]), _team_notes(team))))
-    elif contest["open_registration"]:
+    yield "Languages", "; ".join([", ".join(contest.languages) or "all", *more_time])
+    yield "Feedback", contest.feedback
+    if team := contest.my_team:
+        yield "Your team", ", ".join(filter(None, (text(team.name), _team_notes(team))))
+    elif contest.open_registration:
         yield "Teams", "anyone may take part"
 
 
@@ -117,47 +117,48 @@ def finding_line(level: str, subject: str, message: str) -> str:
     return f"{styled(*_MARKS[level])} {text(subject)}: {text(message)}"
 
 
-def _team_notes(team: Any) -> str:
-    notes = [flag for flag in ("disqualified", "hidden", "unofficial") if team[flag]]
-    return ", ".join(notes + [f"{spoken_duration(team['extra_ms'])} extra"] * bool(team["extra_ms"]))
+def _team_notes(team: Team) -> str:
+    flags = {"disqualified": team.disqualified, "hidden": team.hidden, "unofficial": team.unofficial}
+    notes = [flag for flag, on in flags.items() if on]
+    return ", ".join(notes + [f"{spoken_duration(team.extra_ms)} extra"] * bool(team.extra_ms))
 
 
-def team_line(team: Any, contest: Any) -> str:
-    line = f"{text(team['name'])}: {_team_notes(team) or 'official'}"
-    if not team["extra_ms"] or contest["start_ms"] is None:
+def team_line(team: Team, contest: ContestView) -> str:
+    line = f"{text(team.name)}: {_team_notes(team) or 'official'}"
+    if not team.extra_ms or contest.start_ms is None:
         return line
-    deadline = contest["start_ms"] + contest["duration_ms"] + team["extra_ms"]
-    past = ", which is past; `--end +30m` counts from now" if deadline <= contest["now_ms"] else ""
+    deadline = contest.start_ms + contest.duration_ms + team.extra_ms
+    past = ", which is past; `--end +30m` counts from now" if deadline <= contest.now_ms else ""
     return f"{line}, until {spoken_moment(deadline)}{past}"
 
 
-def team_table(teams: list[Any]) -> str:
+def team_table(teams: list[TeamView]) -> str:
     rows = [
         (
-            t["team"]["id"],
-            text(t["team"]["name"]),
-            " ".join(m["username"] for m in t["members"]),
-            _team_notes(t["team"]),
+            t.team.id,
+            text(t.team.name),
+            " ".join(m.username for m in t.members),
+            _team_notes(t.team),
         )
         for t in teams
     ]
     return table(("Team", "Name", "Logins", ""), rows) if rows else "No teams yet."
 
 
-def imported_lines(imported: Any, kept: int) -> Iterator[str]:
-    logins = imported["logins"]
+def imported_lines(imported: ImportReport, kept: int) -> Iterator[str]:
+    logins = imported.logins
     yield (
-        f"{'Would add' if imported['dry_run'] else 'Added'} {counted(imported['teams_added'], 'team')}"
-        f" ({imported['teams_changed']:,} changed, {imported['teams_unchanged']:,} unchanged) and"
-        f" {counted(sum(login['new'] for login in logins), 'new account')} of {len(logins):,}."
+        f"{'Would add' if imported.dry_run else 'Added'} {counted(imported.teams_added, 'team')}"
+        f" ({imported.teams_changed:,} changed, {imported.teams_unchanged:,} unchanged) and"
+        f" {counted(sum(login.new for login in logins), 'new account')} of {len(logins):,}."
     )
-    yield from map(text, imported["notes"])
+    yield from map(text, imported.notes)
     if kept:
         yield f"Kept the passwords of {counted(kept, 'account')}; `--passwords all` makes new slips for all."
 
 
-def enrolled_lines(imported: Any) -> Iterator[str]:
-    (login,) = imported["logins"]
-    password = f"the password {login['password']}" if login["password"] else "no new password"
-    yield f"{text(login['username'])} is in team {text(login['team_name'])}, with {password}"
-    yield from map(text, imported["notes"])
+def enrolled_lines(imported: ImportReport) -> Iterator[str]:
+    (login,) = imported.logins
+    password = f"the password {login.password}" if login.password else "no new password"
+    yield f"{text(login.username)} is in team {text(login.team_name)}, with {password}"
+    yield from map(text, imported.notes)

@@ -2,7 +2,7 @@
 
 import shutil
 
-from judge.terminal import console, in_colour_of, plain, styled, text
+from judge.terminal import in_colour_of, panes, plain, styled, text
 from judged.judging.results import Case, Detail, GroupResult, Judgement
 from judged.words import VERDICT_NAMES, duration, points, size
 
@@ -11,7 +11,7 @@ _LINES_SHOWN = 12
 
 
 def case_row(case: Case, name_width: int = _NAME_WIDTH) -> str:
-    """Figures that the viewer may not see are zero, and are left out."""
+    """One test on one line. Figures that the viewer may not see are zero, and are left out."""
     name = text(case.name).ljust(name_width)
     figures = f" {duration(case.runtime_ms):>8} {size(case.memory_kb):>10}" if case.memory_kb else ""
     row = f"  {in_colour_of(case.verdict, case.verdict.ljust(3))}  {name}{figures and styled(figures, 'dim')}"
@@ -54,20 +54,9 @@ def verdict_line(judgement: Judgement) -> str:
 
 def print_detail(title: str, detail: Detail) -> None:
     """The input, the expected and the actual output side by side, and the program's stderr below."""
-    from rich import box
-    from rich.table import Table
-    from rich.text import Text
-
     texts = {"Input": detail.input, "Expected": detail.expected, "Output": detail.output}
     if any(texts.values()):
-        table = Table(box=box.ROUNDED, title=text(title), title_justify="left", border_style="dim")
-        for heading in texts:
-            table.add_column(
-                heading, overflow="fold", min_width=12, max_width=max(12, (console().width - 10) // 3)
-            )
-        table.add_row(*(Text(_head(part)) if part else Text("(nothing)", "dim") for part in texts.values()))
-        print()
-        console().print(table)
+        print(f"\n{text(title)}\n{panes({heading: _head(part) for heading, part in texts.items()})}")
     print_stderr(detail)
 
 
@@ -87,7 +76,9 @@ def _out_of(score: float, most: float | None) -> str:
     return points(score) if most is None else f"{points(score)}/{points(most)}"
 
 
-def _head(excerpt: str) -> str:
+def _head(excerpt: str) -> list[str]:
+    if not excerpt:
+        return []
     lines = plain(excerpt.replace("\r\n", "\n").removesuffix("\n")).split("\n")
     cut = [line if len(line) <= 120 else line[:120] + "…" for line in lines[:_LINES_SHOWN]]
-    return "\n".join(cut + ["…"] * (len(lines) > _LINES_SHOWN))
+    return cut + ["…"] * (len(lines) > _LINES_SHOWN)
