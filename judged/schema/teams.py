@@ -26,7 +26,7 @@ class TeamList(Struct, frozen=True):
     teams: list[TeamView]
 
 
-class TeamImport(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+class TeamImport(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unknown_fields=True):
     roster: Roster
     dry_run: bool = False
     link_unix_users: bool = False  # each login to the Unix user of the same name

@@ -5,7 +5,6 @@ import json
 import os
 import subprocess
 
-import msgspec
 import pytest
 from rich.cells import cell_len
 
@@ -60,9 +59,7 @@ def test_a_whole_contest(judge, tmp_path):
     assert "Added 3 teams" in judge(
         "contest", "import-teams", "cup", tmp_path / "class.csv", "--slips", tmp_path / "slips.html"
     )
-    again = judge(
-        "contest", "import-teams", "cup", tmp_path / "class.csv", "--slips", tmp_path / "slips.html"
-    )
+    again = judge("contest", "import-teams", "cup", tmp_path / "class.csv")
     assert "Kept the passwords of 3 accounts" in again
     assert "Zoë" in (tmp_path / "slips.html").read_text()
     assert "has not started" in submit("ann", "add", right, 2)
@@ -202,7 +199,7 @@ def test_the_table_fits_80_columns_and_names_stay_text(labels, scoring):
     runs = [("t", label.lower(), minute, "WA", "100/3") for label in labels for minute in range(12)]
     runs += [("t", label.lower(), 299, "AC") for label in labels[::2]]
     board = leaderboard(played(contest(labels, scoring=scoring), *runs, teams=teams).public, AFTER)
-    lines = draw(msgspec.to_builtins(board), 80).split("\n")
+    lines = draw(board, 80).split("\n")
     _, heading, *rows, _ = lines
     assert max(map(cell_len, lines)) <= 80
     assert heading.split()[-len(labels) :] == list(labels)

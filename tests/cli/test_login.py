@@ -128,6 +128,8 @@ def test_importing_teams_makes_slips_once(site, tmp_path):
     assert "cannot write" in imported("--slips", "missing/slips.html").stderr and not works(
         site, "team2", "given"
     )
+    assert "list.csv exists already" in imported("--slips", "list.csv").stderr
+    assert (tmp_path / "list.csv").read_text() == listing and not works(site, "team2", "given")
     assert "Wrote 2 password slips to class-slips.html" in imported("--url", site.url).stdout
     sheet = tmp_path / "class-slips.html"
     printed = slips(sheet)

@@ -5,6 +5,11 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+import typer
+
+from judge.main import _app, _refuse_repeats
+from judged.errors import InputError
 from tests.cli.test_doctor import JUDGE
 
 SUM = Path(__file__).parents[2] / "problems" / "sum"
@@ -23,6 +28,33 @@ def test_help_lists_every_command_and_the_shell_completes_them():
     assert all(name in judge("--help").stdout for name in ("run", "check", "serve", "similar"))
     asked = {"_JUDGE_COMPLETE": "complete_bash", "COMP_WORDS": "judge sco", "COMP_CWORD": "1"}
     assert judge(**asked).stdout.split() == ["scoreboard"]
+
+
+def options_of(command, words=()):
+    for name, subcommand in getattr(command, "commands", {}).items():
+        yield from options_of(subcommand, (*words, name))
+    yield from ((list(words), one) for one in command.params if one.param_type_name == "option")
+
+
+def test_no_option_of_any_command_drops_a_repeated_value():
+    program = typer.main.get_command(_app([]))
+    refused = 0
+    for words, option in options_of(program):
+        name = option.opts[0]
+        again = [name, *option.secondary_opts[:1]] if option.is_flag else [name, "1", f"{name}=2"]
+        if option.multiple or len(again) == 1:
+            _refuse_repeats(program, words + again + again)
+            continue
+        with pytest.raises(InputError, match=name):
+            _refuse_repeats(program, words + again)
+        refused += 1
+    assert refused > 100
+
+
+def test_a_value_that_looks_like_an_option_is_no_repeat():
+    program = typer.main.get_command(_app([]))
+    _refuse_repeats(program, ["override", "1", "--reason", "--reason"])
+    _refuse_repeats(program, ["announce", "--team", "a", "--", "--team"])
 
 
 def test_bad_input_is_one_line_and_with_json_also_a_document():

@@ -81,6 +81,9 @@ def test_accounts_are_added_edited_and_deleted(judge):
         ("submit sum right.py --language klingon", "klingon"),
         ("submit missing right.py", "no problem missing"),
         ("submit sum right.py --socket nothing", "no daemon at nothing"),
+        ("submit sum right.py --input /dev/zero", "/dev/zero is larger than the 1"),
+        ("backup right.py", "right.py exists already"),
+        ("history --problem a --problem b", "--problem is given more than once"),
         ("show 999", "no submission 999"),
         ("status --as ada", "admins only"),
         ("serve --problems missing", "no folder missing"),
@@ -101,6 +104,15 @@ def test_an_empty_name_and_a_file_name_that_is_not_text_are_named_as_the_cause(d
     for arguments, words in (("show", ""), "is empty"), (("problem", "publish", tmp_path), "not UTF-8"):
         result = daemon.cli(*arguments)
         assert result.returncode == 2 and words in result.stderr
+
+
+def test_a_huge_source_is_refused_unread(judge, tmp_path):
+    os.truncate(tmp_path / "right.py", 3 << 30)
+    assert "right.py: larger than the limit" in judge("submit sum right.py").stderr
+
+
+def test_a_backup_replaces_an_earlier_one(judge):
+    assert [judge("backup nightly.tar").returncode for _ in range(2)] == [0, 0]
 
 
 def test_status_can_be_watched(daemon):
