@@ -13,14 +13,13 @@ from judged.check.data import check_data
 from judged.check.inputs import check_inputs
 from judged.check.model import JUDGE_FAILED, Began, PackageReport, Progress, Settings, SolutionReport, error
 from judged.check.outputs import check_outputs
-from judged.check.pool import Pool
 from judged.check.solutions import check_solutions
 from judged.check.workshop import Shared, Workshop
 from judged.errors import InputError, JudgeError
 from judged.folders import cache_folder, work_folder
 from judged.judging.engine import Engine
 from judged.judging.known import RunCache
-from judged.judging.threads import in_parallel
+from judged.judging.schedule import Pool, in_parallel
 from judged.packages import Refusal, load, repository_of
 from judged.packages.model import Finding, Package
 from judged.sandbox import Sandbox

@@ -6,11 +6,11 @@ from pathlib import Path
 
 from judged.check.model import error, warning
 from judged.check.outputs import NOISE
-from judged.check.pool import Job
 from judged.check.workshop import Stage, Workshop
 from judged.judging.checkers import helper_limits
 from judged.judging.excerpts import both_ends
 from judged.judging.results import RunResult
+from judged.judging.schedule import Task
 from judged.judging.verdicts import ending, unstarved
 from judged.languages import Program
 from judged.packages import digest
@@ -27,24 +27,24 @@ def check_inputs(shop: Workshop, with_junk: bool) -> list[Finding]:
         message = "nothing checks the inputs; add a program or a .ctd script to input_validators/"
         return [] if shop.problem.format == "plain" else [warning("no-input-validator", "", message)]
     builds = [(validator, _build(shop, validator)) for validator in package.input_validators]
-    outcomes = [(validator, job.result() if isinstance(job, Job) else job) for validator, job in builds]
+    outcomes = [(validator, job.result() if isinstance(job, Task) else job) for validator, job in builds]
     findings = [outcome for _, outcome in outcomes if isinstance(outcome, Finding)]
     built = [(validator, program) for validator, program in outcomes if isinstance(program, Program)]
     valid = [*shop.problem.root.tests(), *(c.test for c in package.self_tests if c.kind != "invalid_input")]
     jobs = [
-        Job(partial(_must_pass, shop, each, test)) for each in built for test in _distinct(each[0], valid)
+        Task(partial(_must_pass, shop, each, test)) for each in built for test in _distinct(each[0], valid)
     ]
     if not findings:  # else the validator that could not run may be the one to reject these
         invalid = [case.test for case in package.self_tests if case.kind == "invalid_input"]
-        jobs += [Job(partial(_must_fail, shop, built, test)) for test in invalid]
+        jobs += [Task(partial(_must_fail, shop, built, test)) for test in invalid]
         if with_junk:
-            jobs.append(Job(partial(_must_fail_junk, shop, built, min(valid, key=lambda t: t.input.size))))
+            jobs.append(Task(partial(_must_fail_junk, shop, built, min(valid, key=lambda t: t.input.size))))
     for job in jobs:
         shop.submit(Stage.RUNS, job)
     return findings + [finding for job in jobs if (finding := job.result())]
 
 
-def _build(shop: Workshop, validator: InputValidator) -> Job[Program | Finding] | Finding:
+def _build(shop: Workshop, validator: InputValidator) -> Task[Program | Finding] | Finding:
     source = validator.source
     if validator.kind == "viva":
         return warning("skipped-validator", validator.path, "was not run: VIVA scripts are not supported")

@@ -7,13 +7,12 @@ from functools import partial
 from pathlib import Path
 
 from judged.check.model import error, warning
-from judged.check.pool import Job
 from judged.check.workshop import Stage, Workshop
 from judged.judging.checkers import Checker
+from judged.judging.groups import case_of
 from judged.judging.known import key_of_test
 from judged.judging.results import RunResult
-from judged.judging.schedule import work_of
-from judged.judging.scores import case_of
+from judged.judging.schedule import Task, work_of
 from judged.packages.model import File, Finding, Package, Test
 from judged.sandbox import Cancel
 
@@ -30,11 +29,11 @@ def check_outputs(shop: Workshop, with_junk: bool) -> list[Finding]:
     tests = {test.name: test for test in problem.root.tests()}
     cases = [(tests[name], output, "sample") for name, output in package.sample_outputs.items()]
     cases += [(case.test, case.output, case.kind) for case in package.self_tests if case.output]
-    jobs = [Job(partial(_try_output, shop, checker, *case)) for case in cases]
+    jobs = [Task(partial(_try_output, shop, checker, *case)) for case in cases]
     if with_junk and problem.checkers:
         distinct = {work_of(test): test for test in reversed(tests.values())}.values()
         smallest_first = sorted(distinct, key=lambda test: (test.input.size, test.name))
-        jobs += [Job(partial(_try_junk, shop, checker, smallest_first, what)) for what in _JUNK | _ODD]
+        jobs += [Task(partial(_try_junk, shop, checker, smallest_first, what)) for what in _JUNK | _ODD]
     for job in jobs:
         shop.submit(Stage.RUNS, job)
     findings = [finding for job in jobs if (finding := job.result())]

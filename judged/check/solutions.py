@@ -1,42 +1,50 @@
 """The jury's solutions: build each, time those that set the limit, and hold all to their expectations."""
 
+from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
 
 from msgspec.structs import replace
 
 from judged.check.assessment import Assessment, assess, brief
-from judged.check.limit import Limit, margin_findings
-from judged.check.model import JUDGE_FAILED, PackageReport, Progress, Ran, SolutionReport, error
-from judged.check.pool import Job
+from judged.check.model import (
+    JUDGE_FAILED,
+    Margin,
+    PackageReport,
+    Progress,
+    Ran,
+    SolutionReport,
+    error,
+    seconds,
+    warning,
+)
 from judged.check.trial import Entrant, HostFault, Trial
 from judged.check.workshop import Stage, Workshop, not_built
 from judged.errors import InputError, JudgeError
+from judged.judging.candidate import Candidate
 from judged.judging.checkers import Checker
-from judged.judging.options import Options
-from judged.judging.results import Case
+from judged.judging.results import Case, JudgingOptions, RunResult
+from judged.judging.schedule import Task, in_parallel
 from judged.judging.selection import select_tests
-from judged.judging.submission import Candidate
-from judged.judging.threads import in_parallel
-from judged.judging.timelimit import MEASURING_MS, bounding_tests
+from judged.judging.timelimit import MEASURING_MS, TimeLimit, bounding_tests, limit_for, slowest_ms
 from judged.languages import CompileError
-from judged.packages.model import Solution
+from judged.packages.model import Finding, Package, Solution, Test
 from judged.sandbox import Cancel, Cancelled
 
-_JURY = Options(jury=True)
+_JURY = JudgingOptions(jury=True)
 _PATIENCE_SECONDS = 0.3  # a limit that takes longer to settle is not coming from the cache
 
 
 def check_solutions(shop: Workshop, report: PackageReport, progress: Progress) -> PackageReport:
     """`report`, with the solutions' results, their findings and the time limit."""
-    package, limit = shop.package, Limit(shop.package)
+    package, limit = shop.package, TimeLimit(shop.package)
     calls = [partial(_check, shop, limit, solution, progress) for solution in package.solutions]
     outcomes = in_parallel(calls, len(calls))
     lowers = [outcome.lower for outcome in outcomes if outcome.lower]
     uppers = [outcome.upper for outcome in outcomes if outcome.upper]
     lower = max(lowers, key=lambda margin: margin.runtime_ms, default=None)
     findings = [finding for outcome in outcomes for finding in outcome.findings]
-    findings += margin_findings(package, limit.ms, lower, uppers)
+    findings += _margin_findings(package, limit.ms, lower, uppers)
     accepted = [o for o, solution in zip(outcomes, package.solutions, strict=True) if solution.accepted]
     if all(outcome.report.verdict in (None, "CE") for outcome in accepted):
         why = "no accepted solution could be run" if accepted else "there is no accepted solution"
@@ -55,7 +63,7 @@ def check_solutions(shop: Workshop, report: PackageReport, progress: Progress) -
     )
 
 
-def _check(shop: Workshop, limit: Limit, solution: Solution, progress: Progress) -> Assessment:
+def _check(shop: Workshop, limit: TimeLimit, solution: Solution, progress: Progress) -> Assessment:
     blank = SolutionReport(name=solution.name, path=solution.path)
     slow = any(rule.bounds == "upper" for rule in solution.expectations)
     timed = solution.name in limit.timed
@@ -99,18 +107,19 @@ def _build(shop: Workshop, solution: Solution, stage: Stage) -> Candidate | None
 
 
 def _slowest_ms(entrant: Entrant) -> float:
-    """As `infer_time_limit` measures it. A solution that never ends sets no limit, and fails under any."""
-    tests, slowest_ms = bounding_tests(entrant.problem, entrant.solution), 0.0
-    with Trial(entrant, Stage.TIMING, MEASURING_MS) as trial:
-        trial.expect(tests)
-        for test in tests:
-            if trial.case(test).verdict in ("TLE", "IE"):
-                return 0
-            slowest_ms = max(slowest_ms, trial.run(test).cpu_ms)
-    return slowest_ms / entrant.submission.time_multiplier
+    """The solution's bound on the limit. One that never ends sets none, and fails under any."""
+
+    def shown_run(test: Test) -> RunResult:
+        trial.case(test)
+        return trial.run(test)
+
+    with Trial(entrant, Stage.TIMING, MEASURING_MS) as trial, suppress(InputError, JudgeError):
+        trial.expect(bounding_tests(entrant.problem, entrant.solution))
+        return slowest_ms(entrant.submission, entrant.solution, shown_run)
+    return 0
 
 
-def _wait_for(limit: Limit, entrant: Entrant) -> None:
+def _wait_for(limit: TimeLimit, entrant: Entrant) -> None:
     """Meanwhile an idle core may try tests under the limit so far: what passes that passes any later one."""
     if limit.wait(_PATIENCE_SECONDS if entrant.shop.spare_cores else None):
         return
@@ -121,6 +130,27 @@ def _wait_for(limit: Limit, entrant: Entrant) -> None:
                 if limit.wait(0) or entrant.run(test, limit.ms, cancel).verdict != "AC":
                     return
 
-    rehearsal = entrant.shop.submit(Stage.GUESS, Job(rehearse))
+    rehearsal = entrant.shop.submit(Stage.GUESS, Task(rehearse))
     limit.wait()
     rehearsal.drop()
+
+
+def _margin_findings(
+    package: Package, limit_ms: int, lower: Margin | None, uppers: list[Margin]
+) -> Iterator[Finding]:
+    finding = error if package.time_rule.strict else warning
+    paths = {solution.name: solution.path for solution in package.solutions}
+    if lower and not lower.ok:
+        enough_ms = limit_for(package.time_rule, lower.runtime_ms)
+        message = (
+            f"takes {seconds(lower.runtime_ms)}, and the limit of {seconds(limit_ms)} should be at least "
+            f"{lower.wanted:g} times that; raise it to {seconds(enough_ms)}"
+        )
+        yield finding("tight-time-limit", paths[lower.solution], message)
+    for upper in uppers:
+        if not upper.ok:
+            message = (
+                f"takes only {seconds(upper.runtime_ms)}, and should take at least {upper.wanted:g} times "
+                f"the limit of {seconds(limit_ms)}; add a harder test or lower the limit"
+            )
+            yield finding("loose-time-limit", paths[upper.solution], message)

@@ -3,23 +3,22 @@
 import math
 from collections.abc import Callable, Hashable, Iterable
 from functools import partial
-from itertools import islice
 from typing import Self
 
 from msgspec.structs import replace
 
-from judged.check.pool import Job
 from judged.check.workshop import Stage, Workshop
 from judged.errors import JudgeError
-from judged.judging.groups import walk
+from judged.judging.candidate import Candidate
+from judged.judging.groups import case_of, walk
 from judged.judging.known import under_limit
 from judged.judging.results import Case, Judgement, RunResult
-from judged.judging.schedule import work_of
-from judged.judging.scores import case_of
-from judged.judging.submission import Candidate
+from judged.judging.schedule import Schedule, Task, work_of
 from judged.judging.verdicts import BORDERLINE, too_slow
 from judged.packages.model import Group, Solution, Test
 from judged.sandbox import Cancel
+
+_AHEAD_PER_CORE = 3  # tests
 
 
 class HostFault(Exception):
@@ -60,45 +59,37 @@ class Trial:
         self.unproven = list(too_slow_on)
         self._entrant = entrant
         self._shop = entrant.shop
-        self._stage = stage
         self._time_ms = time_ms
         self._margin_ms = time_ms * self._shop.package.time_rule.upper_multiplier
         # A run is stopped a little above its limit, and this puts that point at the margin.
         self._stretched_ms = max(time_ms, math.ceil(self._margin_ms / BORDERLINE))
-        self._places = {test.name: place for place, test in enumerate(entrant.tests)}
-        self._runs: dict[
-            Hashable, tuple[int, RunResult | Job[RunResult]]
-        ] = {}  # by work, with the limit that it got
-        self._guesses: dict[Hashable, int] = {}  # by work, the place of the test that it was guessed for
+        self._schedule = Schedule(
+            entrant.tests,
+            self._start,
+            lambda task, guess: self._shop.submit(Stage.GUESS if guess else stage, task),
+            lambda: _AHEAD_PER_CORE * self._shop.spare_cores,
+            lambda test: (entrant.work_of(test), self._limit_ms(test)),
+        )
+        self.expect = self._schedule.expect
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        for work in list(self._runs):
-            self._forget(work)
-
-    def expect(self, tests: Iterable[Test]) -> None:
-        """These will all be asked for, unless something is wrong, so they may start in any order."""
-        for test in tests:
-            self._start(test, self._stage)
+        self._schedule.__exit__()
 
     def run(self, test: Test) -> RunResult:
-        found = self._start(test, self._stage)
-        if isinstance(found, Job):
-            self._look_ahead(self._places[test.name])
-            try:
-                found = found.result()
-            except (JudgeError, OSError) as fault:
-                raise HostFault(str(fault)) from None
-        work = self._entrant.work_of(test)
-        self._runs[work] = self._runs[work][0], found
+        stretched = self._limit_ms(test) != self._time_ms
+        try:
+            found = self._schedule.result(test)
+        except (JudgeError, OSError) as fault:
+            raise HostFault(str(fault)) from None
         if self.stretches(test):
             allowed_ms = self._entrant.submission.allowed_ms(math.floor(self._margin_ms))
             asleep = found.verdict == "TLE" and found.cpu_ms <= found.limit_ms
             if asleep or found.verdict == "OLE" or found.cpu_ms >= allowed_ms:
                 self.unproven = [names for names in self.unproven if test.name not in names]
-        return found if self._runs[work][0] == self._time_ms else self._within_limit(found)
+        return self._within_limit(found) if stretched else found
 
     def case(self, test: Test) -> Case:
         if test.name not in self.cases:
@@ -121,31 +112,10 @@ class Trial:
         slow = replace(stretched, verdict="TLE", message=too_slow(allowed_ms), score=None, multiplier=None)
         return slow if stretched.cpu_ms > allowed_ms else under_limit(stretched, allowed_ms) or stretched
 
-    def _start(self, test: Test, stage: Stage) -> RunResult | Job[RunResult]:
-        work = self._entrant.work_of(test)
-        time_ms = self._stretched_ms if self.stretches(test) else self._time_ms
-        had_ms, found = self._runs.get(work, (0, None))
-        too_long = had_ms > time_ms and isinstance(found, Job) and not found.started
-        if found is None or had_ms < time_ms or too_long:
-            self._forget(work)
-            known = self._shop.runs.find(self._entrant.submission, test, time_ms)
-            found = known or Job(partial(self._entrant.run, test, time_ms))
-            self._runs[work] = time_ms, found
-        if stage is not Stage.GUESS:
-            self._guesses.pop(work, None)
-        return self._shop.submit(stage, found) if isinstance(found, Job) else found
+    def _limit_ms(self, test: Test) -> int:
+        return self._stretched_ms if self.stretches(test) else self._time_ms
 
-    def _look_ahead(self, place: int) -> None:
-        for work in [work for work, guessed in self._guesses.items() if guessed < place]:
-            self._forget(work)
-        ahead = self._entrant.tests[place + 1 : place + 1 + 4 * self._shop.spare_cores]
-        fresh = (test for test in ahead if self._entrant.work_of(test) not in self._runs)
-        for test in islice(fresh, max(0, 2 * self._shop.spare_cores - len(self._guesses))):
-            if isinstance(self._start(test, Stage.GUESS), Job):
-                self._guesses[self._entrant.work_of(test)] = self._places[test.name]
-
-    def _forget(self, work: Hashable) -> None:
-        self._guesses.pop(work, None)
-        _, found = self._runs.pop(work, (0, None))
-        if isinstance(found, Job):
-            found.drop()
+    def _start(self, test: Test) -> RunResult | Task[RunResult]:
+        time_ms = self._limit_ms(test)
+        known = self._shop.runs.find(self._entrant.submission, test, time_ms)
+        return known or Task(partial(self._entrant.run, test, time_ms))

@@ -9,13 +9,13 @@ from typing import TypeVar
 from msgspec import Struct
 
 from judged.check.model import error, warning
-from judged.check.pool import Job, Pool
 from judged.check.recalling import RecallingChecker, Rulings
 from judged.errors import InputError, JudgeError
 from judged.judging.checkers import Checker, helper_sources
 from judged.judging.engine import Engine, build_limits
 from judged.judging.known import RunCache, conditions
 from judged.judging.results import RunResult
+from judged.judging.schedule import Pool, Task
 from judged.languages import CompileError, Language, MissingToolchain, Program, detect
 from judged.memo import key_of
 from judged.packages.model import Finding, Group, Package, Problem
@@ -42,7 +42,7 @@ class Shared(Struct, frozen=True):
     engine: Engine
     runs: RunCache
     pool: Pool
-    preparing: dict[str, Job[None]] = {}  # by language id: the making of its precompiled header or the like
+    preparing: dict[str, Task[None]] = {}  # by language id: the making of its precompiled header or the like
 
 
 class Workshop:
@@ -53,14 +53,14 @@ class Workshop:
         self.problem = package.problem
         self.engine = shared.engine
         self.runs = shared.runs
-        self.spare_cores = shared.pool.workers - 1
+        self.spare_cores = shared.pool.width() - 1
         self._order = order
         self._shared = shared
         self._conditions = key_of(conditions(self.problem), self.engine.sandbox.level)
         self._rulings: Rulings = {}
-        self._helpers: list[tuple[Source, Job[Program | Finding]]] = []
+        self._helpers: list[tuple[Source, Task[Program | Finding]]] = []
 
-    def submit(self, stage: Stage, job: Job[T]) -> Job[T]:
+    def submit(self, stage: Stage, job: Task[T]) -> Task[T]:
         return self._shared.pool.submit((stage is Stage.GUESS, self._order, stage), job)
 
     def remembered(self, who: object, what: object, make: Callable[[], RunResult]) -> RunResult:
@@ -71,20 +71,20 @@ class Workshop:
         """Starts on what others will wait for. `sources` are those to be built, besides the checker's."""
         helpers = helper_sources(self.problem)
         for language in self.engine.builder.expect([*helpers, *sources]):
-            job = Job(partial(self._prepare, language))
+            job = Task(partial(self._prepare, language))
             self.submit(Stage.HELPERS, self._shared.preparing.setdefault(language.id, job))
         self._helpers = [(source, self.build_helper(source, source.name)) for source in helpers]
 
-    def build(self, stage: Stage, source: Source, build: Callable[[], T]) -> Job[T]:
+    def build(self, stage: Stage, source: Source, build: Callable[[], T]) -> Task[T]:
         """Held back while its language is being prepared, since it will be several times as quick then."""
-        job = Job(lambda cancel: build())
+        job = Task(lambda cancel: build())
         with suppress(InputError):
             if preparing := self._shared.preparing.get(detect(source).id):
                 preparing.then(partial(self.submit, stage, job))
                 return job
         return self.submit(stage, job)
 
-    def build_helper(self, source: Source, path: str) -> Job[Program | Finding]:
+    def build_helper(self, source: Source, path: str) -> Task[Program | Finding]:
         """One of the jury's helper programs, or why it cannot run. Runs wait for it, so it is never held."""
 
         def built(cancel: Cancel) -> Program | Finding:
@@ -93,7 +93,7 @@ class Workshop:
             except (CompileError, InputError) as fault:
                 return not_built(path, fault)
 
-        return self.submit(Stage.HELPERS, Job(built))
+        return self.submit(Stage.HELPERS, Task(built))
 
     def _prepare(self, language: Language, cancel: Cancel) -> None:
         with suppress(JudgeError):  # builds work without, and `judge doctor` names the cause

@@ -6,11 +6,11 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from judged.errors import InputError
+from judged.judging.candidate import Candidate, Executable
 from judged.judging.checkers import content
 from judged.judging.engine import Engine, Report
 from judged.judging.known import KnownResults
 from judged.judging.results import Judgement, JudgingOptions, RunResult
-from judged.judging.submission import Candidate, Executable
 from judged.packages.model import File, Group, Package, Test
 from judged.sandbox import Cancel
 from judged.source import Source

@@ -5,6 +5,7 @@ import signal
 from pathlib import Path
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from judged.errors import JudgeError
 from judged.judging import tokens
@@ -79,11 +80,18 @@ def helper_limits(problem: Problem) -> Limits:
 class Checker:
     """A problem's built checkers, interactor and graders. Thread-safe."""
 
-    def __init__(self, sandbox: Sandbox, problem: Problem, built: list[tuple[Source, Program]]) -> None:
+    def __init__(
+        self, sandbox: Sandbox, problem: Problem, built: list[tuple[Source, Program]], all_shown: bool = False
+    ) -> None:
+        self._all_shown = all_shown
         self.problem = problem
         self.keys = tuple(program.key for _, program in built)
         self.sandbox = sandbox
         self._built = built
+
+    def is_secret(self, test: Test | None) -> bool:
+        """Whether the runs on a test, or on all of them together, are kept from the contestant."""
+        return not (self._all_shown or (test and test.sample))
 
     def check(
         self,
@@ -102,7 +110,7 @@ class Checker:
                 command, stdin = self._icpc(source, test, given, feedback), output
             else:
                 files = {**_data(test, given), "output": output}
-                command, stdin = self._command(source, _TESTLIB_ARGS + test.checker_args, files), b""
+                command, stdin = self._command(source, test, _TESTLIB_ARGS + test.checker_args, files), b""
             rulings.append(self.read(self._run(command, stdin, cancel), "checker"))
             if rulings[-1].verdict != "AC":
                 return rulings[-1]
@@ -113,7 +121,7 @@ class Checker:
         assert source
         if self.problem.protocol == "icpc":
             return self._icpc(source, test, given, feedback)
-        return self._command(source, _TESTLIB_ARGS, _data(test, given), ("output",))
+        return self._command(source, test, _TESTLIB_ARGS, _data(test, given), ("output",))
 
     def read(self, outcome: Outcome, role: str) -> Ruling:
         """What a checker or an interactor said."""
@@ -151,7 +159,7 @@ class Checker:
     def grade(self, group: Group, lines: str) -> str:
         """What the group's custom grader prints."""
         assert group.grader
-        outcome = self._run(self._command(group.grader, group.grader_args, {}), lines.encode(), None)
+        outcome = self._run(self._command(group.grader, None, group.grader_args, {}), lines.encode(), None)
         if outcome.exit_code != 0:
             raise JudgeError(_failure(outcome, "grader").message)
         return excerpt(outcome.stdout)
@@ -164,17 +172,19 @@ class Checker:
         feedback: dict[str, bytes] | None,
     ) -> Command:
         files = {**_data(test, given), "feedback/": b"", **(feedback or {})}
-        return self._command(source, _ICPC_ARGS + test.checker_args, files, ("feedback",))
+        return self._command(source, test, _ICPC_ARGS + test.checker_args, files, ("feedback",))
 
     def _command(
         self,
         source: Source,
+        test: Test | None,
         args: tuple[str, ...],
         files: dict[str, Content],
         collect: tuple[str, ...] = (),
     ) -> Command:
         program = next(program for built, program in self._built if built == source)
-        return program.command(helper_limits(self.problem), args=args, files=files, collect=collect)
+        command = program.command(helper_limits(self.problem), args=args, files=files, collect=collect)
+        return replace(command, secret=self.is_secret(test))
 
     def _run(self, command: Command, stdin: bytes, cancel: Cancel | None) -> Outcome:
         return unstarved(lambda: self.sandbox.run(command, stdin, cancel), lambda outcome: outcome.starved)

@@ -1,7 +1,7 @@
 """The one way in: `judge run`, `judge check` and the daemon's workers all judge through an Engine."""
 
-import time
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
+from contextlib import AbstractContextManager, nullcontext, suppress
 from functools import partial
 from pathlib import Path
 
@@ -9,10 +9,10 @@ from msgspec.structs import replace
 
 from judged.errors import InputError, JudgeError
 from judged.judging import excerpts
+from judged.judging.candidate import Candidate, Compilation, Executable, Outputs, unix_text
 from judged.judging.checkers import Checker, helper_sources
-from judged.judging.groups import walk
+from judged.judging.groups import case_of, walk
 from judged.judging.known import KnownResults
-from judged.judging.outputs import Outputs, unix_text
 from judged.judging.results import (
     Case,
     CaseDone,
@@ -22,11 +22,8 @@ from judged.judging.results import (
     JudgingOptions,
     RunResult,
 )
-from judged.judging.schedule import Schedule, work_of
-from judged.judging.scores import case_of
+from judged.judging.schedule import Pool, Schedule, Task, in_parallel, work_of
 from judged.judging.selection import OWN_INPUT, language_for, select_tests
-from judged.judging.submission import Candidate, Compilation, Executable
-from judged.judging.threads import in_parallel
 from judged.languages import Builder, BuildLimits, CompileError, Program, with_includes
 from judged.packages.model import Problem, Test
 from judged.sandbox import Cancel, Sandbox
@@ -34,10 +31,27 @@ from judged.source import Source
 
 Report = Callable[[JudgingEvent], None]
 _DEFAULTS = JudgingOptions()
+_AHEAD_PER_CORE = 8  # tests
+_OUT_OF_TIME = RunResult(verdict="TLE", message="not run: the earlier tests took all the time allowed for one submission")
 
 
 class Paused(Exception):
-    """Judging gave way before a test, as it was asked to. The results so far let it go on later."""
+    """Judging gave way before a test, as its Pace asked. The results so far let it go on later."""
+
+
+class Pace:
+    """How a judging shares the machine. This one takes every core of the sandbox, and waits for nobody."""
+
+    def __init__(self, sandbox: Sandbox) -> None:
+        self._sandbox = sandbox
+
+    def width(self) -> int:
+        """How many tests or builds may be under way at once, for now."""
+        return self._sandbox.jobs
+
+    def turn(self, test: Test, cancel: Cancel) -> AbstractContextManager[object]:
+        """Is held while a test is run, on any thread. It may wait, and raise Paused or Cancelled."""
+        return nullcontext()
 
 
 class Engine:
@@ -56,29 +70,28 @@ class Engine:
         options: JudgingOptions = _DEFAULTS,
         report: Report = lambda event: None,
         known: KnownResults | None = None,
-        pause: Callable[[], bool] = lambda: False,
+        pace: Pace | None = None,
     ) -> Judgement:
         """Judge a source. A fault of the judge is returned, as IE; what cannot be judged is an InputError.
 
         Tests whose results are `known` are reported without being run, and new results are added to it.
-        `pause` is asked before each test that has to be run. If it says so, this raises Paused.
         """
-        deadline = time.monotonic() + (options.budget_seconds or float("inf"))
+        pace = pace or Pace(self.sandbox)
         problem = select_tests(problem, options)
         language = "output" if problem.output_only else language_for(problem, source, options.jury).id
         total = sum(1 for _ in problem.root.tests())
         toolchain = ""
         try:
-            submission = self.prepare(problem, source, options)
+            candidate = self.prepare(problem, source, options, pace=pace)
         except CompileError as error:
             judgement = Judgement(verdict="CE", message=str(error), cases_total=total)
         except (JudgeError, OSError) as error:
             judgement = Judgement(verdict="IE", message=str(error), cases_total=total)
         else:
-            toolchain = submission.toolchain
-            allowed_ms = submission.allowed_ms(problem.limits.time_ms or 0)
-            report(Compiled(language, total, allowed_ms, submission.memory_mib))
-            judgement = self._run_tests(submission, options, report, deadline, known or self._known, pause)
+            toolchain = candidate.toolchain
+            allowed_ms = candidate.allowed_ms(problem.limits.time_ms or 0)
+            report(Compiled(language, total, allowed_ms, candidate.memory_mib))
+            judgement = _run_tests(candidate, options, report, known or self._known, pace)
         return replace(judgement, language=language, toolchain=toolchain, sandbox=self.sandbox.level)
 
     def prepare(
@@ -87,17 +100,20 @@ class Engine:
         source: Source,
         options: JudgingOptions = _DEFAULTS,
         checker: Checker | None = None,
+        pace: Pace | None = None,
     ) -> Candidate:
         """Build a submission and, unless it is given, the problem's checker. Raises CompileError."""
         if problem.output_only:
-            return Outputs(checker or self.checker(problem), source.files)
+            return Outputs(checker or self.checker(problem, options.all_shown), source.files)
         language = language_for(problem, source, options.jury)
         helpers = [] if checker else helper_sources(problem)
         whole = with_includes(source, language, problem.includes)
         builds = [partial(self.builder.build, whole, language, build_limits(problem), options.owner)]
         builds += [partial(self._build_helper, helper, problem) for helper in helpers]
-        program, *programs = in_parallel(builds, self.sandbox.jobs)
-        checker = checker or Checker(self.sandbox, problem, list(zip(helpers, programs, strict=True)))
+        program, *programs = in_parallel(builds, pace.width() if pace else self.sandbox.jobs)
+        checker = checker or Checker(
+            self.sandbox, problem, list(zip(helpers, programs, strict=True)), options.all_shown
+        )
         lenient = problem.language_multipliers
         built = Compilation(
             program=program,
@@ -109,13 +125,13 @@ class Engine:
         )
         return Executable(self.sandbox, checker, built)
 
-    def checker(self, problem: Problem) -> Checker:
+    def checker(self, problem: Problem, all_shown: bool = False) -> Checker:
         """Build the problem's checkers, interactor and graders. Raises JudgeError if one does not build."""
         helpers = helper_sources(problem)
         programs = in_parallel(
             [partial(self._build_helper, each, problem) for each in helpers], self.sandbox.jobs
         )
-        return Checker(self.sandbox, problem, list(zip(helpers, programs, strict=True)))
+        return Checker(self.sandbox, problem, list(zip(helpers, programs, strict=True)), all_shown)
 
     def _build_helper(self, source: Source, problem: Problem) -> Program:
         try:
@@ -123,51 +139,68 @@ class Engine:
         except (CompileError, InputError) as error:
             raise JudgeError(f"the problem's own program {source.name} does not build: {error}") from None
 
-    def _run_tests(
-        self,
-        submission: Candidate,
-        options: JudgingOptions,
-        report: Report,
-        deadline: float,
-        known: KnownResults | None,
-        pause: Callable[[], bool],
-    ) -> Judgement:
-        problem = submission.problem
-        time_ms = problem.limits.time_ms or 0
 
-        def run(test: Test, cancel: Cancel | None) -> RunResult:
-            if time.monotonic() > deadline:
-                return RunResult(
-                    verdict="IE", message=f"judging took more than {options.budget_seconds:g} s in all"
-                )
-            try:
+def _run_tests(
+    candidate: Candidate, options: JudgingOptions, report: Report, known: KnownResults | None, pace: Pace
+) -> Judgement:
+    problem = candidate.problem
+    time_ms = problem.limits.time_ms or 0
+    key = (lambda test: test.name) if problem.output_only else work_of
+    budget_ms = (options.budget_seconds or float("inf")) * 1000
+    counted: set[Hashable] = set()
+
+    def run(test: Test, cancel: Cancel) -> RunResult:
+        try:
+            with pace.turn(test, cancel):
                 if test is OWN_INPUT:
-                    return _run_own_input(submission, options, time_ms)
-                if known and (result := known.find(submission, test, time_ms)):
-                    return result
-                if pause():
-                    raise Paused
+                    return _run_own_input(candidate, options, time_ms, cancel)
                 return (
-                    known.run(submission, test, time_ms, cancel)
+                    known.run(candidate, test, time_ms, cancel)
                     if known
-                    else submission.run(test, time_ms, cancel)
+                    else candidate.run(test, time_ms, cancel)
                 )
-            except (JudgeError, OSError) as error:
-                return RunResult(verdict="IE", message=str(error))
+        except (JudgeError, OSError) as error:
+            return RunResult(verdict="IE", message=str(error))
 
-        def reported_case(test: Test) -> Case:
-            case = case_of(problem, test, schedule.result(test))
-            report(CaseDone(case))
-            return case
+    def start(test: Test) -> RunResult | Task[RunResult]:
+        with suppress(OSError):  # of a test file, which running it will report
+            if known and test is not OWN_INPUT and (result := known.find(candidate, test, time_ms)):
+                return result
+        return Task(partial(run, test))
 
-        key = (lambda test: test.name) if problem.output_only else work_of
-        with Schedule(list(problem.root.tests()), run, self.sandbox.jobs, key) as schedule:
-            return walk(problem, reported_case, submission.checker.grade, options.all_tests)
+    def submit(task: Task[RunResult], guess: bool) -> None:
+        if guess or pace.width() > 1:
+            pool.submit((guess,), task)
+        else:
+            pool.perform(task)
+
+    def reported_case(test: Test) -> Case:
+        nonlocal budget_ms
+        if key(test) in counted:
+            result = schedule.result(test)
+        elif budget_ms < 0:
+            result = _OUT_OF_TIME
+        else:
+            result = schedule.result(test)
+            counted.add(key(test))
+            budget_ms -= result.wall_ms
+        report(CaseDone(case := case_of(problem, test, result)))
+        return case
+
+    pool = Pool(pace.width)
+    schedule = Schedule(
+        list(problem.root.tests()), start, submit, lambda: _AHEAD_PER_CORE * (pace.width() - 1), key
+    )
+    try:
+        with pool, schedule:
+            return walk(problem, reported_case, candidate.checker.grade, options.all_tests)
+    finally:
+        pool.join()
 
 
-def _run_own_input(submission: Candidate, options: JudgingOptions, time_ms: int) -> RunResult:
-    assert isinstance(submission, Executable) and options.input is not None
-    run, output = submission.execute(OWN_INPUT, unix_text(options.input), time_ms)
+def _run_own_input(candidate: Candidate, options: JudgingOptions, time_ms: int, cancel: Cancel) -> RunResult:
+    assert isinstance(candidate, Executable) and options.input is not None
+    run, output = candidate.execute(OWN_INPUT, unix_text(options.input), time_ms, cancel)
     assert run.detail
     return replace(
         run, detail=replace(run.detail, output=excerpts.excerpt(output, options.input_shown_bytes))

@@ -22,8 +22,8 @@ from pathlib import Path
 import msgspec
 from msgspec.structs import replace
 
+from judged.judging.candidate import Candidate
 from judged.judging.results import RunResult
-from judged.judging.submission import Candidate
 from judged.judging.verdicts import BORDERLINE, too_slow, wall_limit_ms
 from judged.memo import key_of
 from judged.packages import digest
@@ -51,8 +51,9 @@ class KnownResults:
     def find(self, candidate: Candidate, test: Test, time_ms: int) -> RunResult | None:
         """What running the test would give, if that is known."""
         shelf, key = _place(candidate, test)
-        result = self.shelf(shelf).get(key)
-        if result is None or (test.sample and not result.detail):  # known only from a secret twin
+        if key not in self.shelf(shelf):  # a sample's result serves its secret twin, but never the reverse
+            shelf, key = _place(candidate, replace(test, sample=True))
+        if (result := self.shelf(shelf).get(key)) is None:
             return None
         if result := under_limit(result, candidate.allowed_ms(time_ms)):
             self.used.add(key)
@@ -141,7 +142,8 @@ def conditions(problem: Problem) -> tuple[object, ...]:
 def _place(candidate: Candidate, test: Test) -> tuple[str, str]:
     """The shelf of a result, and its key, which covers the shelf too."""
     shelf = _shelf_name(candidate)
-    return shelf, key_of(shelf, key_of_test(test), candidate.problem.output_only and test.name)
+    kind = test.sample, candidate.checker.is_secret(test)
+    return shelf, key_of(shelf, key_of_test(test), kind, candidate.problem.output_only and test.name)
 
 
 @lru_cache(maxsize=16)

@@ -15,7 +15,8 @@ class JudgingOptions(Struct, frozen=True, kw_only=True, omit_defaults=True):
     jury: bool = False  # one of the package's own solutions
     owner: str = ""  # who sent it; owners share no cached builds, whose speed would give one away to another
     time_multipliers: dict[str, float] = {}  # by language id; these replace the profiles'
-    budget_seconds: float | None = None  # no test starts later than this; the verdict is then IE
+    all_shown: bool = False  # the sender sees the output on every test, so that no run counts as secret
+    budget_seconds: float | None = None  # once the runs have taken this long, the remaining tests are TLE
 
 
 class Detail(Struct, frozen=True, kw_only=True):

@@ -1,97 +1,217 @@
-"""Running tests ahead on threads, while their results are taken in order."""
+"""Sharing cores: a pool of threads that does tasks by rank, and a schedule that runs tests ahead on it."""
 
+import heapq
+import itertools
 import threading
-from collections.abc import Callable, Hashable, Sequence
-from typing import Self
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from typing import Any, Generic, Self, TypeVar
 
 from judged.judging.results import RunResult
 from judged.packages.model import Test
-from judged.sandbox import Cancel, Cancelled
+from judged.sandbox import Cancel
+
+T = TypeVar("T")
+Rank = tuple[int, ...]
+
+
+class Task(Generic[T]):
+    """One call, to be made at most once, on whichever thread gets to it."""
+
+    def __init__(self, call: Callable[[Cancel], T]) -> None:
+        self.started = False
+        self.ended = False
+        self._call = call
+        self._cancel = Cancel()
+        self._value: T
+        self._error: BaseException | None = None
+        self._followers: list[Callable[[], object]] = []
+        self._changed = threading.Condition()
+
+    def result(self) -> T:
+        """Wait for the call, and return or raise what it did."""
+        with self._changed:
+            self._changed.wait_for(lambda: self.ended)
+        if self._error:
+            raise self._error
+        return self._value
+
+    def then(self, call: Callable[[], object]) -> None:
+        """Call this as soon as the task has ended, however it did."""
+        with self._changed:
+            if not self.ended:
+                return self._followers.append(call)
+        call()
+        return None
+
+    def drop(self) -> None:
+        """Stop it, or keep it from starting. Its result is then Cancelled, unless it had already ended."""
+        self._cancel.set()
+
+    def perform(self) -> None:
+        try:
+            self._cancel.check()
+            self._value = self._call(self._cancel)
+        except BaseException as error:  # raised in whichever thread asks for the result
+            self._error = error
+        with self._changed:
+            self.ended = True
+            self._changed.notify_all()
+        for call in self._followers:
+            call()
+
+
+class Pool:
+    """Does tasks on up to `width` threads, the lowest rank first. Thread-safe.
+
+    The width may change as it goes. A task must never wait for another, which might have no thread left.
+    """
+
+    def __init__(self, width: int | Callable[[], int]) -> None:
+        self.width: Callable[[], int] = width if callable(width) else lambda: width
+        self._queue: list[tuple[Rank, int, Task[Any]]] = []
+        self._running: set[Task[Any]] = set()
+        self._arrival = itertools.count()
+        self._changed = threading.Condition()
+        self._threads = 0
+        self._closed = False
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        """Drop every task. It does not wait for them, since that would make Ctrl-C wait for a compiler."""
+        with self._changed:
+            self._closed = True
+            for task in (*self._running, *(task for _, _, task in self._queue)):
+                task.drop()
+            self._changed.notify_all()
+
+    def join(self) -> None:
+        """After closing, wait until nothing runs any more."""
+        with self._changed:
+            self._changed.wait_for(lambda: not self._threads)
+
+    def submit(self, rank: Rank, task: Task[T]) -> Task[T]:
+        """Queue a task. It may be submitted again, to hurry it, and still runs once."""
+        with self._changed:
+            if not self._closed:
+                if not task.started:
+                    heapq.heappush(self._queue, (rank, next(self._arrival), task))
+                    self._changed.notify()
+                if self._queue and self._threads < self.width():
+                    self._threads += 1
+                    threading.Thread(target=self._work, daemon=True).start()
+                return task
+        task.drop()  # it ends at once, so that nobody waits for it in vain
+        self.perform(task)
+        return task
+
+    def perform(self, task: Task[Any]) -> None:
+        """Do a task on this thread, unless it has started on another."""
+        with self._changed:
+            started, task.started = task.started, True
+        if not started:
+            task.perform()
+
+    def _work(self) -> None:
+        while task := self._take():
+            task.perform()
+            with self._changed:
+                self._running.remove(task)
+
+    def _take(self) -> Task[Any] | None:
+        with self._changed:
+            while (self._queue or not self._closed) and self._threads <= self.width():
+                if not self._queue:
+                    self._changed.wait()
+                elif not (task := heapq.heappop(self._queue)[2]).started:
+                    task.started = True
+                    self._running.add(task)
+                    return task
+            self._threads -= 1
+            self._changed.notify_all()
+            return None
+
+
+def in_parallel(calls: Sequence[Callable[[], T]], jobs: int) -> list[T]:
+    """The calls' results in order, or the first error in order. After an error no further call starts."""
+    if min(jobs, len(calls)) < 2:
+        return [call() for call in calls]
+
+    def task_of(call: Callable[[], T]) -> Task[T]:
+        return Task(lambda cancel: call())
+
+    with Pool(jobs) as pool:
+        return [task.result() for task in [pool.submit((), task_of(call)) for call in calls]]
 
 
 def work_of(test: Test) -> Hashable:
     """Equal for tests that differ only in name and worth, so that one run serves them all."""
-    return test.input, test.answer, test.args, test.checker_args, tuple(test.files.items())
+    return test.input, test.answer, test.args, test.checker_args, tuple(test.files.items()), test.sample
 
 
 class Schedule:
-    """Runs each distinct test at most once. Ask for tests in their order; any may be left out.
+    """One program's runs. Tests of equal `key` run once, and spare cores run those that come next.
 
-    Passing over a test cancels its run, unless a later test shares it. With one job nothing runs ahead,
-    and no thread is started.
+    `start` gives a test's result if it is known, or else the task that finds it. `submit` queues a task, and
+    is told whether it is only a guess. A guess that is no longer among the next `ahead()` tests is cancelled.
+    For one thread.
     """
 
     def __init__(
         self,
         tests: Sequence[Test],
-        run: Callable[[Test, Cancel | None], RunResult],
-        jobs: int,
+        start: Callable[[Test], RunResult | Task[RunResult]],
+        submit: Callable[[Task[RunResult], bool], object],
+        ahead: Callable[[], int],
         key: Callable[[Test], Hashable] = work_of,
     ) -> None:
         self._tests = tests
-        self._run = run
-        self._place = {test.name: place for place, test in enumerate(tests)}
-        keys = [key(test) for test in tests]
-        last = {work: place for place, work in enumerate(keys)}
-        self._work = [last[work] for work in keys]  # a run is known by the last place that needs it
-        self._done: dict[int, RunResult | BaseException] = {}
-        self._running: dict[int, Cancel] = {}
-        self._next = 0
-        self._changed = threading.Condition()
-        count = min(jobs, len(last))
-        self._threads = [threading.Thread(target=self._run_ahead) for _ in range(count if count > 1 else 0)]
+        self._places = {test.name: place for place, test in enumerate(tests)}
+        self._start = start
+        self._submit = submit
+        self._ahead = ahead
+        self._key = key
+        self._runs: dict[Hashable, RunResult | Task[RunResult]] = {}
+        self._guesses: dict[Hashable, Task[RunResult]] = {}
 
     def __enter__(self) -> Self:
-        for thread in self._threads:
-            thread.start()
         return self
 
     def __exit__(self, *_: object) -> None:
-        with self._changed:
-            self._skip_to(len(self._tests))
-        for thread in self._threads:
-            thread.join()
+        for run in self._runs.values():
+            if isinstance(run, Task):
+                run.drop()
+
+    def expect(self, tests: Iterable[Test]) -> None:
+        """Start tests that will all be asked for, unless something goes wrong."""
+        for test in tests:
+            self._need(test)
 
     def result(self, test: Test) -> RunResult:
-        place = self._place[test.name]
-        work = self._work[place]
-        if self._threads:
-            with self._changed:
-                self._skip_to(place)
-                while work not in self._done:
-                    self._changed.wait()
-        elif work not in self._done:
-            self._done[work] = self._run(test, None)
-        result = self._done[work]
-        if isinstance(result, BaseException):
-            raise result
-        return result
+        self._guesses.pop(self._key(test), None)
+        after = self._places[test.name] + 1
+        coming = {self._key(each): each for each in self._tests[after : after + self._ahead()]}
+        for key in self._guesses.keys() - coming.keys():
+            if not (task := self._guesses.pop(key)).ended:
+                task.drop()
+                del self._runs[key]
+        run = self._need(test)
+        if not isinstance(run, Task):
+            return run
+        for key, each in coming.items():
+            if key not in self._runs:
+                self._runs[key] = guess = self._start(each)
+                if isinstance(guess, Task):
+                    self._guesses[key] = guess
+                    self._submit(guess, True)
+        return run.result()
 
-    def _skip_to(self, place: int) -> None:
-        self._next = max(self._next, place)
-        for work, cancel in self._running.items():
-            if work < place:
-                cancel.set()
-
-    def _run_ahead(self) -> None:
-        while claim := self._claim():
-            test, work, cancel = claim
-            result: RunResult | BaseException
-            try:
-                result = self._run(test, cancel)
-            except BaseException as error:  # raised in the caller's thread, if it asks for this test
-                result = error.with_traceback(None) if isinstance(error, Cancelled) else error
-            with self._changed:
-                del self._running[work]
-                self._done[work] = result
-                self._changed.notify()
-
-    def _claim(self) -> tuple[Test, int, Cancel] | None:
-        with self._changed:
-            while self._next < len(self._tests):
-                test, work = self._tests[self._next], self._work[self._next]
-                self._next += 1
-                if work not in self._done and work not in self._running:
-                    self._running[work] = Cancel()
-                    return test, work, self._running[work]
-            return None
+    def _need(self, test: Test) -> RunResult | Task[RunResult]:
+        key = self._key(test)
+        self._guesses.pop(key, None)
+        if key not in self._runs:
+            self._runs[key] = self._start(test)
+        if isinstance(run := self._runs[key], Task):
+            self._submit(run, False)
+        return run

@@ -1,6 +1,7 @@
 """The time limit of a package that states none, as its format infers it from the jury's solutions."""
 
 import math
+import threading
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
@@ -8,14 +9,13 @@ from functools import partial
 from msgspec.structs import replace
 
 from judged.errors import InputError, JudgeError
+from judged.judging.candidate import Candidate
 from judged.judging.checkers import Checker, helper_sources
 from judged.judging.engine import Engine, Report
 from judged.judging.known import RunCache, conditions, key_of_test
 from judged.judging.results import CaseDone, Judgement, JudgingEvent, JudgingOptions, RunResult
-from judged.judging.schedule import work_of
+from judged.judging.schedule import Pool, Schedule, Task, in_parallel
 from judged.judging.selection import language_for
-from judged.judging.submission import Candidate
-from judged.judging.threads import in_parallel
 from judged.languages import CompileError, toolchain
 from judged.memo import key_of
 from judged.packages.model import Package, Problem, Solution, Test, TimeRule
@@ -28,8 +28,9 @@ def with_time_limit(problem: Problem, time_ms: int) -> Problem:
     return replace(problem, limits=replace(problem.limits, time_ms=time_ms))
 
 
-def limit_for(rule: TimeRule, slowest_ms: float) -> int:
-    return max(1, math.ceil(slowest_ms * rule.lower_multiplier / rule.resolution_ms)) * rule.resolution_ms
+def limit_for(rule: TimeRule, runtime_ms: float) -> int:
+    """The least limit that leaves the rule's margin above a solution's time."""
+    return max(1, math.ceil(runtime_ms * rule.lower_multiplier / rule.resolution_ms)) * rule.resolution_ms
 
 
 def bounding_tests(problem: Problem, solution: Solution) -> list[Test]:
@@ -37,6 +38,53 @@ def bounding_tests(problem: Problem, solution: Solution) -> list[Test]:
     covers = [rule.tests for rule in solution.expectations if rule.bounds == "lower"]
     names = {name for tests in covers for name in tests or ()}
     return [test for test in problem.root.tests() if None in covers or test.name in names]
+
+
+class TimeLimit:
+    """A package's limit: stated, or else settled once each solution in `timed` has reported. Thread-safe."""
+
+    def __init__(self, package: Package) -> None:
+        self._rule = package.time_rule
+        self._stated = package.problem.limits.time_ms
+        self.inferred = not (self._stated or package.problem.output_only)
+        bounding = (s.name for s in package.solutions if any(e.bounds == "lower" for e in s.expectations))
+        self.timed = frozenset(bounding if self.inferred else ())
+        self._waiting = set(self.timed)
+        self._slowest_ms = 0.0
+        self._changed = threading.Condition()
+
+    @property
+    def ms(self) -> int:
+        """Until it is settled, the least that it can still come to."""
+        return self._stated or limit_for(self._rule, self._slowest_ms)
+
+    def report(self, solution: Solution, runtime_ms: float = 0) -> None:
+        with self._changed:
+            self._slowest_ms = max(self._slowest_ms, runtime_ms)
+            self._waiting.discard(solution.name)
+            self._changed.notify_all()
+
+    def wait(self, timeout: float | None = None) -> bool:
+        """Whether it is settled."""
+        with self._changed:
+            return self._changed.wait_for(lambda: not self._waiting, timeout)
+
+
+def slowest_ms(candidate: Candidate, solution: Solution, run: Callable[[Test], RunResult]) -> float:
+    """What a solution reports to the TimeLimit. `run` times a test under MEASURING_MS.
+
+    Raises InputError if the solution never ends, and JudgeError if a test cannot be judged.
+    """
+    slowest = 0.0
+    for test in bounding_tests(candidate.problem, solution):
+        result = run(test)
+        where = f"cannot infer the time limit of {candidate.problem.slug}: {solution.name} on {test.name}"
+        if result.verdict == "IE":
+            raise JudgeError(f"{where}: {result.message}")
+        if result.verdict == "TLE":
+            raise InputError(f"{where} {result.message}")
+        slowest = max(slowest, result.cpu_ms)
+    return slowest / candidate.time_multiplier
 
 
 def infer_time_limit(engine: Engine, package: Package, inferring: Callable[[], None] = lambda: None) -> int:
@@ -50,9 +98,7 @@ def infer_time_limit(engine: Engine, package: Package, inferring: Callable[[], N
 
     def infer() -> RunResult:
         inferring()
-        return RunResult(
-            verdict="AC", limit_ms=limit_for(package.time_rule, _slowest_ms(engine, runs, package))
-        )
+        return RunResult(verdict="AC", limit_ms=_measure(engine, runs, package))
 
     return runs.remembered(_shelf_name(package), _key(package), infer).limit_ms
 
@@ -102,33 +148,31 @@ class _TooSlowToTell(Exception):
     pass
 
 
-def _slowest_ms(engine: Engine, runs: RunCache, package: Package) -> float:
-    problem = package.problem
-    checker = engine.checker(problem)
+def _measure(engine: Engine, runs: RunCache, package: Package) -> int:
+    problem = replace(package.problem, limits=replace(package.problem.limits, time_ms=None))
+    limit, checker = TimeLimit(replace(package, problem=problem)), engine.checker(problem)
     solutions = [solution for solution in package.solutions if bounding_tests(problem, solution)]
     built = in_parallel([partial(_build, engine, checker, each) for each in solutions], engine.sandbox.jobs)
-    jobs = [
-        (solution, submission, test)
-        for solution, submission in zip(solutions, built, strict=True)
-        if submission
-        for test in {work_of(test): test for test in bounding_tests(problem, solution)}.values()
-    ]
-    if not jobs:
+    if not any(built):
         raise InputError(
             f"{problem.slug} states no time limit, and has no accepted solution that builds here to infer "
             "one from; set limits.time_limit in problem.yaml, or pass --time-limit"
         )
 
-    def measure(solution: Solution, submission: Candidate, test: Test) -> float:
-        run = runs.run(submission, test, MEASURING_MS)
-        where = f"cannot infer the time limit of {problem.slug}: {solution.name} on {test.name}"
-        if run.verdict == "IE":
-            raise JudgeError(f"{where}: {run.message}")
-        if run.verdict == "TLE":
-            raise InputError(f"{where} {run.message}")
-        return run.cpu_ms / submission.time_multiplier
+    def scheduled(solution: Solution, candidate: Candidate) -> Schedule:
+        def start(test: Test) -> Task[RunResult]:
+            return Task(partial(runs.run, candidate, test, MEASURING_MS))
 
-    return max(in_parallel([partial(measure, *job) for job in jobs], engine.sandbox.jobs))
+        tests = bounding_tests(problem, solution)
+        schedule = Schedule(tests, start, lambda task, guess: pool.submit((), task), lambda: 0)
+        schedule.expect(tests)
+        return schedule
+
+    with Pool(engine.sandbox.jobs) as pool:
+        timed = [(each, it, scheduled(each, it)) for each, it in zip(solutions, built, strict=True) if it]
+        for solution, candidate, schedule in timed:
+            limit.report(solution, slowest_ms(candidate, solution, schedule.result))
+    return limit.ms
 
 
 def _build(engine: Engine, checker: Checker, solution: Solution) -> Candidate | None:

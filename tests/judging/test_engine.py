@@ -103,10 +103,10 @@ def test_multipliers_apply_only_where_the_problem_or_the_organiser_says(engine, 
     assert engine.judge(slow, BURN, JudgingOptions(time_multipliers={"c": 10})).verdict == "AC"
 
 
-def test_judging_ends_as_ie_when_its_budget_is_spent(engine, make):
+def test_judging_ends_as_tle_when_its_budget_is_spent(engine, make):
     problem = make.problem(*(make.test(str(ms), str(ms)) for ms in range(100, 200)))
     judgement = engine.judge(problem, BURN, JudgingOptions(budget_seconds=0.15))
-    assert (judgement.verdict, "0.15 s" in judgement.message) == ("IE", True)
+    assert (judgement.verdict, "all the time" in judgement.message) == ("TLE", True)
     assert len(judgement.cases) < 100
 
 

@@ -1,10 +1,11 @@
 import os
+import threading
 
 import pytest
 from msgspec.structs import replace
 
 from judged.judging import known
-from judged.judging.engine import Paused
+from judged.judging.engine import Pace, Paused
 from judged.judging.known import KnownResults, RunCache, under_limit
 from judged.judging.results import RunResult
 from tests.judging.making import ECHO, c
@@ -69,18 +70,39 @@ def test_the_shelves_used_longest_ago_go_when_the_cache_is_full(tmp_path, monkey
     assert sorted(path.stem for path in (tmp_path / "runs").iterdir()) == ["a", "c", "d"]
 
 
+class OneTestAtATime(Pace):
+    turns = 0
+
+    def width(self):
+        return 1
+
+    def turn(self, test, cancel):
+        self.turns += 1
+        assert threading.current_thread() is threading.main_thread()
+        if self.turns > 1:
+            raise Paused
+        return super().turn(test, cancel)
+
+
 def test_judging_gives_way_between_tests_and_goes_on_with_its_results(engine, make):
-    problem = make.problem(*(make.test(str(n), f"{n}\n") for n in range(6)))
-    kept, pauses = {}, 0
-    while True:
+    problem, kept = make.problem(*(make.test(str(n), f"{n}\n") for n in range(4))), {}
+
+    def go_on():
         known = KnownResults(kept, kept.__setitem__)
-        try:
-            judgement = engine.judge(problem, ECHO, known=known, pause=lambda known=known: bool(known.new))
-            break
-        except Paused:
-            pauses += 1
-    assert (judgement.verdict, judgement.cases_passed, len(kept)) == ("AC", 6, 6)
-    assert 1 <= pauses <= 5 or engine.sandbox.jobs >= 6
+        return engine.judge(problem, ECHO, known=known, pace=OneTestAtATime(engine.sandbox))
+
+    for done in (1, 2, 3):
+        with pytest.raises(Paused):
+            go_on()
+        assert len(kept) == done
+    assert go_on().cases_passed == 4
+
+
+def test_a_secret_run_never_stands_in_for_a_sample(engine, make):
+    secret, known = make.test("1", "1"), KnownResults()
+    candidate = engine.prepare(make.problem(secret), CLOCK)
+    known.run(candidate, secret, 2000)
+    assert known.find(candidate, replace(secret, sample=True), 2000) is None
 
 
 def test_only_a_changed_test_is_run_again(engine, make):
