@@ -118,7 +118,7 @@ def test_heartbeats_keep_a_lease_across_steps_of_the_clock_but_a_paused_worker_l
 def test_total_judging_time_is_capped():
     with Served(judging_seconds=0.3) as daemon:
         done = daemon.judge(slow(0.5))
-        assert done["verdict"] == "IE" and "more than 0.3 s" in done["message"]
+        assert done["verdict"] == "TLE" and "all the time allowed" in done["message"]
         assert runs_and_attempts(daemon, done["submission_id"]) == (1, 1)
 
 
