@@ -2,6 +2,8 @@
 
 import errno
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -25,16 +27,33 @@ def load(
     An input with no answer refuses a package, and is left out of a plain folder with a finding.
     `checking` makes it a finding in a package too. `unanswered` keeps such tests, to have answers written.
     """
-    try:
+    return read_package(open_package(path, work, root), work, unanswered=unanswered, checking=checking)
+
+
+def open_package(path: Path, work: Path, root: Path | None = None) -> Reader:
+    """The first half of `load`: a reader of the folder, or of the zip unpacked in `work`."""
+    with _refusing(path):
         if path.is_dir():
-            reader = Reader(path, str(path), root or repository_of(path))
-            return _read(reader, work, Path(os.path.abspath(path)).name, unanswered, checking)
+            return Reader(path, str(path), root or repository_of(path))
         if not path.is_file():
             raise Refusal(path, "", "not a folder or a zip" if path.exists() else "no such folder or zip")
         from judged.packages.archive import unpack
 
-        reader = Reader(unpack(path, work), str(path), None)
-        return replace(_read(reader, work, path.stem, unanswered, checking), zipped=True)
+        return Reader(unpack(path, work), str(path), None)
+
+
+def read_package(reader: Reader, work: Path, *, unanswered: bool = False, checking: bool = False) -> Package:
+    """The second half of `load`. Generated tests come in between the two, by `Reader.overlaid`."""
+    path = Path(reader.label)
+    with _refusing(path):
+        slug = Path(os.path.abspath(path)).name if path.is_dir() else path.stem
+        return replace(_read(reader, work, slug, unanswered, checking), zipped=not path.is_dir())
+
+
+@contextmanager
+def _refusing(path: Path) -> Iterator[None]:
+    try:
+        yield
     except OSError as error:
         where = f" ({error.filename!r})" if error.filename else ""
         reason = f"cannot be loaded: {error.strerror}{where}"

@@ -214,4 +214,5 @@ class Package(Value, frozen=True, kw_only=True):
     # Tests that need an answer and have none. They are in the tree, with `answer` None, only if
     # `load` was given `unanswered=True`.
     unanswered: tuple[str, ...] = ()
+    generated: dict[str, str] = {}  # by path in the package: the host file of each that was generated for it
     findings: tuple[Finding, ...] = ()

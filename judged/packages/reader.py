@@ -4,7 +4,7 @@ import errno
 import os
 import stat
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from judged.errors import InputError
@@ -58,6 +58,25 @@ def leaves(normal_path: str) -> bool:
     return f"{normal_path}/".startswith(("/", "../"))
 
 
+class _Added:
+    """Stands in a listing for a generated file, or with no `path` for a folder that has only such files."""
+
+    def __init__(self, path: str = "") -> None:
+        self.path = path
+
+    def is_dir(self) -> bool:
+        return not self.path
+
+    def is_file(self, follow_symlinks: bool = True) -> bool:
+        return bool(self.path)
+
+    def is_symlink(self) -> bool:
+        return False
+
+
+_Listed = os.DirEntry[str] | _Added
+
+
 class Reader:
     """Reads one package by paths relative to it, with "" for the top, and collects its findings."""
 
@@ -65,12 +84,24 @@ class Reader:
         self.folder = os.path.realpath(folder)
         self.label = label
         self.findings: dict[Finding, None] = {}  # an ordered set
-        self._bound = os.path.realpath(bound) if bound else self.folder
-        self._listings: dict[str, dict[str, os.DirEntry[str]]] = {}
+        self.bound = os.path.realpath(bound) if bound else self.folder
+        self._listings: dict[str, dict[str, _Listed]] = {}
+        self._added: dict[str, dict[str, _Added | None]] = {}  # by folder and name
         self._real_folders: dict[str, str] = {}
         self._reached: set[str] = set()  # known not to be links
         self._entries = 0
         self._held = 0
+
+    def overlaid(self, files: Mapping[str, str | None]) -> "Reader":
+        """A new reader that sees these host files at these paths of the package. None hides a file."""
+        reader = Reader(Path(self.folder), self.label, Path(self.bound))
+        for path, real in files.items():
+            folder, _, name = path.rpartition("/")
+            reader._added.setdefault(folder, {})[name] = _Added(real) if real else None
+            while real and folder:
+                folder, _, name = folder.rpartition("/")
+                reader._added.setdefault(folder, {})[name] = _Added()
+        return reader
 
     def refusal(self, path: str, message: str) -> Refusal:
         return Refusal(self.label, path, message)
@@ -137,28 +168,34 @@ class Reader:
         if self._held > MAX_HELD:
             raise self.refusal(path, f"programs and settings come to more than {MAX_HELD // MIB} MiB")
 
-    def _entry(self, path: str) -> os.DirEntry[str] | None:
+    def _entry(self, path: str) -> _Listed | None:
         # Looking each name up in a listing means that ".." and absolute paths are never found.
         folder, _, name = path.rpartition("/")
         return self._listing(folder).get(name)
 
-    def _listing(self, folder: str) -> dict[str, os.DirEntry[str]]:
+    def _listing(self, folder: str) -> dict[str, _Listed]:
         if folder not in self._listings:
-            self._listings[folder] = self._scan(folder)
+            listing = self._scan(folder)
+            for name, added in self._added.get(folder, {}).items():
+                if added is None:
+                    listing.pop(name, None)
+                elif added.path or name not in listing:
+                    listing[name] = added
+            self._listings[folder] = listing
         return self._listings[folder]
 
-    def _scan(self, folder: str) -> dict[str, os.DirEntry[str]]:
+    def _scan(self, folder: str) -> dict[str, _Listed]:
         if folder.count("/") >= MAX_DEPTH:
             raise self.refusal(folder[:80], f"folders are nested more than {MAX_DEPTH} deep")
         real = self.folder
         if folder:
             entry = self._entry(folder)
-            if entry is None or not _is_folder(entry):
+            if entry is None or isinstance(entry, _Added) or not _is_folder(entry):
                 return {}
             real = self._follow(folder, entry)
             if entry.path.startswith(real + "/") or any(real == self._real(up) for up in _parents(folder)):
                 raise self.refusal(folder, "a symlink loop: it leads to a folder that holds it")
-        listing = {}
+        listing: dict[str, _Listed] = {}
         with os.scandir(real) as entries:
             for entry in entries:
                 self._entries += 1
@@ -176,7 +213,7 @@ class Reader:
             self._real_folders[folder] = os.path.realpath(os.path.join(self.folder, folder), strict=True)
         return self._real_folders[folder]
 
-    def _follow(self, path: str, entry: os.DirEntry[str]) -> str:
+    def _follow(self, path: str, entry: _Listed) -> str:
         """`os.path.realpath`, but quick for thousands of links into a few folders, and kept in bounds."""
         real, target = entry.path, ""
         if not entry.is_symlink():
@@ -201,16 +238,16 @@ class Reader:
     def _contain(self, path: str, real: str) -> None:
         if f"{real}/".startswith(self.folder + "/"):
             private = "/.git/" in f"{real[len(self.folder) :]}/"
-        elif f"{real}/".startswith(self._bound + "/"):
-            private = "/." in real[len(self._bound) :]
+        elif f"{real}/".startswith(self.bound + "/"):
+            private = "/." in real[len(self.bound) :]
         else:
-            limit = "the package" if self._bound == self.folder else self._bound
+            limit = "the package" if self.bound == self.folder else self.bound
             raise self.refusal(path, f"a symlink that leaves {limit}; put a copy of the file in its place")
         if private:  # where checkouts keep their credentials
             raise self.refusal(path, "a symlink to a hidden file; put a copy of the file in its place")
 
 
-def _is_folder(entry: os.DirEntry[str]) -> bool:
+def _is_folder(entry: _Listed) -> bool:
     try:
         return entry.is_dir()
     except OSError:  # a bad link is refused only if it is used
