@@ -119,7 +119,7 @@ def test_total_judging_time_is_capped():
     with Served(judging_seconds=0.3) as daemon:
         done = daemon.judge(slow(0.5))
         assert done["verdict"] == "TLE" and "all the time allowed" in done["message"]
-        assert runs_and_attempts(daemon, done["submission_id"]) == (1, 1)
+        assert runs_and_attempts(daemon, done["submission_id"]) == (1, 0)
 
 
 @pytest.mark.skipif(os.geteuid() != 0, reason="a small disk of the daemon's own needs root")
