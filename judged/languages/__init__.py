@@ -6,13 +6,12 @@ the toolchain's ready-made files where it has them (`support`), and keeps the re
 """
 
 from judged.languages.builder import Builder, self_test, self_test_source
-from judged.languages.compiler import BuildLimits
+from judged.languages.compiler import BuildLimits, CompileError
 from judged.languages.detection import detect, language_named
-from judged.languages.errors import CompileError, MissingToolchain
 from judged.languages.layout import with_includes
 from judged.languages.profile import Language, codes, languages, reload_languages
 from judged.languages.program import Program
-from judged.languages.toolchains import Toolchain, toolchain
+from judged.languages.toolchains import MissingToolchain, Toolchain, toolchain
 
 __all__ = [
     "BuildLimits",

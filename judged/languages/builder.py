@@ -1,17 +1,26 @@
 """Turns sources into programs, each once."""
 
 import re
+import shutil
 from collections.abc import Iterable
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
+from msgspec import structs
+
 from judged.errors import InputError, JudgeError
 from judged.languages import commands, jvm
-from judged.languages.cache import Cache, Entry, Made
-from judged.languages.compiler import OUT, BuildLimits, Rejected, build_command, run_compiler
+from judged.languages.cache import CachedFolder, FolderCache, Made
+from judged.languages.compiler import (
+    OUT,
+    BuildLimits,
+    CompileError,
+    CompilerRefusal,
+    build_command,
+    run_compiler,
+)
 from judged.languages.detection import detect
-from judged.languages.errors import CompileError
 from judged.languages.layout import Layout, check_tree, lay_out
 from judged.languages.profile import Language
 from judged.languages.program import Program, Recipe
@@ -26,17 +35,17 @@ _DEFAULT = BuildLimits()
 
 
 class Builder:
-    """Safe to share between threads, and its cache folder between processes."""
+    """Builds programs and caches them. Threads may share it, and processes its cache folder."""
 
     def __init__(self, sandbox: Sandbox, cache: Path) -> None:
         self.sandbox = sandbox
-        self._builds = Cache(cache / "builds", max_bytes=1024 * MIB)
+        self._builds = FolderCache(cache / "builds", max_bytes=_room_for_builds(cache))
         self._support = SupportFiles(sandbox, cache / "support")
 
     def build(
         self, source: Source, language: Language, limits: BuildLimits = _DEFAULT, owner: str = ""
     ) -> Program:
-        """Raises CompileError for the source's faults, and JudgeError for the host's.
+        """The source as a program. Raises CompileError for its faults, and JudgeError for the host's.
 
         Owners share no builds: a quick answer would tell one that another has sent the same source.
         """
@@ -44,7 +53,7 @@ class Builder:
         layout = lay_out(source, language)
         key = key_of(tools.fingerprint, layout)
 
-        def built() -> Entry:
+        def built() -> CachedFolder:
             make = partial(self._make, language, tools, layout, limits)
             entry = self._builds.get(key_of(key, tools.key, limits, owner), make)
             if "error" in entry.notes:
@@ -57,14 +66,17 @@ class Builder:
             env=language.env,
             variables={**language.variables, **tools.variables},
             toolchain=tools.paths,
-            data=layout.data,
+            data={name: layout.files[name] for name in layout.data},
             out_of_memory=rule.stderr
             if rule and not (rule.thrown_by and layout.mentions(rule.thrown_by))
             else None,
         )
-        if language.support and "{program}" not in language.run.split()[0]:  # a runtime starts it
-            return Program(key, tools.fingerprint, recipe, built, partial(self._support.find, tools))
-        return Program(key, tools.fingerprint, recipe, built)
+        built()  # which may make the support files
+        has_runtime = language.support and "{program}" not in language.run.split()[0]
+        support = self._support.find(tools) if has_runtime else None
+        return Program(
+            key, tools.fingerprint, recipe, built, support, partial(self._support.get, language, tools)
+        )
 
     def build_helper(self, source: Source, limits: BuildLimits = _DEFAULT) -> Program:
         """A problem's checker, interactor, validator or grader."""
@@ -96,25 +108,31 @@ class Builder:
     def _make(self, language: Language, tools: Toolchain, layout: Layout, limits: BuildLimits) -> Made:
         support = self._support.want(language, tools, layout)
         try:
-            files = self._compile(language, tools, layout, limits, support)
-        except Rejected as error:
+            try:
+                files = self._compile(language, tools, layout, limits, support)
+            except (CompileError, JudgeError):
+                if not (support and support.changed()):
+                    raise
+            if support and support.changed():  # damaged or deleted under the compiler, which can do without
+                support = None
+                files = self._compile(language, tools, layout, limits, None)
+        except CompilerRefusal as error:
             prove = partial(self._prove_toolchain, language, tools, support)
+            message = _explained(error.message, language)
             if error.doubtful or not _points_at_a_line(error.message, layout):
                 prove()
-                raise
+                raise CompileError(message) from None
             self._builds.get(key_of("proof", tools.key, self.sandbox.level, bool(support)), prove)
-            return {}, {"error": error.message}  # it would say the same again
-        if not (files or language.interpreted):
-            raise CompileError("The compiler made no program. Does the source have a main function?")
-        entry = jvm.main_class(files, layout.entry) if language.entry == "class" else layout.entry
-        kept = layout.files if language.interpreted else {name: layout.files[name] for name in layout.data}
-        added = {name: text.encode() for name, text in language.files.items()}
-        program = kept | files | added
-        check_tree(program)
-        return program, {"entry": entry or ""}
+            return {}, {"error": message}  # it would say the same again
+        return _assemble(language, layout, files)
 
     def _compile(
-        self, language: Language, tools: Toolchain, layout: Layout, limits: BuildLimits, support: Entry | None
+        self,
+        language: Language,
+        tools: Toolchain,
+        layout: Layout,
+        limits: BuildLimits,
+        support: CachedFolder | None,
     ) -> dict[str, bytes]:
         variables = {
             **language.variables,
@@ -131,11 +149,11 @@ class Builder:
             limits,
             env=commands.environment(language.build_env, variables),
             toolchain=tools.paths,
-            support=support.folder if support else None,
+            support=support.path if support else None,
         )
         return run_compiler(self.sandbox, command)
 
-    def _prove_toolchain(self, language: Language, tools: Toolchain, support: Entry | None) -> Made:
+    def _prove_toolchain(self, language: Language, tools: Toolchain, support: CachedFolder | None) -> Made:
         """A compiler's no is the source's fault only if it says yes to the profile's own program."""
         try:
             self._compile(language, tools, lay_out(self_test_source(language), language), _DEFAULT, support)
@@ -151,7 +169,7 @@ def self_test(language: Language, builder: Builder) -> None:
     except CompileError as error:
         raise _broken(language, "its self-test does not compile", error.message) from None
     limits = Limits(cpu_ms=10_000, wall_ms=60_000, memory_bytes=256 * MIB)
-    outcome = builder.sandbox.run(program.command(limits), stdin=b"echo 42\n")
+    outcome = builder.sandbox.run(structs.replace(program.command(limits), secret=True), stdin=b"echo 42\n")
     if outcome.exit_code != 0:
         ending = f"signal {outcome.signal}" if outcome.signal else f"exit code {outcome.exit_code}"
         printed = (outcome.stderr or outcome.stdout).decode(errors="replace")
@@ -165,6 +183,33 @@ def self_test(language: Language, builder: Builder) -> None:
 def self_test_source(language: Language) -> Source:
     """A program that copies one line from its input to its output."""
     return Source({f"main{language.extensions[0]}": language.self_test.encode()}, language.id)
+
+
+def _room_for_builds(cache: Path) -> int:
+    """A tenth of the free disk, within 1 to 32 GiB, so that a rejudge still finds a contest's builds."""
+    free = 0
+    with suppress(OSError):
+        free = shutil.disk_usage(cache).free
+    return min(max(free // 10, 1024 * MIB), 32 * 1024 * MIB)
+
+
+def _assemble(language: Language, layout: Layout, made: dict[str, bytes]) -> Made:
+    """The program's folder: what the compiler made, what it needs of the source, and the profile's files."""
+    kept = layout.files if language.interpreted else {name: layout.files[name] for name in layout.data}
+    added = {name: text.encode() for name, text in language.files.items()}
+    started = set(re.findall(r"\{program\}/([\w.-]+)(?!\S)", language.run))
+    if not (language.interpreted or made) or not started <= {*made, *added, *layout.sources}:
+        raise CompileError("The compiler made no program. Does the source have a main function?")
+    program = kept | made | added
+    check_tree(program)
+    entry = (jvm.main_class(made, layout.entry) if language.entry == "class" else layout.entry) or ""
+    had_choice = language.entry != "linker" and len(layout.sources) > 1
+    return program, {"entry": entry, "chosen": entry if had_choice else ""}
+
+
+def _explained(message: str, language: Language) -> str:
+    """The compiler's message, or the profile's plain words for one that would leave its reader at a loss."""
+    return next((text for pattern, text in language.explain.items() if re.search(pattern, message)), message)
 
 
 def _points_at_a_line(message: str, layout: Layout) -> bool:

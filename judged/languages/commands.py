@@ -9,7 +9,7 @@ from collections.abc import Iterator, Mapping
 from functools import cache
 
 from judged.errors import JudgeError
-from judged.sandbox import MIB, PROGRAM, SUPPORT, WORK
+from judged.sandbox import MIB, PROGRAM, SUPPORT, WORK, reservable_memory
 
 # A string is a template from the profile. A tuple holds finished words, such as file names.
 Variables = Mapping[str, str | tuple[str, ...]]
@@ -37,12 +37,19 @@ def environment(templates: Mapping[str, str], variables: Variables) -> dict[str,
 
 def variables_for(memory_mib: int) -> Variables:
     """The variables that every profile has: the sandbox's folders, and sizes that fit the memory limit."""
+    folders = {"work": (WORK,), "program": (PROGRAM,), "support": (SUPPORT,)}
+    sizes = sizes_for(reservable_memory(memory_mib * MIB) // MIB)
+    return folders | {name: (str(size),) for name, size in sizes.items()}
+
+
+def sizes_for(memory_mib: int) -> dict[str, int]:
+    """The sizes of a runtime's heap and stack under a memory limit."""
     # A collector lets garbage pile up to its heap size, so the runtime's own needs must fit beside that.
     heap = max(memory_mib - 20 - memory_mib // 32, memory_mib // 2, 16)
     # Just below the process's stack limit, which is the memory limit. The JVM takes no more than 1 GiB.
     stack = max(min(memory_mib - 2, 1024), 1)
     young = min(heap // 8, 128)  # small, so that one array can fill most of the heap
-    sizes = {
+    return {
         "heap_mib": heap,
         "young_mib": young,
         "young_bytes": young * MIB,
@@ -50,8 +57,6 @@ def variables_for(memory_mib: int) -> Variables:
         "stack_kib": stack * 1024,
         "stack_bytes": stack * MIB,
     }
-    folders = {"work": (WORK,), "program": (PROGRAM,), "support": (SUPPORT,)}
-    return folders | {name: (str(size),) for name, size in sizes.items()}
 
 
 def _words(template: str, variables: Variables) -> Iterator[str | None]:

@@ -7,12 +7,11 @@ from collections.abc import Mapping
 from msgspec import Struct
 
 from judged.errors import JudgeError
-from judged.languages.errors import CompileError
 from judged.sandbox import MIB, WORK, Command, Limits, Outcome, Sandbox
 
 OUT = ".out"  # where a compiler writes. No source can be there: hidden files are left out of a build.
 _ATTEMPTS = 3
-_MAX_FILES = 10_000
+MAX_FILES = 10_000
 _MAX_PATH = 500
 _MESSAGE_LIMIT = MIB
 _MESSAGE_SHOWN = 16 * 1024
@@ -23,19 +22,31 @@ _HOST_TROUBLE = (
 )
 
 
+class CompileError(Exception):
+    """The source's own fault. `message` is for its author."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(message)
+        self.message = message
+
+
 class BuildLimits(Struct, frozen=True):
+    """What a compiler may use."""
+
     seconds: float = 60  # of CPU time
+    idle_seconds: float = 3  # in all, blocked or asleep, which a compiler has no cause to be
     memory_mib: int = 2048
     file_mib: int = 256  # for all that the compiler writes
 
 
-class Rejected(CompileError):
-    """The compiler said no, within its limits."""
+class CompilerRefusal(CompileError):
+    """The compiler said no, within its limits. The source is to blame only if the toolchain works."""
 
-    @property
-    def doubtful(self) -> bool:
-        """It speaks of the host's troubles. That proves nothing: a source can make it print any words."""
-        return bool(re.search(_HOST_TROUBLE, self.message))
+    def __init__(self, message: str, killed: bool = False) -> None:
+        super().__init__(message)
+        # Either may be the host's trouble. Neither proves it: a source can make its compiler print any
+        # words, and one that runs code while it is compiled can send any signal.
+        self.doubtful = killed or bool(re.search(_HOST_TROUBLE, message))
 
 
 def build_command(
@@ -48,12 +59,14 @@ def build_command(
     support: str | None = None,
     output: str = OUT,
 ) -> Command:
+    """A compiler at work on `files`, which brings back what it leaves in `output`."""
     cpu_ms = round(limits.seconds * 1000)
     return Command(
         argv=argv,
         limits=Limits(
             cpu_ms=cpu_ms,
             wall_ms=2 * cpu_ms + 1000,
+            idle_ms=round(limits.idle_seconds * 1000),
             memory_bytes=limits.memory_mib * MIB,
             output_bytes=_MESSAGE_LIMIT,
             scratch_bytes=limits.file_mib * MIB,
@@ -78,23 +91,24 @@ def run_compiler(sandbox: Sandbox, command: Command) -> dict[str, bytes]:
         message = _message(outcome)
         if limit := _limit_hit(outcome, command.limits, message):
             # Without namespaces the scratch folder is on the host's disk, which may be what is full.
-            kind = Rejected if "No space left" in message else CompileError
+            kind = CompilerRefusal if "No space left" in message else CompileError
             raise kind(f"The compiler exceeded its {limit}.\n{message}".strip())
-        rejected = Rejected(message or _ending(outcome))
-        if outcome.signal != signal.SIGKILL and not rejected.doubtful:
-            raise rejected
+        killed = outcome.signal == signal.SIGKILL
+        refusal = CompilerRefusal(
+            f"{message}\n{_ending(outcome)}".strip() if killed or not message else message, killed
+        )
+        if not refusal.doubtful:
+            raise refusal
     if outcome.starved:
         raise JudgeError("The machine is too busy: the compiler was kept waiting past its time limit.")
-    if outcome.signal == signal.SIGKILL:
-        raise JudgeError("The compiler was killed from outside. The machine may be out of memory.")
-    raise rejected
+    raise refusal
 
 
 def _products(outcome: Outcome) -> dict[str, bytes]:
     """Some compilers run the source's own code, which can then leave anything."""
-    if len(outcome.files) > _MAX_FILES or any(len(name) > _MAX_PATH for name in outcome.files):
+    if len(outcome.files) > MAX_FILES or any(len(name) > _MAX_PATH for name in outcome.files):
         raise CompileError(
-            f"The compiler exceeded its limit of {_MAX_FILES} files, or {_MAX_PATH} characters in a path."
+            f"The compiler exceeded its limit of {MAX_FILES} files, or {_MAX_PATH} characters in a path."
         )
     return {name.removeprefix(f"{OUT}/"): content for name, content in outcome.files.items()}
 
@@ -104,9 +118,12 @@ def _limit_hit(outcome: Outcome, limits: Limits, message: str) -> str | None:
         return f"memory limit of {limits.memory_bytes // MIB} MiB"
     if outcome.stopped in ("cpu", "wall"):
         return f"time limit of {limits.cpu_ms / 1000:g} s"
-    if outcome.stopped == "output":
+    if outcome.stopped == "idle":
+        seconds = (limits.idle_ms or 0) / 1000
+        return f"limit of {seconds:g} s on waiting, as it does when a source includes a device"
+    if outcome.stopped == "output" and len(message) > _MESSAGE_SHOWN // 4:
         return f"limit of {limits.output_bytes // MIB} MiB on messages"
-    if outcome.signal == signal.SIGXFSZ or re.search(_SCRATCH_FULL, message):
+    if outcome.stopped == "output" or outcome.signal == signal.SIGXFSZ or re.search(_SCRATCH_FULL, message):
         return f"file size limit of {limits.scratch_bytes // MIB} MiB"
     return None
 

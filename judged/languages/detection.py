@@ -5,9 +5,8 @@ from contextlib import suppress
 from pathlib import PurePosixPath
 
 from judged.errors import InputError
-from judged.languages.errors import MissingToolchain
 from judged.languages.profile import Language, family, languages
-from judged.languages.toolchains import toolchain
+from judged.languages.toolchains import MissingToolchain, toolchain
 from judged.source import Source
 
 # Languages of the package formats that have no profile, by their code there.
@@ -52,7 +51,10 @@ _OTHERS = {
 
 
 def detect(source: Source, jury: bool = False) -> Language:
-    """A package's own (`jury`) Python may be Python 2, or goes to PyPy, as the formats' tools assume."""
+    """The language that the source names, or else that of its extensions.
+
+    A package's own (`jury`) Python may be Python 2, or goes to PyPy, as the formats' tools assume.
+    """
     if source.language:
         return language_named(source.language)
     language = _by_extension(source)
@@ -66,7 +68,7 @@ def detect(source: Source, jury: bool = False) -> Language:
 
 
 def extension(name: str) -> str:
-    """Lower case, except `.C`, which is C++. Hidden files and those in hidden folders have none."""
+    """A file's ending, in lower case but for `.C`, which is C++. A hidden file has none."""
     path = PurePosixPath(name)
     if any(part.startswith(".") and part != ".." for part in path.parts):
         return ""
@@ -74,6 +76,7 @@ def extension(name: str) -> str:
 
 
 def language_named(name: str) -> Language:
+    """The profile with this id, name or alias. Raises InputError."""
     wanted = name.strip().lower()
     known = languages()
     if wanted in known:

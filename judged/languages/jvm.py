@@ -1,18 +1,19 @@
 """What a Java file must be called, and which class starts a Java or Kotlin program."""
 
 import re
+from itertools import pairwise
 from pathlib import PurePosixPath
 
 from msgspec import Struct
 
-from judged.languages.errors import CompileError
+from judged.languages.compiler import CompileError
 
 # Every branch ends at the end of the text at the latest, so that no source makes the scan quadratic.
 _TOKEN = (
     r'''(?s)//[^\n]*|/\*.*?(?:\*/|\Z)|"""(?:\\.?|[^\\])*?(?:"""|\Z)|"(?:\\.|[^"\\\n])*"?|'(?:\\.|[^'\\\n])*'?'''
     r"|([\w$]+|[{}();])"
 )
-_PUBLIC_STATIC = 0x9
+_PUBLIC_STATIC, _PRIVATE = 0x9, 0x2
 _JAVA_25 = 69  # from this class file version on, `main` may be an instance method without parameters
 _CONSTANT_SIZES = {5: 8, 6: 8, 7: 2, 8: 2, 15: 3, 16: 2, 19: 2, 20: 2}  # by tag; the others take 4 bytes
 
@@ -22,23 +23,34 @@ class _Start(Struct, frozen=True):
     source_file: str
 
 
-def public_class(source: bytes) -> str | None:
-    """The public type at the top level, which javac wants the file to be named after."""
+def file_stem(source: bytes, stem: str) -> str:
+    """What javac wants a file to be called, if it is now called `stem`.
+
+    That is the name of its public type. A compact source, whose `main` stands outside any class, becomes a
+    class itself, so its name must be an identifier that hides no other.
+    """
+    tokens = list(filter(None, re.findall(_TOKEN, source.decode(errors="replace"))))
     depth = 0
-    declaration: list[str] = []
-    for token in filter(None, re.findall(_TOKEN, source.decode(errors="replace"))):
-        if token in "{}();":
-            depth += (token in "{(") - (token in "})")
-        elif depth == 0:
-            if "public" in declaration and declaration[-1] in ("class", "interface", "enum", "record"):
-                return str(token)
-            if token == "public" or declaration:
-                declaration = ["public", token]
-    return None
+    outermost = []
+    for token in tokens:
+        depth -= token in ("}", ")")
+        if depth == 0:
+            outermost.append(token)
+        depth += token in ("{", "(")
+    outline = " ".join(outermost)
+    if re.search(r"(?<!\S)void main \(", outline):
+        names = stem, "Main", "CompactMain"
+        return next((name for name in names if re.fullmatch(r"[A-Z]\w*", name) and name not in tokens), stem)
+    is_public = False
+    for token, following in pairwise(outermost):
+        is_public |= token == "public"
+        if is_public and token in ("class", "interface", "enum", "record") and following not in "{}();":
+            return str(following)
+    return stem
 
 
 def main_class(files: dict[str, bytes], entry: str | None) -> str:
-    """Looks in the compiled classes, where no comment, string or way of writing `main` can mislead."""
+    """The class to start, found in the compiled files, where no comment or way of writing can mislead."""
     found = (_start(name, content) for name, content in sorted(files.items()) if name.endswith(".class"))
     # Kotlin allows class names that the JVM's launcher would read as options.
     starts = [start for start in found if start and not start.name.startswith(("-", "@"))]
@@ -106,5 +118,5 @@ def _start(path: str, data: bytes) -> _Start | None:
 
 def _can_start(flags: int, descriptor: bytes, version: int) -> bool:
     if version >= _JAVA_25:
-        return descriptor in (b"([Ljava/lang/String;)V", b"()V")
+        return descriptor in (b"([Ljava/lang/String;)V", b"()V") and not flags & _PRIVATE
     return descriptor == b"([Ljava/lang/String;)V" and flags & _PUBLIC_STATIC == _PUBLIC_STATIC

@@ -1,30 +1,35 @@
 """A source's files as the compiler gets them: harmless names, plain text, and one place to start."""
 
 import re
+import sys
 from collections.abc import Iterable, Mapping
 from pathlib import PurePosixPath
 
 from msgspec import Struct, structs
 
 from judged.languages import jvm
+from judged.languages.compiler import MAX_FILES, CompileError
 from judged.languages.detection import extension
-from judged.languages.errors import CompileError
 from judged.languages.profile import Language, codes
 from judged.source import Source, unmarked
 
 _MAX_NAME_BYTES = 200
 # All that a compiler could read as an option, a response file, a wildcard or a list.
 _UNSAFE = re.compile(r"^[^\w]|[^\w.+-]")
-_IMPORT = rb"(?m)^(?![ \t]*(?:#|//|--))(?=.*\b(?:import|require|require_relative|mod)\b).*"
+_NEVER_THE_START = r"^(__init__|conftest|tests?)$|^tests?_|[_.](test|spec)$"
+_MAX_LISTING_BYTES = 60_000  # the sources' names may all go into one argument, which Linux caps at 128 KiB
 
 
 class Layout(Struct, frozen=True):
+    """A source, ready for its compiler."""
+
     files: dict[str, bytes]
     sources: tuple[str, ...]
     data: tuple[str, ...]  # neither sources nor headers: the program finds them in its working folder
     entry: str | None
 
     def mentions(self, pattern: str) -> bool:
+        """Whether the pattern occurs in any source file."""
         return any(re.search(pattern.encode(), self.files[name]) for name in self.sources)
 
 
@@ -33,19 +38,29 @@ def with_includes(source: Source, language: Language, includes: Mapping[str, Map
     included = next((includes[code] for code in (*codes(language), "default") if code in includes), None)
     if not included:
         return source
+    files = _as_source(source, language)
     own = [name for name in included if extension(name) in language.extensions]
-    drivers = [name for name in own if _is_called_main(name)] or _with_main(own, included, language)
+    used = _imported(files, files, language)
+    startable = [name for name in own if _module(name) not in used]
+    drivers = [name for name in own if _is_called_main(name)] or _with_main(startable, included, language)
     entry = min(drivers) if drivers else source.entry
-    if not entry and language.entry == "file" and len(source.files) == 1:
-        [entry] = source.files
-    return structs.replace(source, files=_as_source(source, language) | dict(included), entry=entry)
+    if len(files) == 1:
+        [(name, content)] = files.items()
+        if drivers:
+            files = {_name_for_driver(name, content, own, included, language): content}
+        elif not entry and language.entry == "file":
+            entry = name
+    return structs.replace(source, files=files | dict(included), entry=entry)
 
 
 def lay_out(source: Source, language: Language) -> Layout:
+    """Sorts a source's files by their use, and finds its start. Raises CompileError."""
     given = _as_source(source, language)
     files: dict[str, bytes] = {}
     sources, data = [], []
     entry = source.entry
+    if entry and not entry.isprintable():
+        raise CompileError(f"{entry[:80]!r} cannot be an entry point.")
     for original, content in sorted(given.items()):
         name = checked_name(original)
         if extension(name) in language.extensions:
@@ -66,12 +81,17 @@ def lay_out(source: Source, language: Language) -> Layout:
     check_tree(files)
     if not sources:
         raise CompileError(f"No {language.name} source: no file ends in {', '.join(language.extensions)}.")
+    if len(" ".join(sources).encode()) > _MAX_LISTING_BYTES:
+        raise CompileError(
+            f"The names of the source files are longer than {_MAX_LISTING_BYTES} bytes in all."
+        )
     if language.entry == "file":
         entry = _main_file(sources, files, entry, language)
     return Layout(files, tuple(sources), tuple(data), entry)
 
 
 def checked_name(name: str) -> str:
+    """The name in its plain form. Raises CompileError unless it is safe as a path below a folder."""
     path = PurePosixPath(name)
     if path.is_absolute() or ".." in path.parts or not path.parts or not name.isprintable():
         raise CompileError(f"{name[:80]!r} cannot be the name of a program's file.")
@@ -81,10 +101,12 @@ def checked_name(name: str) -> str:
 
 
 def check_tree(files: Mapping[str, bytes]) -> None:
-    for name in files:
-        for folder in map(str, PurePosixPath(name).parents):
-            if folder in files:
-                raise CompileError(f"{folder} is both a file and a folder.")
+    """Raises CompileError unless the files can all be in one folder."""
+    folders = {str(folder) for name in files for folder in PurePosixPath(name).parents}
+    if clashes := folders & files.keys():
+        raise CompileError(f"{min(clashes)} is both a file and a folder.")
+    if len(files) + len(folders) - 1 > MAX_FILES:
+        raise CompileError(f"The program has more than {MAX_FILES} files and folders.")
 
 
 def _as_source(source: Source, language: Language) -> dict[str, bytes]:
@@ -95,6 +117,31 @@ def _as_source(source: Source, language: Language) -> dict[str, bytes]:
             stem = PurePosixPath(name).stem.lstrip(".") or "main"
             return {stem + language.extensions[0]: content}
     return source.files
+
+
+def _name_for_driver(
+    name: str, content: bytes, own: list[str], included: Mapping[str, bytes], language: Language
+) -> str:
+    """What a lone file must be called for the problem's driver to find it, since pasted code has no name."""
+    supplied = {part for path in included for part in PurePosixPath(path).with_suffix("").parts}
+    lacking = _imported(own, included, language) - supplied
+    if ".py" in language.extensions:
+        lacking -= sys.stdlib_module_names
+    if lacking and _module(name) not in lacking:
+        # The driver may import an installed library too. Ours is the one that it uses words of ours from.
+        words = set(re.findall(rb"\w+", content))
+        driver = b"\n".join(included[path] for path in own)
+
+        def likeness(module: str) -> tuple[bool, int]:
+            lines = [line for line in driver.splitlines() if module.encode() in line]
+            shared = words.intersection(re.findall(rb"\w+", b" ".join(lines)))
+            return module not in _imported([name], {name: content}, language), len(
+                shared - {b"import", b"from"}
+            )
+
+        return max(sorted(lacking), key=likeness) + language.extensions[0]
+    # Under the driver's name, nothing would be left of it.
+    return f"submitted_{PurePosixPath(name).name}" if name in included and _is_called_main(name) else name
 
 
 def _plain_text(content: bytes, language: Language) -> bytes:
@@ -111,8 +158,8 @@ def _source_name(name: str, content: bytes, language: Language, taken: Iterable[
     path = PurePosixPath(*(_UNSAFE.sub("_", part) for part in name.split("/"))).with_suffix(extension(name))
     if language.reserved_names and re.search(language.reserved_names, path.name):
         path = path.with_stem(f"x{path.stem}x")
-    if path.suffix == ".java" and (public := jvm.public_class(content)):
-        demanded = str(path.with_stem(public))
+    if path.suffix == ".java":
+        demanded = str(path.with_stem(jvm.file_stem(content, path.stem)))
         if demanded not in taken and len(demanded.encode()) <= _MAX_NAME_BYTES:
             return demanded
     return str(path)
@@ -131,7 +178,12 @@ def _main_file(sources: list[str], files: dict[str, bytes], entry: str | None, l
         starts = list(filter(_is_called_main, sources))
     if starts:
         return min(starts, key=lambda name: (name.count("/"), "__main__" not in name, name))
-    for starts in (_with_main(sources, files, language), _unreferenced(sources, files)):
+    # A file that another imports is a library, even if it has a main function to try itself out with.
+    candidates = [name for name in sources if not re.search(_NEVER_THE_START, _module(name))]
+    used = _imported(candidates, files, language)
+    roots = [name for name in candidates if _module(name) not in used]
+    top = [name for name in roots if name.count("/") == min(other.count("/") for other in roots)]
+    for starts in (roots, _with_main(roots, files, language), top, _with_main(candidates, files, language)):
         if len(starts) == 1:
             return starts[0]
     raise CompileError(f"Cannot tell which file starts the program. Call it main{language.extensions[0]}.")
@@ -146,10 +198,16 @@ def _with_main(names: list[str], files: Mapping[str, bytes], language: Language)
     return [name for name in names if pattern and re.search(pattern.encode(), files[name])]
 
 
-def _unreferenced(sources: list[str], files: dict[str, bytes]) -> list[str]:
-    """The files that no other one imports."""
-    words = {"__init__"}
-    for name in sources:
-        lines = b" ".join(re.findall(_IMPORT, files[name])).decode(errors="replace")
-        words |= set(re.findall(r"[\w-]+", lines)) - {PurePosixPath(name).stem}
-    return [name for name in sources if PurePosixPath(name).stem not in words]
+def _module(name: str) -> str:
+    return PurePosixPath(name).stem
+
+
+def _imported(names: Iterable[str], files: Mapping[str, bytes], language: Language) -> set[str]:
+    """The modules that these files import, each by its own name without its package or folder."""
+    modules = set()
+    for name in names if language.imports else ():
+        for match in re.finditer(language.imports or "", unmarked(files[name]).decode(errors="replace")):
+            listed = ",".join(filter(None, match.groups())).split(",")
+            found = {re.split(r"[./]", words[0])[-1] for words in map(str.split, listed) if words}
+            modules |= found - {_module(name), ""}
+    return modules

@@ -36,6 +36,8 @@ class OutOfMemory(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True)
 
 
 class Language(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """One profile: how to find a language's tools, and to build and run a program with them."""
+
     id: str
     name: str
     extends: str | None = None
@@ -60,6 +62,8 @@ class Language(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     files: dict[str, str] = {}  # added to every program
     entry: Literal["linker", "file", "class"] = "linker"  # what decides where a program starts
     main_pattern: str | None = None  # marks a source that can be the start
+    imports: str | None = None  # a pattern whose groups name the other files that a source uses
+    explain: dict[str, str] = {}  # by a pattern for the compiler's message, what to say instead
     reserved_names: str | None = None  # a pattern for file names that the compiler treats specially
     out_of_memory: OutOfMemory | None = None
     support: Support | None = None
@@ -153,7 +157,7 @@ def _inherit(id: str, tables: dict[str, _Table]) -> _Table:
 
 def _check(language: Language) -> None:
     """Finds an admin's slips now, and not in the middle of a contest."""
-    patterns = [language.main_pattern, language.reserved_names]
+    patterns = [language.main_pattern, language.reserved_names, language.imports, *language.explain]
     commands = [language.compile, language.run, *language.variables.values()]
     if language.out_of_memory:
         patterns += [language.out_of_memory.stderr, language.out_of_memory.thrown_by]

@@ -7,10 +7,14 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from judged.errors import JudgeError
 from judged.languages import commands
-from judged.languages.cache import Entry
+from judged.languages.cache import CachedFolder
 from judged.languages.commands import Variables
+from judged.languages.compiler import CompileError
 from judged.sandbox import MIB, Command, Content, Limits, Outcome
+
+_SMALL_FILE = 64 << 10  # these travel as bytes, so that a thousand do not take a thousand descriptors
 
 
 class Recipe(Struct, frozen=True, kw_only=True):
@@ -20,27 +24,39 @@ class Recipe(Struct, frozen=True, kw_only=True):
     env: dict[str, str]
     variables: Variables
     toolchain: tuple[str, ...]
-    data: tuple[str, ...] = ()
-    out_of_memory: str | None = None
+    data: dict[str, bytes] = {}  # the files for its working folder
+    out_of_memory: str | None = None  # a pattern for its runtime's last words
 
 
 class Program:
+    """A build in the cache. If the cache loses or damages it, even in mid-run, it is built again."""
+
     def __init__(
         self,
         key: str,
         fingerprint: str,
         recipe: Recipe,
-        build: Callable[[], Entry],
-        support: Callable[[], Entry | None] = lambda: None,
+        build: Callable[[], CachedFolder],
+        support: CachedFolder | None = None,
+        remake_support: Callable[[], CachedFolder] | None = None,
     ) -> None:
         self.key = key  # the same for the same files, toolchain and flags
         self.fingerprint = fingerprint
         self._recipe = recipe
-        self._build = build
-        self._find_support = support
-        self._built = build()
-        self._support = support()
-        self._next_check = 0.0
+        self._makers = (build, remake_support) if support and remake_support else (build,)
+        self._folders = [build(), support] if support else [build()]
+        notes = self._folders[0].notes
+        self.entry = notes.get("chosen", "")  # the file or class that starts it, if there was a choice
+        self._variables = {
+            **recipe.variables,
+            **(support.notes if support else {}),
+            "entry": (notes.get("entry", ""),),
+        }
+        self._data: dict[str, Content] = {
+            name: content if len(content) < _SMALL_FILE else Path(self._folders[0].path, name)
+            for name, content in recipe.data.items()
+        }
+        self._next_touch = 0.0
         self._starts: dict[int, tuple[tuple[str, ...], dict[str, str]]] = {}
 
     def command(
@@ -50,19 +66,30 @@ class Program:
         files: Mapping[str, Content] | None = None,
         collect: Sequence[str] = (),
     ) -> Command:
-        if time.monotonic() >= self._next_check:
-            self._keep_cached()
-        argv, env = self._start(limits.memory_bytes // MIB)
-        data = {name: Path(self._built.folder, name) for name in self._recipe.data}
+        """What the sandbox needs for one run. `files` go into its working folder, over the program's own."""
+        if time.monotonic() >= self._next_touch:  # a daemon can hold a program for longer than the cache does
+            self._next_touch = time.monotonic() + 1
+            self._refresh()
+        folders = self._folders
+
+        def repair() -> bool:
+            nonlocal folders
+            if changed := any(folder.changed() for folder in folders):
+                self._refresh()
+                folders = self._folders
+            return changed
+
+        argv, env = self._start(limits.memory_bytes)
         return Command(
             argv=(*argv, *args),
             limits=limits,
             env=env,
             toolchain=self._recipe.toolchain,
-            program=self._built.folder,
-            support=self._support.folder if self._support else None,
-            files={**data, **(files or {})},
+            program=folders[0].path,
+            support=folders[1].path if len(folders) > 1 else None,
+            files=_overlay(self._data, files or {}),
             collect=tuple(collect),
+            repair=repair,
         )
 
     def ran_out_of_memory(self, outcome: Outcome) -> bool:
@@ -72,24 +99,29 @@ class Program:
         pattern = self._recipe.out_of_memory
         return bool(pattern and outcome.exit_code != 0 and re.search(pattern.encode(), outcome.stderr))
 
-    def _keep_cached(self) -> None:
-        """A daemon can hold a program for longer than the cache does."""
-        if not self._built.touch():
-            self._built = self._build()
-        if self._support and not self._support.touch():
-            self._support = self._find_support()
-            self._starts = {}
-        self._next_check = time.monotonic() + 1
+    def _refresh(self) -> None:
+        try:
+            self._folders = [
+                make() if folder.changed() else folder
+                for folder, make in zip(self._folders, self._makers, strict=True)
+            ]
+        except CompileError as error:
+            raise JudgeError(f"The cache lost a build, which then failed: {error.message[:300]}") from None
+        for folder in self._folders:
+            folder.touch()
 
-    def _start(self, memory_mib: int) -> tuple[tuple[str, ...], dict[str, str]]:
-        starts = self._starts
-        if memory_mib not in starts:
-            variables = {
-                **self._recipe.variables,
-                **commands.variables_for(memory_mib),
-                **(self._support.notes if self._support else {}),
-                "entry": (self._built.notes.get("entry", ""),),
-            }
+    def _start(self, memory_bytes: int) -> tuple[tuple[str, ...], dict[str, str]]:
+        if memory_bytes not in self._starts:
+            variables = {**self._variables, **commands.variables_for(memory_bytes // MIB)}
             argv = commands.argv(self._recipe.run, variables)
-            starts[memory_mib] = argv, commands.environment(self._recipe.env, variables)
-        return starts[memory_mib]
+            self._starts[memory_bytes] = argv, commands.environment(self._recipe.env, variables)
+        return self._starts[memory_bytes]
+
+
+def _overlay(own: Mapping[str, Content], given: Mapping[str, Content]) -> dict[str, Content]:
+    """Both sets of files, less any of the program's own that is in the way of a given file or folder."""
+
+    def in_the_way(name: str) -> bool:
+        return any(f"{name}/".startswith(f"{other}/") or other.startswith(f"{name}/") for other in given)
+
+    return {name: own[name] for name in own if not in_the_way(name)} | dict(given)

@@ -4,14 +4,15 @@ import os
 import re
 from contextlib import suppress
 
-from judged.languages.cache import Cache, Made
-from judged.languages.compiler import BuildLimits, build_command, run_compiler
+from msgspec import structs
+
+from judged.languages.cache import FolderCache, Made
+from judged.languages.compiler import BuildLimits, CompileError, build_command, run_compiler
 from judged.languages.detection import extension
-from judged.languages.errors import CompileError, MissingToolchain
 from judged.languages.layout import check_tree, checked_name
 from judged.languages.profile import languages
 from judged.languages.program import Program, Recipe
-from judged.languages.toolchains import toolchain
+from judged.languages.toolchains import MissingToolchain, toolchain
 from judged.memo import key_of
 from judged.sandbox import SYSTEM_PATH, Sandbox
 from judged.source import Source
@@ -22,13 +23,16 @@ _BUILD = "./build && if [ -L run ]; then cp -L run .run && mv .run run; fi"
 
 
 def has_scripts(source: Source) -> bool:
+    """Whether the source says itself how it is built or run."""
     return "build" in source.files or "run" in source.files
 
 
-def build_scripted(sandbox: Sandbox, cache: Cache, source: Source, limits: BuildLimits) -> Program:
+def build_scripted(sandbox: Sandbox, cache: FolderCache, source: Source, limits: BuildLimits) -> Program:
+    """Runs `build` in the sandbox, if there is one. The program is then `run`."""
     files = {checked_name(name): _unix_script(name, content) for name, content in source.files.items()}
     check_tree(files)
     fingerprint, path, shown = _toolchains(files)
+    limits = structs.replace(limits, idle_seconds=limits.seconds)  # the jury's script may sleep
     env = {"PATH": path}
 
     def make() -> Made:

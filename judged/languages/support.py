@@ -10,25 +10,27 @@ from pathlib import Path
 
 from judged.errors import JudgeError
 from judged.languages import commands
-from judged.languages.cache import Cache, Entry, Made
-from judged.languages.compiler import OUT, BuildLimits, build_command, run_compiler
-from judged.languages.errors import CompileError
+from judged.languages.cache import CachedFolder, FolderCache, Made
+from judged.languages.compiler import OUT, BuildLimits, CompileError, build_command, run_compiler
 from judged.languages.layout import Layout
 from judged.languages.profile import Language
 from judged.languages.toolchains import Toolchain
 from judged.sandbox import MIB, Sandbox
 
-_LIMITS = BuildLimits(seconds=600, memory_mib=2048, file_mib=1024)
+_LIMITS = BuildLimits(seconds=600, idle_seconds=60, memory_mib=2048, file_mib=1024)
 _FAILED = "(failed)"
 
 
 class SupportFiles:
+    """The support files of every toolchain, and the count of builds that went without."""
+
     def __init__(self, sandbox: Sandbox, folder: Path) -> None:
         self._sandbox = sandbox
-        self._cache = Cache(folder, max_bytes=2048 * MIB)
+        self._cache = FolderCache(folder, max_bytes=2048 * MIB)
         self._expected: Counter[str] = Counter()
 
-    def find(self, tools: Toolchain) -> Entry | None:
+    def find(self, tools: Toolchain) -> CachedFolder | None:
+        """The toolchain's files, if they have been made and are whole."""
         entry = self._cache.find(tools.key)
         return entry if entry and _FAILED not in entry.notes else None
 
@@ -41,7 +43,7 @@ class SupportFiles:
         too_few = language.support.after + 1 if language.support.after else 0
         return self._expected[key] > too_few and not self._cache.find(key)
 
-    def want(self, language: Language, tools: Toolchain, layout: Layout) -> Entry | None:
+    def want(self, language: Language, tools: Toolchain, layout: Layout) -> CachedFolder | None:
         """The files for one build, made now if their time has come."""
         if not language.support:
             return None
@@ -58,9 +60,13 @@ class SupportFiles:
         """Makes them unless they exist. An earlier failure is tried again."""
         if (kept := self._cache.find(tools.key)) and _FAILED in kept.notes:
             self._cache.forget(tools.key)
-        entry = self._cache.get(tools.key, lambda: self._build(language, tools))
+        entry = self.get(language, tools)
         if _FAILED in entry.notes:
             raise JudgeError(f"{language.name} works without its speed-ups: {entry.notes[_FAILED]}")
+
+    def get(self, language: Language, tools: Toolchain) -> CachedFolder:
+        """The files, made now unless they exist. Where they cannot be made, the folder is empty."""
+        return self._cache.get(tools.key, lambda: self._build(language, tools))
 
     def _build(self, language: Language, tools: Toolchain) -> Made:
         assert language.support

@@ -16,9 +16,8 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
-from judged.errors import JudgeError
-from judged.languages.commands import variables_for
-from judged.languages.errors import MissingToolchain
+from judged.errors import InputError, JudgeError
+from judged.languages.commands import sizes_for
 from judged.languages.profile import Language
 from judged.memo import Stamp, key_of, known_hash_of, remembered, stamp_of
 from judged.sandbox import SYSTEM_PATH
@@ -44,7 +43,11 @@ _SETTINGS = (
     "/lib/apk/db/installed",
 )
 # The sizes of heap and stack are flags too, though the judge's own code works them out.
-_SIZES = key_of([variables_for(1 << power) for power in range(4, 17)])
+_SIZES = key_of([sizes_for(1 << power) for power in range(4, 17)])
+
+
+class MissingToolchain(InputError):
+    """The source is in a real language, but not one that this host can run."""
 
 
 class Toolchain(Struct, frozen=True):
@@ -119,8 +122,9 @@ def _find(language: Language, candidates: dict[str, list[str]]) -> _Answer:
     variables |= files
     own = _stamps(files.values())
     shown = {_prefix(path) for path in files.values() if own[path]}
+    shown = {path for path in shown if not _is_system(path)}
     shown.update(path for pattern in language.paths for path in glob.glob(pattern))
-    paths = sorted(path for path in shown if not (_is_system(path) or _is_personal(path)))
+    paths = sorted(path for path in shown if not _is_personal(path))
     fingerprint = _fingerprint(language, version, variables)
     found = Toolchain(
         version=version,

@@ -4,6 +4,7 @@ import shutil
 import stat
 import subprocess
 import sys
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -11,7 +12,7 @@ import pytest
 
 from judged.errors import JudgeError
 from judged.languages import Builder, CompileError, languages
-from judged.languages.cache import Cache
+from judged.languages.cache import FolderCache
 from judged.sandbox import MIB
 from tests.languages.tools import build, output, source_of
 
@@ -52,12 +53,12 @@ def test_threads_that_build_and_run_at_once_build_each_source_once(fresh, counti
 def test_processes_that_ask_at_once_make_an_entry_once(tmp_path):
     script = """
 import pathlib, time
-from judged.languages.cache import Cache
+from judged.languages.cache import FolderCache
 def make():
     print("made")
     time.sleep(0.3)
     return {"a": b"1"}, {}
-Cache(pathlib.Path("cache"), 1 << 30).get("key", make)
+FolderCache(pathlib.Path("cache"), 1 << 30).get("key", make)
 """
     processes = [
         subprocess.Popen([sys.executable, "-c", script], cwd=tmp_path, stdout=subprocess.PIPE)
@@ -104,7 +105,7 @@ def test_a_full_disk_is_the_judges_fault_and_leaves_nothing(fresh, tmp_path, mon
 
 
 def test_pruning_removes_what_was_used_longest_ago_but_nothing_in_use(tmp_path):
-    cache = Cache(tmp_path, max_bytes=3 * MIB)
+    cache = FolderCache(tmp_path, max_bytes=3 * MIB)
 
     def add(key):
         (tmp_path / ".pruned").unlink(missing_ok=True)
@@ -116,3 +117,59 @@ def test_pruning_removes_what_was_used_longest_ago_but_nothing_in_use(tmp_path):
         os.utime(tmp_path / key, (age, age))
     cache.find("a")
     assert add("e") == "ade"
+
+
+DAMAGE = {
+    "zeroed": lambda path: path.write_bytes(bytes(path.stat().st_size)),
+    "one byte": lambda path: path.write_bytes(path.read_bytes().replace(b"314159", b"314158")),
+    "not executable": lambda path: path.chmod(0o644),
+    "deleted": lambda path: path.unlink(),
+}
+
+
+@pytest.mark.parametrize("damage", DAMAGE)
+def test_a_damaged_build_is_made_again_for_a_new_program_and_for_one_in_use(
+    fresh, counting, tmp_path, damage
+):
+    program = build(fresh, says(314159))
+    [binary] = (tmp_path / "cache").rglob("main")
+    assert output(fresh, program) == "314159"
+    DAMAGE[damage](binary)
+    assert output(fresh, program) == "314159"
+    DAMAGE[damage](binary)
+    assert output(fresh, build(fresh, says(314159))) == "314159"
+    assert len(counting.builds) == 3
+
+
+def test_a_damaged_note_is_not_believed(fresh, tmp_path):
+    source = {"a.py": "import b; print(1)", "b.py": ""}
+    build(fresh, source)
+    [manifest] = (tmp_path / "cache").rglob("manifest")
+    manifest.write_text(manifest.read_text().replace("a.py", "b.py"))
+    assert output(fresh, build(fresh, source)) == "1"
+
+
+def test_files_are_read_once_and_not_for_every_run(fresh, monkeypatch):
+    build(fresh, says(1))
+    build(fresh, says(1))
+    monkeypatch.setattr("zlib.crc32", lambda *_: pytest.fail("read again"))
+    assert output(fresh, build(fresh, says(1))) == "1"
+
+
+def test_a_cache_that_is_deleted_in_mid_run_changes_no_result(fresh, tmp_path):
+    program = build(fresh, {"main.py": "import time; time.sleep(0.5); import late", "late.py": "print(1)"})
+    deleter = threading.Timer(0.2, shutil.rmtree, [tmp_path / "cache"])
+    deleter.start()
+    assert output(fresh, program) == "1"
+    deleter.join()
+
+
+def test_a_cache_that_is_deleted_in_mid_build_loses_nothing(tmp_path):
+    deletions = [tmp_path / "cache"]
+
+    def make():
+        while deletions:
+            shutil.rmtree(deletions.pop())
+        return {"a": b"1"}, {}
+
+    assert Path(FolderCache(tmp_path / "cache/builds", MIB).get("key", make).path, "a").read_text() == "1"

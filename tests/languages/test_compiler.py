@@ -5,7 +5,7 @@ from msgspec import structs
 
 from judged.errors import JudgeError
 from judged.languages import Builder, BuildLimits, CompileError, languages
-from tests.languages.tools import build, source_of
+from tests.languages.tools import build, output, source_of
 
 PROFILE = """
 name = "Stub"
@@ -21,7 +21,7 @@ SMALL = BuildLimits(seconds=0.3, memory_mib=64, file_mib=4)
 @pytest.fixture
 def stub(add_profile, add_tool):
     add_profile("stub", PROFILE)
-    add_tool("stub", '[ -e "${0%/*}/broken" ] && exec /missing/backend\n. "./$1"\n: > .out/main')
+    add_tool("stub", '[ -e "${0%/*}/broken" ] && exec /missing/backend\n. "./$1"\n: >> .out/main')
     return languages()["stub"]
 
 
@@ -29,6 +29,7 @@ def stub(add_profile, add_tool):
     ("script", "limit"),
     [
         ("sleep 60", r"time limit of 0\.3 s"),
+        ("truncate -s 3M .out/main && ln .out/main .out/again", "file size limit of 4 MiB"),
         ("timeout 60 sh -c 'while :; do :; done'", r"time limit of 0\.3 s"),
         (f"mkdir -p .out/{'a/' * 300} && : > .out/{'a/' * 300}x", "limit of 10000 files, or 500"),
         ("yes | head -c 9000000 >&2", "limit of 1 MiB on messages"),
@@ -108,7 +109,56 @@ class Troubled:
 @pytest.mark.parametrize("trouble", [{"stopped": "wall", "starved": True}, {}], ids=["starved", "killed"])
 def test_the_hosts_trouble_is_retried_and_never_a_compile_error(stub, sandbox, tmp_path, trouble):
     source = source_of({"a.stub": "true"})
-    builder = Builder(Troubled(sandbox, 5, **trouble), tmp_path / "cache")
-    with pytest.raises(JudgeError, match="machine"):
+    builder = Builder(Troubled(sandbox, 8, **trouble), tmp_path / "cache")
+    with pytest.raises(JudgeError, match=r"machine|does not work"):
         builder.build(source, stub)
+    builder.sandbox.times = 2
     assert builder.build(source, stub).key  # at its third attempt
+
+
+def test_a_build_that_blocks_ends_long_before_its_time_limit(builder):
+    source = source_of({"a.c": '#include "/dev/stdout"'})
+    with pytest.raises(CompileError, match=r"limit of 0\.2 s on waiting"):
+        builder.build(source, languages()["c"], BuildLimits(idle_seconds=0.2))
+
+
+@pytest.mark.parametrize(
+    ("script", "cause"),
+    [
+        ("kill -9 $$", "ended by a signal: Killed"),
+        ("kill -SEGV $$", "ended by a signal: Segm"),
+        ("exit 0", "made no program"),
+        (": > .out/other; exit 0", "made no program"),
+        ("mkdir .out/main; : > .out/main/x; exit 0", "made no program"),
+        ("ln -s /bin/true .out/main; exit 0", "made no program"),
+    ],
+)
+def test_whatever_a_source_does_to_its_compiler_is_a_compile_error(stub, fresh, script, cause):
+    with pytest.raises(CompileError, match=cause):
+        fresh.build(source_of({"a.stub": script, "main": "only data"}), stub)
+
+
+@pytest.mark.parametrize("name", ["a.c", "a.cpp"])
+def test_a_huge_global_array_is_explained_in_one_line(builder, name):
+    text = '#include <stdio.h>\nint a[1000000000], b[1000000000];\nint main() { scanf("%d %d", a, b); }'
+    with pytest.raises(CompileError, match=r"^The program's global and static arrays [^\n]*$"):
+        build(builder, {name: text})
+
+
+@pytest.mark.parametrize(
+    ("files", "cause"),
+    [
+        ({f"{n}/{'a/' * 28}b": "" for n in range(750)}, "more than 10000 files and folders"),
+        ({f"{n:0190}.js": "" for n in range(999)}, "names of the source files are longer"),
+    ],
+    ids=["folders", "names"],
+)
+def test_a_source_that_no_sandbox_could_hold_is_a_compile_error(builder, files, cause):
+    with pytest.raises(CompileError, match=cause):
+        build(builder, {"main.js": ""} | files)
+
+
+def test_a_sources_data_never_gets_in_the_way_of_the_problems_files(builder):
+    own = {"a.py": "print(open('in').read(), open('d/e').read())", "in/x": "", "d": ""}
+    program = build(builder, own | {f"{n}.txt": "" for n in range(1100)})
+    assert output(builder, program, files={"in": b"1", "d/e": b"2"}) == "1 2"

@@ -1,12 +1,13 @@
 """What must hold in each language. One program per language does the task that its input names."""
 
 import codecs
+import re
 
 import pytest
 
-from judged.languages import CompileError, self_test
+from judged.languages import CompileError, self_test, toolchain
 from judged.source import Source
-from tests.languages.tools import PROGRAMS, build, output, run
+from tests.languages.tools import PROGRAMS, build, installed, output, run
 
 COMMENT = {"python3": b"#", "pypy3": b"#", "ruby": b"#", "haskell": b"--"}
 
@@ -124,3 +125,19 @@ def test_node_runs_a_worker(builder):
 
 def test_a_source_saved_as_utf16_compiles(builder):
     assert output(builder, build(builder, {"a.py": "print('é')".encode("utf-16")})) == "é"
+
+
+def test_python_runs_a_pool_of_processes(builder):
+    text = "import multiprocessing\nif __name__ == '__main__': print(multiprocessing.Pool(2).map(abs, [-1]))"
+    assert output(builder, build(builder, {"a.py": text})) == "[1]"
+
+
+def test_a_compact_java_source_runs_whatever_its_file_is_called(builder):
+    if int(re.search(r"\d+", toolchain(installed("java")).version)[0]) < 25:
+        pytest.skip("compact sources need JDK 25")
+    assert output(builder, build(builder, {"1.java": 'void main() { IO.println("ok"); }'})) == "ok"
+
+
+@pytest.mark.parametrize("language", ["java", "javascript", "rust"], indirect=True)
+def test_a_limit_above_the_machines_memory_does_no_harm(builder, tasks):
+    assert output(builder, tasks, "threads 2\n", memory_mib=4_000_000) == "2"

@@ -3,11 +3,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from judged.languages import CompileError, detect, languages, with_includes
-from judged.languages.jvm import public_class
+from judged.languages.jvm import file_stem
 from judged.languages.layout import lay_out
 from tests.languages.tools import build, installed, output, source_of
 
 SAYS_OK = 'int puts(const char *); int main() { puts("ok"); }'
+GUARDED = "if __name__ == '__main__': print('no')\n"
 
 
 def java(name, says, modifiers="", rest=""):
@@ -55,7 +56,7 @@ def test_any_names_give_plain_words_or_a_compile_error(stems):
     ids=range(5),
 )
 def test_the_public_class_is_found_past_comments_and_strings(text, expected):
-    assert public_class(text.encode()) == expected
+    assert file_stem(text.encode(), "Any") == (expected or "Any")
 
 
 @pytest.mark.parametrize(
@@ -67,6 +68,15 @@ def test_the_public_class_is_found_past_comments_and_strings(text, expected):
         ({"A.java": java("A", "ok"), "Main.java": java("Main", "no")}, "A"),
         ({"1 a-b.kt": '@file:JvmName("Odd")\nfun main(args: Array<String>) = print("ok")'}, None),
         ({"z.py": "import lib\nprint(lib.OK)", "lib.py": "OK = 'ok'"}, None),
+        (
+            {
+                "solve.py": "from helper import solve\nsolve()",
+                "helper.py": GUARDED + "solve = lambda: print('ok')",
+            },
+            None,
+        ),
+        ({"a.py": "if __name__ == '__main__': print('ok')", "test_a.py": "import os, a"}, None),
+        ({"z.py": "from pkg import a", "pkg/a.py": "print('ok')"}, None),
         ({"__main__.py": "import pkg.a", "main.py": "", "pkg/a.py": "print('ok')"}, None),
         ({"a.py": "print('ok')", "main.py": "print('no')"}, "a.py"),
         (
@@ -123,6 +133,16 @@ def test_a_program_with_no_clear_start_is_a_compile_error_that_explains(builder,
             None,
             {"python3": {"lib.py": "OK = 'ok'"}, "default": {"lib.py": ""}},
         ),
+        ({"a.py": "import lib; print('ok')"}, None, {"python3": {"lib.py": GUARDED}}),
+        ({"main.py": "OK = 'ok'"}, None, {"python3": {"main.py": "import sys, mean\nprint(mean.OK)"}}),
+        ({"hw1.py": "OK = 'ok'"}, None, {"python3": {"__main__.py": "from mean import OK\nprint(OK)"}}),
+        (
+            {"hw1.py": "OK = 'ok'"},
+            None,
+            {"python3": {"main.py": "if 0:\n  import numpy\nfrom sums import OK\nprint(OK)"}},
+        ),
+        ({"main.js": "exports.ok = 'ok'"}, None, {"js": {"main.js": "console.log(require('./f.js').ok)"}}),
+        ({"main.c": SAYS_OK.replace("main", "f")}, None, {"c": {"main.c": "int f(); int main() { f(); }"}}),
         ({"a.py": "print(open('x').read())", "x": "no"}, None, {"c": {"x": "no"}, "default": {"x": "ok"}}),
     ],
 )
@@ -131,3 +151,21 @@ def test_included_files_win_and_a_driver_starts_the_program(builder, files, lang
     chosen = installed(detect(source).id)
     included = {code: source_of(texts).files for code, texts in includes.items()}
     assert output(builder, builder.build(with_includes(source, chosen, included), chosen)) == "ok"
+
+
+def test_a_program_of_several_files_says_which_one_starts_it(builder):
+    assert build(builder, {"solve.py": "import helper", "helper.py": GUARDED}).entry == "solve.py"
+    assert build(builder, {"solve.py": ""}).entry == ""
+
+
+@pytest.mark.parametrize(
+    ("stem", "rest", "expected"),
+    [
+        ("1", "", "Main"),
+        ("int", "", "Main"),
+        ("Fine", "public record Point(int x) {}", "Fine"),
+        ("Point", "record Point(int x) {} class Main {}", "CompactMain"),
+    ],
+)
+def test_a_compact_java_source_gets_a_name_that_a_class_can_have(stem, rest, expected):
+    assert file_stem(f"{rest} void main() {{}}".encode(), stem) == expected

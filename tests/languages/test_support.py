@@ -139,3 +139,22 @@ def test_go_embeds_no_file_with_or_without_its_support_files(builder):
     for language in (go, structs.replace(go, support=None)):
         with pytest.raises(CompileError, match="go:embed"):
             builder.build(source_of({"a.go": text}), language)
+
+
+def test_damaged_support_files_are_never_given_to_a_build(add_profile, fresh, tmp_path):
+    add_profile("c", PROFILE.replace("touch {out}/ready.h", "sh -c 'echo int x\\\\; > $0/ready.h' {out}"))
+    fresh.prepare(languages()["c"])
+    [header] = (tmp_path / "cache").rglob("ready.h")
+    header.write_text("int ?;\n")
+    assert output(fresh, build(fresh, numbered(1)[0])) == ""
+    fresh.prepare(languages()["c"])
+    assert header.read_text() == "int x;\n"
+
+
+def test_support_files_that_go_in_mid_build_cause_no_compile_error(add_profile, fresh, counting, tmp_path):
+    add_profile("c", PROFILE)
+    fresh.prepare(languages()["c"])
+    [header], run = (tmp_path / "cache").rglob("ready.h"), counting.run
+    counting.run = lambda command, **options: (header.unlink(missing_ok=True), run(command, **options))[1]
+    assert output(fresh, build(fresh, numbered(1)[0])) == ""
+    assert steps(counting) == "s+-"
