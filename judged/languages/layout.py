@@ -16,6 +16,7 @@ from judged.source import Source, unmarked
 _MAX_NAME_BYTES = 200
 # All that a compiler could read as an option, a response file, a wildcard or a list.
 _UNSAFE = re.compile(r"^[^\w]|[^\w.+-]")
+_DECLARES_ENCODING = rb"(.*\n)?[ \t]*#.*coding[:=][ \t]*(?![uU][tT][fF])\w"  # as Python sources can
 _NEVER_THE_START = r"^(__init__|conftest|tests?)$|^tests?_|[_.](test|spec)$"
 _MAX_LISTING_BYTES = 60_000  # the sources' names may all go into one argument, which Linux caps at 128 KiB
 
@@ -146,7 +147,7 @@ def _name_for_driver(
 
 def _plain_text(content: bytes, language: Language) -> bytes:
     content = unmarked(content)
-    if language.utf8_only:
+    if language.utf8_only and not re.match(_DECLARES_ENCODING, content):
         try:
             content.decode()
         except UnicodeDecodeError:

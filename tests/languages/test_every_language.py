@@ -16,7 +16,7 @@ COMMENT = {"python3": b"#", "pypy3": b"#", "ruby": b"#", "haskell": b"--"}
 def tasks(builder, language):
     """Saved with a byte order mark, CRLF and a Latin-1 comment, under a name that looks like an option."""
     [path] = PROGRAMS.glob("python3.*" if language.id == "pypy3" else f"{language.id}.*")
-    word = "café".encode("utf-8" if language.id == "pypy3" else "latin-1")
+    word = "café".encode("latin-1")
     text = path.read_bytes() + COMMENT.get(language.id, b"//") + b" " + word + b"\n"
     saved = codecs.BOM_UTF8 + text.replace(b"\n", b"\r\n")
     return builder.build(Source({f"-o my $(tâche);1{path.suffix}": saved}), language)
@@ -141,3 +141,7 @@ def test_a_compact_java_source_runs_whatever_its_file_is_called(builder):
 @pytest.mark.parametrize("language", ["java", "javascript", "rust"], indirect=True)
 def test_a_limit_above_the_machines_memory_does_no_harm(builder, tasks):
     assert output(builder, tasks, "threads 2\n", memory_mib=4_000_000) == "2"
+
+
+def test_a_python_source_keeps_the_encoding_that_it_declares(builder):
+    assert output(builder, build(builder, {"a.py": "# coding: cp1251\nprint('я')".encode("cp1251")})) == "я"
