@@ -1,4 +1,1 @@
-"""HTTP. Each module has a table `ROUTES`; `app` serves the tables and `server` runs the whole daemon.
-
-Handlers only translate. What they do lives in `judged.daemon`, where pages can use it too.
-"""
+"""The JSON API. A handler parses the request, calls one service and returns its answer."""

@@ -7,32 +7,30 @@ from pathlib import Path
 from typing import Annotated
 
 import msgspec
-from msgspec import Meta, Struct
+from msgspec import Meta
 
 from judged.errors import InputError
 from judged.packages.model import Feedback
+from judged.services.quotas import Count, Quotas
 
-_Count = Annotated[int, Meta(ge=1)]
 _Seconds = Annotated[float, Meta(gt=0, le=86_400)]
 
 
-class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+class DaemonSettings(Quotas, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """The keys of judge.toml, beside those of `Quotas`."""
+
     workers: Annotated[int, Meta(ge=1, le=1024)] | None = None
     admin_group: str | None = None
     feedback: Feedback = "progress"  # for problems that state none
-    submissions_per_minute: _Count = 10
-    queue_limit: _Count = 100_000  # in each lane, so that practice cannot shut a contest out
-    streams_per_user: _Count = 64
-    streams_per_address: _Count = 1024  # for those who have not logged in
-    connections_per_address: _Count = 4096  # over TCP; a whole room may share an address
+    connections_per_address: Count = 4096  # over TCP; a whole room may share an address
     trusted_proxies: tuple[str, ...] = ()  # addresses or networks whose X-Forwarded headers count
-    min_free_mib: Annotated[int, Meta(ge=0)] = 64
+    url: str = ""  # at which people reach the pages, for slips; by default the one that is listened on
     lease_seconds: _Seconds = 10
     drain_seconds: _Seconds = 30
     judging_seconds: _Seconds = 1800
 
 
-def read_settings(path: Path) -> Settings:
+def read_settings(path: Path) -> DaemonSettings:
     try:
         return _checked(tomllib.loads(path.read_text(encoding="utf-8-sig")))
     except OSError as error:
@@ -43,13 +41,13 @@ def read_settings(path: Path) -> Settings:
         raise InputError(f"{path}: {error}") from None
 
 
-def _checked(written: dict[str, object]) -> Settings:
+def _checked(written: dict[str, object]) -> DaemonSettings:
     values = {key.lower().replace("-", "_"): value for key, value in written.items()}
     if len(values) < len(written):
         raise ValueError("a setting is given twice, in different spellings")
     if isinstance(level := values.get("feedback"), str):
         values["feedback"] = level.strip().lower()
-    settings = msgspec.convert(values, Settings, strict=False)
+    settings = msgspec.convert(values, DaemonSettings, strict=False)
     for proxy in settings.trusted_proxies:
         ip_network(proxy)
     if settings.admin_group is not None:

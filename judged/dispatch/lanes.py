@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from judged.store.submissions import Lane
+from judged.schema.submissions import Lane
 
 REJUDGE_EVERY = 10
 

@@ -1,36 +1,22 @@
-"""Accounts, and the log of what admins did."""
+"""Accounts, their password hashes and their sessions."""
 
+from collections.abc import Iterable
 from typing import Literal
 
 from msgspec import Struct
 
+from judged.schema.accounts import Account, Role
 from judged.store.database import Connection
 
-Role = Literal["contestant", "jury", "admin"]
-ROLES: tuple[Role, ...] = ("contestant", "jury", "admin")  # each may do all that the one before may
-
+MOST_SESSIONS = 100  # of one account
+Origin = Literal["unsaved", "imported", "set"]  # the schema says what each means
 _SELECT = "SELECT id, name, role, uid FROM accounts"
 
 
-class Account(Struct, frozen=True):
-    id: int
-    name: str
-    role: Role
-    uid: int | None = None
-
-    def has(self, role: Role) -> bool:
-        return ROLES.index(self.role) >= ROLES.index(role)
-
-
-ANONYMOUS = Account(0, "", "contestant")  # a caller who has not logged in
-
-
-class LogEntry(Struct, frozen=True):
-    created_ms: int
-    actor: str
-    action: str
-    detail: str
-    contest: str | None = None
+class StoredPassword(Struct, frozen=True):
+    hash: str
+    hint: bytes | None = None
+    origin: Origin = "set"
 
 
 def find(db: Connection, column: Literal["id", "name", "uid"], value: int | str) -> Account | None:
@@ -54,15 +40,59 @@ def update(db: Connection, account: Account) -> None:
     )
 
 
-def delete(db: Connection, account: Account) -> list[int]:
-    """Its submissions go with it. Returns their ids."""
-    ids = [id for (id,) in db.execute("SELECT id FROM submissions WHERE account = ?", (account.id,))]
+def contests_of(db: Connection, account: Account) -> list[str]:
+    """The ids of the contests whose standings have something of the account."""
+    query = """SELECT contest FROM members WHERE account = ?1
+        UNION SELECT contest FROM submissions WHERE account = ?1 AND team IS NOT NULL"""
+    return [id for (id,) in db.execute(query, (account.id,))]
+
+
+def delete(db: Connection, account: Account) -> int:
+    """Deletes an account with its submissions, and returns how many those were."""
+    count: int = db.execute("SELECT count(*) FROM submissions WHERE account = ?", (account.id,)).get
     db.execute("DELETE FROM accounts WHERE id = ?", (account.id,))
-    return ids
+    return count
 
 
-def log(db: Connection, entry: LogEntry) -> None:
-    db.execute(
-        "INSERT INTO admin_log (created_ms, actor, action, detail, contest) VALUES (?, ?, ?, ?, ?)",
-        (entry.created_ms, entry.actor, entry.action, entry.detail, entry.contest),
+def password(db: Connection, name: str) -> StoredPassword | None:
+    row = db.execute(
+        "SELECT hash, hint, origin FROM passwords JOIN accounts ON id = account WHERE name = ?", (name,)
+    ).get
+    return StoredPassword(*row) if row else None
+
+
+def set_password(db: Connection, account: Account, hashed: StoredPassword) -> None:
+    """Replaces the password, and logs out whoever came in by the old one."""
+    row = account.id, hashed.hash, hashed.hint, hashed.origin
+    db.execute("REPLACE INTO passwords VALUES (?, ?, ?, ?)", row)
+    db.execute("DELETE FROM sessions WHERE account = ?", (account.id,))
+
+
+def mark_saved(db: Connection, names: Iterable[str]) -> None:
+    """Notes that somebody has the generated passwords of these accounts."""
+    db.executemany(
+        """UPDATE passwords SET origin = 'imported'
+        WHERE origin = 'unsaved' AND account = (SELECT id FROM accounts WHERE name = ?)""",
+        [(name,) for name in names],
     )
+
+
+def add_session(db: Connection, digest: bytes, account: Account, expires_ms: int) -> None:
+    db.execute("INSERT INTO sessions VALUES (?, ?, ?)", (digest, account.id, expires_ms))
+    db.execute(
+        """DELETE FROM sessions WHERE rowid IN (
+            SELECT rowid FROM sessions WHERE account = ? ORDER BY rowid DESC LIMIT -1 OFFSET ?)""",
+        (account.id, MOST_SESSIONS),
+    )
+
+
+def of_session(db: Connection, digest: bytes, now_ms: int) -> Account | None:
+    row = db.execute(
+        f"{_SELECT} JOIN sessions ON id = account WHERE digest = ? AND expires_ms > ?",
+        (digest, now_ms),
+    ).get
+    return Account(*row) if row else None
+
+
+def end_session(db: Connection, digest: bytes) -> None:
+    db.execute("DELETE FROM sessions WHERE digest = ?", (digest,))

@@ -10,7 +10,6 @@ from judged.contest.model import Attempt, Contest, CountedSubmission
 from judged.contest.problems import with_problem
 from judged.judging.groups import best_score
 from judged.packages.model import Problem
-from judged.store.accounts import LogEntry
 from judged.store.database import Connection
 
 Cells = dict[str, list[Attempt]]  # a team's runs, by problem
@@ -41,50 +40,45 @@ def every(db: Connection) -> list[Contest]:
 
 
 def holding(db: Connection, slug: str) -> list[Contest]:
-    """Those that list the problem or have set it aside."""
+    """The contests that list the problem or have set it aside."""
     rows = db.execute(
         "SELECT body FROM contest_problems JOIN contests ON id = contest WHERE slug = ?", (slug,)
     )
     return [_decode(body) for (body,) in rows]
 
 
-def revision(db: Connection, id: str) -> int | None:
-    number: int | None = db.execute("SELECT revision FROM contests WHERE id = ?", (id,)).get
-    return number
-
-
 def save(db: Connection, contest: Contest) -> None:
-    """Also the way to have the standings rebuilt."""
     db.execute(
-        """INSERT INTO contests (id, body) VALUES (?, ?)
-        ON CONFLICT DO UPDATE SET body = excluded.body, revision = revision + 1""",
+        "INSERT INTO contests (id, body) VALUES (?, ?) ON CONFLICT DO UPDATE SET body = excluded.body",
         (contest.id, msgspec.json.encode(contest).decode()),
     )
     db.execute("DELETE FROM contest_problems WHERE contest = ?", (contest.id,))
     db.executemany("INSERT INTO contest_problems VALUES (?, ?)", [(p.id, contest.id) for p in contest.held])
 
 
-def delete_submissions(db: Connection, id: str, most: int = -1) -> list[int]:
+def delete_some(db: Connection, id: str, most: int = -1) -> int:
+    """Deletes up to `most` of the contest's submissions, and returns how many."""
     some = "SELECT id FROM submissions WHERE contest = ? LIMIT ?"
-    return [
-        gone
-        for (gone,) in db.execute(f"DELETE FROM submissions WHERE id IN ({some}) RETURNING id", (id, most))
-    ]
+    db.execute(f"DELETE FROM submissions WHERE id IN ({some})", (id, most))
+    return db.changes()
 
 
 def delete(db: Connection, id: str) -> None:
-    """Its teams and messages follow, but its submissions must have gone first."""
+    """Deletes a contest with its teams and clarifications. Its submissions must have gone first."""
     db.execute("DELETE FROM contests WHERE id = ?", (id,))
 
 
-def note_version(db: Connection, problem: Problem) -> None:
-    """Contests follow the version of a problem that is being published."""
+def note_version(db: Connection, problem: Problem) -> list[str]:
+    """Gives contests the title and full score of a problem that is being published. Returns those changed."""
+    changed = []
     for contest in holding(db, problem.slug):
         most = 100 if not problem.scored else None if problem.minimise else best_score(problem.root)
         old = next(one for one in contest.held if one.id == problem.slug)
         new = replace(old, name=old.name or problem.title, max_score=None if most is None else str(most))
         if new != old:
             save(db, with_problem(contest, old, new))
+            changed.append(contest.id)
+    return changed
 
 
 def toolchains(db: Connection, id: str) -> dict[str, str] | None:
@@ -93,7 +87,7 @@ def toolchains(db: Connection, id: str) -> dict[str, str] | None:
 
 
 def has_run(db: Connection, id: str) -> bool:
-    """Toolchains are pinned at the start, but let go if the start is then moved."""
+    """True if it has a submission or pinned toolchains, which it gets at its start."""
     query = f"""SELECT toolchains IS NOT NULL OR EXISTS (SELECT 1 FROM submissions WHERE {_COUNTED})
         FROM contests WHERE id = :contest"""
     return bool(db.execute(query, {"contest": id}).get)
@@ -115,7 +109,7 @@ def pin(db: Connection, id: str, fingerprints: dict[str, str] | None) -> None:
 def runs_by_team(
     db: Connection, contest: Contest, team: str | None = None, problem: str | None = None
 ) -> Iterator[tuple[str, Cells]]:
-    """In the order of the teams' ids; or just one team's, on one problem."""
+    """The runs that count, in the order of the teams' ids; or just one team's, on one problem."""
     query = _RUNS.format("AND team = :team AND problem = :problem" if team else "")
     values = {"contest": contest.id, "start": contest.start_ms or 0, "team": team, "problem": problem}
     last_team = last_problem = ""
@@ -159,15 +153,3 @@ def entered(db: Connection, contest: Contest) -> list[CountedSubmission]:
         for id, time_ms, verdict, score, groups, team, slug, *rest in rows
         if slug in listed
     ]
-
-
-def set_ignored(db: Connection, id: int, ignored: bool) -> None:
-    db.execute("UPDATE submissions SET ignored = ? WHERE id = ?", (ignored, id))
-
-
-def log(db: Connection, id: str) -> list[LogEntry]:
-    """Also of a contest that has been deleted."""
-    query = (
-        "SELECT created_ms, actor, action, detail, contest FROM admin_log WHERE contest = ? COLLATE NOCASE"
-    )
-    return [LogEntry(*row) for row in db.execute(query, (id,))]

@@ -15,8 +15,9 @@ from typing import Any, NamedTuple
 
 from sortedcontainers import SortedList
 
+from judged.schema.submissions import Lane, Mode
 from judged.store.database import Connection
-from judged.store.submissions import IN_STATE, Lane, Mode
+from judged.store.submissions import IN_STATE
 
 LANES: tuple[Lane, ...] = ("contest", "practice", "rejudge")
 MODES: tuple[Mode, ...] = ("submit", "run")

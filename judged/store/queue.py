@@ -13,10 +13,11 @@ from collections.abc import Iterable
 from msgspec import Struct
 
 from judged.judging.results import Judgement
+from judged.schema.submissions import Lane, Mode
 from judged.store import submissions
 from judged.store.database import Connection
 from judged.store.line import MODES, Line
-from judged.store.submissions import IN_STATE, LANE, Lane, Mode, State, Submission
+from judged.store.submissions import IN_STATE, LANE, State, Submission
 
 MAX_ATTEMPTS = 3
 MAX_RUNNING = 3  # of one owner, in one lane

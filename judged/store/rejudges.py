@@ -1,74 +1,28 @@
 """Rejudges: new judgements that stay out of sight until they are applied."""
 
-from typing import Annotated, Literal, NamedTuple
+from typing import NamedTuple
 
 import msgspec
-from msgspec import Meta, Struct
 
-from judged.judging.results import Verdict
+from judged.schema.rejudges import OpenRejudge, Rejudge, RejudgeState, Selection, VerdictChange
 from judged.store.database import Connection
-
-State = Literal["open", "applied", "cancelled", "rolled back"]
+from judged.store.submissions import SETTLED
 
 PORTION = 1000
 
 _OPEN = "SELECT id FROM rejudges WHERE state = 'open'"
 _PENDING = f"""SELECT submission FROM rejudge_items
     WHERE rejudge = ?1 AND submission BETWEEN ?2 AND ?3 AND new_run IS NULL AND ?1 IN ({_OPEN})"""
-_SETTLED = "CASE WHEN verdict = 'IE' AND hand_run IS NULL THEN 'dead' ELSE 'done' END"
 # Before a rejudge is applied, `old_run` is unset and the old result is the submission's own.
 _COMPARED = """
     FROM rejudge_items AS item JOIN submissions AS s ON s.id = item.submission
     LEFT JOIN judgements AS old ON old.submission = s.id AND old.run = coalesce(item.old_run, s.judged_run)
     LEFT JOIN judgements AS new ON new.submission = s.id AND new.run = item.new_run
 """
-_DIFFERS = """s.hand_run IS NULL AND new.run IS NOT NULL
+_FAILED = "new.verdict = 'IE' AND s.hand_run IS NULL AND NOT s.ignored"
+_DIFFERS = """s.hand_run IS NULL AND new.run IS NOT NULL AND NOT (s.ignored AND new.verdict = 'IE')
     AND (old.verdict, old.exact_score, old.group_scores)
     IS NOT (new.verdict, new.exact_score, new.group_scores)"""
-
-
-class Selection(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unknown_fields=True):
-    """A submission must match one value of every field that has any."""
-
-    problems: tuple[str, ...] = ()
-    contests: tuple[str, ...] = ()
-    users: tuple[str, ...] = ()
-    languages: tuple[str, ...] = ()
-    verdicts: tuple[str, ...] = ()
-    ids: tuple[Annotated[int, Meta(ge=1, lt=10**18)], ...] = ()
-
-
-class Rejudge(Struct, frozen=True):
-    id: int
-    state: State
-    actor: str
-    created_ms: int
-    selection: Selection
-    total: int
-    pending: int
-    errors: int  # results that are IE
-    changed: int
-    kept: int  # verdicts set by hand
-
-
-class Open(Struct, frozen=True):
-    """As much of an open rejudge as can be told without comparing its results."""
-
-    id: int
-    total: int
-    pending: int
-
-
-class Change(Struct, frozen=True):
-    submission_id: int
-    user: str
-    problem_id: str
-    contest_id: str | None
-    old_verdict: Verdict | None
-    new_verdict: Verdict
-    old_score: str | None
-    new_score: str | None
-    new_group_scores: str | None  # JSON, as in the submissions table
 
 
 class Portion(NamedTuple):
@@ -121,7 +75,7 @@ def portions(db: Connection, id: int) -> list[Portion]:
 
 
 def enqueue(db: Connection, portion: Portion, now_ms: int) -> None:
-    """Safe to repeat. Those in flight follow when they finish."""
+    """Queues a portion. It is safe to repeat. Those in flight follow when they finish."""
     db.execute(
         f"""UPDATE submissions SET state = 'queued', rejudge = ?1, attempts = 0, queued_ms = ?4
         WHERE id IN ({_PENDING}) AND state IN ('done', 'dead') AND rejudge IS NULL""",
@@ -130,9 +84,9 @@ def enqueue(db: Connection, portion: Portion, now_ms: int) -> None:
 
 
 def dequeue(db: Connection, portion: Portion) -> None:
-    """Leaves `cancel` less to do in one go."""
+    """Takes a portion off the queue, which leaves `cancel` less to do in one go."""
     db.execute(
-        f"""UPDATE submissions SET state = {_SETTLED}, rejudge = NULL
+        f"""UPDATE submissions SET state = {SETTLED}, rejudge = NULL
         WHERE id IN ({_PENDING}) AND rejudge = ?1""",
         portion,
     )
@@ -145,7 +99,7 @@ def resume(db: Connection, now_ms: int) -> None:
             enqueue(db, portion, now_ms)
 
 
-def overlapping(db: Connection, id: int, state: State, after: int = 0) -> int | None:
+def overlapping(db: Connection, id: int, state: RejudgeState, after: int = 0) -> int | None:
     """The latest other rejudge in `state` that shares a submission with this one."""
     other: int | None = db.execute(
         """SELECT max(other.rejudge) FROM rejudge_items AS item
@@ -162,22 +116,24 @@ def get(db: Connection, id: int) -> Rejudge | None:
     if row is None:
         return None
     counts = db.execute(
-        f"""SELECT count(*), count(*) - count(new.run), count(*) FILTER (WHERE new.verdict = 'IE'),
+        f"""SELECT count(*), count(*) - count(new.run), count(*) FILTER (WHERE {_FAILED}),
         count(*) FILTER (WHERE {_DIFFERS}), count(s.hand_run) {_COMPARED} WHERE item.rejudge = ?""",
         (id,),
     ).get
     return Rejudge(id, row[0], row[1], row[2], msgspec.json.decode(row[3], type=Selection), *counts)
 
 
-def state_of(db: Connection, id: int) -> State | None:
-    state: State | None = db.execute("SELECT state FROM rejudges WHERE id = ?", (id,)).get
+def state_of(db: Connection, id: int) -> RejudgeState | None:
+    state: RejudgeState | None = db.execute("SELECT state FROM rejudges WHERE id = ?", (id,)).get
     return state
 
 
 def unsettled(db: Connection, id: int) -> tuple[int, int, int]:
     """Its total, and how many of those are pending or IE. This is quicker than `get`."""
     total, judged, errors = db.execute(
-        """SELECT count(*), count(run), count(*) FILTER (WHERE verdict = 'IE') FROM rejudge_items AS item
+        f"""SELECT count(*), count(run), count(*) FILTER (WHERE verdict = 'IE' AND EXISTS (
+            SELECT 1 FROM submissions AS s WHERE s.id = item.submission AND {_FAILED}
+        )) FROM rejudge_items AS item
         LEFT JOIN judgements AS new ON new.submission = item.submission AND run = new_run
         WHERE rejudge = ?""",
         (id,),
@@ -185,27 +141,37 @@ def unsettled(db: Connection, id: int) -> tuple[int, int, int]:
     return total, total - judged, errors
 
 
+def outdated_problem(db: Connection, id: int) -> str | None:
+    """A problem whose version in the rejudge is no longer the one that is served."""
+    slug: str | None = db.execute(
+        """SELECT slug FROM versions JOIN problems ON slug = problem AND problems.version != versions.id
+        WHERE versions.id IN (SELECT version FROM rejudge_items WHERE rejudge = ?) LIMIT 1""",
+        (id,),
+    ).get
+    return slug
+
+
 def latest(db: Connection, limit: int) -> list[Rejudge]:
     query = "SELECT id FROM rejudges ORDER BY id DESC LIMIT ?"
     return [found for (id,) in list(db.execute(query, (limit,))) if (found := get(db, id))]
 
 
-def open_ones(db: Connection) -> list[Open]:
+def open_ones(db: Connection) -> list[OpenRejudge]:
     rows = db.execute(
         f"""SELECT rejudge, count(*), count(*) - count(new_run) FROM rejudge_items
         WHERE rejudge IN ({_OPEN}) GROUP BY rejudge"""
     )
-    return [Open(*row) for row in rows]
+    return [OpenRejudge(*row) for row in rows]
 
 
-def changes(db: Connection, id: int) -> list[Change]:
+def changes(db: Connection, id: int) -> list[VerdictChange]:
     rows = db.execute(
         f"""SELECT s.id, (SELECT name FROM accounts WHERE id = s.account), s.problem, s.contest,
         old.verdict, new.verdict, old.exact_score, new.exact_score, new.group_scores
         {_COMPARED} WHERE item.rejudge = ? AND {_DIFFERS} ORDER BY item.submission""",
         (id,),
     )
-    return [Change(*row) for row in rows]
+    return [VerdictChange(*row) for row in rows]
 
 
 def apply(db: Connection, id: int) -> list[int]:
@@ -228,7 +194,7 @@ def cancel(db: Connection, id: int) -> list[int]:
 
 
 def _matching(selection: Selection) -> str:
-    """It takes the selection's JSON as `:chosen`."""
+    """The SQL that finds the selected submissions. It takes the selection's JSON as `:chosen`."""
     return "FROM submissions WHERE mode = 'submit'" + "".join(
         " AND " + condition.format(f"(SELECT value FROM json_each(:chosen, '$.{field}'))")
         for field, condition in _CONDITIONS.items()
@@ -236,10 +202,15 @@ def _matching(selection: Selection) -> str:
     )
 
 
-def _switch(db: Connection, id: int, run: str, state: State) -> list[int]:
+def _switch(db: Connection, id: int, run: str, state: RejudgeState) -> list[int]:
+    """Makes each item's `run` current. An IE that the jury has dealt with leaves the old result in place."""
     rows = db.execute(
         f"""UPDATE submissions SET judged_run = item.{run} FROM rejudge_items AS item
-        WHERE item.rejudge = ? AND item.submission = submissions.id RETURNING id""",
+        WHERE item.rejudge = ? AND item.submission = submissions.id AND (
+            (hand_run IS NULL AND NOT ignored) OR 'IE' != (
+                SELECT verdict FROM judgements WHERE submission = item.submission AND run = item.new_run
+            )
+        ) RETURNING id""",
         (id,),
     )
     switched = [submission for (submission,) in rows]
@@ -247,12 +218,12 @@ def _switch(db: Connection, id: int, run: str, state: State) -> list[int]:
     return switched
 
 
-def _close(db: Connection, id: int, state: State) -> None:
+def _close(db: Connection, id: int, state: RejudgeState) -> None:
     """Takes its jobs off the queue, which fences off their workers. One left at IE is a dead letter."""
     db.execute(
-        f"""UPDATE submissions SET state = {_SETTLED}, rejudge = NULL
+        f"""UPDATE submissions SET state = {SETTLED}, rejudge = NULL
         WHERE id IN (SELECT submission FROM rejudge_items WHERE rejudge = :id) AND judged_run IS NOT NULL
-            AND (rejudge IS NOT NULL OR state != {_SETTLED});
+            AND (rejudge IS NOT NULL OR state != {SETTLED});
         UPDATE rejudges SET state = :state WHERE id = :id""",
         {"id": id, "state": state},
     )

@@ -1,21 +1,23 @@
 """Submissions, their sources and their judgements."""
 
+from fractions import Fraction
 from typing import Literal
 
 import msgspec
 from msgspec import Struct
 
 from judged.judging.results import Judgement, Verdict
+from judged.schema.submissions import Lane, Mode
 from judged.source import Source
 from judged.store.database import Connection
 
-Mode = Literal["submit", "run"]
-Lane = Literal["contest", "practice", "rejudge"]
 State = Literal["queued", "running", "held", "dead", "done"]
 
 # SQLite uses the index of unfinished jobs only when a query spells these out as the index does.
 IN_STATE = "state != 'done' AND state = ?"
 LANE = "iif(rejudge, 'rejudge', lane)"
+# The state of one that no worker has or waits for. An IE is a dead letter until the jury deals with it.
+SETTLED = "CASE WHEN verdict = 'IE' AND hand_run IS NULL AND NOT ignored THEN 'dead' ELSE 'done' END"
 
 
 class Work(Struct, frozen=True, omit_defaults=True):
@@ -26,7 +28,7 @@ class Work(Struct, frozen=True, omit_defaults=True):
     jury: bool = False  # judged as a jury solution of a package is
 
 
-class Entry(Struct, frozen=True, kw_only=True):
+class Arrival(Struct, frozen=True, kw_only=True):
     """What is fixed when a submission arrives."""
 
     account: int
@@ -43,7 +45,7 @@ class Entry(Struct, frozen=True, kw_only=True):
     request: bytes | None = None
 
 
-class Submission(Entry, frozen=True, kw_only=True):
+class Submission(Arrival, frozen=True, kw_only=True):
     id: int
     ignored: int
     judged_run: int | None
@@ -57,13 +59,21 @@ class Submission(Entry, frozen=True, kw_only=True):
     note: str | None
 
 
-class Result(Struct, frozen=True):
+class StoredResult(Struct, frozen=True):
     judgement: Judgement
     version: int  # the number of the problem's version that gave it
 
 
-class Filter(Struct, frozen=True, kw_only=True):
-    """Each field that is set must equal the column of its name."""
+class BestResult(Struct, frozen=True):
+    """The best that somebody has done on a problem."""
+
+    accepted: bool
+    score: float | None  # None: the problem is pass or fail, or nothing is judged yet
+    max_score: float | None
+
+
+class SubmissionFilter(Struct, frozen=True, kw_only=True):
+    """Which submissions to list. Each field that is set must equal the column of its name."""
 
     account: int | None = None
     problem: str | None = None
@@ -76,14 +86,14 @@ class Filter(Struct, frozen=True, kw_only=True):
 _FIELDS = Submission.__struct_fields__
 _SELECT = f"SELECT {', '.join(_FIELDS)} FROM submissions"
 _INSERT = (
-    f"INSERT INTO submissions ({', '.join(Entry.__struct_fields__)}, queued_ms)"
-    f" VALUES ({'?, ' * len(Entry.__struct_fields__)} ?)"
+    f"INSERT INTO submissions ({', '.join(Arrival.__struct_fields__)}, queued_ms)"
+    f" VALUES ({'?, ' * len(Arrival.__struct_fields__)} ?)"
 )
 
 
-def add(db: Connection, entry: Entry, work: Work) -> int:
+def add(db: Connection, arrival: Arrival, work: Work) -> int:
     """Stores a submission, which also queues it."""
-    db.execute(_INSERT, (*msgspec.structs.astuple(entry), entry.created_ms))
+    db.execute(_INSERT, (*msgspec.structs.astuple(arrival), arrival.created_ms))
     id = db.last_insert_rowid()
     db.execute("INSERT INTO sources VALUES (?, ?)", (id, msgspec.msgpack.encode(work)))
     return id
@@ -102,8 +112,8 @@ def with_key(db: Connection, account: int, key: str) -> Submission | None:
     return next(iter(select(db, "account = ? AND key = ?", account, key)), None)
 
 
-def page(db: Connection, matching: Filter, before: int | None, limit: int) -> list[Submission]:
-    """Newest first."""
+def page(db: Connection, matching: SubmissionFilter, before: int | None, limit: int) -> list[Submission]:
+    """The matching submissions, newest first."""
     wanted = {name: value for name, value in msgspec.structs.asdict(matching).items() if value is not None}
     # A team has fewer submissions than a problem, which SQLite cannot know; "+" keeps it off an index.
     where = "".join(f"{'+' * (name == 'problem' and 'team' in wanted)}{name} = ? AND " for name in wanted)
@@ -111,18 +121,28 @@ def page(db: Connection, matching: Filter, before: int | None, limit: int) -> li
 
 
 def unfinished(db: Connection, state: State, limit: int) -> list[Submission]:
-    """By lane, then oldest first, as the index of unfinished jobs has them."""
+    """The jobs in one state: by lane, then oldest first."""
     return select(db, f"{IN_STATE} ORDER BY {LANE}, queued_ms LIMIT ?", state, limit)
 
 
-def practised(db: Connection, account: int) -> dict[str, bool]:
-    """Whether the account has solved each problem that it has tried outside a contest."""
+def best_results(db: Connection, account: int) -> dict[str, BestResult]:
+    """The best result on each problem that the account, or a team of it, has tried."""
     rows = db.execute(
-        """SELECT problem, max(verdict IS 'AC') FROM submissions
-        WHERE account = ? AND contest IS NULL AND mode = 'submit' AND NOT ignored GROUP BY problem""",
+        """SELECT problem, verdict IS 'AC', exact_score, id FROM submissions
+        WHERE (account = ?1 OR (contest, team) IN (SELECT contest, team FROM members WHERE account = ?1))
+            AND mode = 'submit' AND NOT ignored""",
         (account,),
     )
-    return {problem: bool(solved) for problem, solved in rows}
+    best: dict[str, tuple[Fraction, bool, int]] = {}
+    for problem, accepted, score, id in rows:
+        tried = Fraction(score or 0), bool(accepted), id
+        best[problem] = max(tried, best.get(problem, tried))
+    found = {}
+    for problem, (_, accepted, id) in best.items():
+        stored = result(db, submission) if (submission := get(db, id)) else None
+        scores = (stored.judgement.score, stored.judgement.max_score) if stored else (None, None)
+        found[problem] = BestResult(accepted, *scores)
+    return found
 
 
 def work(db: Connection, id: int) -> Work:
@@ -130,14 +150,14 @@ def work(db: Connection, id: int) -> Work:
     return msgspec.msgpack.decode(body, type=Work)
 
 
-def result(db: Connection, submission: Submission) -> Result | None:
-    """The current one."""
+def result(db: Connection, submission: Submission) -> StoredResult | None:
+    """The submission's current result."""
     row = db.execute(
         "SELECT judgements.body, number FROM judgements JOIN versions ON versions.id = version"
         " WHERE submission = ? AND run = ?",
         (submission.id, submission.hand_run or submission.judged_run),
     ).get
-    return Result(msgspec.msgpack.decode(row[0], type=Judgement), row[1]) if row else None
+    return StoredResult(msgspec.msgpack.decode(row[0], type=Judgement), row[1]) if row else None
 
 
 def append(db: Connection, id: int, version: int, judgement: Judgement, now_ms: int) -> int:
@@ -165,3 +185,13 @@ def set_by_hand(db: Connection, submission: Submission, judgement: Judgement | N
     """Lays a judgement over whatever workers and rejudges find, now or later. None lifts it."""
     run = append(db, submission.id, submission.version, judgement, now_ms) if judgement else None
     db.execute("UPDATE submissions SET hand_run = ? WHERE id = ?", (run, submission.id))
+
+
+def set_ignored(db: Connection, id: int, ignored: bool) -> None:
+    """Makes a submission count for nothing, or count again. That settles whether it is a dead letter."""
+    db.execute(
+        f"""UPDATE submissions SET ignored = :ignored WHERE id = :id;
+        UPDATE submissions SET state = {SETTLED}
+        WHERE id = :id AND state IN ('done', 'dead') AND rejudge IS NULL""",
+        {"id": id, "ignored": ignored},
+    )

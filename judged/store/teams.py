@@ -39,7 +39,7 @@ def of_account(db: Connection, contest: str, account: int) -> Team | None:
 
 
 def with_name(db: Connection, contest: str, name: str) -> list[Team]:
-    """Or with that id, in any letter case."""
+    """The teams with this name or id, in any letter case."""
     where = "WHERE contest = ?1 AND (name = ?2 COLLATE NOCASE OR id = ?2 COLLATE NOCASE)"
     return list(_select(db, where, contest, name))
 
@@ -48,6 +48,24 @@ def last_deadline_ms(db: Connection, contest: Contest) -> int | None:
     """When the team with the most extra time must stop."""
     extra = db.execute("SELECT max(extra_ms) FROM teams WHERE contest = ?", (contest.id,)).get or 0
     return contest.deadline_ms(extra)
+
+
+def own_deadlines_ms(db: Connection, contest: Contest) -> list[int]:
+    """The moments at which teams with extra time must stop."""
+    query = "SELECT DISTINCT extra_ms FROM teams WHERE contest = ? AND extra_ms > 0"
+    return [contest.deadline_ms(extra) or 0 for (extra,) in db.execute(query, (contest.id,))]
+
+
+def latest_names(db: Connection, account: int) -> tuple[str, str]:
+    """The name of an account's person and of their team, in the latest contest that they are in."""
+    row = db.execute(
+        """SELECT members.name, teams.name FROM members
+        JOIN teams ON (teams.contest, teams.id) = (members.contest, team)
+        JOIN contests ON contests.id = teams.contest
+        WHERE account = ? ORDER BY contests.rowid DESC LIMIT 1""",
+        (account,),
+    ).get
+    return (row[0], row[1]) if row else ("", "")
 
 
 def save(db: Connection, contest: str, teams: Iterable[Team]) -> None:

@@ -113,6 +113,11 @@ def files(db: Connection) -> set[str]:
     return {hash for (hash,) in db.execute("SELECT hash FROM version_files")}
 
 
+def problem_with_file(db: Connection, hash: str) -> str:
+    query = "SELECT problem FROM version_files JOIN versions ON id = version WHERE hash = ? LIMIT 1"
+    return str(db.execute(query, (hash,)).get)
+
+
 def folders(db: Connection, noted: bool = False) -> dict[Path, Folder]:
     rows = db.execute("SELECT path, slug, stamp, note FROM folders WHERE note IS NOT NULL OR NOT ?", (noted,))
     return {Path(os.fsdecode(path)): Folder(*rest) for path, *rest in rows}

@@ -1,23 +1,21 @@
-"""The API and the pages as one aiohttp application, and what every page's request goes through."""
+"""Serves the pages' routes, and does what every page's request needs."""
 
 from collections.abc import AsyncIterator
 from functools import partial
+from weakref import WeakKeyDictionary
 
 from aiohttp import web
 
-from judged.api.app import as_refusal, make_app
-from judged.api.caller import admitted
-from judged.api.routing import DAEMON, Call, Route
-from judged.daemon.accounts import logins
-from judged.daemon.core import Daemon
-from judged.daemon.refusal import Refusal, not_found
-from judged.store.accounts import ANONYMOUS
-from judged.web import session
-from judged.web.forms import FORM, read_form
+from judged.http.calls import SERVICES, Call, Route, Routes, as_refusal
+from judged.schema.accounts import ANONYMOUS
+from judged.services.refusals import Refusal, not_found
+from judged.web import contests, jury, login, problems, scoreboard, session, submissions
 from judged.web.html import STATIC, page, path, redirect
-from judged.web.pages import contests, jury, login, problems, scoreboard, submissions
-from judged.web.shared import SHARED, Shared
+from judged.web.live import AUDIENCES, Audiences
+from judged.web.renderer import RENDERER, Renderer
+from judged.web.session import FORM, read_form
 
+route = Routes()
 HEADERS = {
     "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self';"
     " connect-src 'self'; frame-src 'self'; form-action 'self'; frame-ancestors 'none'; base-uri 'none'",
@@ -29,7 +27,8 @@ HEADERS = {
 _STATIC_TYPES = {"css": "text/css", "js": "text/javascript", "svg": "image/svg+xml"}
 
 
-async def _static(call: Call) -> web.Response:
+@route("GET /static/{name}", public=True)
+async def static(call: Call) -> web.Response:
     if (name := call.part("name")) not in STATIC:
         raise not_found("such file")
     headers = {"Cache-Control": "public, max-age=31536000, immutable"}  # links to it carry a version
@@ -37,35 +36,41 @@ async def _static(call: Call) -> web.Response:
     return web.Response(body=STATIC[name], content_type=kind, charset="utf-8", headers=headers)
 
 
-async def _unknown(_: Call) -> web.Response:
+@route("GET /{unknown:(?!v1/).+}", public=True)
+async def unknown(_: Call) -> web.Response:
     raise not_found("such page")
 
 
 ROUTES = (
-    *login.ROUTES,
-    *problems.ROUTES,
-    *contests.ROUTES,
-    *scoreboard.ROUTES,
-    *submissions.ROUTES,
-    *jury.ROUTES,
-    Route("GET", "/static/{name}", "contestant", _static, public=True),
-    Route("GET", "/{unknown:(?!v1/).+}", "contestant", _unknown, public=True),
+    *login.route,
+    *problems.route,
+    *contests.route,
+    *scoreboard.route,
+    *submissions.route,
+    *jury.route,
+    *route,  # last, since it has the route for unknown pages
 )
 
 
-def make_site(daemon: Daemon) -> web.Application:
-    app = make_app(daemon)
+def add_pages(app: web.Application) -> web.Application:
     app.cleanup_ctx.append(_sharing)
     app.on_response_prepare.append(_protect)
-    for route in ROUTES:
-        app.router.add_route(route.method, route.path, partial(_serve, route))
+    for one in ROUTES:
+        app.router.add_route(one.method, one.path, partial(_serve, one))
     return app
 
 
 async def _sharing(app: web.Application) -> AsyncIterator[None]:
-    app[SHARED] = Shared(app[DAEMON])
+    """Keeps what is worked out once and then served to everyone who may see it."""
+    events = app[SERVICES].events
+    app[RENDERER], app[AUDIENCES], app[scoreboard.SHEETS] = (
+        Renderer(events),
+        Audiences(events),
+        WeakKeyDictionary(),
+    )
     yield
-    await app[SHARED].close()
+    await app[RENDERER].close()
+    await app[AUDIENCES].tasks.close()
 
 
 async def _protect(_: web.Request, response: web.StreamResponse) -> None:
@@ -75,12 +80,11 @@ async def _protect(_: web.Request, response: web.StreamResponse) -> None:
 
 
 async def _serve(route: Route, request: web.Request) -> web.StreamResponse:
-    daemon = request.app[DAEMON]
-    account = logins.account_of(daemon, session.token(request))
-    call = Call(request, daemon, account or ANONYMOUS)
+    account = await session.identify(request)
+    call = Call(request, request.app[SERVICES], account or ANONYMOUS)
     try:
         session.check_origin(request)
-        admitted(route, account)
+        route.caller(account)
         if request.method == "POST":
             request[FORM] = await read_form(call)
             if not route.public:
@@ -97,7 +101,7 @@ async def _serve(route: Route, request: web.Request) -> web.StreamResponse:
 def _refused(call: Call, route: Route, refusal: Refusal) -> web.Response:
     request = call.request
     # A contest that is not public looks like none at all, but a login may bring it up.
-    hidden = call.account is ANONYMOUS and refusal.status == 404 and route in scoreboard.ROUTES
+    hidden = call.account is ANONYMOUS and refusal.status == 404 and route in scoreboard.route
     if request.method == "GET" and (refusal.status == 401 or hidden):
         return redirect(path("login", next=request.raw_path.encode(errors="replace")))
     message = "you are no longer logged in; log in and try again" if refusal.status == 401 else str(refusal)

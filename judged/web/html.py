@@ -1,25 +1,27 @@
 """Templates, and the files that they link to."""
 
 import hashlib
-import secrets
 import time
 from functools import cache
 from math import inf
 from pathlib import Path
+from typing import Annotated, Generic, NamedTuple, TypeVar
 from urllib.parse import quote, urlencode
 
 from aiohttp import web
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
-from markupsafe import Markup, escape
+from markupsafe import Markup
+from msgspec import Meta, Struct
 
 from judged import words
-from judged.api.routing import Call
 from judged.contest.model import ContestProblem
-from judged.daemon.submissions.views import SubmissionView
+from judged.http.calls import Call
 from judged.languages import languages
-from judged.store.accounts import Account, Role
+from judged.schema.submissions import SubmissionView
+from judged.services import permissions
 from judged.web import session
 
+T = TypeVar("T")
 _HERE = Path(__file__).parent
 STATIC = {file.name: file.read_bytes() for file in sorted((_HERE / "static").iterdir())}
 _STATIC_VERSION = hashlib.sha256(b"".join(STATIC.values())).hexdigest()[:12]
@@ -33,37 +35,30 @@ def page(call: Call, template: str, status: int = 200, **values: object) -> web.
         template,
         me=call.account,
         csrf=session.csrf_token(request),
-        now=call.daemon.clock(),
+        now=call.services.clock(),
         here=request.path,
         request=request,
         **values,
     )
-    return _response(text.encode(errors="replace"), status)
+    return web.Response(
+        body=text.encode(errors="replace"), status=status, content_type="text/html", charset="utf-8"
+    )
 
 
-class Stencil:
-    """A page that is drawn once for all viewers of a role, with gaps for what is each one's own."""
-
-    def __init__(self, template: str, role: Role, **values: object) -> None:
-        mark = secrets.token_hex()  # which nobody's text can hold
-        gaps = {name: f"{mark}{name}{mark}" for name in ("user", "csrf", "now", "key")}
-        text = fragment(template, me=Account(0, gaps["user"], role), here="", **gaps, **values)
-        self._pieces = text.encode(errors="replace").split(mark.encode())
-
-    def page(self, call: Call) -> web.Response:
-        own = {
-            b"user": escape(call.account.name),
-            b"csrf": session.csrf_token(call.request),
-            b"now": str(call.daemon.clock()),
-            b"key": secrets.token_hex(8),
-        }
-        pieces = self._pieces.copy()
-        pieces[1::2] = [own[gap].encode() for gap in pieces[1::2]]
-        return _response(b"".join(pieces), 200)
+class PageQuery(Struct):
+    page: Annotated[int, Meta(ge=1)] = 1
 
 
-def _response(body: bytes, status: int) -> web.Response:
-    return web.Response(body=body, status=status, headers={"Content-Type": "text/html; charset=utf-8"})
+class ListPage(NamedTuple, Generic[T]):
+    rows: list[T]
+    number: int
+    is_last: bool
+
+
+def list_page(call: Call, rows: list[T], size: int) -> ListPage[T]:
+    """The page of a long list that the request asks for."""
+    number = call.query(PageQuery).page
+    return ListPage(rows[(number - 1) * size : number * size], number, len(rows) <= number * size)
 
 
 def fragment(template: str, **values: object) -> Markup:
@@ -81,7 +76,7 @@ def path(*parts: object, **query: object) -> str:
 
 
 def _moment(ms: int) -> Markup:
-    """In the server's zone, until the script puts it in the reader's."""
+    """A moment, in the server's zone until the script puts it in the reader's."""
     return Markup('<time data-ms="{}">{}</time>').format(
         ms, time.strftime("%d %b %H:%M %Z", time.localtime(ms / 1000))
     )
@@ -119,6 +114,7 @@ def _environment() -> Environment:
         "version": _STATIC_VERSION,
         "verdicts": words.VERDICT_NAMES,
         "contest": None,
+        "is_jury": permissions.is_jury,
     }
     environment.filters |= {
         "moment": _moment,

@@ -9,12 +9,12 @@ import aiohttp
 import apsw
 import pytest
 
-from judged.api.app import as_refusal
+from judged.http.calls import as_refusal
 from judged.log import SPARING_LINES
 from judged.source import Source
 from judged.store import submissions
 from judged.store.database import connect
-from judged.store.submissions import Entry, Work
+from judged.store.submissions import Arrival, Work
 from tests.daemon.contests.arena import Arena
 from tests.served import RIGHT, RIGHT_IN_C, WRONG, shared_daemon, slow
 
@@ -192,7 +192,7 @@ def test_a_websocket_key_that_is_not_text_is_refused(daemon):
 
 
 def test_a_submission_whose_version_was_pruned_meanwhile_is_told_to_come_again(tmp_path):
-    entry = Entry(account=1, problem="sum", version=1, language="c", owner="ada", created_ms=0)
+    entry = Arrival(account=1, problem="sum", version=1, language="c", owner="ada", created_ms=0)
     with closing(connect(tmp_path / "judge.db")) as db, pytest.raises(apsw.Error) as caught:
         submissions.add(db, entry, Work(Source({})))
     assert (as_refusal(caught.value).status, as_refusal(caught.value).retry_after) == (503, 1)

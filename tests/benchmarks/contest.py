@@ -16,12 +16,11 @@ from contextlib import closing
 
 import psutil
 
-from judged.daemon.core import Daemon
-from judged.daemon.data import DataFolder
-from judged.daemon.settings import Settings
 from judged.judging.results import Judgement
+from judged.services.events import Events
+from judged.services.scoreboards import Scoreboards
 from judged.store import contests, submissions
-from judged.store.database import connect
+from judged.store.database import Database, connect
 from tests.benchmarks.daemon import percentile
 from tests.daemon.contests.arena import zipped
 from tests.daemon.contests.crowd import fill
@@ -60,23 +59,23 @@ def stage(daemon, arguments):
 
 async def verdicts(folder, runs):
     """From the commit of a verdict until both boards show it, with the reading of the cell's rows."""
-    data, dice = DataFolder(folder), random.Random(1)
-    with data.claimed():
-        daemon = Daemon(data, None, Settings())
-        db = daemon.db.writer
-        db.pragma("synchronous", "off")
-        projection = daemon.contests.projection(contests.get(db, "big"))
-        await projection.standings()
-        taken, before = [], projection.jury.count
-        for _ in range(2000):
-            submission = submissions.get(db, dice.randrange(1, runs))
-            flipped = Judgement(verdict="WA" if submission.verdict == "AC" else "AC")
-            submissions.set_by_hand(db, submission, flipped, 0)
-            began = time.perf_counter()
-            daemon.changed([submission.id])
-            taken.append(time.perf_counter() - began)
-        assert projection.jury.count - before > 1000, "the verdicts did not move the standings"
-        await daemon.db.close()
+    db, dice, taken = Database(folder / "judge.db"), random.Random(1), []
+    db.writer.pragma("synchronous", "off")
+    events = Events(db, lambda: 0)
+    live = Scoreboards(db, events, lambda: 0, None).live(contests.get(db.reader, "big"))
+    await live.current()
+    before = live.jury.count
+    for _ in range(2000):
+        submission = submissions.get(db.writer, dice.randrange(1, runs))
+        flipped = Judgement(verdict="WA" if submission.verdict == "AC" else "AC")
+        submissions.set_by_hand(db.writer, submission, flipped, 0)
+        events.emit_for_submission(db.writer, submission.id)
+        began = time.perf_counter()
+        for hand_out in db.on_commit:
+            hand_out()
+        taken.append(time.perf_counter() - began)
+    assert live.jury.count - before > 1000, "the verdicts did not move the standings"
+    await db.close()
     return report(
         "One verdict updates the standings", spread(taken), "p99 < 1 ms", percentile(taken, 0.99) < 0.001
     )

@@ -11,7 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import psutil
 
-from judged.daemon.core import default_workers
+from judged.daemon.wiring import default_workers
 from judged.sandbox import default_jobs
 from tests.benchmarks import seconds
 from tests.daemon.load import flood

@@ -4,9 +4,9 @@ import socket
 import pytest
 
 from judged.daemon import places
-from judged.daemon.data import DataFolder
-from judged.daemon.settings import Settings, read_settings
+from judged.daemon.settings import DaemonSettings, read_settings
 from judged.errors import InputError
+from judged.store.folder import DataFolder
 from tests.served import Served
 
 
@@ -34,12 +34,12 @@ def test_settings_saved_on_windows_read_the_same(tmp_path):
     (file := tmp_path / "judge.toml").write_bytes(
         b"\xef\xbb\xbf# ours\r\n\r\nworkers = 3\r\nfeedback = 'full'\r\n"
     )
-    assert read_settings(file) == Settings(workers=3, feedback="full")
+    assert read_settings(file) == DaemonSettings(workers=3, feedback="full")
 
 
 def test_settings_read_the_same_in_another_case_or_spelling(tmp_path):
     (file := tmp_path / "judge.toml").write_text('Feedback = "FULL"\nqueue-limit = "7"\n')
-    assert read_settings(file) == Settings(feedback="full", queue_limit=7)
+    assert read_settings(file) == DaemonSettings(feedback="full", queue_limit=7)
 
 
 @pytest.mark.parametrize(

@@ -4,9 +4,9 @@ import tarfile
 
 import pytest
 
-from judged.daemon.backup import restore
-from judged.daemon.data import DataFolder
 from judged.errors import InputError
+from judged.services.backups import restore
+from judged.store.folder import DataFolder
 from tests.served import WRONG, Served, slow, write_problem
 
 

@@ -2,9 +2,9 @@ from contextlib import ExitStack
 
 import pytest
 
-from judged.daemon.core import default_workers
-from judged.daemon.status import cores_needed
+from judged.daemon.wiring import default_workers
 from judged.dispatch.lanes import lanes_in_order
+from judged.services.status import cores_needed
 from tests.served import Served, slow, wait_for
 
 

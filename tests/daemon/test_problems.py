@@ -5,10 +5,11 @@ import json
 import shutil
 import zipfile
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
-from judged.daemon.problems.watcher import Watcher
+from judged.services.watcher import Watcher
 from judged.worker.loader import stamp
 from tests.daemon.contests.arena import Arena
 from tests.served import RIGHT, RIGHT_ON_SAMPLES, SECRET, Served, slow, wait_for, write_problem
@@ -168,7 +169,7 @@ def test_a_problems_folder_that_is_deleted_and_made_again_is_still_watched():
 
 
 def test_a_problem_that_is_asked_for_is_read_before_those_that_are_due():
-    watcher, read = Watcher(None, Path("problems")), []
+    watcher, read = Watcher(None, SimpleNamespace(listeners=[]), None, Path("problems"), *[None] * 4), []
 
     async def refresh(path, stamp, infer):
         read.append(path.name)

@@ -5,7 +5,7 @@ from judged.packages.model import File, Group, Limits, Problem, Test
 from judged.source import Source
 from judged.store import accounts, queue, submissions, versions
 from judged.store.line import LANES
-from judged.store.submissions import Entry, Work
+from judged.store.submissions import Arrival, Work
 
 
 def publish(db, slug="sum", content="0" * 64):
@@ -20,7 +20,7 @@ def add(db, owner="ada", problem="sum", **fields):
     account = accounts.find(db, "name", owner) or accounts.add(db, owner)
     version = versions.current(db, problem) or publish(db, problem)
     fixed = {"language": "c", "created_ms": 0} | fields
-    entry = Entry(account=account.id, problem=problem, version=version.id, owner=owner, **fixed)
+    entry = Arrival(account=account.id, problem=problem, version=version.id, owner=owner, **fixed)
     return submissions.add(db, entry, Work(Source({"a.c": b"\xff"})))
 
 

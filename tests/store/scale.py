@@ -10,7 +10,7 @@ from judged.judging.results import Judgement
 from judged.store import queue, submissions
 from judged.store.database import connect
 from judged.store.line import Line
-from judged.store.submissions import Filter
+from judged.store.submissions import SubmissionFilter
 from tests.store.filled import claim, publish
 
 _FILL = """
@@ -44,7 +44,16 @@ def store_costs(stored, queued):
         for number in range(300):
             assert timed("Queue position", line.position, stored + queued - number)
             assert (
-                len(timed("History page", submissions.page, db, Filter(account=number % users + 1), None, 50))
+                len(
+                    timed(
+                        "History page",
+                        submissions.page,
+                        db,
+                        SubmissionFilter(account=number % users + 1),
+                        None,
+                        50,
+                    )
+                )
                 == 50
             )
             queue.finish(db, timed("Claim", claim, db, line), Judgement(verdict="AC"), 0)

@@ -1,9 +1,9 @@
 import pytest
 
 from judged.judging.results import Judgement
+from judged.schema.rejudges import Selection
 from judged.store import accounts, queue, rejudges, submissions
-from judged.store.rejudges import Selection
-from judged.store.submissions import Filter
+from judged.store.submissions import SubmissionFilter
 from tests.store.filled import add, claim, judge_next
 
 
@@ -63,7 +63,7 @@ def test_a_job_whose_worker_died_goes_first(db, line):
 
 def test_deleting_an_account_takes_its_jobs_out_of_the_line(db, line):
     gone, stays = add(db, "a"), add(db, "b")
-    assert accounts.delete(db, accounts.find(db, "name", "a")) == [gone]
+    assert accounts.delete(db, accounts.find(db, "name", "a")) == 1 and submissions.get(db, gone) is None
     assert (line.position(gone), line.position(stays)) == (None, 1)
     assert db.execute("SELECT submission FROM sources").fetchall() == [(stays,)]
 
@@ -77,15 +77,15 @@ def test_the_work_of_a_claim_and_of_a_history_page_does_not_grow_with_the_table(
         queue.oldest_ms(db, "practice"), queue.holding(db, 0), queue.dead_letters(db, 20), queue.held(db)
         account = submissions.get(db, mine).account
         for matching in (
-            Filter(account=account),
-            Filter(account=account, problem="other"),
-            Filter(problem="other"),
-            Filter(account=account, contest="final"),
-            Filter(contest="final"),
-            Filter(contest="final", team="t"),
-            Filter(contest="final", team="t", problem="sum"),
-            Filter(account=account, problem="sum"),
-            Filter(),
+            SubmissionFilter(account=account),
+            SubmissionFilter(account=account, problem="other"),
+            SubmissionFilter(problem="other"),
+            SubmissionFilter(account=account, contest="final"),
+            SubmissionFilter(contest="final"),
+            SubmissionFilter(contest="final", team="t"),
+            SubmissionFilter(contest="final", team="t", problem="sum"),
+            SubmissionFilter(account=account, problem="sum"),
+            SubmissionFilter(),
         ):
             submissions.page(db, matching, None, 1)
         db.set_progress_handler(None)

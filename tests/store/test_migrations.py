@@ -6,7 +6,7 @@ import apsw
 import pytest
 
 from judged.errors import InputError
-from judged.store import contests, logins, messages, migrations, rejudges, submissions, teams
+from judged.store import accounts, clarifications, contests, migrations, rejudges, submissions, teams
 from judged.store.database import connect
 from judged.store.line import Line
 from tests.store.filled import add, judge_next
@@ -26,10 +26,10 @@ def test_a_kept_database_migrates_to_todays_schema_with_its_rows(kept, db, tmp_p
         assert submissions.result(old, submissions.get(old, 1)).judgement.verdict == "WA"
         assert submissions.work(old, 2).source.files == {"a.c": b"\xff"}
         assert contests.get(old, "final").problem("A").id == "sum"
-        ada = logins.account_of(old, b"a digest", 0)
-        assert (ada.name, logins.password(old, "ada").hash) == ("ada", "a hash")
+        ada = accounts.of_session(old, b"a digest", 0)
+        assert (ada.name, accounts.password(old, "ada").hash) == ("ada", "a hash")
         assert teams.of_account(old, "final", ada.id).name == "Red"
-        assert messages.get(old, "final", 1).text == "Negative too?"
+        assert clarifications.get(old, "final", 1).text == "Negative too?"
         line = Line(old)
         assert [judge_next(old, line), judge_next(old, line)] == [2, 1]
         assert rejudges.get(old, 1).changed == 1

@@ -11,10 +11,10 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule
 
 from judged.judging.results import Judgement
+from judged.schema.rejudges import Selection
 from judged.store import queue, rejudges, submissions
 from judged.store.database import connect
 from judged.store.line import LANES, Line
-from judged.store.rejudges import Selection
 from tests.store.filled import add
 
 

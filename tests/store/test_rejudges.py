@@ -1,8 +1,8 @@
 import pytest
 
 from judged.judging.results import Judgement
+from judged.schema.rejudges import Selection
 from judged.store import queue, rejudges, submissions, versions
-from judged.store.rejudges import Selection
 from tests.store.filled import add, claim, judge_next, publish
 
 

@@ -4,9 +4,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from judged.daemon.accounts import passwords
-from judged.daemon.accounts.throttle import Throttle
-from judged.daemon.refusal import Refusal
+from judged.services import passwords
+from judged.services.passwords import Throttle
+from judged.services.refusals import Refusal
 from tests.served import wait_for
 from tests.web.site import PASSWORD, Visitor
 
@@ -117,7 +117,7 @@ def test_guessing_is_slowed_and_the_team_still_gets_in(site, chosen):
 def test_a_flood_from_the_teams_own_address_does_not_keep_its_slip_out():
     async def scenario():
         throttle, slip = Throttle(), passwords.generate()
-        stored = await passwords.hashed(slip, generated=True)
+        stored = await passwords.hashed(slip, generated=True, origin="imported")
 
         async def log_in(password, check):
             return await throttle.attempt("room", "team", check, passwords.probably_matches(password, stored))

@@ -1,8 +1,13 @@
 """Every route, called by every kind of caller, before, during and after a contest."""
 
+import re
+from pathlib import Path
+
 import pytest
 
-from judged.web.app import make_site
+from judged.api.app import add_api
+from judged.http.calls import new_app
+from judged.web.app import add_pages
 from tests.served import RIGHT, write_problem
 from tests.web.site import PASSWORD, Site, Visitor
 
@@ -38,7 +43,8 @@ TABLE = {
     "DELETE /v1/tokens/current": USERS,
     "GET /v1/me": USERS,
     "GET /v1/users": ADMIN,
-    "POST /v1/users": ADMIN_400,
+    "POST /v1/users": (ADMIN_400, {}),
+    "POST /v1/passwords/saved": (ADMIN, {"users": []}),
     "PATCH /v1/users/{name}": (ADMIN_404, {}),
     "DELETE /v1/users/{name}": ADMIN_404,
     "POST /v1/users/{name}/password": (ADMIN_404, {}),
@@ -56,7 +62,7 @@ TABLE = {
     "GET /v1/submissions/{id}/source": OWNER,
     "GET /v1/submissions/{id}/stream": OWNER,
     "POST /v1/submissions/{id}/retry": ADMIN.replace("200", "409"),
-    "POST /v1/submissions/{id}/override": ADMIN_400,
+    "POST /v1/submissions/{id}/override": (ADMIN_400, {}),
     "POST /v1/dead-letters/retry": ADMIN,
     "GET /v1/problems": USERS,
     "GET /v1/problems/{slug}": PROBLEM,
@@ -65,7 +71,7 @@ TABLE = {
     "POST /v1/problems/{slug}/publish": ADMIN_404,
     "PUT /v1/problems/{slug}": ADMIN_400,
     "DELETE /v1/problems/{slug}": ADMIN.replace("200", "409"),
-    "POST /v1/rejudges": ADMIN_400,
+    "POST /v1/rejudges": (ADMIN_400, {}),
     "GET /v1/rejudges": ADMIN,
     "GET /v1/rejudges/{id}": ADMIN_404,
     "GET /v1/rejudges/{id}/changes": ADMIN_404,
@@ -73,15 +79,15 @@ TABLE = {
     "POST /v1/rejudges/{id}/cancel": ADMIN_404,
     "POST /v1/rejudges/{id}/rollback": ADMIN_404,
     "GET /v1/contests": USERS,
-    "POST /v1/contests": ADMIN_400,
+    "POST /v1/contests": (ADMIN_400, {"id": "", "settings": {}, "problems": []}),
     f"GET /v1{C}": USERS,
-    f"GET /v1{C}/leaderboard": USERS.replace("401", "404"),
+    f"GET /v1{C}/leaderboard": PLAYERS.replace("401", "404"),
     f"GET /v1{C}/leaderboard?jury=1": JURY.replace("401", "404"),
-    f"GET /v1{C}/scoreboard": USERS.replace("401", "404"),
+    f"GET /v1{C}/scoreboard": PLAYERS.replace("401", "404"),
     f"GET /v1{C}/scoreboard?jury=1": JURY.replace("401", "404"),
     "GET /v1/contests/{public}/leaderboard": PUBLIC,
     "GET /v1/contests/{public}/scoreboard?jury=1": JURY.replace("401", "403"),
-    f"GET /v1{C}/stream": USERS,
+    f"GET /v1{C}/stream": PLAYERS,
     f"GET /v1{C}/stream?jury=1": JURY,
     f"GET /v1{C}/messages": PLAYERS,
     f"POST /v1{C}/messages/unread": USERS,
@@ -92,12 +98,12 @@ TABLE = {
     f"GET /v1{C}/log": ADMIN,
     f"GET /v1{C}/export": ADMIN,
     f"PUT /v1{C}/problems/{{slug}}": ADMIN_400,
-    f"POST /v1{C}/problems": ADMIN_400,
+    f"POST /v1{C}/problems": (ADMIN_400, {"id": "secret"}),
     "DELETE /v1/contests/{missing}/problems/{slug}": ADMIN_404,
-    f"PATCH /v1{C}": ADMIN_400,
-    f"POST /v1{C}/open": ADMIN_400,
-    f"POST /v1{C}/teams": ADMIN_400,
-    f"PATCH /v1{C}/teams/{{team}}": ADMIN_400,
+    f"PATCH /v1{C}": (ADMIN_400, {}),
+    f"POST /v1{C}/open": (ADMIN.replace("200", "409"), {}),
+    f"POST /v1{C}/teams": (ADMIN, {"roster": {"teams": [], "logins": []}, "dry_run": True}),
+    f"PATCH /v1{C}/teams/{{team}}": (ADMIN_400, {}),
     f"POST /v1{C}/accept-toolchains": ADMIN,
     "POST /v1/contests/{missing}/thaw": ADMIN_404,
     "POST /v1/contests/{missing}/release": ADMIN_404,
@@ -117,9 +123,9 @@ TABLE = {
     f"GET {C}/clarifications": page(PLAYERS),
     f"POST {C}/questions": (while_running("401 303 303 403 403 403", "401" + " 403" * 5), {"text": "?"}),
     f"POST {C}/messages": (JURY.replace("200", "303"), {"text": "!"}),
-    f"GET {C}/scoreboard": page(USERS),
+    f"GET {C}/scoreboard": page(PLAYERS),
     f"GET {C}/scoreboard?jury=1": page(JURY),
-    f"GET {C}/scoreboard/live": page(USERS),
+    f"GET {C}/scoreboard/live": page(PLAYERS),
     f"GET {C}/scoreboard/live?jury=1": page(JURY),
     "GET /contests/{public}/scoreboard": PUBLIC,
     "GET /contests/{public}/scoreboard/live": PUBLIC,
@@ -163,9 +169,29 @@ def address(row):
 
 
 def test_no_route_is_missing_from_the_table():
-    served = {f"{route.method} {route.resource.canonical}" for route in make_site(None).router.routes()}
+    served = {
+        f"{route.method} {route.resource.canonical}"
+        for route in add_pages(add_api(new_app(None))).router.routes()
+    }
     listed = {row.partition("?")[0].replace("{public}", "{id}").replace("{missing}", "{id}") for row in TABLE}
     assert listed == served
+
+
+def test_the_manual_lists_every_endpoint_with_the_least_role_that_the_table_admits():
+    manual = (Path(__file__).parents[2] / "docs/api.md").read_text()
+    listed = {
+        (call, role.replace("anyone", "contestant"))
+        for calls, role in re.findall(r"^\| (`[A-Z]+ /.*?) \| (\w+) \|", manual, re.M)
+        for call in re.findall("`(.*?)`", calls)
+    }
+    admitted = set()
+    for row, entry in TABLE.items():
+        if re.fullmatch(r"\w+ /(v1/[^?]*|metrics)", row) and "{public}" not in row:
+            statuses = entry[0] if isinstance(entry[-1], dict) else entry
+            _, owner, _, _, jury, _ = (statuses if isinstance(statuses, str) else statuses[1]).split()
+            role = "contestant" if owner != "403" else "jury" if jury != "403" else "admin"
+            admitted.add((row.replace("{missing}", "{id}"), role))
+    assert listed == admitted
 
 
 @pytest.fixture(scope="module")

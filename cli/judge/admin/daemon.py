@@ -57,20 +57,20 @@ def serve(
 
     from msgspec.structs import replace
 
-    from judged.api.server import serve
-    from judged.daemon.data import DataFolder
     from judged.daemon.places import default_data, serving_socket
-    from judged.daemon.settings import Settings, read_settings
+    from judged.daemon.server import serve
+    from judged.daemon.settings import DaemonSettings, read_settings
     from judged.folders import config_folders
+    from judged.store.folder import DataFolder
 
     folder = DataFolder(data or default_data())
     places = (folder.settings, *(place / folder.settings.name for place in reversed(config_folders())))
     config = config or next(filter(os.path.exists, places), None)
-    settings = read_settings(config) if config else Settings()
+    settings = read_settings(config) if config else DaemonSettings()
     settings = replace(settings, workers=workers or settings.workers)
     run = partial(serve, folder, problems and problems.resolve(), settings, socket or serving_socket())
     if listen is not None:
-        from judged.web import listener
+        from judged.daemon import listener
 
         run = partial(run, beside=partial(listener.listening, listener.endpoint(listen, tls_cert, tls_key)))
     asyncio.run(run())
@@ -100,9 +100,9 @@ def restore(
     json: JsonFlag = False,
 ) -> None:
     """Unpack a backup into a new data folder."""
-    from judged.daemon.backup import restore
-    from judged.daemon.data import DataFolder
     from judged.daemon.places import default_data
+    from judged.services.backups import restore
+    from judged.store.folder import DataFolder
 
     folder = DataFolder(data or default_data())
     count = restore(file, folder)

@@ -16,7 +16,9 @@ import typer
 from aiohttp.test_utils import make_mocked_request
 
 from judge.main import _app
-from judged.web.app import make_site
+from judged.api.app import add_api
+from judged.http.calls import new_app
+from judged.web.app import add_pages
 from tests.benchmarks.doors.stage import CLASS, LARGE, Stage
 from tests.benchmarks.doors.table import COMMANDS, ELSEWHERE, ENDPOINTS, PAGES, SERVE
 from tests.benchmarks.doors.timing import PROBES, Probe, measure
@@ -39,7 +41,7 @@ async def untimed():
     """The commands and routes that the product has and the table lacks."""
     lines = [*ELSEWHERE, *(door.call for door in (SERVE, *COMMANDS))]
     commands = command_names(typer.main.get_command(_app([])))
-    router = make_site(None).router
+    router = add_pages(add_api(new_app(None))).router
     requests = (make_mocked_request(*door.call.replace("{n}", "0").split()) for door in PAGES + ENDPOINTS)
     reached = {(await router.resolve(request)).route for request in requests}
     return [name for name in commands if not any(f"{line} ".startswith(f"{name} ") for line in lines)] + [

@@ -9,8 +9,8 @@ from tests.served import RIGHT, Served, write_problem
 START = 1_900_000_000_000
 START_TIME = "2030-03-17T17:46:40Z"
 _WITH_CLOCK = """
-import pathlib, judged.daemon.core, judge.main
-judged.daemon.core.wall_clock_ms = lambda: int(pathlib.Path({!r}).read_text())
+import pathlib, judged.daemon.wiring, judge.main
+judged.daemon.wiring.wall_clock_ms = lambda: int(pathlib.Path({!r}).read_text())
 judge.main.main()
 """
 

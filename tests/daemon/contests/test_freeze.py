@@ -42,11 +42,11 @@ def worlds():
 
 
 def paths(contest, submissions):
-    """Of every page and endpoint that a contestant may try."""
+    """Of every page and endpoint that can be read."""
     for route in (*api.ROUTES, *pages.ROUTES):
-        if route.role != "contestant" or route.method != "GET" or route.path.startswith(("/static", "/{")):
+        if route.method != "GET" or route.path.startswith(("/static", "/{")):
             continue
-        of_a_submission = "/submissions/" in route.path
+        of_a_submission = "/submissions/" in route.path or "/rejudges/" in route.path
         name = "main.py" if of_a_submission else "samples/1.in" if "/files/" in route.path else "A"
         for id in submissions if of_a_submission else [contest.id]:
             for query in ("", *next((QUERIES[end] for end in QUERIES if route.path.endswith(end)), ())):
@@ -129,7 +129,7 @@ def test_the_public_stream_is_silent_about_a_frozen_verdict(arena):
         arena.ok("POST", f"/v1/submissions/{id}/override", {"verdict": "AC"})
         contest.do("POST", "/messages", {"text": "a marker"})
         assert next(line for line in stream if line.startswith(b"event")) == b"event: message\n"
-        contest.do("POST", "/thaw")
+        contest.do("POST", "/thaw?early=1")
         assert next(line for line in stream if line.startswith(b"event")) == b"event: standings\n"
     assert contest.table("me")[0] == (1, "rival", 1, 85)
 

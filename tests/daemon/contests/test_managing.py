@@ -58,7 +58,8 @@ def test_moving_the_start_and_the_end(arena):
     contest.do("PATCH", "", {"extend": "1h"})
     assert contest.table() == [(1, "ann", 1, 20)], "a frozen result came to light"
     assert contest.play("ann", minute=160)["verdict"] == "AC"
-    contest.do("POST", "/thaw")
+    assert "--early" in contest.call("POST", "/thaw").json["message"]
+    contest.do("POST", "/thaw?early=1")
     assert contest.table() == [(1, "ann", 2, 95)]
 
 

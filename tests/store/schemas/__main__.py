@@ -4,7 +4,7 @@ import tempfile
 from pathlib import Path
 
 from judged.contest.model import Clarification, Contest, ContestProblem, Team
-from judged.store import accounts, contests, logins, messages, migrations, rejudges, teams, versions
+from judged.store import accounts, clarifications, contests, events, migrations, rejudges, teams, versions
 from judged.store.database import connect
 from judged.store.line import Line
 from tests.store.filled import add, judge_next
@@ -16,7 +16,7 @@ with tempfile.TemporaryDirectory() as folder:
     judge_next(db, line, "WA")
     add(db)
     ada = accounts.find(db, "name", "ada")
-    accounts.log(db, accounts.LogEntry(0, "root", "add user", "ada"))
+    events.log(db, events.LogEntry(0, "root", "add user", "ada"))
     versions.set_folder(db, Path("/problems/sum"), versions.Folder("sum", "stamp"))
     rejudges.start(db, rejudges.Selection(ids=(1,)), "root", 0)
     rejudges.resume(db, 0)
@@ -25,11 +25,11 @@ with tempfile.TemporaryDirectory() as folder:
     contests.save(db, Contest(id="final", name="Final", start_ms=0, duration_ms=1000, problems=problems))
     teams.save(db, "final", [Team("red", "Red")])
     teams.enrol(db, "final", ada.id, "red", "Ada")
-    messages.add(
+    clarifications.add(
         db, "final", Clarification(id=0, kind="question", time_ms=0, team_id="red", text="Negative too?")
     )
-    logins.set_password(db, ada, logins.Hashed("a hash"))
-    logins.add_session(db, b"a digest", ada, 1)
+    accounts.set_password(db, ada, accounts.StoredPassword("a hash"))
+    accounts.add_session(db, b"a digest", ada, 1)
 
     kept = Path(__file__).with_name(f"{len(migrations.STEPS)}.db")
     kept.unlink(missing_ok=True)

@@ -1,1 +1,0 @@
-"""Who a caller is: accounts, their links to Unix users, passwords and logins."""

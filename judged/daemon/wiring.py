@@ -1,0 +1,129 @@
+"""Puts the daemon together: the database, the dispatcher, and each service with what it needs."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from judged.daemon.settings import DaemonSettings
+from judged.dispatch.dispatcher import Dispatcher, DispatchSettings
+from judged.dispatch.local import LocalTransport
+from judged.sandbox import default_jobs
+from judged.services.accounts import Accounts
+from judged.services.backups import Backups
+from judged.services.bundle import Services
+from judged.services.catalog import Catalog
+from judged.services.clarifications import Clarifications
+from judged.services.contests import ContestHooks, Contests
+from judged.services.events import Events
+from judged.services.exports import Exports
+from judged.services.intake import Intake
+from judged.services.lineups import Lineups
+from judged.services.problems import Problems
+from judged.services.quotas import Usage
+from judged.services.rejudges import Rejudges
+from judged.services.scoreboards import Scoreboards
+from judged.services.status import Monitor
+from judged.services.submissions import Submissions
+from judged.services.teams import Teams
+from judged.services.watcher import Watcher
+from judged.store.database import Database
+from judged.store.folder import DataFolder
+from judged.store.line import Line
+from judged.tasks import Tasks
+from judged.worker.loading import Loader
+
+_FIRST_SCAN_SECONDS = 2  # a few problems are there for the first request; many come while it serves
+_PRUNE_SECONDS = 3600
+
+
+class Daemon(NamedTuple):
+    services: Services
+    dispatcher: Dispatcher
+
+
+def wall_clock_ms() -> int:
+    return time.time_ns() // 1_000_000
+
+
+def default_workers(cores: int) -> int:
+    return cores - 1 if cores > 2 else cores
+
+
+def make_transports(
+    data: DataFolder, hidden: Sequence[Path], settings: DaemonSettings
+) -> list[LocalTransport]:
+    """The ways in which the dispatcher reaches its workers."""
+    return [LocalTransport(settings.workers or default_workers(default_jobs()), data.snapshots, hidden)]
+
+
+@asynccontextmanager
+async def running(data: DataFolder, folder: Path | None, settings: DaemonSettings) -> AsyncIterator[Daemon]:
+    """Runs the daemon on a data folder that is claimed. `folder` holds the packages to serve."""
+    data.prepare()
+    async with AsyncExitStack() as stack:
+        db, clock, tasks = Database(data.database), wall_clock_ms, Tasks()
+        stack.push_async_callback(db.close)
+        line, events, usage = Line(db.writer), Events(db, clock), Usage(settings, data)
+        db.on_rollback.append(line.rebuild)
+        common = db, events, clock
+
+        transports = make_transports(data, (data.path, folder) if folder else (data.path,), settings)
+        dispatching = DispatchSettings(
+            snapshots=data.snapshots,
+            lease_seconds=settings.lease_seconds,
+            judging_seconds=settings.judging_seconds,
+        )
+        dispatcher = Dispatcher(db, line, dispatching, transports, clock, ContestHooks(*common))
+
+        def loader() -> Loader:
+            new = dispatcher.loader()
+            stack.push_async_callback(new.close)
+            return new
+
+        accounts = Accounts(*common, settings.admin_group)
+        catalog = Catalog(*common, data, usage, loader())
+        watcher = Watcher(*common, folder, catalog, loader(), loader(), tasks) if folder else None
+        clarifications = Clarifications(*common)
+        contests = Contests(*common, catalog, dispatcher.toolchains)
+        problems = Problems(*common, catalog, contests, dispatcher.toolchains, watcher)
+        submissions = Submissions(*common, catalog, line, dispatcher.live, settings.feedback)
+        services = Services(
+            clock=clock,
+            events=events,
+            usage=usage,
+            accounts=accounts,
+            backups=Backups(*common, catalog),
+            clarifications=clarifications,
+            contests=contests,
+            exports=Exports(*common),
+            intake=Intake(*common, problems, contests, usage, line, dispatcher),
+            lineups=Lineups(*common, catalog, contests),
+            monitor=Monitor(*common, line, dispatcher, usage, problems, submissions),
+            problems=problems,
+            rejudges=Rejudges(*common, usage, tasks),
+            scoreboards=Scoreboards(*common, clarifications),
+            submissions=submissions,
+            teams=Teams(*common, accounts),
+        )
+
+        stack.push_async_callback(services.scoreboards.close)
+        await stack.enter_async_context(dispatcher.running())
+        stack.push_async_callback(tasks.close)
+        stack.callback(events.close)
+        tasks.spawn(_prune_hourly(catalog, events))
+        tasks.spawn(contests.keep_time())
+        if watcher:
+            tasks.spawn(watcher.run())
+            with suppress(TimeoutError):
+                await asyncio.wait_for(watcher.first_scan.wait(), _FIRST_SCAN_SECONDS)
+        yield Daemon(services, dispatcher)
+
+
+async def _prune_hourly(catalog: Catalog, events: Events) -> None:
+    while True:
+        await catalog.prune()
+        await events.prune()
+        await asyncio.sleep(_PRUNE_SECONDS)

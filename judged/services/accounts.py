@@ -1,0 +1,230 @@
+"""Accounts: who a caller is, logging in, and the admin's work on users and passwords."""
+
+import grp
+import hashlib
+import os
+import pwd
+import re
+import secrets
+from contextlib import suppress
+from dataclasses import dataclass, field
+from itertools import count
+
+from msgspec import UNSET
+from msgspec.structs import asdict, replace
+
+from judged.errors import InputError
+from judged.log import log, log_sparingly
+from judged.schema.accounts import (
+    Account,
+    AccountEdit,
+    Credentials,
+    DeletedAccount,
+    SavedSlips,
+    Session,
+    Slip,
+)
+from judged.services import passwords, permissions
+from judged.services.events import Service
+from judged.services.passwords import Throttle
+from judged.services.refusals import Refusal, conflict, forbidden, not_found
+from judged.store import accounts, teams
+from judged.store.database import Connection
+
+_NAME = re.compile(r"\w[\w.@+-]{0,63}")
+_DAY_MS = 86_400_000
+
+
+@dataclass
+class Accounts(Service):
+    admin_group: str | None  # a Unix group whose members are admins
+    url: str = ""  # of the pages, for slips
+    _throttle: Throttle = field(default_factory=Throttle)
+
+    # Who is calling
+
+    async def of_uid(self, uid: int) -> Account:
+        """The account that is linked to a Unix user. It is made on first sight."""
+        account = self.db.recall(accounts.find, "uid", uid)
+        return self.with_unix_rights(account or await self.db.write(lambda db: _first_sight(db, uid)))
+
+    def of_token(self, token: str) -> Account | None:
+        account = accounts.of_session(self.db.reader, _digest(token), self.clock())
+        return self.with_unix_rights(account) if account else None
+
+    async def acting_as(self, caller: Account, name: str, writing: bool) -> Account:
+        """The account that an admin acts as. A new name is stored only when there is something to store."""
+        if not permissions.may(caller, "operate"):
+            raise forbidden("only an admin may act as another user")
+        if account := accounts.find(self.db.reader, "name", name):
+            return self.with_unix_rights(account)
+        check_name(name)
+        if not writing:
+            return Account(0, name, "contestant")
+
+        def write(db: Connection) -> Account:
+            if account := accounts.find(db, "name", name):
+                return account
+            self.events.audit(db, caller, "add user", name)
+            return accounts.add(db, name)
+
+        return await self.db.write(write)
+
+    def with_unix_rights(self, account: Account) -> Account:
+        """The account, as an admin if its Unix user is one. Leaving the admin group takes effect at once."""
+        if account.uid is None or account.role == "admin":
+            return account
+        admin = account.uid in (0, os.geteuid())
+        if self.admin_group:
+            with suppress(KeyError):
+                user, members = pwd.getpwuid(account.uid), grp.getgrnam(self.admin_group)
+                admin |= members.gr_gid in os.getgrouplist(user.pw_name, user.pw_gid)
+        return replace(account, role="admin") if admin else account
+
+    # Logging in
+
+    async def log_in(self, given: Credentials, address: str, days: int) -> Session:
+        name, token = given.name.strip(), secrets.token_urlsafe(32)
+        stored = accounts.password(self.db.reader, name)
+        wrong = Refusal(401, "wrong_password", "wrong user name or password")
+
+        async def check() -> bool:
+            right = await passwords.matches(given.password, stored)
+            if not right:  # a name that nobody has may be a password in the wrong field
+                log_sparingly("login_failed", address, user=name if stored else None, address=address)
+            return right
+
+        def write(db: Connection) -> Session:
+            current = accounts.password(db, name)
+            if not (stored and current and current.hash == stored.hash):  # reset while this stood in line
+                raise wrong
+            account, expires_ms = account_named(db, name), self.clock() + days * _DAY_MS
+            accounts.add_session(db, _digest(token), account, expires_ms)
+            accounts.mark_saved(db, [name])
+            log("login", user=account.name, address=address)
+            return Session(token, account.name, expires_ms)
+
+        likely = passwords.probably_matches(given.password, stored)
+        if not await self._throttle.attempt(address, name, check, likely):
+            raise wrong
+        return await self.db.write(write)
+
+    async def log_out(self, account: Account, token: str) -> None:
+        def write(db: Connection) -> None:
+            accounts.end_session(db, _digest(token))
+            self.events.emit(db, "account", account=account.id)
+
+        await self.db.write(write)
+
+    # The admin's work
+
+    async def every(self, actor: Account) -> list[Account]:
+        permissions.require(actor, "operate")
+        return await self.db.read(lambda db: [self.with_unix_rights(one) for one in accounts.every(db)])
+
+    async def add(self, actor: Account, wanted: AccountEdit) -> Account:
+        permissions.require(actor, "operate")
+
+        def write(db: Connection) -> Account:
+            account = _edited(db, Account(0, "", "contestant"), wanted)
+            account = accounts.add(db, account.name, account.role, account.uid)
+            self.events.audit(db, actor, "add user", _described(account))
+            return account
+
+        return self.with_unix_rights(await self.db.write(write))
+
+    async def edit(self, actor: Account, name: str, wanted: AccountEdit) -> Account:
+        permissions.require(actor, "operate")
+
+        def write(db: Connection) -> Account:
+            account = _edited(db, account_named(db, name), wanted)
+            accounts.update(db, account)
+            self.events.emit(db, "account", account=account.id)
+            self.events.audit(db, actor, "edit user", f"{name} is now {_described(account)}")
+            return account
+
+        return self.with_unix_rights(await self.db.write(write))
+
+    async def delete(self, actor: Account, name: str) -> DeletedAccount:
+        """Deletes an account with its submissions."""
+        permissions.require(actor, "operate")
+
+        def write(db: Connection) -> DeletedAccount:
+            account = account_named(db, name)
+            if account.id == actor.id:
+                raise conflict("you cannot delete your own account")
+            for contest in accounts.contests_of(db, account):
+                self.events.emit(db, "contest", contest)
+            gone = accounts.delete(db, account)
+            self.events.emit(db, "results")
+            self.events.emit(db, "account", account=account.id)
+            self.events.audit(db, actor, "delete user", f"{account.name}, with {gone} submissions")
+            return DeletedAccount(name, gone)
+
+        return await self.db.write(write, heavy=True)
+
+    async def set_password(self, actor: Account, name: str, chosen: str | None) -> Slip:
+        """Sets the password, or a generated one, and ends the account's logins."""
+        permissions.require(actor, "operate")
+        text = passwords.generate() if chosen is None else chosen
+        hashed = await passwords.hashed(text, generated=chosen is None, origin="set")
+
+        def write(db: Connection) -> Slip:
+            account = account_named(db, name)
+            accounts.set_password(db, account, hashed)
+            self.events.emit(db, "account", account=account.id)
+            self.events.audit(db, actor, "set password", account.name)
+            return Slip(account.name, text, *teams.latest_names(db, account.id), self.url)
+
+        return await self.db.write(write)
+
+    async def confirm_saved(self, actor: Account, saved: SavedSlips) -> SavedSlips:
+        """Notes that the passwords of an import are written down, so that the next one leaves them alone."""
+        permissions.require(actor, "set up")
+        await self.db.write(lambda db: accounts.mark_saved(db, saved.users))
+        return saved
+
+
+def check_name(name: str) -> None:
+    if not _NAME.fullmatch(name):
+        raise InputError(f"{name!r} cannot be a user name; use up to 64 letters, digits and . _ @ + -")
+
+
+def account_named(db: Connection, name: str) -> Account:
+    if (account := accounts.find(db, "name", name)) is None:
+        raise not_found(f"user {name}")
+    return account
+
+
+def _edited(db: Connection, account: Account, wanted: AccountEdit) -> Account:
+    account = replace(
+        account, **{name: value for name, value in asdict(wanted).items() if value is not UNSET}
+    )
+    check_name(account.name)
+    if (other := accounts.find(db, "name", account.name)) and other.id != account.id:
+        raise conflict(f"there is already a user {other.name}")
+    other = None if account.uid is None else accounts.find(db, "uid", account.uid)
+    if other and other.id != account.id:
+        raise conflict(f"uid {account.uid} is linked to {other.name}; unlink or delete that user first")
+    return account
+
+
+def _described(account: Account) -> str:
+    return f"{account.name}, {account.role}" + ("" if account.uid is None else f", uid {account.uid}")
+
+
+def _first_sight(db: Connection, uid: int) -> Account:
+    """Makes a Unix user's account. It never takes over one of the same name: a name alone grants nothing."""
+    if account := accounts.find(db, "uid", uid):
+        return account
+    login = f"uid{uid}"
+    with suppress(KeyError):
+        login = name if _NAME.fullmatch(name := pwd.getpwuid(uid).pw_name) else login
+    names = (login if number == 1 else f"{login}-{number}" for number in count(1))
+    account = accounts.add(db, next(name for name in names if not accounts.find(db, "name", name)), uid=uid)
+    log("first_sight", user=account.name, uid=uid)
+    return account
+
+
+def _digest(token: str) -> bytes:
+    return hashlib.sha256(token.encode(errors="replace")).digest()

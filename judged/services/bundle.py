@@ -1,0 +1,40 @@
+"""The services, as the API and the pages are given them."""
+
+from typing import NamedTuple
+
+from judged.services.accounts import Accounts
+from judged.services.backups import Backups
+from judged.services.clarifications import Clarifications
+from judged.services.contests import Contests
+from judged.services.events import Clock, Events
+from judged.services.exports import Exports
+from judged.services.intake import Intake
+from judged.services.lineups import Lineups
+from judged.services.problems import Problems
+from judged.services.quotas import Usage
+from judged.services.rejudges import Rejudges
+from judged.services.scoreboards import Scoreboards
+from judged.services.status import Monitor
+from judged.services.submissions import Submissions
+from judged.services.teams import Teams
+
+
+class Services(NamedTuple):
+    """`daemon/wiring.py` makes this. No service is ever given it."""
+
+    clock: Clock
+    events: Events
+    usage: Usage
+    accounts: Accounts
+    backups: Backups
+    clarifications: Clarifications
+    contests: Contests
+    exports: Exports
+    intake: Intake
+    lineups: Lineups
+    monitor: Monitor
+    problems: Problems
+    rejudges: Rejudges
+    scoreboards: Scoreboards
+    submissions: Submissions
+    teams: Teams

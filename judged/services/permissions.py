@@ -1,0 +1,185 @@
+"""Who may do and see what. Every such question is answered here, about an account and a contest.
+
+Staff may do what `_LEAST_ROLE` says. What a contestant may do depends on their team and on the clock.
+What somebody may not see is a 404, the same as what does not exist.
+"""
+
+from typing import Literal
+
+from msgspec.structs import replace
+
+from judged.contest.model import Contest, ContestProblem, Team
+from judged.contest.times import spoken_moment
+from judged.schema.accounts import ANONYMOUS, ROLES, Account, Role
+from judged.services.refusals import Refusal, conflict, forbidden, not_found
+from judged.store import contests, teams
+from judged.store.database import Connection
+from judged.store.submissions import Submission
+
+Action = Literal["see everything", "answer", "rule", "direct", "set up", "operate"]
+
+_LEAST_ROLE: dict[Action, Role] = {
+    "see everything": "jury",  # drafts, secret problems, unfrozen standings, every submission in full
+    "answer": "jury",  # clarifications
+    "rule": "admin",  # override, retry and rejudge
+    "direct": "admin",  # a contest that exists: its settings, problems and teams
+    "set up": "admin",  # make and delete contests and problems, and import teams
+    "operate": "admin",  # accounts, status and backups; no limit holds for whoever may
+}
+
+
+def may(account: Account, action: Action, contest_id: str | None = None) -> bool:
+    """True if the account may do this in that contest or, with none, anywhere."""
+    return has_role(account, _LEAST_ROLE[action])
+
+
+def require(account: Account, action: Action, contest_id: str | None = None) -> None:
+    """Refuses an account that may not."""
+    if not may(account, action, contest_id):
+        raise forbidden(f"this is for {'admins' if _LEAST_ROLE[action] == 'admin' else 'the jury'} only")
+
+
+def has_role(account: Account, role: Role) -> bool:
+    """True if the account has this role, or a higher one."""
+    return ROLES.index(account.role) >= ROLES.index(role)
+
+
+def is_jury(account: Account, contest_id: str | None = None) -> bool:
+    """True if nothing is kept from the account. Its own submissions then never count."""
+    return may(account, "see everything", contest_id)
+
+
+# Contests
+
+
+def contest_for(db: Connection, account: Account, id: str, action: Action | None = None) -> Contest:
+    """The contest as this account may know it. With an `action`, the account must be allowed that too."""
+    if action:
+        require(account, action, id)
+    contest = contests.get(db, id)
+    if contest is None or not _knows_of(account, contest):
+        raise not_found(f"contest {id}")
+    check_whole(contest)
+    return _as_known(account, contest)
+
+
+def contests_for(db: Connection, account: Account) -> list[Contest]:
+    return [_as_known(account, contest) for contest in contests.every(db) if _knows_of(account, contest)]
+
+
+def check_whole(contest: Contest) -> None:
+    """Refuses a contest that is partly deleted, since half of its submissions would give wrong grades."""
+    if contest.deleting:
+        raise conflict(f"{contest.id} is partly deleted; `judge contest delete {contest.id}` finishes that")
+
+
+def _knows_of(account: Account, contest: Contest) -> bool:
+    known = not contest.draft and (account != ANONYMOUS or contest.public_scoreboard)
+    return known or is_jury(account, contest.id)
+
+
+def _as_known(account: Account, contest: Contest) -> Contest:
+    return (
+        replace(contest, set_aside=()) if contest.set_aside and not is_jury(account, contest.id) else contest
+    )
+
+
+def takes_part(db: Connection, account: Account, contest: Contest) -> bool:
+    """True if the account is on a team, or registration is open."""
+    if contest.draft or account == ANONYMOUS:
+        return False
+    return contest.open_registration or bool(teams.of_account(db, contest.id, account.id))
+
+
+def is_admitted(db: Connection, account: Account, contest: Contest) -> bool:
+    """True if the account may read the contest's clarifications and, once it has begun, its problems."""
+    return is_jury(account, contest.id) or takes_part(db, account, contest)
+
+
+def may_see_board(db: Connection, account: Account, contest: Contest) -> bool:
+    """True if the account may read the public standings, which hold names and marks."""
+    return contest.public_scoreboard or is_admitted(db, account, contest)
+
+
+def not_registered(account: Account, contest: Contest) -> Refusal:
+    return Refusal(403, "not_registered", f"{account.name} is not registered for contest {contest.id}")
+
+
+def plays(db: Connection, account: Account, contest: Contest, now_ms: int) -> bool:
+    """True if the contest is running for this account."""
+    team = teams.of_account(db, contest.id, account.id)
+    running = contest.phase(now_ms, team.extra_ms if team else 0) == "running"
+    return running and takes_part(db, account, contest)
+
+
+def never_ran(db: Connection, contest: Contest, now_ms: int) -> bool:
+    """True if its time was over when it was made, as when contest.yaml has a date yet to be corrected."""
+    if contest.phase(now_ms) != "ended" or contest.released or contests.has_run(db, contest.id):
+        return False
+    return (teams.last_deadline_ms(db, contest) or 0) <= now_ms
+
+
+def has_begun(db: Connection, contest: Contest, now_ms: int) -> bool:
+    """True once the contest has started. Until then even the names of its problems are secret."""
+    return contest.phase(now_ms) != "upcoming" and not never_ran(db, contest, now_ms)
+
+
+def check_started(contest: Contest, now_ms: int) -> None:
+    if contest.phase(now_ms) == "upcoming":
+        when = f"; it starts at {spoken_moment(contest.start_ms)}" if contest.start_ms else ""
+        raise Refusal(403, "not_started", f"contest {contest.id} has not started{when}")
+
+
+def playing_team(db: Connection, account: Account, contest: Contest, now_ms: int) -> Team | None:
+    """The team for which the account may submit or ask now. None if it may, but has yet to register."""
+    check_started(contest, now_ms)
+    team = teams.of_account(db, contest.id, account.id)
+    if team is None and not contest.open_registration:
+        raise not_registered(account, contest)
+    if team and team.disqualified:
+        raise forbidden(f"your team is disqualified from contest {contest.id}")
+    if contest.phase(now_ms, team.extra_ms if team else 0) == "ended":
+        practice = "; its problems are open for practice" * contest.released
+        raise Refusal(403, "ended", f"contest {contest.id} has ended{practice}")
+    return team
+
+
+# Problems
+
+
+def problem_in(contest: Contest, name: str) -> ContestProblem:
+    """A contest's problem, by its name or label. The jury also finds one that is set aside."""
+    if (problem := contest.aside(name) or contest.problem(name)) is None:
+        raise not_found(f"problem {name} in contest {contest.id}")
+    return problem
+
+
+def closed_by(db: Connection, slug: str) -> list[Contest]:
+    """The contests that keep a problem from being practised. A release opens only what its contest lists."""
+    holders = contests.holding(db, slug)
+    listed = any(contest.lists(slug) for contest in holders)
+    return [contest for contest in holders if not (contest.released and listed)]
+
+
+def showing(db: Connection, account: Account, slug: str, now_ms: int) -> list[Contest]:
+    """The contests that keep a problem from being practised, but let this account read it."""
+    return [
+        contest
+        for contest in closed_by(db, slug)
+        if contest.lists(slug) and has_begun(db, contest, now_ms) and takes_part(db, account, contest)
+    ]
+
+
+def may_read_problem(db: Connection, account: Account, slug: str, now_ms: int) -> bool:
+    return is_jury(account) or not closed_by(db, slug) or bool(showing(db, account, slug, now_ms))
+
+
+# Submissions
+
+
+def may_see_submission(db: Connection, account: Account, submission: Submission) -> bool:
+    """True for the jury, the author and the author's team."""
+    if is_jury(account, submission.contest) or submission.account == account.id:
+        return True
+    team = teams.of_account(db, submission.contest, account.id) if submission.contest else None
+    return team is not None and team.id == submission.team

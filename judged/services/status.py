@@ -1,0 +1,135 @@
+"""How the daemon is doing: its status, its metrics and its queue."""
+
+import math
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from judged.dispatch.dispatcher import Dispatcher
+from judged.schema.accounts import Account
+from judged.schema.status import DeadLetter, LaneStatus, Status, WorkerStatus
+from judged.schema.submissions import Lane, SubmissionView
+from judged.services import permissions
+from judged.services.events import Service
+from judged.services.problems import Problems
+from judged.services.quotas import Usage
+from judged.services.submissions import Submissions
+from judged.store import queue, rejudges, submissions
+from judged.store.line import LANES, Line
+from judged.store.submissions import State, Submission
+
+_DEAD_LETTERS_SHOWN = 20
+_JOBS_SHOWN = 50  # in each state
+_STATES: tuple[State, ...] = ("dead", "held", "running", "queued")
+_RATE_SECONDS = 60
+_HEADROOM = 0.7  # waits grow quickly once workers are busier than this
+
+
+class QueueView(NamedTuple):
+    """The queue, as the jury sees it."""
+
+    workers: int
+    busy: int
+    depths: dict[Lane, int]
+    jobs: list[tuple[Submission, SubmissionView]]  # the first of each state
+
+
+@dataclass
+class Monitor(Service):
+    line: Line
+    dispatcher: Dispatcher
+    usage: Usage
+    problems: Problems
+    submissions: Submissions
+
+    async def status(self, actor: Account) -> Status:
+        permissions.require(actor, "operate")
+        open_rejudges = await self.db.read(rejudges.open_ones)
+        db, meter, workers = self.db.reader, self.dispatcher.meter, self._workers()
+        lanes = {}
+        for lane in LANES:
+            oldest_ms = queue.oldest_ms(db, lane)
+            age = None if oldest_ms is None else max(0, self.clock() - oldest_ms) / 1000
+            lanes[lane] = LaneStatus(self.line.depth(lane), sum(one.lane == lane for one in workers), age)
+        accepted, cost = meter.recent("accepted", _RATE_SECONDS), meter.mean("judging_seconds", "judged")
+        return Status(
+            uptime_seconds=round(time.monotonic() - meter.started, 3),
+            sandbox=self.dispatcher.sandbox,
+            lanes=lanes,
+            workers=workers,
+            workers_wanted=self.dispatcher.size,
+            accepted_per_minute=accepted * 60 / _RATE_SECONDS,
+            mean_wait_seconds=meter.mean("wait_seconds", "started"),
+            mean_judging_seconds=cost,
+            cores_needed=cores_needed(accepted / _RATE_SECONDS, cost or 0),
+            reclaimed_leases=int(meter.totals["reclaimed"]),
+            dead_letter_count=queue.count(db, "dead"),
+            dead_letters=[
+                DeadLetter(dead.id, dead.problem, dead.rejudge, dead.note or "its verdict is IE")
+                for dead in queue.dead_letters(db, _DEAD_LETTERS_SHOWN)
+            ],
+            held=queue.held(db),
+            rejudges=open_rejudges,
+            packages=self.problems.waiting(),
+            languages_prepared=self.dispatcher.toolchains.prepared,
+            disk_free_mib=self.usage.free_mib(),
+            disk_full=self.usage.disk_full(),
+        )
+
+    async def metrics(self, actor: Account) -> str:
+        """The status in Prometheus's text format."""
+        return "".join(self._metrics(await self.status(actor)))
+
+    def queue(self, actor: Account) -> QueueView:
+        permissions.require(actor, "see everything")
+        jobs = [
+            job for state in _STATES for job in submissions.unfinished(self.db.reader, state, _JOBS_SHOWN)
+        ]
+        return QueueView(
+            workers=self.dispatcher.size,
+            busy=sum(worker.submission_id is not None for worker in self._workers()),
+            depths={lane: self.line.depth(lane) for lane in LANES},
+            jobs=[(job, self.submissions.view(actor, job)) for job in jobs],
+        )
+
+    def _workers(self) -> list[WorkerStatus]:
+        now = time.monotonic()
+        return [
+            WorkerStatus(worker.child.pid, lease.id, lease.lane, round(now - worker.since, 3))
+            if (lease := worker.lease)
+            else WorkerStatus(worker.child.pid, None, None, None)
+            for worker in self.dispatcher.workers
+        ]
+
+    def _metrics(self, now: Status) -> Iterator[str]:
+        total = self.dispatcher.meter.totals
+
+        def by_lane(field: str) -> dict[str, float]:
+            return {f'{{lane="{name}"}}': getattr(lane, field) or 0 for name, lane in now.lanes.items()}
+
+        waits = {"_sum": total["wait_seconds"], "_count": total["started"]}
+        costs = {"_sum": total["judging_seconds"], "_count": total["judged"]}
+        metrics: list[tuple[str, str, str, dict[str, float] | float]] = [
+            ("queue_depth", "gauge", "Jobs that are queued.", by_lane("depth")),
+            ("queue_oldest_seconds", "gauge", "Age of the oldest queued job.", by_lane("oldest_seconds")),
+            ("jobs_running", "gauge", "Jobs that are being judged.", by_lane("running")),
+            ("jobs_held", "gauge", "Jobs that wait for an admin.", sum(now.held.values())),
+            ("workers", "gauge", "Workers that are alive.", len(now.workers)),
+            ("cores_needed", "gauge", "Cores that the recent load needs.", now.cores_needed),
+            ("dead_letters", "gauge", "Jobs that the judge gave up on.", now.dead_letter_count),
+            ("disk_free_bytes", "gauge", "Room on the data folder's disk.", now.disk_free_mib << 20),
+            ("submissions_accepted_total", "counter", "Submissions taken in.", total["accepted"]),
+            ("submissions_refused_total", "counter", "Submissions turned away.", total["refused"]),
+            ("leases_reclaimed_total", "counter", "Jobs taken from a lost worker.", total["reclaimed"]),
+            ("wait_seconds", "summary", "From arrival to a worker.", waits),
+            ("judging_seconds", "summary", "From a worker to the result.", costs),
+        ]
+        for name, kind, meaning, values in metrics:
+            yield f"# HELP judge_{name} {meaning}\n# TYPE judge_{name} {kind}\n"
+            for suffix, value in (values if isinstance(values, dict) else {"": values}).items():
+                yield f"judge_{name}{suffix} {value:.15g}\n"
+
+
+def cores_needed(arrivals_per_second: float, seconds_per_job: float) -> int:
+    return math.ceil(arrivals_per_second * seconds_per_job / _HEADROOM)

@@ -1,0 +1,308 @@
+"""Submissions once they are in: showing, listing and following them, and the jury's rulings on them."""
+
+import asyncio
+from collections.abc import AsyncGenerator, Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+from typing import cast
+
+import msgspec
+from msgspec.structs import asdict, replace
+
+from judged.contest.model import Contest
+from judged.contest.records import number
+from judged.dispatch.live import Live
+from judged.errors import InputError
+from judged.judging.groups import best_score
+from judged.judging.results import Judgement, Verdict
+from judged.languages import language_named
+from judged.packages.model import Problem
+from judged.schema.accounts import Account
+from judged.schema.submissions import (
+    OUTPUT,
+    CaseEvent,
+    CaseView,
+    Override,
+    SourceView,
+    StatusEvent,
+    SubmissionList,
+    SubmissionQuery,
+    SubmissionView,
+)
+from judged.services import permissions
+from judged.services.accounts import account_named
+from judged.services.catalog import Catalog
+from judged.services.contests import described
+from judged.services.events import Service
+from judged.services.feedback import Sight, case_views, disclose, stage_of
+from judged.services.refusals import conflict, forbidden, not_found
+from judged.services.teams import team_named
+from judged.store import accounts, contests, queue, submissions, teams, versions
+from judged.store.database import Connection
+from judged.store.events import Event
+from judged.store.line import Line
+from judged.store.submissions import BestResult, Submission, SubmissionFilter
+from judged.words import VERDICT_NAMES, Feedback
+
+_TICK_SECONDS = 0.5  # places in line are looked up this often, since every claim would change them all
+
+
+@dataclass
+class Submissions(Service):
+    catalog: Catalog
+    line: Line
+    live: Live
+    feedback: Feedback  # for problems that state no level
+
+    def __post_init__(self) -> None:
+        self.events.listeners.append(self._heard)
+
+    # Showing
+
+    def show(self, viewer: Account, id: int) -> SubmissionView:
+        return self.view(viewer, self._find(viewer, id))
+
+    def source(self, viewer: Account, id: int) -> SourceView:
+        submission = self._find(viewer, id)
+        return SourceView(submission.language, submissions.work(self.db.reader, id).source.files)
+
+    async def listing(self, viewer: Account, query: SubmissionQuery) -> SubmissionList:
+        """One page of them, newest first and without their cases."""
+        matching, limit = self._filter(viewer, query), query.limit
+        before = whole_number(query.cursor, "cursor") if query.cursor else None
+        page = partial(submissions.page, matching=matching, before=before, limit=limit + 1)
+        everyones = matching.account is None and matching.team is None  # a search may pass over all of them
+        found = await self.db.read(page) if everyones else page(self.db.reader)
+        visible = [
+            one for one in found[:limit] if permissions.may_see_submission(self.db.reader, viewer, one)
+        ]
+        views = [self.view(viewer, one, with_cases=False) for one in visible]
+        return SubmissionList(views, str(found[limit - 1].id) if len(found) > limit else None)
+
+    def best_results(self, account: Account) -> dict[str, BestResult]:
+        """The account's best result on each problem that it, or its team in a contest, has tried."""
+        return submissions.best_results(self.db.reader, account.id)
+
+    def team_names(self, views: Iterable[SubmissionView]) -> dict[tuple[str, str], str]:
+        """The names of the teams that made these submissions, by the ids of the contest and the team."""
+        ids = {(view.contest_id, view.team_id) for view in views if view.contest_id and view.team_id}
+        return {key: team.name for key in ids if (team := teams.get(self.db.reader, *key))}
+
+    def view(self, viewer: Account, submission: Submission, with_cases: bool = True) -> SubmissionView:
+        """What a viewer who may see the submission is told of it."""
+        db, level, stage = self.db.reader, self._sight(viewer, submission), stage_of(submission, self.live)
+        result, author = submissions.result(db, submission), accounts.find(db, "id", submission.account)
+        facts = SubmissionView(
+            submission_id=submission.id,
+            status=stage,
+            queue_position=self.line.position(submission.id) if stage == "Queued" else None,
+            user=author.name if author else "",
+            problem_id=submission.problem,
+            problem_version=result.version if result else versions.get(db, submission.version).number,
+            contest_id=submission.contest,
+            team_id=submission.team,
+            mode=submission.mode,
+            language=submission.language,
+            created_ms=submission.created_ms,
+            ignored=bool(submission.ignored),
+            by_hand=submission.hand_run is not None,
+        )
+        if result:
+            told, cases = disclose(facts, result.judgement, level), result.judgement.cases
+        elif stage == "Running" and level != "verdict" and (progress := self.live.progress_of(submission)):
+            told, cases = replace(facts, cases_total=progress.cases_total), tuple(progress.cases)
+        else:
+            return facts
+        shown = with_cases and (told.verdict != "IE" or level == "jury")
+        return replace(told, cases=case_views(cases, level)) if shown else told
+
+    def follow(self, viewer: Account, id: int) -> AsyncGenerator[list[tuple[str, object]]]:
+        """A submission's stream: everything so far, then what is new, up to the verdict.
+
+        An empty batch says that nothing is new. It ends early if the daemon stops or the submission is
+        deleted. After a failed attempt, the cases start again from number 1.
+        """
+        self._find(viewer, id)
+        return self._batches(viewer, id)
+
+    async def _batches(self, viewer: Account, id: int) -> AsyncGenerator[list[tuple[str, object]]]:
+        told: StatusEvent | None = None
+        sent = token = 0
+        with self.live.following(id) as news:
+            while True:
+                news.clear()
+                submission = self._find(viewer, id)
+                if submission.token != token:
+                    sent, token = 0, submission.token
+                level, stage = self._sight(viewer, submission), stage_of(submission, self.live)
+                if stage == "Done":
+                    final = self.view(viewer, submission)
+                    first = [] if told else [("status", StatusEvent(id, stage, None, final.cases_total))]
+                    yield [*first, *_case_events(final.cases[sent:], sent), ("verdict", final)]
+                    return
+
+                progress = self.live.progress_of(submission) if level != "verdict" else None
+                position = self.line.position(id) if stage == "Queued" else None
+                now = StatusEvent(id, stage, position, progress.cases_total if progress else None)
+                cases = case_views(progress.cases, level, sent) if progress else ()
+                yield [*([] if now == told else [("status", now)]), *_case_events(cases, sent)]
+                told, sent = now, sent + len(cases)
+
+                if self.events.closed.is_set() and not news.is_set():
+                    return
+                with suppress(TimeoutError):
+                    async with asyncio.timeout(_TICK_SECONDS):
+                        await news.wait()
+
+    # The jury's rulings
+
+    async def override(self, actor: Account, id: int, wanted: Override) -> SubmissionView:
+        """Sets a verdict or a score by hand, ignores the submission, or undoes either."""
+        by_hand = wanted.verdict is not None or wanted.score is not None
+
+        def write(db: Connection) -> None:
+            submission = _to_rule_on(db, actor, id)
+            if by_hand + wanted.ignore + wanted.clear != 1:
+                raise InputError("give a verdict or a score, or else one of --ignore and --clear")
+            if submission.mode == "run":
+                raise conflict(f"submission {id} is a sample run, which never counts")
+            if not wanted.ignore:
+                problem = self.catalog.problem(submission.version)
+                judgement = _by_hand(problem, submission.language, wanted) if by_hand else None
+                submissions.set_by_hand(db, submission, judgement, self.clock())
+            submissions.set_ignored(db, id, wanted.ignore)
+            self.events.emit_for_submission(db, id)
+            ruling = described(msgspec.to_builtins(wanted))
+            detail = f"submission {id}, {submission.verdict or 'pending'}: {ruling}"
+            self.events.audit(db, actor, "override", detail, submission.contest)
+
+        await self.db.write(write)
+        return self.show(actor, id)
+
+    async def retry(self, actor: Account, id: int | None) -> list[int]:
+        """Queues one dead letter again or, with None, all of them."""
+
+        def write(db: Connection) -> list[int]:
+            if id is None:
+                permissions.require(actor, "rule")
+                dead = queue.dead_letters(db, limit=-1)
+            elif (submission := _to_rule_on(db, actor, id)).state == "dead":
+                dead = [submission]
+            else:
+                raise conflict(
+                    f"submission {id} is not a dead letter; `judge rejudge start --id {id}` judges it again"
+                )
+            for submission in dead:
+                queue.retry(db, submission, self.clock())
+                self.events.emit_for_submission(db, submission.id)
+                self.events.audit(db, actor, "retry", f"submission {submission.id}", submission.contest)
+            return [submission.id for submission in dead]
+
+        return await self.db.write(write, heavy=True)
+
+    def _find(self, viewer: Account, id: int) -> Submission:
+        submission = submissions.get(self.db.reader, id)
+        if submission is None or not permissions.may_see_submission(self.db.reader, viewer, submission):
+            raise not_found(f"submission {id}")
+        return submission
+
+    def _sight(self, viewer: Account, submission: Submission) -> Sight:
+        db = self.db.reader
+        if permissions.is_jury(viewer, submission.contest):
+            return "jury"
+        if submission.mode == "run":
+            return "progress"
+        if submission.contest and (contest := contests.get(db, submission.contest)):
+            return contest.feedback
+        if permissions.closed_by(db, submission.problem):  # practised before a contest took it
+            return "verdict"
+        # Today's level, since a rejudge may have run it on tests that its own version did not have.
+        served = versions.current(db, submission.problem)
+        return self.catalog.problem(served.id if served else submission.version).feedback or self.feedback
+
+    def _filter(self, viewer: Account, query: SubmissionQuery) -> SubmissionFilter:
+        db = self.db.reader
+        contest = permissions.contest_for(db, viewer, query.contest_id) if query.contest_id else None
+        problem = query.problem_id
+        if contest and problem and (listed := contest.aside(problem) or contest.problem(problem)):
+            problem = listed.id
+        return replace(
+            _whose(db, viewer, query, contest),
+            contest=contest.id if contest else None,
+            problem=problem,
+            language=query.language and language_id(query.language),
+            verdict=verdict_code(query.verdict) if query.verdict else None,
+        )
+
+    def _heard(self, events: Sequence[Event]) -> None:
+        for event in events:
+            if event.kind == "result" and event.subject:
+                self.live.touch(event.subject)
+            elif event.kind == "results":
+                self.live.touch_all()
+
+
+def language_id(name: str) -> str:
+    """The id of a language as somebody typed it to pick submissions. One that is unknown is refused."""
+    return OUTPUT if name.lower() == OUTPUT else language_named(name).id
+
+
+def verdict_code(typed: str) -> Verdict:
+    if typed.upper() not in VERDICT_NAMES:
+        raise InputError(f"there is no verdict {typed}; use one of {', '.join(VERDICT_NAMES)}")
+    return cast(Verdict, typed.upper())
+
+
+def whole_number(text: str, name: str) -> int:
+    if not (text.isascii() and text.isdigit() and len(text) <= 18):
+        raise InputError(f"the {name} must be a whole number, not {text[:40]!r}")
+    return int(text)
+
+
+def _whose(
+    db: Connection, viewer: Account, query: SubmissionQuery, contest: Contest | None
+) -> SubmissionFilter:
+    """Whose submissions are asked for. By default the viewer's own; in a contest, their whole team's."""
+    jury = permissions.is_jury(viewer, contest.id if contest else None)
+    if not (query.all or query.user or query.team):
+        team = teams.of_account(db, contest.id, viewer.id) if contest and not jury else None
+        return SubmissionFilter(team=team.id) if team else SubmissionFilter(account=viewer.id)
+    if not jury:
+        raise forbidden("only the jury may list other users' submissions")
+    if query.team and not contest:
+        raise InputError("say which contest the team is in")
+    return SubmissionFilter(
+        account=account_named(db, query.user).id if query.user else None,
+        team=team_named(db, contest, query.team).id if contest and query.team else None,
+    )
+
+
+def _to_rule_on(db: Connection, actor: Account, id: int) -> Submission:
+    submission = submissions.get(db, id)
+    permissions.require(actor, "rule", submission.contest if submission else None)
+    if submission is None:
+        raise not_found(f"submission {id}")
+    return submission
+
+
+def _case_events(cases: tuple[CaseView, ...], before: int) -> list[tuple[str, object]]:
+    return [("case_result", CaseEvent(number=n, **asdict(case))) for n, case in enumerate(cases, before + 1)]
+
+
+def _by_hand(problem: Problem, language: str, wanted: Override) -> Judgement:
+    """The judgement that the jury asks for. Without a score, AC is worth everything and the rest nothing."""
+    verdict = wanted.verdict or "AC"
+    if not problem.scored:
+        if wanted.score is not None:
+            raise InputError(f"{problem.slug} is pass or fail, so give a verdict and no score")
+        return Judgement(verdict=verdict, language=language)
+    most = None if problem.minimise else best_score(problem.root)
+    if wanted.score is None and verdict == "AC" and most is None:
+        raise InputError(f"{problem.slug} has no full score, so give one with --score")
+    default = str(most) if verdict == "AC" else "0"
+    score = number("the score", wanted.score or default, 0, 1e9 if most is None else float(most))
+    shown = None if most is None else float(most)
+    return Judgement(
+        verdict=verdict, language=language, score=float(score), exact_score=str(score), max_score=shown
+    )

@@ -1,0 +1,292 @@
+"""A contest's teams: listing, editing and importing them.
+
+An import is worked out first, which is all that a dry run does, and then written in one transaction.
+"""
+
+import asyncio
+import pwd
+from dataclasses import dataclass, field
+
+from msgspec.structs import asdict, replace
+
+from judged.contest.model import Contest, Member, Roster, RosterAccount, RosterTeam, Team
+from judged.contest.records import LONGEST_NAME, check_identifier, identifier
+from judged.contest.roster import refuse
+from judged.contest.times import parse_duration, parse_moment
+from judged.errors import InputError
+from judged.schema.accounts import Account
+from judged.schema.teams import ImportedLogin, ImportReport, TeamEdit, TeamImport, TeamView
+from judged.services import passwords, permissions
+from judged.services.accounts import Accounts, account_named, check_name
+from judged.services.contests import check_may_go_on, described
+from judged.services.events import Events, Service
+from judged.services.passwords import NewPassword
+from judged.services.refusals import conflict, not_found
+from judged.store import accounts, contests, teams
+from judged.store.database import Connection
+
+
+@dataclass
+class _Plan:
+    """What an import would do."""
+
+    contest: Contest
+    before: dict[str, Team]
+    members: dict[str, Member]  # as they were, by username
+    teams: dict[str, Team] = field(default_factory=dict)
+    accounts: list[tuple[Account, RosterAccount]] = field(default_factory=list)  # a new account has the id 0
+
+
+@dataclass
+class Teams(Service):
+    accounts: Accounts
+    # One import at a time, or one whose client has gone could replace the passwords of its own repeat.
+    _importing: asyncio.Lock = field(default_factory=asyncio.Lock)
+
+    async def listing(self, actor: Account, id: str) -> list[TeamView]:
+        def read(db: Connection) -> list[TeamView]:
+            contest = permissions.contest_for(db, actor, id, "see everything")
+            views = {team.id: TeamView(team, []) for team in teams.every(db, contest.id)}
+            for member in teams.members(db, contest.id):
+                views[member.team_id].members.append(member)
+            return list(views.values())
+
+        return await self.db.read(read)
+
+    async def edit(self, actor: Account, id: str, name: str, wanted: TeamEdit) -> Team:
+        permissions.require(actor, "direct", id)
+        changes = {key: value for key, value in asdict(wanted).items() if value is not None}
+        if not changes:
+            raise InputError("say what to change about the team")
+        if wanted.name is not None and not 0 < len(wanted.name.strip()) <= LONGEST_NAME:
+            raise InputError(f"a team's name has 1 to {LONGEST_NAME} characters")
+        if wanted.extra_time is not None and wanted.end_time is not None:
+            raise InputError("give either the team's extra time or its end")
+        fields = {key: value for key, value in changes.items() if key in Team.__struct_fields__}
+
+        def write(db: Connection) -> Team:
+            contest = permissions.contest_for(db, actor, id)
+            team = replace(team_named(db, contest, name), **fields)
+            if wanted.extra_time is not None:
+                team = replace(team, extra_ms=parse_duration(wanted.extra_time.removeprefix("+")))
+            if wanted.end_time is not None:
+                end, own_end = contest.deadline_ms(), parse_moment(wanted.end_time, self.clock())
+                if end is None or own_end < end:
+                    raise InputError("a team's own end must come after the contest's")
+                team = replace(team, extra_ms=own_end - end)
+            teams.save(db, contest.id, [team])
+            check_may_go_on(db, contest, self.clock())
+            contests.save(db, contest)
+            self.events.emit(db, "contest", contest.id)
+            self.events.audit(db, actor, "edit team", f"{name}: {described(changes)}", contest.id)
+            return team
+
+        return await self.db.write(write)
+
+    async def import_roster(self, actor: Account, id: str, wanted: TeamImport) -> ImportReport:
+        """Adds and updates teams and logins. It removes nobody, and changes no existing account's role."""
+
+        def planned(db: Connection) -> _Plan:
+            return self._plan(db, permissions.contest_for(db, actor, id, "set up"), wanted)
+
+        if wanted.dry_run:
+            return await self.db.read(lambda db: self._report(planned(db), wanted, {}, []))
+
+        def write(db: Connection) -> ImportReport:
+            plan = planned(db)
+            still = {name: new[name] for name in self._given_passwords(plan) if name in new}
+            report = self._report(plan, wanted, still, kept)
+            _apply(db, plan)
+            for name, password in still.items():
+                if password.hashed:
+                    account = account_named(db, name)
+                    accounts.set_password(db, account, password.hashed)
+                    self.events.emit(db, "account", account=account.id)
+            self.events.emit(db, "contest", plan.contest.id)
+            counts = f"{report.teams_added} teams added, {report.teams_changed} changed"
+            self.events.audit(
+                db, actor, "import teams", f"{counts}, {len(plan.accounts)} logins", plan.contest.id
+            )
+            return report
+
+        permissions.require(actor, "set up", id)
+        async with self._importing:
+            given = {}
+            if wanted.passwords != "none":
+                given = await self.db.read(lambda db: self._given_passwords(planned(db)))
+            new, kept = await passwords.for_import(self.db.reader, given, wanted)
+            return await self.db.write(write, heavy=True)
+
+    def _plan(self, db: Connection, contest: Contest, wanted: TeamImport) -> _Plan:
+        roster, before = wanted.roster, {team.id: team for team in teams.every(db, contest.id)}
+        plan = _Plan(contest, before, {member.username: member for member in teams.members(db, contest.id)})
+        named_after = {login.team_id: login.name or login.username for login in reversed(roster.logins)}
+        for entry in roster.teams:
+            check_identifier(entry.id, "a team's id")
+            team = before.get(entry.id) or Team(entry.id, named_after.get(entry.id, entry.id))
+            plan.teams[entry.id] = _updated(team, entry)
+        seen: set[str] = set()
+        errors = []
+        for login in roster.logins:
+            try:
+                if login.username.casefold() in seen or (login.team_id and login.team_id not in plan.teams):
+                    raise InputError(f"{login.username} is listed twice, or its team is not listed")
+                seen.add(login.username.casefold())
+                account = _account(db, login)
+                plan.accounts.append(
+                    (self._linked(db, account) if wanted.link_unix_users else account, login)
+                )
+            except InputError as error:
+                errors.append((login.line, str(error)))
+        refuse(errors)
+        return plan
+
+    def _given_passwords(self, plan: _Plan) -> dict[str, str | None]:
+        """The file's password for each login. A student who shares an admin's name gets no slip for it."""
+        return {
+            account.name: login.password
+            for account, login in plan.accounts
+            if self.accounts.with_unix_rights(account).role == login.role
+        }
+
+    def _linked(self, db: Connection, account: Account) -> Account:
+        try:
+            uid = pwd.getpwnam(account.name).pw_uid
+        except KeyError:
+            raise InputError(f"this machine has no Unix user {account.name}") from None
+        linked = replace(account, uid=uid)
+        if account.uid != uid:
+            if account.uid is not None or accounts.find(db, "uid", uid):
+                raise InputError(
+                    f"{account.name} or its Unix user is linked otherwise; see `judge user list`"
+                )
+            if self.accounts.with_unix_rights(linked).role != account.role:
+                raise InputError(f"the Unix user {account.name} is an admin, so this login would become one")
+        return linked
+
+    def _report(
+        self, plan: _Plan, wanted: TeamImport, new: dict[str, NewPassword], kept: list[str]
+    ) -> ImportReport:
+        listed = [
+            ImportedLogin(
+                username=account.name,
+                name=login.name or "",
+                role=account.role,
+                team_id=login.team_id,
+                team_name=plan.teams[login.team_id].name if login.team_id else None,
+                new=not account.id,
+                password=new[account.name].text if account.name in new else None,
+            )
+            for account, login in plan.accounts
+        ]
+        joined = {
+            one.team_id
+            for one in listed
+            if (was := plan.members.get(one.username)) is None or was.team_id != one.team_id
+        }
+        added = plan.teams.keys() - plan.before.keys()
+        changed = [
+            id
+            for id, team in plan.teams.items()
+            if id not in added and (team != plan.before[id] or id in joined)
+        ]
+        return ImportReport(
+            dry_run=wanted.dry_run,
+            teams_added=len(added),
+            teams_changed=len(changed),
+            teams_unchanged=len(plan.teams) - len(added) - len(changed),
+            logins=listed,
+            notes=_notes(plan, wanted.roster, kept),
+            url=self.accounts.url,
+        )
+
+
+def team_named(db: Connection, contest: Contest, name: str) -> Team:
+    """The team with this id, this login or this name."""
+    if team := teams.get(db, contest.id, name):
+        return team
+    if (account := accounts.find(db, "name", name)) and (
+        team := teams.of_account(db, contest.id, account.id)
+    ):
+        return team
+    named = teams.with_name(db, contest.id, name)
+    if len(named) > 1:
+        raise conflict(
+            f"{len(named)} teams are named {name}; give an id: {', '.join(t.id for t in named[:5])}"
+        )
+    if not named:
+        raise not_found(f"team {name} in contest {contest.id}")
+    return named[0]
+
+
+def registered(db: Connection, events: Events, account: Account, contest: Contest) -> Team:
+    """The account's team. Under open registration, its first submission or question makes a team of one."""
+    if team := teams.of_account(db, contest.id, account.id):
+        return team
+    id = identifier(account.name)
+    while teams.get(db, contest.id, id):  # never join a team that merely has the same name
+        id = identifier(f"{id} {account.id}")
+    team = Team(id, account.name)
+    teams.save(db, contest.id, [team])
+    teams.enrol(db, contest.id, account.id, id, "")
+    events.emit(db, "team", contest.id, team=id)
+    return team
+
+
+def _updated(team: Team, entry: RosterTeam) -> Team:
+    given = {key: value for key, value in asdict(entry).items() if key != "line" and value is not None}
+    return replace(team, **given)
+
+
+def _account(db: Connection, login: RosterAccount) -> Account:
+    check_name(login.username)
+    account = accounts.find(db, "name", login.username) or Account(0, login.username, login.role)
+    if not permissions.has_role(account, login.role):
+        raise InputError(
+            f"{account.name} exists as a {account.role}; if it is the same person, use `judge user edit`"
+        )
+    return account
+
+
+def _apply(db: Connection, plan: _Plan) -> None:
+    contest, left = plan.contest.id, set()
+    teams.save(db, contest, plan.teams.values())
+    for account, login in plan.accounts:
+        if account.id:
+            accounts.update(db, account)
+        else:
+            account = accounts.add(db, account.name, account.role, account.uid)
+        if login.team_id:
+            was = plan.members.get(account.name)
+            teams.enrol(db, contest, account.id, login.team_id, login.name or (was.name if was else ""))
+            left |= {was.team_id} if was else set()
+    for team in left - plan.teams.keys():
+        teams.drop_if_unused(db, contest, team)
+    contests.save(db, plan.contest)
+
+
+def _notes(plan: _Plan, roster: Roster, kept: list[str]) -> list[str]:
+    players = [(account, login) for account, login in plan.accounts if login.team_id]
+    manned = {member.team_id for member in plan.members.values()} | {login.team_id for _, login in players}
+    unix_users = {user.pw_name for user in pwd.getpwall()}
+    remarks = {
+        "Skipped, as their type has no role here": roster.skipped,
+        "Teams with no login yet; import accounts.yaml too": [id for id in plan.teams if id not in manned],
+        "Of the jury, so their submissions will not count": [
+            a.name for a, _ in players if permissions.is_jury(a, plan.contest.id)
+        ],
+        "Moved to another team; what they submitted stays with the old one": [
+            a.name
+            for a, login in players
+            if a.name in plan.members and plan.members[a.name].team_id != login.team_id
+        ],
+        "Also Unix users here; if they are the same people, add --link-unix-users": [
+            a.name for a, _ in players if a.uid is None and a.name in unix_users
+        ],
+        "Kept the password that was set for them, not the file's; --passwords all replaces it": kept,
+    }
+    return [
+        f"{remark}: {', '.join(names[:5])}" + f" and {len(names) - 5} more" * (len(names) > 5)
+        for remark, names in remarks.items()
+        if names
+    ]

@@ -1,0 +1,106 @@
+"""The front page, and a problem."""
+
+import re
+import secrets
+from functools import partial
+from itertools import groupby, islice
+from pathlib import PurePosixPath
+
+from aiohttp import web
+from markupsafe import Markup
+
+from judged.http.calls import DOWNLOAD, Call, Routes
+from judged.schema.contests import ContestView
+from judged.services.problems import ServedProblem
+from judged.services.refusals import not_found
+from judged.statements.model import NEXT_SAMPLE, REMAINING_SAMPLES
+from judged.web.html import fragment, list_page, page
+from judged.web.renderer import RENDERER
+
+route = Routes()
+_PROBLEMS = 500  # to a page
+_SHOWN_TYPES = {
+    ".png": "image/png",
+    ".jpg": "image/jpeg",
+    ".jpeg": "image/jpeg",
+    ".gif": "image/gif",
+    ".webp": "image/webp",
+    ".svg": "image/svg+xml",
+    ".pdf": "application/pdf",
+}
+# An SVG that is opened on its own is a document, and could hold a script. Browsers show no PDF in a sandbox.
+_IMAGE_POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:; sandbox"
+_PDF_POLICY = "default-src 'none'; frame-ancestors 'self'"
+
+
+@route("GET /")
+async def front(call: Call) -> web.Response:
+    services, account = call.services, call.account
+    by_title = sorted(services.problems.for_practice(), key=lambda problem: problem.title.casefold())
+    return page(
+        call,
+        "front",
+        contests=services.contests.listing(account),
+        practice=list_page(call, by_title, _PROBLEMS),
+        results=services.submissions.best_results(account),
+    )
+
+
+@route("GET /problems/{slug}")
+async def practice(call: Call) -> web.Response:
+    return await _problem(call, call.part("slug"), None)
+
+
+@route("GET /contests/{id}/problems/{name}")
+async def in_contest(call: Call) -> web.Response:
+    return await _problem(call, call.part("name"), call.services.contests.show(call.account, call.part()))
+
+
+@route("GET /problems/{slug}/files/{name:.+}")
+async def download(call: Call) -> web.FileResponse:
+    path = await call.services.problems.public_file(call.account, call.part("slug"), call.part("name"))
+    return web.FileResponse(path, headers=DOWNLOAD)
+
+
+async def _problem(call: Call, name: str, contest: ContestView | None) -> web.Response:
+    served = await call.services.problems.find(call.account, name, contest)
+    body = await call.request.app[RENDERER].bodies.get(served.version.id, partial(_body, call, served))
+    languages = await call.services.problems.languages_of(served)
+    values = {"contest": contest, "problem": served.problem, "key": secrets.token_hex(8)}
+    return page(call, "problem", 200, body=body, languages=languages, **values)
+
+
+async def _body(call: Call, served: ServedProblem) -> Markup:
+    """The statement, with the samples where it asks for them, and else at its end."""
+    view = await call.services.problems.describe(served)
+    samples = (
+        fragment("sample", view=view, sample=sample, number=number, turns=_turns(sample.interaction or ""))
+        for number, sample in enumerate(view.samples, 1)
+    )
+    html = re.sub(
+        f"{NEXT_SAMPLE}|{REMAINING_SAMPLES}",
+        lambda place: "".join(islice(samples, 1 if place[0] == NEXT_SAMPLE else None)),
+        (await call.request.app[RENDERER].statement(served)).html + REMAINING_SAMPLES,
+    )
+    return fragment("statement", view=view, html=Markup(html))
+
+
+def _turns(interaction: str) -> list[tuple[str, str]]:
+    """Each run of lines from one side: `<` for the judge, `>` for the program, and `-` between passes."""
+    runs = groupby(interaction.splitlines(), lambda line: line[:1])
+    return [(side, "\n".join(line[1:] for line in lines)) for side, lines in runs if side]
+
+
+@route("GET /problems/{slug}/statement/{name:.+}")
+async def statement_file(call: Call) -> web.StreamResponse:
+    problems, slug, name = call.services.problems, call.part("slug"), call.part("name")
+    file = await problems.public_file(call.account, slug, f"statement/{name}")
+    kind = _SHOWN_TYPES.get(PurePosixPath(name).suffix.lower())
+    if kind is None:
+        raise not_found(f"image {name}")
+    served = await problems.find(call.account, slug)
+    if figure := (await call.request.app[RENDERER].statement(served)).figures.get(name):
+        return web.Response(body=figure, content_type="image/png")
+    policy = _PDF_POLICY if kind == "application/pdf" else _IMAGE_POLICY
+    headers = {"Content-Type": kind, "Content-Security-Policy": policy, "Cache-Control": "private, no-cache"}
+    return web.FileResponse(file, headers=headers)
