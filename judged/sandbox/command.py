@@ -34,6 +34,7 @@ class Command(Struct, frozen=True, kw_only=True):
     env: dict[str, str] = {}  # on top of PATH, HOME, TMPDIR and LANG
     policy: Literal["run", "build"] = "run"  # the seccomp allow-list
     toolchain: tuple[str, ...] = ()  # host paths, shown read-only where they are, beside the system's
+    root: str | None = None  # an unpacked image, shown in place of the host's files and of `toolchain`
     program: str | None = None  # a host folder that others may read, below one that they may not
     support: str | None = None  # likewise, for such things as precompiled headers
     files: dict[str, Content] = {}  # copied into WORK, executable; a name that ends in "/" is a folder

@@ -2,7 +2,7 @@
 
 import os
 import threading
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any, Self
@@ -11,7 +11,9 @@ from judged.errors import JudgeError
 from judged.folders import cache_folder, config_folders, work_folder
 from judged.sandbox import delegation, identity, machine, seccomp
 from judged.sandbox.command import MIB, Command, Content, Conversation, Limits, Outcome
-from judged.sandbox.slot import Cancel, Cancelled, Slot
+from judged.sandbox.secrecy import Loan, SecretFiles
+from judged.sandbox.slot import Cancel, Cancelled, LauncherDied, Slot, flatten
+from judged.sandbox.view import Mounts, mounts_of
 
 RUNS_PER_LAUNCHER = 5000
 _MOST_REPAIRS = 4
@@ -21,7 +23,11 @@ _TRIAL = Command(argv=("/bin/true",), limits=Limits(cpu_ms=20_000, wall_ms=60_00
 
 
 class Sandbox:
-    """Thread-safe. `hidden` folders stay out of every run's view; `full` refuses any weaker level."""
+    """Runs commands, up to `jobs` at once. Thread-safe.
+
+    `hidden` folders stay out of every run's view. `full` is for the daemon: it refuses any weaker level, and
+    gives secret commands files of their own.
+    """
 
     def __init__(
         self, jobs: int | None = None, hidden: Iterable[Path | str] = (), full: bool = False
@@ -29,9 +35,11 @@ class Sandbox:
         self.jobs = jobs or machine.default_jobs()
         self._full = full
         folders = (*hidden, *_ALWAYS_HIDDEN, cache_folder(), *config_folders())
-        self._settings: dict[str, Any] = {"hidden": [os.path.realpath(folder) for folder in folders]}
+        self._hidden = tuple(os.path.realpath(folder) for folder in folders)
+        self._settings: dict[str, Any] = {}
         self._missing: dict[str, str] = {}
         self._resources = ExitStack()
+        self._secret_files = SecretFiles(cache_folder() / "secret", self._resources) if full else None
         self._turns = threading.Semaphore(self.jobs)
         self._lock = threading.RLock()
         self._idle: list[Slot] = []
@@ -84,6 +92,7 @@ class Sandbox:
         return f"Sandbox: full ({cell}, seccomp, {meter}{', under your own uid' if missing else ''})"
 
     def run(self, command: Command, stdin: Content = b"", cancel: Cancel | None = None) -> Outcome:
+        """Run one command to its end. Raises JudgeError for a fault of the host."""
         return Outcome(**self._request_intact([command], stdin, cancel or Cancel()))
 
     def converse(
@@ -99,24 +108,46 @@ class Sandbox:
         )
         return Conversation(Outcome(**ours), Outcome(**theirs), *facts)
 
+    def trim(self) -> None:
+        """Close all idle launchers but one."""
+        with self._lock:
+            spare, self._idle = self._idle[:-1], self._idle[-1:]
+        for slot in spare:
+            slot.close()
+
     def _request_intact(self, commands: list[Command], argument: Content | int, cancel: Cancel) -> Any:
         """As `_request`, but no result or failure counts if a command's files changed meanwhile."""
-
-        def repaired() -> int:
-            return sum(command.repair() for command in commands if command.repair)
-
         for _ in range(_MOST_REPAIRS):
+            loans: dict[int, Loan] = {}
             try:
-                result = self._request(commands, argument, cancel)
+                specs = []
+                for index, command in enumerate(commands):
+                    mounts, loan = self._mounts(command)
+                    specs.append(flatten(command, mounts))
+                    loans |= {index: loan} if loan else {}
+                result = self._request(specs, argument, cancel)
             except JudgeError:
-                if not repaired():
+                if not self._repaired(commands, loans, [None] * len(commands)):
                     raise
             else:
-                if not repaired():
+                if not self._repaired(commands, loans, [result] if len(commands) == 1 else result):
                     return result
         raise JudgeError("a program's files in the cache folder keep changing while it runs")
 
-    def _request(self, commands: list[Command], argument: Content | int, cancel: Cancel) -> Any:
+    def _mounts(self, command: Command) -> tuple[Mounts, Loan | None]:
+        """The files that a command gets: copies, if it is secret and this sandbox keeps secrets."""
+        shared = mounts_of(command, self._hidden)
+        loan = self._secret_files.lend(command, shared) if command.secret and self._secret_files else None
+        return loan.mounts if loan else shared, loan
+
+    def _repaired(self, commands: list[Command], loans: dict[int, Loan], results: Sequence[Any]) -> bool:
+        repairs = [command.repair() for command in commands if command.repair]
+        for index, loan in loans.items():
+            assert self._secret_files
+            repairs.append(self._secret_files.mended(loan, results[index] and Outcome(**results[index])))
+        return any(repairs)
+
+    def _request(self, specs: list[dict[str, Any]], argument: Content | int, cancel: Cancel) -> Any:
         def check() -> None:
             cancel.check()
             self._check_open()
@@ -124,7 +155,7 @@ class Sandbox:
         self._try_out()
         with self._turns, ExitStack() as claims:
             check()
-            size = sum(command.limits.memory_bytes + command.limits.output_bytes for command in commands)
+            size = sum(spec["memory_bytes"] + spec["output_bytes"] for spec in specs)
             machine.claim_memory(size, claims, check)
             with self._lock:
                 self._check_open()
@@ -134,7 +165,7 @@ class Sandbox:
                 self._busy.add(slot)
             reusable = False
             try:
-                result = slot.request(machine.claim_core(slot.core, claims), commands, argument, cancel)
+                result = slot.request(machine.claim_core(slot.core, claims), specs, argument, cancel)
                 reusable = True
                 return result
             except Cancelled:
@@ -164,7 +195,7 @@ class Sandbox:
         }
         while self._idle:
             self._idle.pop().close()
-        for index in range(min(self.jobs, _EARLY_LAUNCHERS)):
+        for index in range(1 if self._full else min(self.jobs, _EARLY_LAUNCHERS)):
             self._idle.insert(0, Slot(self._settings, machine.nth_core(index)))
 
     def _try_out(self) -> None:
@@ -174,25 +205,32 @@ class Sandbox:
                 return
             self._check_open()
             if "namespaces" not in self._missing and (cause := self._trial()):
-                self._lacks("namespaces", f"{cause}; {_namespace_fix()}")
+                if isinstance(cause, LauncherDied) and self._full:
+                    raise cause
+                fix = "" if isinstance(cause, LauncherDied) else f"; {_namespace_fix()}"
+                self._lacks("namespaces", f"{cause}{fix}")
             if "namespaces" in self._missing:
                 self._choose_cell(namespaces=False)
-                if cause := self._trial():
+                if isinstance(cause := self._trial(), LauncherDied):
+                    raise cause
+                if cause:
                     raise JudgeError(
                         f"refusing to run anything unconfined. Namespaces: {self._missing['namespaces']}. "
                         f"Landlock: {cause}; it needs Linux 5.13 with `landlock` in the `lsm=` boot option"
                     )
             self._tried = True
 
-    def _trial(self) -> str | None:
+    def _trial(self) -> JudgeError | None:
+        """Why /bin/true does not run, if it does not."""
         slot = self._idle.pop() if self._idle else self._new_slot()
+        spec = flatten(_TRIAL, mounts_of(_TRIAL, self._hidden))
         try:
-            outcome = Outcome(**slot.request(slot.core, [_TRIAL], b"", Cancel()))
+            outcome = Outcome(**slot.request(slot.core, [spec], b"", Cancel()))
             if outcome.exit_code != 0:
                 raise JudgeError(f"/bin/true failed in it: {outcome.stderr.decode(errors='replace').strip()}")
         except JudgeError as error:
             slot.close()
-            return str(error)
+            return error
         self._idle.append(slot)
         return None
 

@@ -13,16 +13,17 @@ from judged.sandbox.launcher.wire import OWN_PID
 
 _POLICIES = Path(__file__).parents[1] / "profiles" / "seccomp"
 _NAMESPACE_FLAGS = (0x20000, 0x2000000, 0x4000000, 0x8000000, 0x10000000, 0x20000000, 0x40000000)
+_USER_NOTIF = 0x7FC00000
 _CLONE_PARENT = 0x8000  # would hand the launcher a child that it does not know of
 
 
 def filters(namespaces: bool) -> dict[str, bytes]:
-    """The BPF program for each `Command.policy`."""
-    run, build, landlock = (
-        (_POLICIES / f"{name}.toml").read_bytes() for name in ("run", "build", "landlock")
+    """The BPF program for each `Command.policy`, and under "counters" the launcher's own."""
+    run, build, landlock, counters = (
+        (_POLICIES / f"{name}.toml").read_bytes() for name in ("run", "build", "landlock", "counters")
     )
     stricter = [] if namespaces else [landlock]
-    layers = {"run": [run, *stricter], "build": [run, build, *stricter]}
+    layers = {"run": [run, *stricter], "build": [run, build, *stricter], "counters": [counters]}
     key = key_of("seccomp", layers, Path(__file__).read_bytes(), os.uname().machine)
     return remembered(key, dict[str, bytes], lambda: {name: _compile(layers[name]) for name in layers})
 
@@ -50,9 +51,11 @@ def _compile(layers: list[bytes]) -> bytes:
         "kill": seccomp.KILL_PROCESS,
         "refuse": seccomp.ERRNO(errno.EPERM),
         "pretend": seccomp.ERRNO(0),
+        "answer": _USER_NOTIF,
     }
     rules: dict[str, list[tuple[int, list[Any]]]] = {}
-    for policy in (tomllib.loads(layer.decode()) for layer in layers):
+    policies = [tomllib.loads(layer.decode()) for layer in layers]
+    for policy in policies:
         for name, action in actions.items():
             rules |= {call: [(action, [])] for call in policy.get(name, ())}
         for call, forms in policy.get("only", {}).items():
@@ -61,12 +64,14 @@ def _compile(layers: list[bytes]) -> bytes:
                 for form in forms
                 for arguments in itertools.product(*map(choices, form.items()))
             ]
-    rules["clone"] = [
+    allow_list = "allow" in policies[0]
+    clone = [
         (seccomp.ALLOW, [seccomp.Arg(0, seccomp.MASKED_EQ, sum(_NAMESPACE_FLAGS) | _CLONE_PARENT, 0)]),
         *((seccomp.KILL_PROCESS, [seccomp.Arg(0, seccomp.MASKED_EQ, bit, bit)]) for bit in _NAMESPACE_FLAGS),
     ]
 
-    program = seccomp.SyscallFilter(seccomp.ERRNO(errno.ENOSYS))
+    rules |= {"clone": clone} if allow_list else {}
+    program = seccomp.SyscallFilter(seccomp.ERRNO(errno.ENOSYS) if allow_list else seccomp.ALLOW)
     program.set_attr(seccomp.Attr.ACT_BADARCH, seccomp.KILL_PROCESS)
     program.set_attr(seccomp.Attr.CTL_OPTIMIZE, 2)  # a tree, which the kernel also loads faster
     for call, forms in rules.items():

@@ -2,6 +2,7 @@
 
 import _socket
 import os
+import signal
 import subprocess
 import sys
 import threading
@@ -15,14 +16,20 @@ from msgspec.structs import asdict
 from judged.errors import JudgeError
 from judged.sandbox import identity, machine
 from judged.sandbox.command import SYSTEM_PATH, Command, Content
-from judged.sandbox.launcher.wire import PROGRAM, SUPPORT, WORK, receive, send
+from judged.sandbox.launcher.linux import memory_file
+from judged.sandbox.launcher.wire import PROGRAM, WORK, receive, send
+from judged.sandbox.view import Mounts
 
 _ENVIRONMENT = {"PATH": SYSTEM_PATH, "HOME": WORK, "TMPDIR": WORK, "LANG": "C.UTF-8"}
 _BOOT = "import sys; sys.path += sys.argv[1:]; from launcher.main import main; main()"
 
 
 class Cancelled(Exception):
-    pass
+    """A run was ended by its `Cancel`, or because the sandbox is closing."""
+
+
+class LauncherDied(JudgeError):
+    """A launcher ended unasked. The message has its last words."""
 
 
 class Cancel:
@@ -58,6 +65,8 @@ class Cancel:
 
 
 class Slot:
+    """One launcher process, which serves one request at a time."""
+
     def __init__(self, settings: dict[str, Any], core: int) -> None:
         """Start a launcher, without waiting for it."""
         self.core = core
@@ -71,11 +80,13 @@ class Slot:
             paths = [Path(__file__).parent]
             if not settings["cgroups"] and (psutil := find_spec("psutil")):
                 paths.append(Path(str(psutil.origin)).parents[1])
+            self._stderr = memory_file()
+            resources.callback(os.close, self._stderr)
             self._process = subprocess.Popen(
                 [sys.executable, "-I", "-S", "-c", _BOOT, *paths],
                 stdin=theirs.fileno(),
                 stdout=subprocess.DEVNULL,
-                stderr=subprocess.DEVNULL,
+                stderr=self._stderr,
                 cwd="/",
                 env={name: os.environ[name] for name in ("LD_LIBRARY_PATH",) if name in os.environ},
                 start_new_session=True,  # Ctrl-C is for the judge, which then closes the channel
@@ -84,10 +95,12 @@ class Slot:
             resources.callback(self._process.wait)
             resources.callback(self._socket.close)
             own = {"name": os.urandom(6).hex(), "user_namespace": self._user_namespace}
-            send(self._socket.fileno(), settings | own | {"uids": identity.uids_inside(self._pair)})
+            with suppress(ConnectionError):  # it has died already, and `request` will say of what
+                send(self._socket.fileno(), settings | own | {"uids": identity.uids_inside(self._pair)})
             self._resources = resources.pop_all()
 
-    def request(self, core: int, commands: list[Command], argument: Content | int, cancel: Cancel) -> Any:
+    def request(self, core: int, specs: list[dict[str, Any]], argument: Content | int, cancel: Cancel) -> Any:
+        """Run one flattened command on its input, or two in a conversation, and return the raw result."""
         channel = self._socket.fileno()
         try:
             if not self._ready:
@@ -99,14 +112,24 @@ class Slot:
                 self._ready = True
             self.core = core
             self.runs += 1
-            send(channel, (core, [_flatten(command) for command in commands], _content(argument)))
+            send(channel, (core, specs, _content(argument)))
             return _unwrap(cancel.reply(channel))
         except (EOFError, ConnectionError):
             if self._hung_up:
                 raise Cancelled from None
-            raise JudgeError("the sandbox's launcher died") from None
+            raise LauncherDied(self._cause_of_death()) from None
         except OSError as error:
             raise JudgeError(f"the sandbox failed: {error}") from None
+
+    def _cause_of_death(self) -> str:
+        code = self._process.wait()
+        number = -code if code < 0 else code - 128  # its parent passes a signal on as a shell does
+        ending = signal.strsignal(number) if 0 < number < signal.NSIG else f"exit code {code}"
+        said = os.pread(self._stderr, 1 << 16, 0).decode(errors="replace").strip()
+        python = sys.version.split()[0]
+        return f"the sandbox's launcher died ({ending}, Python {python})" + (
+            f": {said[-1500:]}" if said else ""
+        )
 
     def alive(self) -> bool:
         return self._process.poll() is None
@@ -134,19 +157,19 @@ def _content(content: Content | int) -> bytes | str | int:
     return os.path.abspath(content) if isinstance(content, Path) else content
 
 
-def _flatten(command: Command) -> dict[str, object]:
+def flatten(command: Command, mounts: Mounts) -> dict[str, Any]:
+    """A command as the plain values of a launcher's `Spec`."""
     for name in command.files:
         if name.startswith("/") or ".." in name.split("/"):
             raise JudgeError(f"the file name {name!r} leaves the working directory")
-    mounts = {PROGRAM: command.program, SUPPORT: command.support}
     return asdict(command.limits) | {
         "stack_bytes": machine.reservable_memory(command.limits.memory_bytes),
         "argv": command.argv,
         "built": command.argv[0].startswith(f"{PROGRAM}/"),
         "env": _ENVIRONMENT | command.env,
         "policy": command.policy,
-        "toolchain": command.toolchain,
-        "mounts": {target: os.path.abspath(folder) for target, folder in mounts.items() if folder},
+        **asdict(mounts.view),
+        "mounts": mounts.folders,
         "files": {name: _content(content) for name, content in command.files.items()},
         "collect": command.collect,
     }

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from judged.sandbox import MIB, PROGRAM, Command, Limits
+from judged.sandbox import MIB, PROGRAM, Command, Limits, Sandbox
 
 ROOMY = {"cpu_ms": 60_000, "wall_ms": 120_000, "memory_bytes": 256 * MIB}
 
@@ -68,6 +68,15 @@ def marker(open_folder):
     path.write_text("MARKER_4711\n")
     path.chmod(0o666)
     return path
+
+
+@pytest.fixture(scope="session")
+def full(sandbox):
+    """A sandbox like the daemon's."""
+    if sandbox.missing:
+        pytest.skip("needs the full sandbox")
+    with Sandbox(jobs=2, full=True) as full:
+        yield full
 
 
 @pytest.fixture

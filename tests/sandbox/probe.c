@@ -4,6 +4,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <ftw.h>
 #include <pthread.h>
 #include <sched.h>
 #include <signal.h>
@@ -19,7 +20,9 @@
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
+#include <sys/sysinfo.h>
 #include <sys/un.h>
+#include <sys/vfs.h>
 #include <sys/wait.h>
 #include <sys/xattr.h>
 #include <time.h>
@@ -56,6 +59,11 @@ static int dial(int family, int type, void *address, int size) {
   int fd = socket(family, type, 0);
   return fd < 0 || connect(fd, address, size) || write(fd, "hi", 2) != 2;
 }
+static int print_inode(const char *path, const struct stat *status, int kind, struct FTW *place) {
+  if (!strcmp(path, "/proc")) return FTW_SKIP_SUBTREE;
+  return printf("%lu:%lu %s\n", status->st_dev, status->st_ino, path), FTW_CONTINUE;
+}
+static int *mapped(char *path) { return mmap(NULL, 4096, PROT_READ, MAP_SHARED, open(path, O_RDONLY), 0); }
 
 int main(int argc, char **argv) {
   char *word = argc > 2 ? argv[2] : "";
@@ -215,6 +223,37 @@ int main(int argc, char **argv) {
   ON("sibling") {
     long child = syscall(SYS_clone, CLONE_PARENT | SIGCHLD, 0, 0, 0, 0);
     return child < 0;
+  }
+
+  /* Channels from one run to another */
+  struct stat status;
+  ON("inodes") {
+    for (int i = 2; i < argc; i++) lstat(argv[i], &status) || print_inode(argv[i], &status, 0, NULL);
+    return argc == 2 && nftw("/", print_inode, 32, FTW_PHYS | FTW_ACTIONRETVAL);
+  }
+  ON("faults") {
+    struct rusage before, after;
+    volatile int *page = mapped(word);
+    getrusage(RUSAGE_SELF, &before), *page, getrusage(RUSAGE_SELF, &after);
+    return printf("%ld", after.ru_majflt - before.ru_majflt), 0;
+  }
+  ON("futex-wait") {
+    int *page = mapped(word);
+    return write(1, "!", 1), syscall(SYS_futex, page, 0, *page, &(struct timespec){1}) != 0;
+  }
+  ON("futex-wake") {
+    int *page = mapped(word);
+    read(0, block, 1);
+    for (int i = 0; i < 500; i++, usleep(1000))
+      if (syscall(SYS_futex, page, 1, 1) > 0) return 0;
+    return 1;
+  }
+  ON("counters") {
+    struct sysinfo all;
+    struct statfs disk, same;
+    if (sysinfo(&all) || statfs("/usr", &disk) || fstatfs(open("/usr", O_RDONLY), &same)) return 1;
+    printf("%ld %d %lu %lu ", all.uptime, all.procs, (all.totalram - all.freeram) * all.mem_unit, all.loads[0]);
+    return printf("%lu %lu %lu", all.sharedram, disk.f_bfree, same.f_ffree), sysinfo((void *)8) != -1;
   }
 
   /* Calls whose arguments make them do nothing */

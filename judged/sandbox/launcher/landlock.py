@@ -29,6 +29,8 @@ class Landlock:
         self, spec: Spec, index: int, furnish: "Callable[[int], None]", launch: "Launch", cleanup: ExitStack
     ) -> tuple[int, int, int]:
         """As `Namespaces.start`. The filter forbids leaving the process group, so that is the run."""
+        if spec.base:
+            raise OSError("this host cannot enter an image, which takes namespaces; `judge doctor` says why")
         folder = f"{self._settings.scratch}/{self._settings.name}-{index}"
         os.mkdir(folder, 0o700)
         cleanup.callback(_remove, folder)
@@ -36,8 +38,8 @@ class Landlock:
         furnish(work)
         rules = call("landlock_create_ruleset", words(self._handled), 8, 0)
         cleanup.callback(os.close, rules)
-        for path in (*linux.SYSTEM, *spec.toolchain):
-            for part in _without(os.path.realpath(path), self._settings.hidden):
+        for path in spec.shown:
+            for part in _without(os.path.realpath(path), spec.hidden):
                 self._allow(rules, part, _READ)
         for path in spec.mounts.values():
             os.stat(path)  # unlike a part of the system, it has to be there
@@ -78,7 +80,7 @@ class Landlock:
             os.close(fd)
 
 
-def _without(path: str, hidden: list[str]) -> "Iterator[str]":
+def _without(path: str, hidden: tuple[str, ...]) -> "Iterator[str]":
     """Landlock can only allow, so a folder with a hidden part is allowed piece by piece."""
     if not any(below(secret, path) for secret in hidden):
         yield path

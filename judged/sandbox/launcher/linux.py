@@ -20,7 +20,9 @@ SIGKILL, SIGPIPE, SIGCHLD = 9, 13, 17
 
 # What the read-only root holds besides the toolchain.
 SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/etc/alternatives", "/etc/ld.so.cache")
-DEVICES = ("/dev/null", "/dev/zero", "/dev/random", "/dev/urandom")
+DEVICES = {"/dev/null": 3, "/dev/zero": 5, "/dev/random": 8, "/dev/urandom": 9}  # minor numbers
+
+Stamp = tuple[int, int] | None
 
 _AT_FDCWD, _AT_EMPTY_PATH, _AT_RECURSIVE = -100, 0x1000, 0x8000
 _NEWER_THAN_LIBC = {  # these numbers are the same on every architecture
@@ -104,6 +106,20 @@ def write(path: str, value: object) -> None:
         os.write(fd, str(value).encode())
     finally:
         os.close(fd)
+
+
+def stamp(path: str) -> Stamp:
+    """What changes whenever a file or a folder's list does. A new one may get the old one's inode."""
+    try:
+        status = os.lstat(path)
+    except OSError:
+        return None
+    return status.st_ino, status.st_ctime_ns
+
+
+def stays_a_link(path: str) -> bool:
+    """Whether a shown path that is a link is one in the sandbox too, as /bin is. Others show their target."""
+    return path in SYSTEM or path.count("/") == 1
 
 
 def below(path: str, folder: str) -> bool:

@@ -10,18 +10,22 @@ from . import linux
 from .landlock import Landlock
 from .namespaces import Namespaces
 from .run import Run
+from .spawn import can_share_memory
 from .watch import CHANNEL, Cancelled, converse, run_alone
 from .wire import Settings, Spec, receive, send
 
 
 def main() -> None:
-    """An error of any kind is reported and ends the launcher, so that no run meets its half-done state."""
+    """Serve the judge. An error of any kind ends the launcher, so that no run meets its half-done state.
+
+    What the host refuses is sent as a reply. Anything else goes to stderr, which the judge then shows.
+    """
     try:
         settings = Settings(receive(CHANNEL))
         _serve(settings, _set_up(settings))
     except (EOFError, ConnectionError):
         pass
-    except Exception as error:
+    except (OSError, MemoryError) as error:
         with suppress(OSError):
             send(CHANNEL, ("error", str(error) or repr(error)))
     os._exit(0)
@@ -45,6 +49,7 @@ def _set_up(settings: Settings) -> Namespaces | Landlock:
     resource.setrlimit(resource.RLIMIT_CORE, (core, core))
     files = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
     resource.setrlimit(resource.RLIMIT_NOFILE, (files, files))
+    can_share_memory()  # now, since its fork would otherwise be born in a run's namespaces
     if not settings.cgroups:
         from . import sampling  # noqa: F401  (while the host's files are still in view)
     if settings.user_namespace:

@@ -1,9 +1,10 @@
 """The cell made of namespaces: a run sees only what is mounted for it, and only its own processes."""
 
 import os
-from contextlib import ExitStack, suppress
+import stat
+from contextlib import ExitStack
 
-from . import linux
+from . import counters, linux
 from .linux import MS_NODEV, MS_NOEXEC, MS_NOSUID, MS_RDONLY, MS_REC, call, mount
 from .scratch import max_entries
 from .spawn import spawn_sleeper
@@ -31,41 +32,47 @@ _LINKS = {
 class _Root:
     """A mount namespace that holds only the read-only root. Each run gets a copy."""
 
-    def __init__(self, toolchain: tuple[str, ...], hidden: list[str], namespaces: int) -> None:
-        shown = [*linux.SYSTEM, *linux.DEVICES, *toolchain]
-        self._covered = [secret for secret in hidden if any(linux.below(secret, path) for path in shown)]
-        self._stamps = _stamps(self._covered)
+    def __init__(self, spec: Spec, namespaces: int) -> None:
+        covered = [secret for secret in spec.hidden if any(linux.below(secret, path) for path in spec.shown)]
+        # A mount stays with the file or folder that it was made of, so these must not have been replaced.
+        bound = [path for path in spec.shown if path.count("/") > 1]
+        self._watched = [spec.base + path for path in ("", *covered, *bound)]
+        self._stamps = list(map(linux.stamp, self._watched))
         call("unshare", linux.CLONE_NEWNS)
         mount("", "/", "", MS_REC | linux.MS_PRIVATE)
-        _build_root(shown, hidden)
+        _build_root(spec.base, spec.shown, spec.hidden)
         os.chdir(_SITE)
         call("pivot_root", b".", b".")
         call("umount2", b".", 2)  # detaches the host's root, which now lies on top
         self.fd = os.open("mnt", os.O_RDONLY, dir_fd=namespaces)
 
     def stale(self) -> bool:
-        """A hidden folder that the host has made or replaced since has nothing mounted over it."""
-        return _stamps(self._covered) != self._stamps
+        """Whether the host has since made or replaced something that is shown or hidden."""
+        return list(map(linux.stamp, self._watched)) != self._stamps
 
 
 class Namespaces:
     def __init__(self, settings: Settings) -> None:
         """Move the launcher out of the host's network and process table. Only a forked child returns."""
         call("unshare", linux.CLONE_NEWNS | linux.CLONE_NEWPID | linux.CLONE_NEWNET | linux.CLONE_NEWUTS)
+        questions, processes = counters.intercept(settings.filters["counters"]), os.open("/proc", os.O_PATH)
         if launcher := os.fork():
             os.close(0)
-            os.waitpid(launcher, 0)
-            os._exit(0)
+            if questions is not None:
+                counters.answer(questions, processes, launcher)
+            code = os.waitstatus_to_exitcode(os.waitpid(launcher, 0)[1])
+            os._exit(code if code >= 0 else 128 - code)
+        for fd in filter(None, (questions, processes)):
+            os.close(fd)
         linux.prctl(linux.PR_SET_PDEATHSIG, linux.SIGKILL)
         call("sethostname", b"judge", 5)
         mount("", "/", "", MS_REC | linux.MS_SLAVE)
         mount("proc", "/proc", "proc", MS_NOSUID | MS_NODEV | MS_NOEXEC)
-        self._hidden = settings.hidden
+        counters.close_network_files()
         self._proc = os.open("/proc/self/ns", os.O_PATH)
         self._own_mounts = os.open("mnt", os.O_RDONLY, dir_fd=self._proc)
         self._own_pids = os.open("pid", os.O_RDONLY, dir_fd=self._proc)
-        self._roots: dict[tuple[str, ...], _Root] = {}
-        self._root(())  # now, while the judge is still starting up
+        self._roots: dict[tuple[str, tuple[str, ...]], _Root] = {}
 
     def start(
         self, spec: Spec, index: int, furnish: "Callable[[int], None]", launch: "Launch", cleanup: ExitStack
@@ -78,7 +85,7 @@ class Namespaces:
             mount("proc", "/proc", "proc", flags, "hidepid=ptraceable,subset=pid")
             os.fchdir(work)
 
-        root = self._root(spec.toolchain)
+        root = self._root(spec)
         trees = {target: linux.clone_tree(folder) for target, folder in spec.mounts.items()}
         call("setns", root, linux.CLONE_NEWNS)
         try:
@@ -98,15 +105,16 @@ class Namespaces:
     def overfull(self, work: int, spec: Spec) -> bool:
         return False  # the tmpfs refuses the write itself
 
-    def _root(self, toolchain: tuple[str, ...]) -> int:
-        if toolchain in self._roots and self._roots[toolchain].stale():
-            os.close(self._roots.pop(toolchain).fd)
-        if toolchain not in self._roots:
+    def _root(self, spec: Spec) -> int:
+        key = spec.base, spec.shown
+        if key in self._roots and self._roots[key].stale():
+            os.close(self._roots.pop(key).fd)
+        if key not in self._roots:
             try:
-                self._roots[toolchain] = _Root(toolchain, self._hidden, self._proc)
+                self._roots[key] = _Root(spec, self._proc)
             finally:
                 call("setns", self._own_mounts, linux.CLONE_NEWNS)
-        return self._roots[toolchain].fd
+        return self._roots[key].fd
 
 
 def _mount_scratch(spec: Spec, furnish: "Callable[[int], None]", cleanup: ExitStack) -> int:
@@ -126,34 +134,27 @@ def _mount_scratch(spec: Spec, furnish: "Callable[[int], None]", cleanup: ExitSt
     return work
 
 
-def _stamps(paths: list[str]) -> dict[str, tuple[int, int]]:
-    stamps = {}
-    for path in paths:
-        with suppress(OSError):
-            status = os.stat(path)
-            stamps[path] = status.st_ino, status.st_ctime_ns  # a new folder may get the old one's inode
-    return stamps
-
-
-def _build_root(shown: list[str], hidden: list[str]) -> None:
-    mount("root", _SITE, "tmpfs", MS_NODEV, "mode=755")
+def _build_root(base: str, shown: tuple[str, ...], hidden: tuple[str, ...]) -> None:
+    mount("root", _SITE, "tmpfs", 0, "mode=755")
     blank = [_SITE]
     for path in sorted({*shown, *hidden}):  # so parents come first
-        target = _SITE + path
+        source, target = base + path, _SITE + path
         if path in hidden:
             if os.path.isdir(target):
                 mount("hidden", target, "tmpfs", MS_NODEV, "mode=755")
                 blank.append(target)
-        elif path in linux.SYSTEM and os.path.islink(path):
+        elif linux.stays_a_link(path) and os.path.islink(source):
             os.makedirs(os.path.dirname(target), exist_ok=True)
-            os.symlink(os.readlink(path), target)
-        elif os.path.exists(path) and not os.path.lexists(target):
-            os.makedirs(target if os.path.isdir(path) else os.path.dirname(target), exist_ok=True)
-            if not os.path.isdir(path):
-                os.mknod(target)
-            tree = linux.clone_tree(path)
-            linux.attach_tree(tree, target)
-            os.close(tree)
+            os.symlink(os.readlink(source), target)
+        elif os.path.exists(source) and not os.path.lexists(target):
+            _bind(source, target)
+    os.makedirs(_SITE + "/dev", exist_ok=True)
+    for path, minor in linux.DEVICES.items():
+        try:  # a node of this root's own, where the kernel lets the judge make one
+            os.mknod(_SITE + path, stat.S_IFCHR, os.makedev(1, minor))
+            os.chmod(_SITE + path, 0o666)
+        except PermissionError:
+            _bind(path, _SITE + path)
     for folder in (WORK, PROGRAM, SUPPORT, _SHARED, "/proc"):
         os.makedirs(_SITE + folder)
     for link, destination in _LINKS.items():
@@ -163,3 +164,14 @@ def _build_root(shown: list[str], hidden: list[str]) -> None:
     mount("proc", _SITE + "/proc", "proc", MS_NOSUID | MS_NODEV | MS_NOEXEC)
     for folder in blank:
         linux.make_read_only(folder)
+
+
+def _bind(source: str, target: str) -> None:
+    if os.path.isdir(source):
+        os.makedirs(target)
+    else:
+        os.makedirs(os.path.dirname(target), exist_ok=True)
+        os.mknod(target)
+    tree = linux.clone_tree(source)
+    linux.attach_tree(tree, target)
+    os.close(tree)

@@ -21,9 +21,9 @@ def queueing(group: int) -> float:
 
 
 def blocked(group: int) -> bool:
-    """Whether every thread waits for someone else. One that sleeps will wake by itself."""
+    """Whether every thread waits for someone else. One that sleeps or asks the judge will wake anyway."""
     states = _states(group)
-    asleep = any(b"nanosleep" in text for text in _of_threads(group, "wchan"))
+    asleep = any(b"nanosleep" in text or b"seccomp" in text for text in _of_threads(group, "wchan"))
     return b"S" in states and states <= {b"S", b"Z"} and not asleep
 
 

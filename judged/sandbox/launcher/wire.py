@@ -30,7 +30,6 @@ class Settings(Message):
     uids: list[int]  # for the program and for an interactor; none means the launcher's own
     cgroups: dict[str, str]  # parent folder by v1 controller, or under "" for v2; none means sampling
     filters: dict[str, bytes]
-    hidden: list[str]
     scratch: str  # where a Landlock cell makes its working directory
 
 
@@ -40,7 +39,9 @@ class Spec(Message):
     argv: list[str]
     env: dict[str, str]
     policy: str
-    toolchain: tuple[str, ...]
+    base: str  # the folder that the root is taken from; "" for the host
+    shown: tuple[str, ...]  # paths of it
+    hidden: tuple[str, ...]
     mounts: dict[str, str]  # host folder by mount point
     files: dict[str, bytes | str]  # content, or a host path
     collect: tuple[str, ...]
