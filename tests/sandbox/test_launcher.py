@@ -49,7 +49,8 @@ def test_a_self_test_that_crashes_hangs_or_raises_means_fork(fault):
 
 @both_ways
 def test_the_child_prepares_and_then_becomes_the_program(way):
-    script = """print(start("/bin/sh", "-c", "pwd; echo $WORD $0; exit 3", "é", prepare=lambda: os.chdir("/usr")))"""
+    argv = "/bin/sh", "-c", "pwd; echo $WORD $0; exit 3", "é"
+    script = f"print(start(*{argv}, prepare=lambda: os.chdir('/usr')))"
     assert python(way + script + "; print(os.getcwd())").stdout == f"/usr\ngiven é\n3\n{os.getcwd()}\n"
 
 

@@ -1,4 +1,4 @@
-"""Runs on secret tests share no file with others. Where a test tries a channel, it works between shown runs."""
+"""Runs on secret tests share no file with others. Each channel is first seen to work between shown runs."""
 
 import os
 import shutil
@@ -130,7 +130,7 @@ def test_each_language_runs_on_copies_alone(full, id):
         ("javascript", "require('crypto').randomBytes(1); console.log('É'.toLocaleLowerCase('fr'))"),
         (
             "c",
-            '#include <locale.h>\n#include <stdio.h>\nint main() { setlocale(LC_ALL, ""); printf("%lc", 233); }',
+            '#include <locale.h>\nint main() { setlocale(LC_ALL, ""); __builtin_printf("%lc", 233); }',
         ),
     ],
 )
@@ -152,15 +152,17 @@ def test_a_script_gets_the_commands_that_it_names(fresh, open_folder):
 @pytest.mark.parametrize(("source", "runs"), [("import extra", 1), ("__import__('ex' + 'tra')", 2)])
 def test_pythons_packages_are_copied_once_a_program_wants_one(fresh, open_folder, tmp_path, source, runs):
     package = write(open_folder / "kit/lib/python3.11/site-packages/extra.py", "found")
+    package.chmod(0o644)
     complaint = "echo \"No module named 'extra'\" >&2; exit 1"
-    python = write(open_folder / "kit/bin/snake", f"#!/bin/sh\ncat {package} 2>&- || {{ {complaint}; }}")
+    load = f"cat {package} 2>&- || {{ {complaint}; }}"
+    python = write(open_folder / "kit/bin/snake", f"#!/bin/sh\ngrep -q os $1 || {load}")
 
     def command(name, text):
         shown = {"toolchain": (f"{open_folder}/kit",), "program": str(open_folder / name)}
         write(open_folder / name / "main.py", text)
         return Command(argv=(str(python), f"{PROGRAM}/main.py"), limits=limits(), **shown)
 
-    said(fresh, replace(command("plain", "import os"), argv=("/bin/true",), secret=True))
+    said(fresh, secret(command("plain", "import os")))
     assert not list(tmp_path.rglob("extra.py"))
     repairs = []
     wanting = replace(command("wanting", source), secret=True, repair=lambda: bool(repairs.append(1)))
