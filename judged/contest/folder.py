@@ -1,18 +1,36 @@
 """Reads a contest's folder: contest.yaml, problems.yaml and where the packages are."""
 
 import re
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 from msgspec import Struct
 
-from judged.contest.documents import parse_yaml
 from judged.contest.model import ContestProblem
 from judged.contest.problems import weight
-from judged.contest.records import Record, label, number, plain_keys, read_text, text
-from judged.contest.settings import known_settings
+from judged.contest.records import label, number, plain_key, plain_keys, read_document, text
+from judged.contest.settings import sorted_out
+from judged.contest.times import parse_duration, parse_moment, parse_offset, spoken_duration
 from judged.errors import InputError
+from judged.yaml import Record
+
+_LISTS = ("problems", "problemset")  # as a file's name, and as a key
+_FREEZE_TIMES = ("scoreboard_freeze_time", "scoreboard_freeze")  # DOMjudge's and PC²'s
+_PROBLEM_KEYS = (
+    "id",
+    "short_name",
+    "label",
+    "letter",
+    "name",
+    "ordinal",
+    "rgb",
+    "color",
+    "colour",
+    "weight",
+    "time_limit",
+)
 
 
 class ListedPackage(Struct, frozen=True):
@@ -24,34 +42,85 @@ class ListedPackage(Struct, frozen=True):
 class ContestFolder(Struct, frozen=True):
     settings: dict[str, Any]
     problems: list[ListedPackage]
+    unused: dict[str, list[str]]  # by file name, the keys that mean nothing here
 
 
-def read_folder(folder: Path, packages: Sequence[Path]) -> ContestFolder:
+def read_folder(folder: Path, packages: Sequence[Path], now_ms: int) -> ContestFolder:
     """`packages` are those found in the folder. Without a list of problems, all of them are used."""
-    settings_file, document = _document(folder, "contest")
+    settings_file, document = next(_documents(folder, "contest"), (folder / "contest.yaml", None))
     if not isinstance(document, Record | None):
         raise InputError(f"{settings_file} must hold keys and values, such as `duration: 5:00:00`")
     document = document or Record()
+    plain = plain_keys(document)
     try:
-        settings = known_settings(document)
+        settings, unknown = sorted_out(
+            {key: value for key, value in document.items() if plain_key(key) not in _LISTS + _FREEZE_TIMES}
+        )
+        settings = _with_durations(settings, text(plain, *_FREEZE_TIMES), now_ms)
     except InputError as error:
         raise InputError(f"{settings_file}: {error}") from None
-    list_file, entries = _document(folder, "problems")
-    if isinstance(entries, Record):
-        entries = plain_keys(entries).get("problems", entries)
-    if not entries:
-        document = plain_keys(document)
-        list_file, entries = settings_file, document.get("problems") or document.get("problemset")
-    problems = _listed(entries, packages, list_file) if entries else _all(packages)
-    return ContestFolder(settings, problems)
+    unused = defaultdict(list, {settings_file.name: unknown})
+    lists = [(file, *found) for file, held in _documents(folder, *_LISTS) for found in _lists(held)]
+    lists += [(settings_file, key, plain[key]) for key in _LISTS if plain.get(key)]
+    for file, key, _ in lists[1:]:
+        unused[file.name].append(key)
+    problems = _all(packages)
+    for file, _, entries in lists[:1]:
+        problems = _listed(entries, packages, file)
+        keys = (key for entry in entries if isinstance(entry, Record) for key in entry)
+        unused[file.name] += dict.fromkeys(key for key in keys if plain_key(key) not in _PROBLEM_KEYS)
+    return ContestFolder(settings, problems, {name: keys for name, keys in unused.items() if keys})
 
 
-def _document(folder: Path, stem: str) -> tuple[Path, Any]:
-    names = (f"{stem}.yaml", f"{stem}.yml", f"{stem}.json")
-    for path in sorted(folder.iterdir(), reverse=True):
-        if path.name.lower() in names:
-            return path, parse_yaml(read_text(path), path)
-    return folder / names[0], None
+def _documents(folder: Path, *stems: str) -> Iterator[tuple[Path, Any]]:
+    paths = {path.name.lower(): path for path in sorted(folder.iterdir()) if path.is_file()}
+    for name in (f"{stem}.{suffix}" for stem in stems for suffix in ("yml", "yaml", "json")):
+        if name in paths:
+            yield paths[name], read_document(paths[name])
+
+
+def _lists(document: Any) -> list[tuple[str, Any]]:
+    """The list of problems that a file holds, bare or under a key."""
+    if isinstance(document, Record) and (keys := [key for key in _LISTS if key in plain_keys(document)]):
+        return [(key, plain_keys(document)[key]) for key in keys]
+    return [("problems", document)] if document else []
+
+
+def _with_durations(settings: dict[str, Any], freeze_time: str | None, now_ms: int) -> dict[str, Any]:
+    """With the end and the freeze as durations, where the file allows, so that they follow a moved start.
+
+    In a file, a time with a sign counts from the start.
+    """
+    start, end = text(settings, "start_time"), text(settings, "end_time")
+
+    def since_start(key: str, moment: str) -> int:
+        if moment.startswith(("+", "-")):
+            return parse_offset(moment)
+        if start is None:
+            raise InputError(f"{key} needs a start_time")
+        return parse_moment(moment, now_ms) - parse_moment(start, now_ms)
+
+    def settle(key: str, other: str, ms: int) -> None:
+        if ms < 0:
+            raise InputError(f"{other} lies outside the contest")
+        if (stated := text(settings, key)) and parse_duration(stated) != ms:
+            raise InputError(f"{key} is {stated}, but {other} makes it {spoken_duration(ms)}")
+        settings.setdefault(key, spoken_duration(ms))
+
+    if end and (end.startswith("+") or (start and "duration" in settings)):
+        settle("duration", "end_time", since_start("end_time", end))
+        del settings["end_time"]
+    if freeze_time:
+        if duration := text(settings, "duration"):
+            length = parse_duration(duration)
+        elif end:
+            length = since_start("end_time", end)
+        else:
+            raise InputError("the time of the freeze needs a duration")
+        # PC² writes the contest time with no sign.
+        begins = since_start("the freeze", re.sub(r"^(?=\d+:[\d:.]+$)", "+", freeze_time))
+        settle("scoreboard_freeze_duration", "the time of the freeze", length - begins)
+    return settings
 
 
 def package_name(package: Path) -> str:

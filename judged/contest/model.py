@@ -32,9 +32,11 @@ class ContestProblem(Struct, frozen=True, kw_only=True):
 class Contest(Struct, frozen=True, kw_only=True):
     id: str
     name: str
+    formal_name: str = ""
     start_ms: int | None = None  # None: not yet scheduled
     duration_ms: int
     freeze_ms: int = 0  # how long before the end the public standings stop
+    stated_freeze_ms: int = 0  # as it was set; moving the end of a contest under way may change `freeze_ms`
     scoring: Scoring = "icpc"
     penalty_ms: int = 20 * MINUTE
     compile_penalty: bool = False

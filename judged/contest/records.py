@@ -4,12 +4,13 @@ import codecs
 import hashlib
 import re
 import unicodedata
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from fractions import Fraction
 from pathlib import Path
 from typing import Any
 
 from judged.errors import InputError
+from judged.yaml import Record, YamlError, parse_yaml
 
 LONGEST_NAME = 200  # of a team or a person
 _IDENTIFIER = re.compile(r"(?![.-])[A-Za-z0-9_.-]{1,36}(?<!\.)")  # as CLICS has it; also a safe file name
@@ -17,14 +18,6 @@ _LARGEST_MIB = 32
 _NUMBER = re.compile(r"\d{0,9}\.?\d{1,9}|\d{1,9}/[1-9]\d{0,8}")
 _YES = {"true", "yes", "y", "on", "1", "x"}
 _NO = {"false", "no", "n", "off", "0"}
-
-
-class Record(dict[str, Any]):
-    """A mapping or a table's row, and the line on which it starts. Empty values are left out."""
-
-    def __init__(self, items: Iterable[tuple[str, Any]] = (), line: int = 0) -> None:
-        super().__init__(items)
-        self.line = line
 
 
 def read_bytes(path: Path) -> bytes:
@@ -51,6 +44,14 @@ def read_text(path: Path, encoding: str | None = None) -> str:
     return text
 
 
+def read_document(path: Path, encoding: str | None = None) -> Any:
+    """What a YAML or JSON file holds, as text, lists and `Record`s."""
+    try:
+        return parse_yaml(read_text(path, encoding))
+    except YamlError as error:
+        raise InputError(f"{path}: {error}") from None
+
+
 def plain_key(key: str) -> str:
     """`Start-Time` and `start time` are `start_time`."""
     return re.sub("[- ]", "_", key.strip().lower())
@@ -72,11 +73,18 @@ def text(record: Mapping[str, Any], *keys: str) -> str | None:
     return None
 
 
+def yes_or_no(value: str) -> bool:
+    if value.lower() not in _YES | _NO:
+        raise InputError(f"it must be yes or no, not {value!r}")
+    return value.lower() in _YES
+
+
 def flag(record: Mapping[str, Any], key: str) -> bool | None:
     value = text(record, key)
-    if value is not None and value.lower() not in _YES | _NO:
-        raise InputError(f"{key} must be yes or no, not {value!r}")
-    return None if value is None else value.lower() in _YES
+    try:
+        return None if value is None else yes_or_no(value)
+    except InputError as error:
+        raise InputError(f"{key}: {error}") from None
 
 
 def number(what: str, given: object, least: float, most: float) -> Fraction:

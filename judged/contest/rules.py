@@ -97,9 +97,11 @@ def scores(contest: Contest, problem: ContestProblem, runs: Sequence[Attempt]) -
         score = exact(run.score or (run.verdict == "AC" and problem.max_score) or "0")
         if contest.scoring == "best-subtasks" and run.subtasks:
             names, parts = tuple(run.subtasks), [exact(part) for part in run.subtasks.values()]
-            if sum(parts) == score:  # else the problem has its own way to combine them
+            # If they add up to more, the problem combines them in its own way, or the jury has lowered the
+            # score. If to less, the jury has raised it, which must not cost the team its subtasks.
+            if sum(parts) <= score:
                 bests[names] = [max(pair) for pair in zip(bests.get(names, parts), parts, strict=True)]
-                score = sum(bests[names])
+                score = max(score, sum(bests[names]))
         yield max(score, 0) * weight
 
 

@@ -1,19 +1,40 @@
-"""Turns settings, as text from contest.yaml, from flags or from an edit, into a contest."""
+"""A contest's settings. Each is declared once, in `SETTINGS`.
 
-from collections.abc import Callable, Mapping
-from difflib import get_close_matches
-from typing import Any, TypeVar, get_args
+Its key in contest.yaml and in a PATCH, its flag, its validation and its line in `judge contest show` all
+follow from that declaration. To add one, give `Contest` a field with a default, and declare it here.
+"""
 
+import re
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any, Literal, TypeVar, get_args
+
+from msgspec import Struct
 from msgspec.structs import replace
 
-from judged.contest.model import Contest, ContestProblem, Scoring
+from judged.contest.model import MINUTE, Contest, Scoring
 from judged.contest.problems import weight
-from judged.contest.records import flag, number, plain_key, plain_keys, text
-from judged.contest.times import parse_duration, parse_moment, parse_offset, parse_penalty
+from judged.contest.records import number, plain_key, plain_keys, text, yes_or_no
+from judged.contest.times import parse_duration, parse_moment, parse_offset, parse_penalty, spoken_duration
 from judged.errors import InputError
 from judged.words import Feedback
 
 T = TypeVar("T")
+
+# Given a contest, a value as it was written, and the time, returns the changed contest or raises InputError.
+SettingChange = Callable[[Contest, Any, int], Contest]
+
+
+class Setting(Struct, frozen=True):
+    key: str
+    change: SettingChange
+    help: str = ""
+    flag: str | None = None  # without the dashes
+    metavar: str | None = None  # None: a switch, which gets a `--no-` flag too
+    heading: str = ""  # in `judge contest show`, where settings with the same heading share a line
+    shown: Callable[[Contest], str] = lambda contest: ""  # empty: there is nothing to say
+    spellings: tuple[str, ...] = ()  # other keys that mean the same
+    only: Literal["create", "edit"] | None = None  # the one command that has the flag
+
 
 _SCORINGS: dict[str, Scoring] = {
     "pass-fail": "icpc",
@@ -22,111 +43,24 @@ _SCORINGS: dict[str, Scoring] = {
     "best-submission": "best-submission",
     "best-subtasks": "best-subtasks",
 }
-_FEEDBACKS: dict[str, Feedback] = {level: level for level in get_args(Feedback)}
-_FLAGS = ("compile_penalty", "open_registration", "public_scoreboard")
-_KEYS = (
-    *("id", "name", "start_time", "duration", "end_time", "extend", "scoreboard_freeze_duration"),
-    *("scoreboard_type", "scoring", "penalty_time", "languages", "language_multipliers", "weights"),
-    "feedback",
-    *_FLAGS,
-)
-_OTHER_SPELLINGS = {
-    "short_name": "id",
-    "start": "start_time",
-    "freeze": "scoreboard_freeze_duration",
-    "scoreboard_freeze_length": "scoreboard_freeze_duration",
-    "penalty": "penalty_time",
+_RULES = {
+    "icpc": "ICPC",
+    "best-submission": "scored, by the best submission",
+    "best-subtasks": "scored, by the best of each subtask",
 }
-_LOOKALIKES = ("language", "scoreboard_thaw_time")  # other tools' keys
+_FEEDBACKS: dict[str, Feedback] = {level: level for level in get_args(Feedback)}
+_LOOKALIKES = ("language", "scoreboard_thaw_time", "scoreboard_unfreeze_time")  # other tools' keys
 
 
-def known_settings(document: Mapping[str, Any], strict: bool = False) -> dict[str, Any]:
-    """Other tools keep their keys in contest.yaml too, so only a key that is nearly ours is an error."""
-    settings: dict[str, Any] = {}
-    for written, value in document.items():
-        key = plain_key(written)
-        if key in _KEYS:
-            settings[key] = value
-        elif key in _OTHER_SPELLINGS:
-            settings.setdefault(_OTHER_SPELLINGS[key], value)
-        elif key in ("scoreboard_freeze", "scoreboard_freeze_time"):
-            raise InputError(f"{written}: give scoreboard_freeze_duration, the time before the end, instead")
-        elif key not in _LOOKALIKES and (close := get_close_matches(key, _KEYS, 1, 0.85)):
-            raise InputError(f"unknown key {written}; did you mean {close[0]}?")
-        elif strict:
-            raise InputError(f"a contest has no setting {written}")
-    return settings
+def _sets(field: str, parse: Callable[[str], object] = str) -> SettingChange:
+    """The usual change: one value is parsed into one field of the contest."""
+    return lambda contest, value, now_ms: replace(contest, **{field: parse(_single(value))})
 
 
-def configure(contest: Contest, settings: Mapping[str, Any], now_ms: int) -> Contest:
-    """`contest` with these settings changed."""
-    changes: dict[str, Any] = {key: flag(settings, key) for key in _FLAGS}
-    changes |= {
-        "name": text(settings, "name"),
-        "start_ms": _read(settings, "start_time", lambda value: parse_moment(value, now_ms)),
-        "duration_ms": _read(settings, "duration", parse_duration),
-        "freeze_ms": _read(settings, "scoreboard_freeze_duration", parse_duration),
-        "penalty_ms": _read(settings, "penalty_time", parse_penalty),
-        "feedback": _read(settings, "feedback", lambda value: _choice(value, _FEEDBACKS)),
-        "scoring": _scoring(settings),
-    }
-    if "languages" in settings:
-        changes["languages"] = _languages(settings["languages"])
-    if "language_multipliers" in settings:
-        changes["language_multipliers"] = _multipliers(settings["language_multipliers"])
-    if "weights" in settings:
-        changes["problems"] = _weighted(contest, settings["weights"])
-    changed = _moved_end(
-        replace(contest, **{k: v for k, v in changes.items() if v is not None}), settings, now_ms
-    )
-    if changes["freeze_ms"] is None:
-        changed = replace(changed, freeze_ms=_kept_freeze(contest, changed, now_ms))
-    check_rules(changed)
-    if changed.thawed_ms is not None and not replace(changed, thawed_ms=None).frozen(changed.thawed_ms):
-        return replace(changed, thawed_ms=None)  # as after a rehearsal: that thaw was of an earlier freeze
-    return changed
-
-
-def _kept_freeze(old: Contest, new: Contest, now_ms: int) -> int:
-    """Moving the times of a contest under way neither shows frozen results nor hides shown ones."""
-    if old.start_ms is None or new.start_ms is None or max(old.start_ms, new.start_ms) > now_ms:
-        return new.freeze_ms
-    end = new.start_ms + new.duration_ms
-    began = old.start_ms + old.duration_ms - old.freeze_ms
-    if not old.freeze_ms or began + old.freeze_ms <= new.start_ms:  # the old window is left behind
-        return new.freeze_ms
-    begins = began if began <= now_ms else max(now_ms, end - old.freeze_ms)
-    if new.start_ms < end < begins:  # if it is a slip, putting it right would show what was frozen
-        raise InputError("that end is in the past and would leave no freeze; if so, set the freeze to 0 too")
-    return max(0, min(end - begins, new.duration_ms))
-
-
-def _moved_end(contest: Contest, settings: Mapping[str, Any], now_ms: int) -> Contest:
-    duration = contest.duration_ms + (_read(settings, "extend", parse_offset) or 0)
-    if (end := _read(settings, "end_time", lambda value: parse_moment(value, now_ms))) is not None:
-        if contest.start_ms is None:
-            raise InputError("a contest needs a start before it can be given an end")
-        duration = end - contest.start_ms
-    return replace(contest, duration_ms=duration)
-
-
-def check_rules(contest: Contest) -> None:
-    if contest.duration_ms <= 0:
-        raise InputError("a contest needs a duration, such as 5:00:00, and must end after it starts")
-    if contest.freeze_ms > contest.duration_ms:
-        raise InputError("the freeze is longer than the contest; set a shorter one too")
-    if contest.scoring == "icpc" and any(problem.weight != "1" for problem in contest.problems):
-        raise InputError(
-            "weights need `scoreboard_type: score`; under ICPC rules all problems count the same"
-        )
-
-
-def _read(settings: Mapping[str, Any], key: str, parse: Callable[[str], T]) -> T | None:
-    value = text(settings, key)
-    try:
-        return None if value is None else parse(value)
-    except InputError as error:
-        raise InputError(f"{key}: {error}") from None
+def _single(value: Any) -> str:
+    if isinstance(value, dict | list):
+        raise InputError("it must be a single value")
+    return str(value).strip()
 
 
 def _choice(value: str, choices: Mapping[str, T]) -> T:
@@ -135,48 +69,311 @@ def _choice(value: str, choices: Mapping[str, T]) -> T:
     return choices[key]
 
 
-def _scoring(settings: Mapping[str, Any]) -> Scoring | None:
-    kind, rule = (
-        _read(settings, key, lambda v: _choice(v, _SCORINGS)) for key in ("scoreboard_type", "scoring")
-    )
-    if kind and rule and (kind == "icpc") != (rule == "icpc"):
-        raise InputError(f"scoring: {rule} contradicts scoreboard_type: {settings['scoreboard_type']}")
-    return rule or kind
+def _names(value: Any) -> tuple[str, ...]:
+    """A list, or `a,b` as a flag gives it. The name `all` makes it empty."""
+    parts = (name.strip() for item in _listed(value) for name in _single(item).split(","))
+    names = tuple(dict.fromkeys(filter(None, parts)))
+    return () if "all" in map(str.lower, names) else names
 
 
-def _languages(value: Any) -> tuple[str, ...]:
-    listed = value if isinstance(value, list) else [value]
-    names = map(_language, listed)
-    found = dict.fromkeys(name.strip().lower() for part in names for name in part.split(",") if name.strip())
-    return () if "all" in found else tuple(found)
+def _listed(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value]
 
 
-def _language(item: object) -> str:
-    """CLICS lists them as objects."""
-    return text(plain_keys(item), "id", "name") or "" if isinstance(item, dict) else str(item)
-
-
-def _pairs(key: str, value: Any) -> dict[str, Any]:
+def _pairs(value: Any) -> dict[str, Any]:
     """A mapping, or `a=1,b=2` as a flag gives it."""
     if isinstance(value, dict):
         return value
     pairs = [pair.partition("=") for pair in str(value).split(",")]
     if not all(equals for _, equals, _ in pairs):
-        raise InputError(f"{key} must give a number for each name, such as `name: 2` or name=2")
-    return {name.strip(): number.strip() for name, _, number in pairs}
+        raise InputError("give a number for each name, such as `name: 2` or name=2")
+    return {name.strip(): given.strip() for name, _, given in pairs}
 
 
-def _multipliers(value: Any) -> dict[str, float]:
-    pairs = _pairs("language_multipliers", value).items()
-    return {
-        name.lower(): float(number(f"the multiplier of {name}", given, 0.01, 100)) for name, given in pairs
-    }
+def _start(contest: Contest, value: Any, now_ms: int) -> Contest:
+    return replace(contest, start_ms=parse_moment(_single(value), now_ms))
 
 
-def _weighted(contest: Contest, value: Any) -> tuple[ContestProblem, ...]:
+def _end(contest: Contest, value: Any, now_ms: int) -> Contest:
+    if contest.start_ms is None:
+        raise InputError("a contest needs a start before it can be given an end")
+    return replace(contest, duration_ms=parse_moment(_single(value), now_ms) - contest.start_ms)
+
+
+def _extend(contest: Contest, value: Any, now_ms: int) -> Contest:
+    return replace(contest, duration_ms=contest.duration_ms + parse_offset(_single(value)))
+
+
+def _languages(contest: Contest, value: Any, now_ms: int) -> Contest:
+    listed = [_language(plain_keys(item)) if isinstance(item, dict) else item for item in _listed(value)]
+    return replace(contest, languages=tuple(dict.fromkeys(map(str.lower, _names(listed)))))
+
+
+def _language(entry: Mapping[str, Any]) -> str:
+    """CLICS and PC² list languages as objects. PC² has only a name, such as `GNU C++ (Unix / Windows)`."""
+    if not yes_or_no(text(entry, "active") or "yes"):
+        return ""
+    return text(entry, "id", "clics_id") or re.sub(r"(?i)^gnu +| *\(.*\)", "", text(entry, "name") or "")
+
+
+def _multipliers(contest: Contest, value: Any, now_ms: int) -> Contest:
+    pairs = _pairs(value).items()
+    factors = {name.lower(): float(number(f"the multiplier of {name}", x, 0.01, 100)) for name, x in pairs}
+    return replace(contest, language_multipliers=factors)
+
+
+def _weights(contest: Contest, value: Any, now_ms: int) -> Contest:
     weights = {}
-    for name, given in _pairs("weights", value).items():
+    for name, given in _pairs(value).items():
         if (problem := contest.problem(name)) is None:
-            raise InputError(f"weights: the contest has no problem {name}")
+            raise InputError(f"the contest has no problem {name}")
         weights[problem.id] = weight(given, name)
-    return tuple(replace(p, weight=weights.get(p.id, p.weight)) for p in contest.problems)
+    problems = tuple(replace(p, weight=weights.get(p.id, p.weight)) for p in contest.problems)
+    return replace(contest, problems=problems)
+
+
+def _shown_freeze(contest: Contest) -> str:
+    stated, parts = contest.stated_freeze_ms or contest.freeze_ms, []
+    if stated:
+        parts.append(f"the last {spoken_duration(contest.freeze_ms)}")
+    if stated != contest.freeze_ms:
+        parts.append(f"in place of {spoken_duration(stated)} since the end was moved")
+    return ", ".join(parts + ["thawed"] * bool(parts and contest.thawed_ms))
+
+
+_scoring = _sets("scoring", lambda value: _choice(value, _SCORINGS))
+
+# They are applied in this order, so the end follows the start.
+SETTINGS = (
+    Setting(
+        "id",
+        lambda contest, value, now_ms: contest,  # it is chosen before the contest exists
+        "By default, the folder's name.",
+        "id",
+        "ID",
+        spellings=("short_name",),
+        only="create",
+    ),
+    Setting("name", _sets("name"), "The contest's name.", "name", "TEXT"),
+    Setting(
+        "formal_name",
+        _sets("formal_name"),
+        "Its full name, for the CLICS tools.",
+        "formal-name",
+        "TEXT",
+        heading="Full name",
+        shown=lambda contest: contest.formal_name,
+    ),
+    Setting(
+        "start_time",
+        _start,
+        "now, +10m, 14:00 or 2031-03-14T09:00+01:00.",
+        "start",
+        "TIME",
+        spellings=("start",),
+    ),
+    Setting(
+        "duration", _sets("duration_ms", parse_duration), "Such as 5:00:00, 90m or 7d.", "duration", "SPAN"
+    ),
+    Setting("extend", _extend, "Move the end by this much.", "extend", "SPAN", only="edit"),
+    Setting("end_time", _end, "The end, in place of a duration; or one team's.", "end", "TIME"),
+    Setting(
+        "scoreboard_freeze_duration",
+        _sets("stated_freeze_ms", parse_duration),
+        "How long before the end the standings freeze.",
+        "freeze",
+        "SPAN",
+        heading="Freeze",
+        shown=_shown_freeze,
+        spellings=("freeze", "scoreboard_freeze_length"),
+    ),
+    Setting(
+        "scoreboard_type",
+        _scoring,
+        "pass-fail, score or best-subtasks.",
+        "scoring",
+        "RULE",
+        heading="Rules",
+        shown=lambda contest: _RULES[contest.scoring],
+    ),
+    Setting("scoring", _scoring),
+    Setting(
+        "penalty_time",
+        _sets("penalty_ms", parse_penalty),
+        "For each rejection; 20 by default.",
+        "penalty",
+        "MINUTES",
+        heading="Rules",
+        shown=lambda contest: (
+            f"{contest.penalty_ms / MINUTE:g} minutes a rejection" * (contest.scoring == "icpc")
+        ),
+        spellings=("penalty",),
+    ),
+    Setting(
+        "compile_penalty",
+        _sets("compile_penalty", yes_or_no),
+        "Count a compile error as a rejection.",
+        "compile-penalty",
+        heading="Rules",
+        shown=lambda contest: (
+            "compile errors count" * (contest.compile_penalty and contest.scoring == "icpc")
+        ),
+    ),
+    Setting(
+        "languages",
+        _languages,
+        "Those allowed, or `all`.",
+        "languages",
+        "ID,...",
+        heading="Languages",
+        shown=lambda contest: ", ".join(contest.languages) or "all",
+    ),
+    Setting(
+        "language_multipliers",
+        _multipliers,
+        "Of the time limit, such as python3=3.",
+        "multipliers",
+        "ID=X,...",
+        heading="More time",
+        shown=lambda contest: ", ".join(
+            f"{language} gets {x:g} times the limit" for language, x in contest.language_multipliers.items()
+        ),
+    ),
+    Setting("weights", _weights, "Of the problems' scores.", "weights", "LABEL=X,..."),
+    Setting(
+        "feedback",
+        _sets("feedback", lambda value: _choice(value, _FEEDBACKS)),
+        "verdict (the default), progress or full.",
+        "feedback",
+        "LEVEL",
+        heading="Feedback",
+        shown=lambda contest: contest.feedback,
+    ),
+    Setting(
+        "open_registration",
+        _sets("open_registration", yes_or_no),
+        "Let any user take part.",
+        "open-registration",
+        heading="Access",
+        shown=lambda contest: "anyone may take part" * contest.open_registration,
+    ),
+    Setting(
+        "public_scoreboard",
+        _sets("public_scoreboard", yes_or_no),
+        "Show the standings to everyone, without a login.",
+        "public-scoreboard",
+        heading="Access",
+        shown=lambda contest: "anyone may see the standings" * contest.public_scoreboard,
+    ),
+)
+_KEYS = {spelling: setting.key for setting in SETTINGS for spelling in (setting.key, *setting.spellings)}
+
+
+def sorted_out(document: Mapping[str, Any]) -> tuple[dict[str, Any], list[str]]:
+    """The settings in a document under their own keys, and the keys that are none of ours.
+
+    Other tools keep their keys in contest.yaml too, so only a key that is nearly ours is an error.
+    """
+    from difflib import get_close_matches
+
+    settings: dict[str, Any] = {}
+    unknown = []
+    for written, value in sorted(document.items(), key=lambda item: plain_key(item[0]) == "short_name"):
+        key = plain_key(written)
+        if key == "short_name" and "id" in settings:  # some tools have both, and they differ
+            unknown += [written] * (value != settings["id"])
+        elif key in _KEYS:
+            if settings.setdefault(_KEYS[key], value) != value:
+                raise InputError(f"{_KEYS[key]} is given twice, the second time as {written}")
+        elif key not in _LOOKALIKES and (close := get_close_matches(key, [s.key for s in SETTINGS], 1, 0.85)):
+            raise InputError(f"unknown key {written}; did you mean {close[0]}?")
+        else:
+            unknown.append(written)
+    return settings, unknown
+
+
+def known_settings(document: Mapping[str, Any]) -> dict[str, Any]:
+    """The settings in a request, under their own keys. Any other key is an error."""
+    settings, unknown = sorted_out(document)
+    if unknown:
+        raise InputError(f"a contest has no setting {', '.join(unknown)}")
+    return settings
+
+
+def shown_settings(contest: Contest) -> Iterator[tuple[str, str]]:
+    """Headings, each with a line that says how the contest is set."""
+    for heading in dict.fromkeys(setting.heading for setting in SETTINGS):
+        parts = (setting.shown(contest) for setting in SETTINGS if setting.heading == heading)
+        if line := ", ".join(filter(None, parts)):
+            yield heading, line
+
+
+def configure(contest: Contest, settings: Mapping[str, Any], now_ms: int) -> Contest:
+    """`contest` with these settings changed. An empty value changes nothing."""
+    given = {
+        key: value
+        for key, value in known_settings(settings).items()
+        if value is not None and str(value).strip()
+    }
+    changed = replace(contest, stated_freeze_ms=contest.stated_freeze_ms or contest.freeze_ms)
+    for setting in SETTINGS:
+        if setting.key in given:
+            try:
+                before, changed = changed, setting.change(changed, given[setting.key], now_ms)
+            except InputError as error:
+                raise InputError(f"{setting.key}: {error}") from None
+            _check_agreement(setting.key, given, before, changed)
+    restated = "scoreboard_freeze_duration" in given
+    freeze = changed.stated_freeze_ms if restated else _kept_freeze(contest, changed, now_ms)
+    changed = replace(changed, freeze_ms=freeze)
+    check_rules(changed)
+    if changed.thawed_ms is not None and not replace(changed, thawed_ms=None).frozen(changed.thawed_ms):
+        return replace(changed, thawed_ms=None)  # as after a rehearsal: that thaw was of an earlier freeze
+    return changed
+
+
+def _check_agreement(key: str, given: Mapping[str, Any], before: Contest, after: Contest) -> None:
+    """Refuses a key that has just undone an earlier one."""
+    if (
+        key == "scoring"
+        and "scoreboard_type" in given
+        and (before.scoring == "icpc") != (after.scoring == "icpc")
+    ):
+        raise InputError(f"scoring: {after.scoring} contradicts scoreboard_type: {given['scoreboard_type']}")
+    if key == "end_time" and given.keys() & {"duration", "extend"} and before != after:
+        raise InputError("the end and the duration disagree; give one of them")
+
+
+def _kept_freeze(old: Contest, new: Contest, now_ms: int) -> int:
+    """How long the freeze is after the times have moved.
+
+    It is the stated one, unless that would show frozen results or hide shown ones in a contest under way.
+    """
+    stated = new.stated_freeze_ms
+    if not stated or old.start_ms is None or new.start_ms is None:
+        return stated
+    old_end, end = old.start_ms + old.duration_ms, new.start_ms + new.duration_ms
+    if (old.start_ms, old_end) == (new.start_ms, end):
+        return old.freeze_ms
+    if old.start_ms > now_ms or new.start_ms >= min(now_ms, old_end):  # no result so far will count
+        return stated
+    began = old_end - old.freeze_ms
+    begins = began if old.freeze_ms and began <= now_ms else max(min(now_ms, old_end), end - stated)
+    if new.start_ms < end < begins:  # if it is a slip, putting it right would show what was frozen
+        raise InputError("that end is in the past and would leave no freeze; if so, set the freeze to 0 too")
+    return max(0, min(end - begins, new.duration_ms))
+
+
+def check_rules(contest: Contest) -> None:
+    """Refuses settings that cannot go together."""
+    if contest.duration_ms <= 0:
+        raise InputError("a contest needs a duration, such as 5:00:00, and must end after it starts")
+    if contest.freeze_ms > contest.duration_ms:
+        raise InputError(
+            f"the freeze is longer than the contest, which lasts {spoken_duration(contest.duration_ms)};"
+            " set the duration or a shorter freeze too"
+        )
+    if contest.scoring == "icpc" and any(problem.weight != "1" for problem in contest.problems):
+        raise InputError(
+            "weights need `scoreboard_type: score`; under ICPC rules all problems count the same"
+        )

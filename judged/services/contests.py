@@ -192,7 +192,7 @@ class Contests(Service):
 
     async def edit(self, actor: Account, id: str, given: Mapping[str, Any]) -> ContestView:
         permissions.require(actor, "direct", id)
-        settings = known_settings(given, strict=True)
+        settings = known_settings(given)
         if not settings or "id" in settings:
             raise InputError("a contest's id cannot be changed" if settings else "say what to change")
 

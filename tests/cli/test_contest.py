@@ -205,3 +205,17 @@ def test_the_table_fits_80_columns_and_names_stay_text(labels, scoring):
     assert heading.split()[-len(labels) :] == list(labels)
     assert [cell_len(row) for row in rows] == [cell_len(heading)] * 2
     assert "\x1b" not in rows[1]
+
+
+def test_a_setting_is_a_key_a_flag_and_a_line(judge, tmp_path):
+    package(tmp_path / "dj/first")
+    (tmp_path / "dj/contest.yaml").write_text(
+        "formal_name: Demo contest\nstart_time: 2031-03-14T09:00Z\nend_time: '+5:00:00'\n"
+        "activate_time: '-1:00:00'\nallowed_ips: [10.0.0.1]\ncompile_penalty: yes\n"
+    )
+    said = judge("contest", "create", tmp_path / "dj", "--start", "+1h", "--no-trial")
+    assert "contest.yaml: not used: activate_time, allowed_ips" in said
+    assert "Demo contest (dj)" in said
+    assert "compile errors count" in said
+    edited = judge("contest", "edit", "dj", "--no-compile-penalty", "--penalty", "0", "--json")
+    assert (edited["compile_penalty"], edited["penalty_ms"], edited["duration_ms"]) == (False, 0, 18_000_000)

@@ -144,3 +144,14 @@ def test_scores_are_exact():
 @pytest.mark.parametrize(("score", "shown"), [("58", 58), ("200/3", 66.67), ("0.125", 0.13), ("1.005", 1.01)])
 def test_one_rounding_rule(score, shown):
     assert points(Fraction(score)) == shown
+
+
+def test_a_run_that_the_jury_raised_keeps_its_subtasks():
+    def total(score):
+        runs = (
+            ("t", "a", 1, "WA", score, {"x": "40", "y": "0"}),
+            ("t", "a", 2, "WA", "30", {"x": "0", "y": "30"}),
+        )
+        return played(contest(scoring="best-subtasks"), *runs).jury.rows["t"].total.score
+
+    assert [total(score) for score in ("10", "40", "45", "80")] == [30, 70, 70, 80]

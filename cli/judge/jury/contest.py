@@ -1,6 +1,8 @@
 """`judge contest`: the table of its subcommands, and those that act on a contest as a whole."""
 
 import sys
+import time
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -9,8 +11,8 @@ from msgspec.structs import asdict, replace
 
 from judge.client import connect, url
 from judge.jury import export, problems, teams
-from judge.jury import settings as options
-from judge.jury.settings import settings_given
+from judge.jury.problems import TryOut
+from judge.jury.settings import setting_flags
 from judge.options import AsOption, ContestId, JsonFlag, SocketOption
 from judge.terminal import print_json, text
 from judge.views import contest as views
@@ -28,32 +30,18 @@ from judged.schema.contests import (
 )
 from judged.schema.teams import TeamEdit
 
+_of_team = partial(typer.Option, rich_help_panel="One team", show_default=False)
 # A flag also replaces the file's other way of saying the same.
-_SAID_BY = {"end_time": "duration", "scoring": "scoreboard_type"}
+_SAID_BY = {"end_time": "duration", "duration": "end_time", "scoring": "scoreboard_type"}
 
 
+@setting_flags("create")
 def create(
-    context: typer.Context,
     folder: Annotated[
         Path, typer.Argument(metavar="DIR", help="The problems, with or without a contest.yaml.")
     ],
-    id: Annotated[
-        str | None, typer.Option("--id", metavar="ID", help="By default, the folder's name.")
-    ] = None,
-    name: options.Name = None,
-    start: options.Start = None,
-    duration: options.Duration = None,
-    end: options.End = None,
-    freeze: options.Freeze = None,
-    scoring: options.Scoring = None,
-    penalty: options.Penalty = None,
-    languages: options.Languages = None,
-    multipliers: options.Multipliers = None,
-    weights: options.Weights = None,
-    feedback: options.Feedback = None,
-    open_registration: options.OpenRegistration = None,
-    public_scoreboard: options.PublicScoreboard = None,
-    try_out: options.TryOut = True,
+    settings: dict[str, Any],
+    try_out: TryOut = True,
     socket: SocketOption = None,
     as_user: AsOption = None,
     json: JsonFlag = False,
@@ -66,14 +54,16 @@ def create(
     if not folder.is_dir():
         raise InputError(f"{folder} is not a folder")
     folder = folder.resolve()
-    found = read_folder(folder, find(folder))
+    found = read_folder(folder, find(folder), time.time_ns() // 1_000_000)
     problems = [(listed, loaded(listed.path)) for listed in found.problems]
     scored = any(package.problem.scored or listed.problem.weight != "1" for listed, package in problems)
-    contest_id, settings = _draft(folder, found.settings, options.settings_given(context.params), scored)
+    contest_id, settings = _draft(folder, found.settings, settings, scored)
     draft = NewContest(contest_id, settings, tuple(listed.problem for listed in found.problems))
 
     client = connect(socket, as_user)
     trial = Trial(client, client.call(ContestView, "POST", url("contests"), draft), quiet=json)
+    for file, keys in found.unused.items():
+        trial.note("warning", file, f"not used: {', '.join(keys)}")
     for listed, package in problems:
         trial.upload(listed.problem.label, listed.problem.id, listed.path, package, listed.time_limit_ms)
     trial.check_private(folder, [listed.path for listed in found.problems])
@@ -101,7 +91,9 @@ def _draft(
     if (scored or "weights" in settings) and not settings.keys() & {"scoreboard_type", "scoring"}:
         settings["scoreboard_type"] = "score"
     id = text(settings, "id")
-    return id or identifier(folder.name), {"name": id or folder.name} | settings
+    return id or identifier(folder.name), {
+        "name": text(settings, "formal_name") or id or folder.name
+    } | settings
 
 
 def _times(settings: dict[str, Any]) -> dict[str, Any]:
@@ -123,34 +115,29 @@ def show(
     _print_contest(connect(socket, as_user).get(ContestView, url("contests", contest)), json, problems=True)
 
 
+@setting_flags("edit")
 def edit(
-    context: typer.Context,
     contest: ContestId,
-    name: options.Name = None,
-    start: options.Start = None,
-    duration: options.Duration = None,
-    end: options.End = None,
-    extend: options.Extend = None,
-    freeze: options.Freeze = None,
-    scoring: options.Scoring = None,
-    penalty: options.Penalty = None,
-    languages: options.Languages = None,
-    multipliers: options.Multipliers = None,
-    weights: options.Weights = None,
-    feedback: options.Feedback = None,
-    open_registration: options.OpenRegistration = None,
-    public_scoreboard: options.PublicScoreboard = None,
-    team: options.Team = None,
-    extra_time: options.ExtraTime = None,
-    disqualified: options.Disqualified = None,
-    hidden: options.Hidden = None,
-    unofficial: options.Unofficial = None,
+    settings: dict[str, Any],
+    team: Annotated[
+        str | None, _of_team("--team", metavar="TEAM", help="Its id, its name or one of its logins.")
+    ] = None,
+    extra_time: Annotated[
+        str | None, _of_team("--extra-time", metavar="SPAN", help="In all, past the end.")
+    ] = None,
+    disqualified: Annotated[
+        bool | None, _of_team("--disqualify/--reinstate", help="Off the board, and locked out.")
+    ] = None,
+    hidden: Annotated[bool | None, _of_team("--hide/--show", help="On the jury's board only.")] = None,
+    unofficial: Annotated[
+        bool | None, _of_team("--unofficial/--official", help="On the board, with no rank.")
+    ] = None,
     socket: SocketOption = None,
     as_user: AsOption = None,
     json: JsonFlag = False,
 ) -> None:
     """Change a contest's times or rules or, with --team, one team's standing in it."""
-    client, settings = connect(socket, as_user), settings_given(context.params)
+    client = connect(socket, as_user)
     changes = TeamEdit(extra_time=extra_time, disqualified=disqualified, hidden=hidden, unofficial=unofficial)
     if team is None:
         if changes != TeamEdit():

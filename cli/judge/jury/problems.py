@@ -8,13 +8,16 @@ from msgspec.structs import asdict
 from msgspec.structs import replace as changed
 
 from judge.client import connect, url
-from judge.jury.settings import TryOut
 from judge.options import AsOption, ContestId, JsonFlag, SocketOption
 from judge.terminal import print_json
 from judge.views.contest import revised_lines
 from judged.schema.contests import ContestView, LineupChange
 
 PackagePath = Annotated[Path, typer.Argument(help="The problem's folder or zip.", exists=True)]
+
+TryOut = Annotated[
+    bool, typer.Option("--trial/--no-trial", help="Try the jury's solutions on the daemon's workers.")
+]
 
 
 def publish(

@@ -1,76 +1,46 @@
-"""A contest's settings as flags."""
+"""A contest's settings as flags, made from their declarations."""
 
-from functools import partial
-from typing import Annotated, Any
+import inspect
+from collections.abc import Callable
+from functools import wraps
+from typing import Annotated, Any, Literal
 
 import typer
 
+from judged.contest.settings import SETTINGS, Setting
 
-def _setting(name: str, metavar: str, help: str) -> Any:
-    return typer.Option(name, metavar=metavar, help=help, rich_help_panel="Settings", show_default=False)
-
-
-def _switch(name: str, help: str) -> Any:
-    return typer.Option(f"--{name}/--no-{name}", help=help, rich_help_panel="Access", show_default=False)
+_Command = Callable[..., None]
 
 
-_of_team = partial(typer.Option, rich_help_panel="One team", show_default=False)
+def setting_flags(name: Literal["create", "edit"]) -> Callable[[_Command], _Command]:
+    """Gives a command a flag for each setting. Its parameter `settings` gets those that were used, by key."""
+    declared = [setting for setting in SETTINGS if setting.flag and setting.only in (None, name)]
 
-TryOut = Annotated[
-    bool, typer.Option("--trial/--no-trial", help="Try the jury's solutions on the daemon's workers.")
-]
+    def decorate(command: _Command) -> _Command:
+        @wraps(command)
+        def with_flags(**given: Any) -> None:
+            flags = {setting.key: given.pop(setting.key) for setting in declared}
+            command(settings={key: value for key, value in flags.items() if value is not None}, **given)
 
-Name = Annotated[str | None, _setting("--name", metavar="TEXT", help="The contest's name.")]
-Start = Annotated[
-    str | None, _setting("--start", metavar="TIME", help="now, +10m, 14:00 or 2031-03-14T09:00+01:00.")
-]
-Duration = Annotated[str | None, _setting("--duration", metavar="SPAN", help="Such as 5:00:00, 90m or 7d.")]
-End = Annotated[
-    str | None, _setting("--end", metavar="TIME", help="The end, in place of a duration; or one team's.")
-]
-Extend = Annotated[str | None, _setting("--extend", metavar="SPAN", help="Move the end by this much.")]
-Freeze = Annotated[
-    str | None, _setting("--freeze", metavar="SPAN", help="How long before the end the standings freeze.")
-]
-Scoring = Annotated[
-    str | None, _setting("--scoring", metavar="RULE", help="pass-fail, score or best-subtasks.")
-]
-Penalty = Annotated[
-    str | None, _setting("--penalty", metavar="MINUTES", help="For each rejection; 20 by default.")
-]
-Languages = Annotated[str | None, _setting("--languages", metavar="ID,...", help="Those allowed, or `all`.")]
-Multipliers = Annotated[
-    str | None, _setting("--multipliers", metavar="ID=X,...", help="Of the time limit, such as python3=3.")
-]
-Weights = Annotated[str | None, _setting("--weights", metavar="LABEL=X,...", help="Of the problems' scores.")]
-Feedback = Annotated[
-    str | None, _setting("--feedback", metavar="LEVEL", help="verdict (the default), progress or full.")
-]
-OpenRegistration = Annotated[bool | None, _switch("open-registration", "Let any user take part.")]
-PublicScoreboard = Annotated[bool | None, _switch("public-scoreboard", "Show the standings without a login.")]
+        parameters: list[inspect.Parameter] = []
+        for own in inspect.signature(command).parameters.values():
+            parameters += map(_parameter, declared) if own.name == "settings" else [own]
+        vars(with_flags)["__signature__"] = inspect.Signature(parameters)
+        return with_flags
 
-Team = Annotated[
-    str | None, _of_team("--team", metavar="TEAM", help="Its id, its name or one of its logins.")
-]
-ExtraTime = Annotated[str | None, _of_team("--extra-time", metavar="SPAN", help="In all, past the end.")]
-Disqualified = Annotated[
-    bool | None, _of_team("--disqualify/--reinstate", help="Off the board, and locked out.")
-]
-Hidden = Annotated[bool | None, _of_team("--hide/--show", help="On the jury's board only.")]
-Unofficial = Annotated[bool | None, _of_team("--unofficial/--official", help="On the board, with no rank.")]
-
-_KEYS = {
-    "start": "start_time",
-    "end": "end_time",
-    "freeze": "scoreboard_freeze_duration",
-    "scoring": "scoreboard_type",
-    "penalty": "penalty_time",
-    "multipliers": "language_multipliers",
-}
-_KEYS |= {key: key for key in ("id", "name", "duration", "extend", "languages", "weights", "feedback")}
-_KEYS |= {key: key for key in ("open_registration", "public_scoreboard")}
+    return decorate
 
 
-def settings_given(parameters: dict[str, Any]) -> dict[str, Any]:
-    """A command's flags, under the keys that contest.yaml has for them."""
-    return {key: parameters[flag] for flag, key in _KEYS.items() if parameters.get(flag) is not None}
+def _parameter(setting: Setting) -> inspect.Parameter:
+    flag = f"--{setting.flag}" if setting.metavar else f"--{setting.flag}/--no-{setting.flag}"
+    option = typer.Option(
+        flag,
+        metavar=setting.metavar,
+        help=setting.help,
+        rich_help_panel="Settings" if setting.metavar else "Switches",
+        show_default=False,
+    )
+    kind = Annotated[str | None, option] if setting.metavar else Annotated[bool | None, option]
+    return inspect.Parameter(
+        setting.key, inspect.Parameter.POSITIONAL_OR_KEYWORD, default=None, annotation=kind
+    )

@@ -54,9 +54,9 @@ class Trial:
             address = url("contests", self._contest.id, "problems", name, query=UploadQuery(limit_ms))
             served = self._client.upload(ProblemSummary, address, archive)
         limits = f"{served.time_limit_ms / 1000:g} s, {served.memory_limit_mib} MiB"
-        self._note("ok", label if label == served.slug else f"{label} {served.slug}", f"uploaded; {limits}")
+        self.note("ok", label if label == served.slug else f"{label} {served.slug}", f"uploaded; {limits}")
         if package.problem.scored and self._contest.scoring == "icpc":
-            self._note("warning", label, "it has scores, but under ICPC rules only a full score counts")
+            self.note("warning", label, "it has scores, but under ICPC rules only a full score counts")
         return served
 
     def upload_and_try(self, name: str, path: Path, package: Package, try_out: bool) -> ProblemSummary:
@@ -67,7 +67,7 @@ class Trial:
 
     def check_private(self, folder: Path, packages: list[Path]) -> None:
         if any(all(map(_open_to_others, (path, *path.parents))) for path in map(Path.resolve, packages)):
-            self._note(
+            self.note(
                 "warning", str(folder), "other users of this machine can read it; `chmod 700` stops that"
             )
 
@@ -77,17 +77,17 @@ class Trial:
         for label, name, package in problems:
             accepted = [solution for solution in package.solutions if solution.accepted]
             if not accepted:
-                self._note("warning", label, "it has no accepted solution to try")
+                self.note("warning", label, "it has no accepted solution to try")
             for solution in accepted:
                 subject = f"{label} {solution.name}"
                 try:
                     queued.append((subject, solution, self._submit(name, solution)))
                 except InputError as error:
-                    self._note("warning", subject, f"not tried: {error}")
+                    self.note("warning", subject, f"not tried: {error}")
         for subject, solution, id in queued:
             result = await_verdict(self._client, id)
             fault = _fault(solution, result)
-            self._note("error" if fault else "ok", subject, fault or f"AC in {result.runtime_ms} ms")
+            self.note("error" if fault else "ok", subject, fault or f"AC in {result.runtime_ms} ms")
 
     def try_languages(self) -> None:
         """Runs each language's self-test. A failure is an error only if the contest names that language."""
@@ -97,9 +97,9 @@ class Trial:
         ]:
             try:
                 self._client.call(WorkingLanguage, "POST", url("languages", language, "try"))
-                self._note("ok", language, "works")
+                self.note("ok", language, "works")
             except InputError as error:
-                self._note("error" if allowed else "warning", language, str(error))
+                self.note("error" if allowed else "warning", language, str(error))
 
     def _submit(self, problem: str, solution: Solution) -> int:
         source = solution.source
@@ -113,7 +113,7 @@ class Trial:
         )
         return self._client.call(Receipt, "POST", url("submissions"), request).submission_id
 
-    def _note(self, level: Literal["ok", "warning", "error"], subject: str, message: str) -> None:
+    def note(self, level: Literal["ok", "warning", "error"], subject: str, message: str) -> None:
         self.findings.append(TrialFinding(level, subject, message))
         if not self._quiet:
             print(finding_line(level, subject, message), flush=True)

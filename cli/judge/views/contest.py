@@ -4,15 +4,12 @@ from collections.abc import Iterator
 
 from judge.terminal import moment, styled, table, text
 from judged.contest.model import Team
+from judged.contest.settings import shown_settings
 from judged.contest.times import spoken_duration, spoken_moment
 from judged.schema.contests import ContestView, DeletedContest, LineupChange, LogEntry
 from judged.schema.teams import ImportReport, TeamView
 from judged.words import counted
 
-_RULES = {
-    "best-submission": "scored, by the best submission",
-    "best-subtasks": "scored, by the best of each subtask",
-}
 _MARKS = {"ok": ("✓", "green"), "warning": ("!", "yellow"), "error": ("✗", "red")}
 
 
@@ -97,20 +94,10 @@ def _facts(contest: ContestView) -> Iterator[tuple[str, str]]:
     else:
         yield "Start", spoken_moment(start) + f" (in {spoken_duration(start - now)})" * (now < start)
         yield "End", spoken_moment(end) + f" (in {spoken_duration(end - now)})" * (start <= now < end)
-    if contest.freeze_ms:
-        thawed = ", thawed" if contest.thawed_ms else ""
-        yield "Freeze", f"the last {spoken_duration(contest.freeze_ms)}{thawed}"
-    icpc = f"ICPC, {contest.penalty_ms / 60_000:g} minutes a rejection"
-    yield "Rules", _RULES.get(contest.scoring, icpc)
-    more_time = [
-        f"{language} gets {x:g} times the limit" for language, x in contest.language_multipliers.items()
-    ]
-    yield "Languages", "; ".join([", ".join(contest.languages) or "all", *more_time])
-    yield "Feedback", contest.feedback
+    for heading, line in shown_settings(contest):
+        yield heading, text(line)
     if team := contest.my_team:
         yield "Your team", ", ".join(filter(None, (text(team.name), _team_notes(team))))
-    elif contest.open_registration:
-        yield "Teams", "anyone may take part"
 
 
 def finding_line(level: str, subject: str, message: str) -> str:

@@ -85,7 +85,7 @@ def _contest(contest: Contest) -> dict[str, object]:
     return {
         "id": contest.id,
         "name": contest.name,
-        "formal_name": contest.name,
+        "formal_name": contest.formal_name or contest.name,
         "start_time": None if contest.start_ms is None else abstime(contest.start_ms),
         "duration": reltime(contest.duration_ms),
         "scoreboard_type": "pass-fail" if icpc else "score",

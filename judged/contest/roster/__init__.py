@@ -10,17 +10,18 @@ from msgspec.structs import asdict, replace
 from judged.contest.model import Roster, RosterAccount, RosterRole, RosterTeam
 from judged.contest.records import (
     LONGEST_NAME,
-    Record,
     check_identifier,
     flag,
     identifier,
     plain_keys,
     read_bytes,
+    read_document,
     read_text,
     text,
 )
 from judged.contest.roster import classlist
 from judged.errors import InputError
+from judged.yaml import Record
 
 _ROLES: dict[str, RosterRole] = {"team": "contestant", "judge": "jury", "jury": "jury", "admin": "admin"}
 _OTHER_TYPES = ("analyst", "balloon", "coach", "staff", "api_reader", "api_writer", "api_source_reader")
@@ -37,9 +38,7 @@ def read_roster(path: Path, encoding: str | None = None) -> Roster:
     content = read_bytes(path) if suffix in classlist.WORKBOOKS else read_text(path, encoding)
     document = None
     if isinstance(content, str) and suffix in (".yaml", ".yml", ".json"):
-        from judged.contest.documents import parse_yaml
-
-        document = parse_yaml(content, path)
+        document = read_document(path, encoding)
     try:
         if isinstance(content, bytes):
             return _collect(classlist.from_workbook(content, suffix), _student)

@@ -8,8 +8,8 @@ from datetime import date, time, timedelta
 from itertools import islice
 from typing import TYPE_CHECKING
 
-from judged.contest.records import Record
 from judged.errors import InputError
+from judged.yaml import Record
 
 if TYPE_CHECKING:
     from python_calamine import CalamineSheet
