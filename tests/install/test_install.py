@@ -66,7 +66,7 @@ def test_the_wheel_holds_only_its_own_packages(wheel):
     assert "judged/profiles/languages/cpp.toml" in names
 
 
-@pytest.mark.parametrize("python", ["python3.11", "python3.12", "python3.13"])
+@pytest.mark.parametrize("python", ["python3.11", "python3.12", "python3.13", "python3.14"])
 def test_pip_installs_the_wheel(wheel, python):
     subprocess.run([need(python), "-m", "venv", "venv"], check=True)
     subprocess.run(["venv/bin/pip", "install", "--quiet", wheel], check=True)

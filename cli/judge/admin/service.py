@@ -17,6 +17,7 @@ PROBLEMS = Path("/srv/judge/problems")
 _DATA = "/var/lib/judge"
 _USER = "judge"
 _IDS = 65536
+_USERNS_RULE = "/proc/sys/kernel/apparmor_restrict_unprivileged_userns"
 _CLOSED = ("/home", "/root", "/run/user", "/tmp", "/var/tmp")  # by ProtectHome and PrivateTmp
 
 _UNIT = """\
@@ -62,12 +63,10 @@ WantedBy=multi-user.target
 
 _APPARMOR = """\
 # Save as /etc/apparmor.d/judge, then run: sudo apparmor_parser -r /etc/apparmor.d/judge
-abi <abi/4.0>,
-include <tunables/global>
+abi <abi/{abi}>,
 
 profile judge {program} flags=(unconfined) {{
-  userns,
-}}
+{rules}}}
 """
 
 
@@ -94,7 +93,15 @@ def unit(options: list[str]) -> str:
 
 
 def apparmor_profile() -> str:
-    return _APPARMOR.format(program=json.dumps(str(_program()), ensure_ascii=False))
+    """A profile that lets judge make user namespaces. AppArmor 3 has no rule for them, and needs none."""
+    program = json.dumps(str(_program()), ensure_ascii=False)
+    if (parser := _apparmor_parser()) and "version 3." in _run(parser, "--version"):
+        return _APPARMOR.format(program=program, abi="3.0", rules="")
+    return _APPARMOR.format(program=program, abi="4.0", rules="  userns,\n")
+
+
+def _apparmor_parser() -> str | None:
+    return shutil.which("apparmor_parser") or shutil.which("apparmor_parser", path="/usr/sbin:/sbin")
 
 
 def _install(options: list[str]) -> None:
@@ -120,9 +127,13 @@ def _install(options: list[str]) -> None:
         PROBLEMS.parent.chmod(0o755)
         shutil.chown(PROBLEMS, group=_USER)
         PROBLEMS.chmod(0o2750)  # it holds the secret tests
-    if os.path.exists("/proc/sys/kernel/apparmor_restrict_unprivileged_userns"):
+    if (
+        os.path.exists(_USERNS_RULE)
+        and os.path.isdir("/etc/apparmor.d/abi")
+        and (parser := _apparmor_parser())
+    ):
         Path("/etc/apparmor.d/judge").write_text(apparmor_profile())
-        _run("apparmor_parser", "-r", "/etc/apparmor.d/judge")
+        _run(parser, "-r", "/etc/apparmor.d/judge")
     Path("/etc/systemd/system/judge.service").write_text(unit(options))
     _run("systemctl", "daemon-reload")
     _run("systemctl", "enable", "judge")
@@ -148,7 +159,8 @@ def _quote(word: str) -> str:
     return word if quoted == f'"{word}"' and word.split() == [word] and not {"'", ";"} & set(word) else quoted
 
 
-def _run(*command: str) -> None:
+def _run(*command: str) -> str:
     done = subprocess.run(command, capture_output=True, text=True)
     if done.returncode:
         raise JudgeError(f"`{' '.join(command)}` failed: {' '.join(done.stderr.split())}")
+    return done.stdout
