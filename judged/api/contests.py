@@ -10,6 +10,7 @@ from judged.contest.model import Clarification, Leaderboard, Team
 from judged.contest.problems import ProblemAddition
 from judged.http.calls import Call, Routes
 from judged.http.streams import send_written, stream
+from judged.schema.accounts import Appointment, StaffList
 from judged.schema.contests import (
     AcceptedToolchains,
     BoardQuery,
@@ -128,6 +129,25 @@ async def import_teams(call: Call) -> ImportReport:
 async def edit_team(call: Call) -> Team:
     wanted = await call.body(TeamEdit)
     return await call.services.teams.edit(call.account, call.part(), call.part("team"), wanted)
+
+
+# Staff
+
+
+@route("GET /v1/contests/{id}/staff")
+async def staff(call: Call) -> StaffList:
+    return call.services.staff.listing(call.account, call.part())
+
+
+@route("PUT /v1/contests/{id}/staff/{name}")
+async def appoint(call: Call) -> StaffList:
+    role = (await call.body(Appointment)).role
+    return await call.services.staff.appoint(call.account, call.part(), call.part("name"), role)
+
+
+@route("DELETE /v1/contests/{id}/staff/{name}")
+async def dismiss(call: Call) -> StaffList:
+    return await call.services.staff.appoint(call.account, call.part(), call.part("name"), None)
 
 
 # Standings

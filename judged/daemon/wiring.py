@@ -25,6 +25,7 @@ from judged.services.problems import Problems
 from judged.services.quotas import Usage
 from judged.services.rejudges import Rejudges
 from judged.services.scoreboards import Scoreboards
+from judged.services.staff import Staff
 from judged.services.status import Monitor
 from judged.services.submissions import Submissions
 from judged.services.teams import Teams
@@ -105,6 +106,7 @@ async def running(data: DataFolder, folder: Path | None, settings: DaemonSetting
             problems=problems,
             rejudges=Rejudges(*common, usage, tasks),
             scoreboards=Scoreboards(*common, clarifications),
+            staff=Staff(*common),
             submissions=submissions,
             teams=Teams(*common, accounts),
         )
@@ -115,6 +117,7 @@ async def running(data: DataFolder, folder: Path | None, settings: DaemonSetting
         stack.callback(events.close)
         tasks.spawn(_prune_hourly(catalog, events))
         tasks.spawn(contests.keep_time())
+        tasks.spawn(services.rejudges.resume())
         if watcher:
             tasks.spawn(watcher.run())
             with suppress(TimeoutError):

@@ -5,18 +5,19 @@ from typing import Annotated, Literal
 from msgspec import UNSET, Meta, Struct, UnsetType
 
 Role = Literal["contestant", "jury", "admin"]
-ROLES: tuple[Role, ...] = ("contestant", "jury", "admin")  # each may do all that the one before may
+StaffRole = Literal["jury", "runner"]  # in one contest
 LONGEST_PASSWORD = 200
 
 
-class Account(Struct, frozen=True):
+class Account(Struct, frozen=True, omit_defaults=True):
     id: int
     name: str
     role: Role
-    uid: int | None = None  # the Unix user who is this account on the socket
+    uid: int | None  # the Unix user who is this account on the socket
+    staff: tuple[tuple[str, StaffRole], ...] = ()  # the contests that it works for, with its role in each
 
 
-ANONYMOUS = Account(0, "", "contestant")  # a caller who has not logged in
+ANONYMOUS = Account(0, "", "contestant", None)  # a caller who has not logged in
 
 
 class AccountList(Struct, frozen=True):
@@ -34,6 +35,19 @@ class AccountEdit(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True)
 class DeletedAccount(Struct, frozen=True):
     deleted: str
     submissions: int
+
+
+class Appointment(Struct, frozen=True, forbid_unknown_fields=True):
+    role: StaffRole
+
+
+class StaffMember(Struct, frozen=True):
+    name: str
+    role: StaffRole
+
+
+class StaffList(Struct, frozen=True):
+    staff: list[StaffMember]
 
 
 class Credentials(Struct, frozen=True, forbid_unknown_fields=True):

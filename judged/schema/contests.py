@@ -76,11 +76,12 @@ class StandingsEvent(Struct, frozen=True):
     version: int
 
 
-class NewClarification(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+class NewClarification(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unknown_fields=True):
     """A team's question, or the jury's answer or announcement."""
 
     text: str
     problem_id: str | None = None  # or its label
+    key: Annotated[str, Meta(max_length=200)] = ""  # sent again with the same key, it is stored once
     reply_to: _Id | None = None  # the rest is for the jury
     everyone: bool = False  # for an answer, which otherwise goes to the team that asked
     team: str | None = None  # for an announcement to one team

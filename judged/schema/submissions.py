@@ -60,6 +60,7 @@ class SubmissionView(Struct, frozen=True, kw_only=True):
     created_ms: int
     ignored: bool
     by_hand: bool
+    reason: str | None = None  # why the jury overrode or ignored it
     verdict: Verdict | None = None
     score: float | None = None
     exact_score: str | None = None
@@ -120,7 +121,7 @@ class Override(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unk
     score: str | None = None
     ignore: bool = False
     clear: bool = False  # back to what the judge found, and counted
-    reason: str = ""
+    reason: Annotated[str, Meta(max_length=4000)] = ""  # the team sees it
 
 
 class Retried(Struct, frozen=True):

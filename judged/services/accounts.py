@@ -16,6 +16,7 @@ from msgspec.structs import asdict, replace
 from judged.errors import InputError
 from judged.log import log, log_sparingly
 from judged.schema.accounts import (
+    ANONYMOUS,
     Account,
     AccountEdit,
     Credentials,
@@ -60,7 +61,7 @@ class Accounts(Service):
             return self.with_unix_rights(account)
         check_name(name)
         if not writing:
-            return Account(0, name, "contestant")
+            return Account(0, name, "contestant", None)
 
         def write(db: Connection) -> Account:
             if account := accounts.find(db, "name", name):
@@ -126,7 +127,7 @@ class Accounts(Service):
         permissions.require(actor, "operate")
 
         def write(db: Connection) -> Account:
-            account = _edited(db, Account(0, "", "contestant"), wanted)
+            account = _edited(db, ANONYMOUS, wanted)
             account = accounts.add(db, account.name, account.role, account.uid)
             self.events.audit(db, actor, "add user", _described(account))
             return account
@@ -165,18 +166,33 @@ class Accounts(Service):
 
     async def set_password(self, actor: Account, name: str, chosen: str | None) -> Slip:
         """Sets the password, or a generated one, and ends the account's logins."""
-        permissions.require(actor, "operate")
+        self._check_resettable(self.db.reader, actor, name)
         text = passwords.generate() if chosen is None else chosen
         hashed = await passwords.hashed(text, generated=chosen is None, origin="set")
 
         def write(db: Connection) -> Slip:
-            account = account_named(db, name)
+            account = self._check_resettable(db, actor, name)
             accounts.set_password(db, account, hashed)
             self.events.emit(db, "account", account=account.id)
-            self.events.audit(db, actor, "set password", account.name)
+            for contest in accounts.contests_of(db, account) or (None,):
+                self.events.audit(db, actor, "set password", account.name, contest)
             return Slip(account.name, text, *teams.latest_names(db, account.id), self.url)
 
         return await self.db.write(write)
+
+    def _check_resettable(self, db: Connection, actor: Account, name: str) -> Account:
+        """The account, if the actor may set its password, and so see all that the account can.
+
+        A jury may do that for a contestant who takes part in no contest but theirs.
+        """
+        if permissions.may(actor, "operate"):
+            return account_named(db, name)
+        account = accounts.find(db, "name", name)
+        plain = account and not permissions.is_staff(self.with_unix_rights(account))
+        permissions.require_everywhere(
+            actor, "direct", accounts.contests_of(db, account) if account and plain else ()
+        )
+        return account_named(db, name)
 
     async def confirm_saved(self, actor: Account, saved: SavedSlips) -> SavedSlips:
         """Notes that the passwords of an import are written down, so that the next one leaves them alone."""

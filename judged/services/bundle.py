@@ -14,6 +14,7 @@ from judged.services.problems import Problems
 from judged.services.quotas import Usage
 from judged.services.rejudges import Rejudges
 from judged.services.scoreboards import Scoreboards
+from judged.services.staff import Staff
 from judged.services.status import Monitor
 from judged.services.submissions import Submissions
 from judged.services.teams import Teams
@@ -36,5 +37,6 @@ class Services(NamedTuple):
     problems: Problems
     rejudges: Rejudges
     scoreboards: Scoreboards
+    staff: Staff
     submissions: Submissions
     teams: Teams

@@ -13,7 +13,7 @@ from judged.services import permissions
 from judged.services.events import Events, Service, Signal
 from judged.services.refusals import Refusal, conflict, forbidden, not_found
 from judged.services.teams import registered, team_named
-from judged.store import clarifications, teams
+from judged.store import clarifications, contests, teams
 from judged.store.database import Connection
 from judged.store.events import Event
 
@@ -47,6 +47,14 @@ class Clarifications(Service):
             await self.db.write(lambda db: clarifications.mark_read(db, contest.id, viewer.id, found[-1].id))
         return found
 
+    def unanswered(self, viewer: Account) -> list[tuple[Contest, Clarification]]:
+        """The open questions of every contest whose jury the viewer is on, oldest first."""
+        theirs = [one for one in self.db.recall(contests.every) if permissions.may(viewer, "answer", one.id)]
+        found = [
+            (one, asked) for one in theirs for asked in self.db.recall(clarifications.unanswered, one.id)
+        ]
+        return sorted(found, key=lambda pair: pair[1].id)
+
     def team_names(self, contest_id: str, said: Iterable[Clarification]) -> dict[str, str]:
         """The names of the teams that these are from or to, by id."""
         ids = {one.team_id for one in said if one.team_id}
@@ -73,7 +81,7 @@ class Clarifications(Service):
             question = Clarification(
                 id=0, kind="question", time_ms=now, team_id=team.id, problem_id=problem, text=text
             )
-            return _add(db, self.events, contest.id, question)
+            return _add(db, self.events, contest.id, question, wanted.key)
 
         return await self.db.write(write)
 
@@ -101,7 +109,7 @@ class Clarifications(Service):
                 reply_to=wanted.reply_to,
                 text=text,
             )
-            said = _add(db, self.events, contest.id, said)
+            said = _add(db, self.events, contest.id, said, wanted.key)
             self.events.audit(db, actor, said.kind, f"message {said.id} to {team or 'everyone'}", contest.id)
             return said
 
@@ -118,8 +126,12 @@ def announce(db: Connection, events: Events, contest_id: str, text: str, now_ms:
     _add(db, events, contest_id, Clarification(id=0, kind="announcement", time_ms=now_ms, text=text))
 
 
-def _add(db: Connection, events: Events, contest_id: str, said: Clarification) -> Clarification:
-    said = clarifications.add(db, contest_id, said)
+def _add(
+    db: Connection, events: Events, contest_id: str, said: Clarification, key: str = ""
+) -> Clarification:
+    if key and (earlier := clarifications.repeated(db, contest_id, said, key)):
+        return earlier
+    said = clarifications.add(db, contest_id, said, key)
     events.emit(db, "clarification", contest_id, team=said.team_id, problem=said.problem_id, subject=said.id)
     return said
 

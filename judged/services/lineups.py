@@ -35,6 +35,8 @@ class Lineups(Service):
         db = self.db.reader
         contest = permissions.contest_for(db, actor, id, "direct")
         slug = permissions.problem_in(contest, name).id
+        # Contests that share a problem share its mends.
+        permissions.require_everywhere(actor, "direct", (one.id for one in contests.holding(db, slug)))
         new = contest.draft or not (contest.lists(slug) or contests.attempts(db, contest.id, slug))
 
         def place(db: Connection, problem: Problem) -> Problem:

@@ -1,47 +1,80 @@
 """Who may do and see what. Every such question is answered here, about an account and a contest.
 
-Staff may do what `_LEAST_ROLE` says. What a contestant may do depends on their team and on the clock.
+Staff may do what `_LEAST_RANK` says. What a contestant may do depends on their team and on the clock.
 What somebody may not see is a 404, the same as what does not exist.
 """
 
+from collections.abc import Iterable
 from typing import Literal
 
 from msgspec.structs import replace
 
 from judged.contest.model import Contest, ContestProblem, Team
 from judged.contest.times import spoken_moment
-from judged.schema.accounts import ANONYMOUS, ROLES, Account, Role
+from judged.schema.accounts import ANONYMOUS, Account
 from judged.services.refusals import Refusal, conflict, forbidden, not_found
 from judged.store import contests, teams
 from judged.store.database import Connection
 from judged.store.submissions import Submission
 
-Action = Literal["see everything", "answer", "rule", "direct", "set up", "operate"]
+Action = Literal["deliver", "see everything", "answer", "rule", "direct", "set up", "operate"]
+Rank = Literal["contestant", "runner", "jury", "admin"]
 
-_LEAST_ROLE: dict[Action, Role] = {
-    "see everything": "jury",  # drafts, secret problems, unfrozen standings, every submission in full
-    "answer": "jury",  # clarifications
-    "rule": "admin",  # override, retry and rejudge
-    "direct": "admin",  # a contest that exists: its settings, problems and teams
-    "set up": "admin",  # make and delete contests and problems, and import teams
-    "operate": "admin",  # accounts, status and backups; no limit holds for whoever may
+_RANKS: tuple[Rank, ...] = (
+    "contestant",
+    "runner",
+    "jury",
+    "admin",
+)  # each may do all that the one before may
+# The least rank that may do each thing in a contest, and outside one.
+_LEAST_RANK: dict[Action, tuple[Rank, Rank]] = {
+    "deliver": ("runner", "jury"),  # balloons
+    "see everything": (
+        "jury",
+        "jury",
+    ),  # drafts, secret problems, unfrozen standings, every submission in full
+    "answer": ("jury", "jury"),  # clarifications
+    "rule": ("jury", "admin"),  # override, retry and rejudge
+    "direct": ("jury", "admin"),  # a contest that exists: its settings, its teams and its problems' versions
+    "set up": ("admin", "admin"),  # make and delete contests and problems, import teams, appoint staff
+    "operate": ("admin", "admin"),  # accounts, status and backups; no limit holds for whoever may
 }
 
 
+def rank_in(account: Account, contest_id: str | None) -> Rank:
+    """The higher of the account's own role, which holds in every contest, and its role in this one."""
+    if account.role == "contestant" and contest_id:
+        return next((role for id, role in account.staff if id.lower() == contest_id.lower()), "contestant")
+    return account.role
+
+
 def may(account: Account, action: Action, contest_id: str | None = None) -> bool:
-    """True if the account may do this in that contest or, with none, anywhere."""
-    return has_role(account, _LEAST_ROLE[action])
+    """True if the account may do this in that contest or, with none, to what belongs to no one contest."""
+    return _RANKS.index(rank_in(account, contest_id)) >= _RANKS.index(_LEAST_RANK[action][contest_id is None])
 
 
 def require(account: Account, action: Action, contest_id: str | None = None) -> None:
     """Refuses an account that may not."""
     if not may(account, action, contest_id):
-        raise forbidden(f"this is for {'admins' if _LEAST_ROLE[action] == 'admin' else 'the jury'} only")
+        least = _LEAST_RANK[action][contest_id is None]
+        whom = {"admin": "admins", "runner": "the staff"}.get(least, "the jury")
+        raise forbidden(f"this is for {whom} only")
 
 
-def has_role(account: Account, role: Role) -> bool:
-    """True if the account has this role, or a higher one."""
-    return ROLES.index(account.role) >= ROLES.index(role)
+def require_everywhere(account: Account, action: Action, contest_ids: Iterable[str]) -> None:
+    """Refuses an account that may not do this in each of these contests or, with none, outside one."""
+    ids: list[str | None] = [*contest_ids]
+    for id in ids or [None]:
+        require(account, action, id)
+
+
+def is_staff(account: Account) -> bool:
+    """True if the account is more than a contestant anywhere."""
+    return account.role != "contestant" or bool(account.staff)
+
+
+def is_on_a_jury(account: Account) -> bool:
+    return account.role != "contestant" or any(role == "jury" for _, role in account.staff)
 
 
 def is_jury(account: Account, contest_id: str | None = None) -> bool:
@@ -98,7 +131,9 @@ def is_admitted(db: Connection, account: Account, contest: Contest) -> bool:
 
 def may_see_board(db: Connection, account: Account, contest: Contest) -> bool:
     """True if the account may read the public standings, which hold names and marks."""
-    return contest.public_scoreboard or is_admitted(db, account, contest)
+    return (
+        contest.public_scoreboard or may(account, "deliver", contest.id) or takes_part(db, account, contest)
+    )
 
 
 def not_registered(account: Account, contest: Contest) -> Refusal:
@@ -171,7 +206,10 @@ def showing(db: Connection, account: Account, slug: str, now_ms: int) -> list[Co
 
 
 def may_read_problem(db: Connection, account: Account, slug: str, now_ms: int) -> bool:
-    return is_jury(account) or not closed_by(db, slug) or bool(showing(db, account, slug, now_ms))
+    closing = closed_by(db, slug)
+    if not closing or any(is_jury(account, contest.id) for contest in closing):
+        return True
+    return bool(showing(db, account, slug, now_ms))
 
 
 # Submissions

@@ -3,7 +3,7 @@
 import asyncio
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 
 import msgspec
@@ -13,7 +13,15 @@ from judged.contest.model import Attempt, Contest
 from judged.contest.standings import Board
 from judged.errors import InputError
 from judged.schema.accounts import Account
-from judged.schema.rejudges import RankMove, Rejudge, RejudgeAction, RejudgePreview, Selection, VerdictChange
+from judged.schema.rejudges import (
+    RankMove,
+    Rejudge,
+    RejudgeAction,
+    RejudgePreview,
+    RejudgeState,
+    Selection,
+    VerdictChange,
+)
 from judged.services import permissions
 from judged.services.accounts import account_named
 from judged.services.clarifications import announce
@@ -28,16 +36,22 @@ from judged.store.rejudges import Portion
 from judged.tasks import Tasks
 
 _LISTED = 50
+_STATES: dict[RejudgeAction, RejudgeState] = {
+    "apply": "applied",
+    "cancel": "cancelled",
+    "rollback": "rolled back",
+}
 
 
 @dataclass
 class Rejudges(Service):
     usage: Usage
     tasks: Tasks
+    _turn: asyncio.Lock = field(default_factory=asyncio.Lock)  # one is started or settled at a time
 
     async def start(self, actor: Account, selection: Selection) -> Rejudge:
         """Has the selected submissions judged again, out of everyone's sight."""
-        permissions.require(actor, "rule")
+        selection = _within_reach(self.db.reader, actor, selection)
         if selection == Selection():
             raise InputError(
                 "say what to rejudge: a problem, a contest, a user, a language, a verdict or ids"
@@ -63,13 +77,26 @@ class Rejudges(Service):
                 )
             return id, rest
 
-        id, rest = await self.db.write(write, heavy=True)
+        async with self._turn:
+            id, rest = await self.db.write(write, heavy=True)
         self.tasks.spawn(self._enqueue(rest))
         return await self.show(actor, id)
 
-    async def latest(self, actor: Account) -> list[Rejudge]:
-        permissions.require(actor, "rule")
-        return await self.db.read(lambda db: rejudges.latest(db, _LISTED))
+    async def latest(self, actor: Account, contest_id: str | None = None) -> list[Rejudge]:
+        """The newest of those that the actor may settle, or of those that name one contest."""
+        if not permissions.is_on_a_jury(actor):
+            permissions.require(actor, "rule")
+
+        def read(db: Connection) -> list[Rejudge]:
+            ids = [
+                id
+                for id, selection in rejudges.newest_first(db)
+                if all(permissions.may(actor, "rule", one) for one in selection.contests or (None,))
+                and (contest_id is None or contest_id in selection.contests)
+            ]
+            return [_found(db, actor, id) for id in ids[:_LISTED]]
+
+        return await self.db.read(read)
 
     async def show(self, actor: Account, id: int) -> Rejudge:
         return await self.db.read(lambda db: _found(db, actor, id))
@@ -84,36 +111,66 @@ class Rejudges(Service):
         return await self.db.read(read)
 
     async def settle(self, actor: Account, id: int, action: RejudgeAction) -> Rejudge:
-        """Applies, cancels or rolls back a rejudge. All that anyone can see happens in one transaction."""
-        permissions.require(actor, "rule")
-        if action == "cancel":
-            for portion in await self.db.read(partial(rejudges.portions, id=id)):
-                await self.db.write(partial(rejudges.dequeue, portion=portion))
+        """Applies, cancels or rolls back a rejudge.
 
-        def write(db: Connection) -> None:
+        One transaction decides it. A large one is then carried out a portion at a time, so that other writes
+        go on meanwhile, and the standings wait until it is done.
+        """
+        _check_reach(self.db.reader, actor, id)
+
+        def check(db: Connection) -> dict[str, set[str]]:
             _check(db, id, action)
-            switch = {"apply": rejudges.apply, "cancel": rejudges.cancel, "rollback": rejudges.roll_back}
-            touched: dict[str, set[str]] = defaultdict(set)
-            for contest_id, team, problem in contests.cells_of(db, switch[action](db, id)):
-                if contest_id and team:
-                    touched[contest_id].add(problem)
-            for contest_id, problems in touched.items():
-                self._announce(db, contest_id, problems, action)
-            for contest_id in sorted(touched) or (None,):
-                self.events.emit(db, "rejudge" if action == "cancel" else "results", contest_id, subject=id)
-                self.events.audit(db, actor, f"{action} rejudge", str(id), contest_id)
+            return rejudges.touched(db, id)
 
-        await self.db.write(write, heavy=True)
+        async def settled() -> None:
+            async with self._turn:
+                touched = await self.db.read(check)
+
+                def decide(db: Connection) -> bool:
+                    rejudges.settle(db, id, _STATES[action])
+                    for contest_id in sorted(touched) or (None,):
+                        self.events.audit(db, actor, f"{action} rejudge", str(id), contest_id)
+                    return self._switch_some(db, id, touched)
+
+                if not await self.db.write(decide, heavy=True):
+                    await self._carry_out(id, touched)
+
+        await asyncio.shield(settled())
         return await self.show(actor, id)
 
-    def _announce(self, db: Connection, contest_id: str, problems: set[str], action: RejudgeAction) -> None:
-        contest, now = contests.get(db, contest_id), self.clock()
-        if contest and (labels := ", ".join(one.label for one in contest.problems if one.id in problems)):
-            contests.save(db, replace(contest, version=contest.version + 1))
-            # A rejudge may select by verdict, so during a freeze even its problems could give results away.
-            which = "Some submissions" if contest.frozen(now) else f"Submissions to {labels}"
-            what = "were rejudged" if action == "apply" else "have their results from before a rejudge back"
-            announce(db, self.events, contest_id, f"{which} {what}. The standings are up to date.", now)
+    async def resume(self) -> None:
+        """Carries out the rest of a rejudge that was being settled when the daemon stopped."""
+        async with self._turn:
+            if id := rejudges.switching(self.db.reader):
+                await self._carry_out(id, await self.db.read(partial(rejudges.touched, id=id)))
+
+    async def _carry_out(self, id: int, touched: dict[str, set[str]]) -> None:
+        while True:
+            try:
+                if await self.db.write(lambda db: self._switch_some(db, id, touched), heavy=True):
+                    return
+            except StorageError:
+                await asyncio.sleep(1)
+
+    def _switch_some(self, db: Connection, id: int, touched: dict[str, set[str]]) -> bool:
+        """Takes one step, and with the last one tells the contests. Returns True if it was the last."""
+        if not rejudges.switch_some(db, id):
+            return False
+        state, now = rejudges.state_of(db, id), self.clock()
+        for contest_id in touched or (None,):
+            self.events.emit(db, "rejudge" if state == "cancelled" else "results", contest_id, subject=id)
+            contest = contests.get(db, contest_id) if contest_id and state != "cancelled" else None
+            if contest and (
+                labels := [one.label for one in contest.problems if one.id in touched[contest.id]]
+            ):
+                contests.save(db, replace(contest, version=contest.version + 1))
+                # A rejudge may select by verdict, so in a freeze even its problems could give results away.
+                which = "Some submissions" if contest.frozen(now) else f"Submissions to {', '.join(labels)}"
+                what = (
+                    "were rejudged" if state == "applied" else "have their results from before a rejudge back"
+                )
+                announce(db, self.events, contest.id, f"{which} {what}. The standings are up to date.", now)
+        return True
 
     async def _enqueue(self, portions: list[Portion]) -> None:
         while portions:
@@ -125,8 +182,25 @@ class Rejudges(Service):
                 del portions[0]
 
 
+def _within_reach(db: Connection, actor: Account, selection: Selection) -> Selection:
+    """The selection, if the actor may rejudge it. A jury's must name its contests, or submissions in them."""
+    if not (selection.contests or permissions.may(actor, "rule")):
+        found = [submissions.get(db, id) for id in selection.ids]
+        if all(one and one.contest for one in found):
+            selection = replace(
+                selection, contests=tuple({one.contest for one in found if one and one.contest})
+            )
+    permissions.require_everywhere(actor, "rule", selection.contests)
+    return selection
+
+
+def _check_reach(db: Connection, actor: Account, id: int) -> None:
+    selection = rejudges.selection_of(db, id)
+    permissions.require_everywhere(actor, "rule", selection.contests if selection else ())
+
+
 def _found(db: Connection, actor: Account, id: int) -> Rejudge:
-    permissions.require(actor, "rule")
+    _check_reach(db, actor, id)
     if (rejudge := rejudges.get(db, id)) is None:
         raise not_found(f"rejudge {id}")
     return rejudge
@@ -145,7 +219,7 @@ def _spelled_out(db: Connection, actor: Account, selection: Selection) -> Select
     problems = []
     for name in selection.problems:  # in a contest, a label will do
         slugs = [problem.id for contest in named if (problem := contest.problem(name))]
-        if not slugs and not versions.history(db, name):
+        if not slugs and not (permissions.may(actor, "rule") and versions.history(db, name)):
             raise not_found(f"problem {name}")
         problems += slugs or [name]
     return replace(

@@ -17,8 +17,8 @@ from judged.schema.contests import BoardQuery, StandingsEvent, StreamQuery
 from judged.services import permissions
 from judged.services.clarifications import Clarifications
 from judged.services.events import Events, Service, Signal
-from judged.services.refusals import forbidden, not_found
-from judged.store import contests, teams
+from judged.services.refusals import Refusal, forbidden, not_found
+from judged.store import contests, rejudges, teams
 from judged.store.database import Connection, Database, connect_to_read
 from judged.store.events import Event
 
@@ -186,6 +186,8 @@ class LiveStandings:
         """Reads one cell again or, with no problem, enters a new team."""
         if self._rebuilding:
             self._missed.add((team_id, problem_id))
+        elif rejudges.switching(self._db.reader):  # which must not get into the standings a cell at a time
+            self.rebuild()
         elif self._standings:
             changes = _update(self._db.reader, self._standings, team_id, problem_id)
             for signal, changed in zip((self.jury, self.public), changes, strict=True):
@@ -210,6 +212,8 @@ class LiveStandings:
         """Gives the event loop a turn every millisecond. A thread would keep the GIL five times as long."""
         try:
             while self._outdated:
+                while rejudges.switching(self._db.reader):
+                    await asyncio.sleep(_GAP_SECONDS / 4)
                 self._outdated, pause = False, time.perf_counter() + _SLICE_SECONDS
                 for _ in self._steps():
                     if time.perf_counter() > pause:
@@ -227,11 +231,15 @@ class LiveStandings:
         """Builds new standings beside the old ones, and switches to them in the last step."""
         self._missed.clear()
         with closing(connect_to_read(self._db.path)) as db, db:
-            if (contest := contests.get(db, self.id)) is None:
+            self._outdated = rejudges.switching(db) is not None
+            if self._outdated or (contest := contests.get(db, self.id)) is None:
                 return
             standings = Standings(contest)
             yield from _filling(db, standings)
         while self._missed and not self._outdated:  # else another rebuild follows
+            if rejudges.switching(self._db.reader):
+                self._outdated = True
+                return
             _update(self._db.reader, standings, *self._missed.pop())
             yield
         old, self._standings = self._standings, standings
@@ -242,6 +250,8 @@ class LiveStandings:
 
 def built(db: Connection, contest: Contest) -> Standings:
     """The standings, built all at once, for work that is off the event loop."""
+    if rejudges.switching(db):
+        raise Refusal(503, "unavailable", "a rejudge is being applied; try again in a moment", 2)
     standings = Standings(contest)
     for _ in _filling(db, standings):
         pass

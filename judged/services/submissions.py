@@ -107,6 +107,7 @@ class Submissions(Service):
             created_ms=submission.created_ms,
             ignored=bool(submission.ignored),
             by_hand=submission.hand_run is not None,
+            reason=submission.reason,
         )
         if result:
             told, cases = disclose(facts, result.judgement, level), result.judgement.cases
@@ -171,7 +172,7 @@ class Submissions(Service):
                 problem = self.catalog.problem(submission.version)
                 judgement = _by_hand(problem, submission.language, wanted) if by_hand else None
                 submissions.set_by_hand(db, submission, judgement, self.clock())
-            submissions.set_ignored(db, id, wanted.ignore)
+            submissions.set_ignored(db, id, wanted.ignore, "" if wanted.clear else wanted.reason.strip())
             self.events.emit_for_submission(db, id)
             ruling = described(msgspec.to_builtins(wanted))
             detail = f"submission {id}, {submission.verdict or 'pending'}: {ruling}"

@@ -14,7 +14,7 @@ from judged.contest.records import LONGEST_NAME, check_identifier, identifier
 from judged.contest.roster import refuse
 from judged.contest.times import parse_duration, parse_moment
 from judged.errors import InputError
-from judged.schema.accounts import Account
+from judged.schema.accounts import Account, Role
 from judged.schema.teams import ImportedLogin, ImportReport, TeamEdit, TeamImport, TeamView
 from judged.services import passwords, permissions
 from judged.services.accounts import Accounts, account_named, check_name
@@ -22,7 +22,7 @@ from judged.services.contests import check_may_go_on, described
 from judged.services.events import Events, Service
 from judged.services.passwords import NewPassword
 from judged.services.refusals import conflict, not_found
-from judged.store import accounts, contests, teams
+from judged.store import accounts, contests, staff, teams
 from judged.store.database import Connection
 
 
@@ -146,7 +146,7 @@ class Teams(Service):
         return {
             account.name: login.password
             for account, login in plan.accounts
-            if self.accounts.with_unix_rights(account).role == login.role
+            if not account.id or _highest_role(self.accounts.with_unix_rights(account)) == login.role
         }
 
     def _linked(self, db: Connection, account: Account) -> Account:
@@ -171,7 +171,7 @@ class Teams(Service):
             ImportedLogin(
                 username=account.name,
                 name=login.name or "",
-                role=account.role,
+                role=_highest_role(account) if account.id else login.role,
                 team_id=login.team_id,
                 team_name=plan.teams[login.team_id].name if login.team_id else None,
                 new=not account.id,
@@ -239,13 +239,20 @@ def _updated(team: Team, entry: RosterTeam) -> Team:
 
 
 def _account(db: Connection, login: RosterAccount) -> Account:
+    """The login's account, or a new one. A judge of the file becomes the jury of this contest alone."""
     check_name(login.username)
-    account = accounts.find(db, "name", login.username) or Account(0, login.username, login.role)
-    if not permissions.has_role(account, login.role):
+    if (account := accounts.find(db, "name", login.username)) is None:
+        return Account(0, login.username, "admin" if login.role == "admin" else "contestant", None)
+    if login.role not in ("contestant", _highest_role(account)) and account.role != "admin":
         raise InputError(
-            f"{account.name} exists as a {account.role}; if it is the same person, use `judge user edit`"
+            f"{account.name} exists as a {_highest_role(account)}; if it is the same person, use"
+            " `judge user edit` or `judge contest staff`"
         )
     return account
+
+
+def _highest_role(account: Account) -> Role:
+    return "jury" if account.role == "contestant" and permissions.is_on_a_jury(account) else account.role
 
 
 def _apply(db: Connection, plan: _Plan) -> None:
@@ -256,6 +263,8 @@ def _apply(db: Connection, plan: _Plan) -> None:
             accounts.update(db, account)
         else:
             account = accounts.add(db, account.name, account.role, account.uid)
+        if login.role == "jury":
+            staff.appoint(db, contest, account.id, "jury")
         if login.team_id:
             was = plan.members.get(account.name)
             teams.enrol(db, contest, account.id, login.team_id, login.name or (was.name if was else ""))

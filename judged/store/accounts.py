@@ -1,16 +1,19 @@
 """Accounts, their password hashes and their sessions."""
 
 from collections.abc import Iterable
-from typing import Literal
+from typing import Any, Literal
 
-from msgspec import Struct
+from msgspec import Struct, json
 
-from judged.schema.accounts import Account, Role
+from judged.schema.accounts import Account, Role, StaffRole
 from judged.store.database import Connection
 
 MOST_SESSIONS = 100  # of one account
 Origin = Literal["unsaved", "imported", "set"]  # the schema says what each means
-_SELECT = "SELECT id, name, role, uid FROM accounts"
+_SELECT = """SELECT id, name, role, uid, (
+    SELECT json_group_array(json_array(contest, role)) FROM staff WHERE staff.account = accounts.id
+) FROM accounts"""
+_STAFF = json.Decoder(tuple[tuple[str, StaffRole], ...])
 
 
 class StoredPassword(Struct, frozen=True):
@@ -19,13 +22,18 @@ class StoredPassword(Struct, frozen=True):
     origin: Origin = "set"
 
 
+def _account(row: tuple[Any, ...]) -> Account:
+    id, name, role, uid, staff = row
+    return Account(id, name, role, uid, _STAFF.decode(staff))
+
+
 def find(db: Connection, column: Literal["id", "name", "uid"], value: int | str) -> Account | None:
     row = db.execute(f"{_SELECT} WHERE {column} = ?", (value,)).get
-    return Account(*row) if row else None
+    return _account(row) if row else None
 
 
 def every(db: Connection) -> list[Account]:
-    return [Account(*row) for row in db.execute(f"{_SELECT} ORDER BY name")]
+    return [_account(row) for row in db.execute(f"{_SELECT} ORDER BY name")]
 
 
 def add(db: Connection, name: str, role: Role = "contestant", uid: int | None = None) -> Account:
@@ -91,7 +99,7 @@ def of_session(db: Connection, digest: bytes, now_ms: int) -> Account | None:
         f"{_SELECT} JOIN sessions ON id = account WHERE digest = ? AND expires_ms > ?",
         (digest, now_ms),
     ).get
-    return Account(*row) if row else None
+    return _account(row) if row else None
 
 
 def end_session(db: Connection, digest: bytes) -> None:

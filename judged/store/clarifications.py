@@ -28,10 +28,22 @@ def get(db: Connection, contest: str, id: int) -> Clarification | None:
     return next(iter(_select(db, "m.contest = ? AND m.id = ?", contest, id)), None)
 
 
-def add(db: Connection, contest: str, message: Clarification) -> Clarification:
-    """Returns it with its id."""
+def repeated(db: Connection, contest: str, message: Clarification, key: str) -> Clarification | None:
+    """The clarification that was stored with this key and this content before."""
+    same = "m.contest = ? AND m.team IS ? AND m.key = ? AND m.text = ? AND m.kind = ? AND m.reply_to IS ?"
+    found = _select(db, same, contest, message.team_id, key, message.text, message.kind, message.reply_to)
+    return found[0] if found else None
+
+
+def unanswered(db: Connection, contest: str) -> list[Clarification]:
+    no_answer = "NOT EXISTS (SELECT 1 FROM messages WHERE reply_to = m.id)"
+    return _select(db, f"m.contest = ? AND m.kind = 'question' AND {no_answer}", contest)
+
+
+def add(db: Connection, contest: str, message: Clarification, key: str = "") -> Clarification:
+    """Stores a clarification, and returns it with its id."""
     said = message.kind, message.time_ms, message.team_id, message.problem_id, message.reply_to, message.text
-    db.execute("INSERT INTO messages VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)", (contest, *said))
+    db.execute("INSERT INTO messages VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)", (contest, *said, key or None))
     return _select(db, "m.id = ?", db.last_insert_rowid())[0]
 
 

@@ -56,7 +56,10 @@ def survey(db: Connection, selection: Selection) -> tuple[int, int | None]:
 def start(db: Connection, selection: Selection, actor: str, now_ms: int) -> int:
     """Notes the selection, to be judged on each problem's current version. `enqueue` comes next."""
     chosen = msgspec.json.encode(selection).decode()
-    db.execute("INSERT INTO rejudges VALUES (NULL, 'open', ?, ?, ?)", (actor, chosen, now_ms))
+    db.execute(
+        "INSERT INTO rejudges (state, actor, selection, created_ms) VALUES ('open', ?, ?, ?)",
+        (actor, chosen, now_ms),
+    )
     id = db.last_insert_rowid()
     db.execute(
         f"""INSERT INTO rejudge_items (rejudge, submission, version)
@@ -80,15 +83,6 @@ def enqueue(db: Connection, portion: Portion, now_ms: int) -> None:
         f"""UPDATE submissions SET state = 'queued', rejudge = ?1, attempts = 0, queued_ms = ?4
         WHERE id IN ({_PENDING}) AND state IN ('done', 'dead') AND rejudge IS NULL""",
         (*portion, now_ms),
-    )
-
-
-def dequeue(db: Connection, portion: Portion) -> None:
-    """Takes a portion off the queue, which leaves `cancel` less to do in one go."""
-    db.execute(
-        f"""UPDATE submissions SET state = {SETTLED}, rejudge = NULL
-        WHERE id IN ({_PENDING}) AND rejudge = ?1""",
-        portion,
     )
 
 
@@ -145,15 +139,19 @@ def outdated_problem(db: Connection, id: int) -> str | None:
     """A problem whose version in the rejudge is no longer the one that is served."""
     slug: str | None = db.execute(
         """SELECT slug FROM versions JOIN problems ON slug = problem AND problems.version != versions.id
-        WHERE versions.id IN (SELECT version FROM rejudge_items WHERE rejudge = ?) LIMIT 1""",
+        WHERE versions.id IN (
+            SELECT new.version FROM rejudge_items AS item
+            JOIN judgements AS new ON new.submission = item.submission AND run = new_run
+            WHERE rejudge = ? AND verdict != 'IE'
+        ) LIMIT 1""",
         (id,),
     ).get
     return slug
 
 
-def latest(db: Connection, limit: int) -> list[Rejudge]:
-    query = "SELECT id FROM rejudges ORDER BY id DESC LIMIT ?"
-    return [found for (id,) in list(db.execute(query, (limit,))) if (found := get(db, id))]
+def newest_first(db: Connection) -> list[tuple[int, Selection]]:
+    rows = db.execute("SELECT id, selection FROM rejudges ORDER BY id DESC")
+    return [(id, msgspec.json.decode(selection, type=Selection)) for id, selection in rows]
 
 
 def open_ones(db: Connection) -> list[OpenRejudge]:
@@ -174,23 +172,64 @@ def changes(db: Connection, id: int) -> list[VerdictChange]:
     return [VerdictChange(*row) for row in rows]
 
 
-def apply(db: Connection, id: int) -> list[int]:
-    """Makes the new judgements current. Returns the submissions it switched, as the next two do."""
-    db.execute(
-        """UPDATE rejudge_items SET old_run = (SELECT judged_run FROM submissions WHERE id = submission)
-        WHERE rejudge = ?""",
+def selection_of(db: Connection, id: int) -> Selection | None:
+    stored = db.execute("SELECT selection FROM rejudges WHERE id = ?", (id,)).get
+    return msgspec.json.decode(stored, type=Selection) if stored else None
+
+
+def touched(db: Connection, id: int) -> dict[str, set[str]]:
+    """The problems on which teams have submissions in the rejudge, by contest."""
+    found: dict[str, set[str]] = {}
+    for contest, problem in db.execute(
+        """SELECT DISTINCT contest, problem FROM rejudge_items AS item JOIN submissions ON id = submission
+        WHERE item.rejudge = ? AND team IS NOT NULL""",
         (id,),
+    ):
+        found.setdefault(contest, set()).add(problem)
+    return found
+
+
+def settle(db: Connection, id: int, state: RejudgeState) -> None:
+    """Decides a rejudge for good. `switch_some` then carries that out, also after a restart."""
+    db.execute("UPDATE rejudges SET state = ?, switching = 0 WHERE id = ?", (state, id))
+
+
+def switching(db: Connection) -> int | None:
+    """The rejudge that is settled but not fully carried out. Meanwhile results are part old, part new."""
+    id: int | None = db.execute("SELECT min(id) FROM rejudges WHERE switching IS NOT NULL").get
+    return id
+
+
+def switch_some(db: Connection, id: int) -> bool:
+    """Carries a settled rejudge out for its next portion of submissions. Returns True when all are done.
+
+    An IE never replaces a result. Its jobs leave the queue, which fences off their workers.
+    """
+    state, first = db.execute("SELECT state, switching FROM rejudges WHERE id = ?", (id,)).get
+    query = """SELECT submission FROM rejudge_items WHERE rejudge = ? AND submission >= ?
+        ORDER BY 1 LIMIT 1 OFFSET ?"""
+    following = db.execute(query, (id, first, PORTION)).get
+    portion = "item.rejudge = :id AND item.submission >= :first AND item.submission < :following"
+    values = {"id": id, "first": first, "following": following or 1 << 62}
+    if state == "applied":
+        current = "SELECT judged_run FROM submissions WHERE id = submission"
+        db.execute(f"UPDATE rejudge_items AS item SET old_run = ({current}) WHERE {portion}", values)
+    if state != "cancelled":
+        db.execute(
+            f"""UPDATE submissions SET judged_run = item.{"new_run" if state == "applied" else "old_run"}
+            FROM rejudge_items AS item
+            JOIN judgements AS new ON new.submission = item.submission AND new.run = item.new_run
+            WHERE {portion} AND item.submission = submissions.id AND new.verdict != 'IE'""",
+            values,
+        )
+    db.execute(
+        f"""UPDATE submissions SET state = {SETTLED}, rejudge = NULL
+        WHERE id IN (SELECT submission FROM rejudge_items AS item WHERE {portion}) AND judged_run IS NOT NULL
+            AND (rejudge IS NOT NULL OR state != {SETTLED})""",
+        values,
     )
-    return _switch(db, id, "new_run", "applied")
-
-
-def roll_back(db: Connection, id: int) -> list[int]:
-    return _switch(db, id, "old_run", "rolled back")
-
-
-def cancel(db: Connection, id: int) -> list[int]:
-    _close(db, id, "cancelled")
-    return []
+    db.execute("UPDATE rejudges SET switching = ? WHERE id = ?", (following, id))
+    return following is None
 
 
 def _matching(selection: Selection) -> str:
@@ -199,31 +238,4 @@ def _matching(selection: Selection) -> str:
         " AND " + condition.format(f"(SELECT value FROM json_each(:chosen, '$.{field}'))")
         for field, condition in _CONDITIONS.items()
         if getattr(selection, field)
-    )
-
-
-def _switch(db: Connection, id: int, run: str, state: RejudgeState) -> list[int]:
-    """Makes each item's `run` current. An IE that the jury has dealt with leaves the old result in place."""
-    rows = db.execute(
-        f"""UPDATE submissions SET judged_run = item.{run} FROM rejudge_items AS item
-        WHERE item.rejudge = ? AND item.submission = submissions.id AND (
-            (hand_run IS NULL AND NOT ignored) OR 'IE' != (
-                SELECT verdict FROM judgements WHERE submission = item.submission AND run = item.new_run
-            )
-        ) RETURNING id""",
-        (id,),
-    )
-    switched = [submission for (submission,) in rows]
-    _close(db, id, state)
-    return switched
-
-
-def _close(db: Connection, id: int, state: RejudgeState) -> None:
-    """Takes its jobs off the queue, which fences off their workers. One left at IE is a dead letter."""
-    db.execute(
-        f"""UPDATE submissions SET state = {SETTLED}, rejudge = NULL
-        WHERE id IN (SELECT submission FROM rejudge_items WHERE rejudge = :id) AND judged_run IS NOT NULL
-            AND (rejudge IS NOT NULL OR state != {SETTLED});
-        UPDATE rejudges SET state = :state WHERE id = :id""",
-        {"id": id, "state": state},
     )

@@ -57,6 +57,7 @@ class Submission(Arrival, frozen=True, kw_only=True):
     token: int
     attempts: int
     note: str | None
+    reason: str | None
 
 
 class StoredResult(Struct, frozen=True):
@@ -187,11 +188,11 @@ def set_by_hand(db: Connection, submission: Submission, judgement: Judgement | N
     db.execute("UPDATE submissions SET hand_run = ? WHERE id = ?", (run, submission.id))
 
 
-def set_ignored(db: Connection, id: int, ignored: bool) -> None:
+def set_ignored(db: Connection, id: int, ignored: bool, reason: str) -> None:
     """Makes a submission count for nothing, or count again. That settles whether it is a dead letter."""
     db.execute(
-        f"""UPDATE submissions SET ignored = :ignored WHERE id = :id;
+        f"""UPDATE submissions SET ignored = :ignored, reason = :reason WHERE id = :id;
         UPDATE submissions SET state = {SETTLED}
         WHERE id = :id AND state IN ('done', 'dead') AND rejudge IS NULL""",
-        {"id": id, "ignored": ignored},
+        {"id": id, "ignored": ignored, "reason": reason or None},
     )

@@ -1,6 +1,7 @@
 import io
 import stat
 import tarfile
+from pathlib import Path
 
 import pytest
 
@@ -79,3 +80,13 @@ def test_a_damaged_backup_is_refused_and_leaves_nothing(saved, tmp_path, damage)
     with pytest.raises(InputError, match="not a whole judge backup"):
         restore(file, DataFolder(tmp_path / "data"))
     assert set(tmp_path.rglob("*")) == {file, tmp_path / "data"}
+
+
+@pytest.mark.parametrize("damage", [lambda path: path.write_bytes(b"4\n"), Path.unlink])
+def test_no_backup_is_made_that_could_not_be_restored(damage, tmp_path):
+    with Served() as daemon:
+        daemon.get("/v1/problems/sum")
+        damage(next(path for path in (daemon.data / "snapshots").iterdir() if path.read_bytes() == b"3\n"))
+        refused = daemon.cli("backup", tmp_path / "judge.tar")
+        assert refused.returncode == 3 and "of sum is missing or damaged" in refused.stderr
+        assert not list(tmp_path.iterdir())

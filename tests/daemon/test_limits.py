@@ -43,6 +43,12 @@ def test_the_rate_the_queue_and_open_streams_are_limited():
         wait_for(lambda: stream_status() == 200)
 
 
+def test_sample_runs_and_submissions_each_have_their_own_allowance():
+    with Served(submissions_per_minute=2) as daemon:
+        for mode in "run", "submit":
+            assert [daemon.post(user="ada", mode=mode).status for _ in range(3)] == [202, 202, 429]
+
+
 @pytest.mark.parametrize(
     ("running", "workers", "contest_on", "since_rejudge", "order"),
     [

@@ -1,7 +1,10 @@
 import json
+from contextlib import closing
 
 import pytest
 
+from judged.store import rejudges
+from judged.store.database import connect
 from tests.served import RIGHT, WRONG, Served, slow, wait_for, write_problem
 
 
@@ -86,6 +89,50 @@ def test_a_broken_checker_blocks_applying_until_it_is_mended_and_retried(daemon)
     settled(daemon, id)
     daemon.ok("POST", f"/v1/rejudges/{id}/apply")
     assert [daemon.verdict(n)["verdict"] for n in (old, new)] == ["AC", "AC"]
+
+
+def test_an_ie_that_the_jury_has_dealt_with_blocks_nothing(daemon):
+    folder = daemon.add_problem("dealt")
+    ids = [daemon.judge(WRONG, problem_id="dealt")["submission_id"] for _ in range(2)]
+    (folder / "output_validator").mkdir()
+    (folder / "output_validator/check.c").write_text("int main() { return 3; }")
+    daemon.ok("POST", "/v1/problems/dealt/publish")
+    dead = daemon.judge(WRONG, problem_id="dealt")["submission_id"]
+    daemon.ok("POST", f"/v1/submissions/{dead}/override", {"verdict": "WA"})
+    assert daemon.status()["dead_letter_count"] == 0
+
+    id = daemon.ok("POST", "/v1/rejudges", {"ids": ids})["id"]
+    assert settled(daemon, id)["errors"] == 2
+    daemon.ok("POST", f"/v1/submissions/{ids[0]}/override", {"verdict": "AC"})
+    assert "1 results that are IE" in refusal(daemon, id, "apply")
+    daemon.ok("POST", f"/v1/submissions/{ids[1]}/override", {"ignore": True})
+    daemon.ok("POST", f"/v1/rejudges/{id}/apply")
+    assert [daemon.verdict(n)["verdict"] for n in ids] == ["AC", "WA"]
+    assert daemon.status()["dead_letter_count"] == 0
+
+
+def test_results_of_a_version_that_was_replaced_are_not_applied(daemon):
+    folder = daemon.add_problem("twice")
+    daemon.judge(problem_id="twice")
+    id = daemon.ok("POST", "/v1/rejudges", {"problems": ["twice"]})["id"]
+    settled(daemon, id)
+    (folder / "data/secret/hidden01.ans").write_text("0\n")
+    daemon.ok("POST", "/v1/problems/twice/publish")
+    assert "cancel it, and start another" in refusal(daemon, id, "apply")
+    daemon.ok("POST", f"/v1/rejudges/{id}/cancel")
+
+
+def test_a_rejudge_that_was_cut_off_while_it_was_applied_is_finished_after_a_restart():
+    with Served() as daemon:
+        id = daemon.judge()["submission_id"]
+        (daemon.problems / "sum/data/secret/hidden01.ans").write_text("0\n")
+        daemon.ok("POST", "/v1/problems/sum/publish")
+        settled(daemon, daemon.ok("POST", "/v1/rejudges", {"ids": [id]})["id"])
+        daemon.stop()
+        with closing(connect(daemon.data / "judge.db")) as db:
+            rejudges.settle(db, 1, "applied")
+        daemon.start()
+        wait_for(lambda: daemon.get(f"/v1/submissions/{id}")["verdict"] == "WA")
 
 
 @pytest.mark.parametrize(

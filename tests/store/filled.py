@@ -3,7 +3,7 @@
 from judged.judging.results import Judgement
 from judged.packages.model import File, Group, Limits, Problem, Test
 from judged.source import Source
-from judged.store import accounts, queue, submissions, versions
+from judged.store import accounts, queue, rejudges, submissions, versions
 from judged.store.line import LANES
 from judged.store.submissions import Arrival, Work
 
@@ -32,3 +32,9 @@ def judge_next(db, line, verdict="AC"):
     lease = claim(db, line)
     queue.finish(db, lease, Judgement(verdict=verdict), 0)
     return lease.id
+
+
+def settle(db, id, state):
+    rejudges.settle(db, id, state)
+    while not rejudges.switch_some(db, id):
+        pass

@@ -9,7 +9,7 @@ from judged.errors import InputError
 from judged.store import accounts, clarifications, contests, migrations, rejudges, submissions, teams
 from judged.store.database import connect
 from judged.store.line import Line
-from tests.store.filled import add, judge_next
+from tests.store.filled import judge_next
 
 KEPT = sorted(Path(__file__).with_name("schemas").glob("*.db"))
 
@@ -35,13 +35,19 @@ def test_a_kept_database_migrates_to_todays_schema_with_its_rows(kept, db, tmp_p
         assert rejudges.get(old, 1).changed == 1
 
 
-def test_a_file_that_lacks_steps_gets_them_and_keeps_its_rows(db, tmp_path, monkeypatch):
-    with monkeypatch.context() as earlier:
-        earlier.setattr(migrations, "STEPS", migrations.STEPS[:1])
-        with closing(connect(tmp_path / "old.db")) as old:
-            add(old)
-    with closing(connect(tmp_path / "old.db")) as old:
-        assert schema(old) == schema(db) and judge_next(old, Line(old)) == 1
+@pytest.mark.parametrize(("start_ms", "pinned"), [(0, {}), (1 << 50, None)])
+def test_old_pins_hold_no_job_and_an_old_reset_is_known_as_one(tmp_path, start_ms, pinned):
+    path = Path(shutil.copy(Path(__file__).with_name("schemas") / "4.db", tmp_path))
+    with closing(apsw.Connection(str(path))) as old:
+        old.execute(
+            """UPDATE contests SET toolchains = '{"c": "old"}', body = json_set(body, '$.start_ms', ?);
+            UPDATE submissions SET state = 'held' WHERE id = 2;
+            INSERT INTO admin_log VALUES (NULL, 0, 'root', 'set password', 'ada', NULL)""",
+            (start_ms,),
+        )
+    with closing(connect(path)) as db:
+        assert contests.toolchains(db, "final") == pinned and submissions.get(db, 2).state == "queued"
+        assert accounts.password(db, "ada").origin == "set"
 
 
 def test_a_step_that_fails_leaves_the_file_at_its_old_schema(db, tmp_path, monkeypatch):

@@ -15,7 +15,7 @@ from judged.schema.rejudges import Selection
 from judged.store import queue, rejudges, submissions
 from judged.store.database import connect
 from judged.store.line import LANES, Line
-from tests.store.filled import add
+from tests.store.filled import add, settle
 
 
 @dataclass
@@ -174,7 +174,7 @@ class Queue(RuleBasedStateMachine):
     @rule()
     def apply_or_cancel(self):
         ready = {None, "IE"}.isdisjoint(self.results.values())
-        (rejudges.apply if ready else rejudges.cancel)(self.db, self.rejudge)
+        settle(self.db, self.rejudge, "applied" if ready else "cancelled")
         for id, verdict in self.results.items():
             job = self.jobs[id]
             job.verdict = verdict if ready else job.verdict

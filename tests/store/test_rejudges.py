@@ -3,7 +3,7 @@ import pytest
 from judged.judging.results import Judgement
 from judged.schema.rejudges import Selection
 from judged.store import queue, rejudges, submissions, versions
-from tests.store.filled import add, claim, judge_next, publish
+from tests.store.filled import add, claim, judge_next, publish, settle
 
 
 def start(db, **fields):
@@ -53,7 +53,7 @@ def test_a_submission_in_flight_gets_its_own_verdict_and_then_the_rejudges(db, l
     assert (first.version, second.version, second.lane) == (1, fixed.id, "rejudge")
     queue.finish(db, second, Judgement(verdict="AC"), 0)
     assert verdicts(db) == ["WA"]
-    rejudges.apply(db, id)
+    settle(db, id, "applied")
     assert verdicts(db) == ["AC"]
 
 
@@ -63,7 +63,7 @@ def test_a_verdict_set_by_hand_outlasts_workers_and_rejudges(db, line):
     id = start(db, ids=(1,))
     judge_next(db, line, "TLE")
     assert (rejudges.get(db, id).kept, rejudges.changes(db, id)) == (1, [])
-    rejudges.apply(db, id)
+    settle(db, id, "applied")
     assert verdicts(db) == ["AC"]
     submissions.set_by_hand(db, submissions.get(db, 1), None, 0)
     assert verdicts(db) == ["TLE"]
@@ -74,7 +74,7 @@ def test_cancelling_fences_off_the_worker(db, line):
     judge_next(db, line, "WA")
     id = start(db, ids=(1,))
     lease = claim(db, line)
-    rejudges.cancel(db, id)
+    settle(db, id, "cancelled")
     assert queue.finish(db, lease, Judgement(verdict="AC"), 0) is None
     assert verdicts(db) == ["WA"]
 
@@ -88,7 +88,7 @@ def test_pruning_keeps_every_version_that_something_refers_to(db, line):
     publish(db, content="current")
     versions.prune(db)
     assert versions.files(db) == {"0" * 64, "rejudged", "current"}
-    rejudges.cancel(db, id)
+    settle(db, id, "cancelled")
     versions.prune(db)
     assert [version.number for version in versions.history(db, "sum")] == [4, 1]
 
@@ -112,9 +112,7 @@ def test_a_portion_that_comes_after_the_cancelling_queues_nothing(db, line):
     judge_next(db, line, "IE"), judge_next(db, line, "IE"), judge_next(db, line, "IE")
     id = start(db, ids=(1,))
     (portion,) = rejudges.portions(db, id)
-    rejudges.dequeue(db, portion)
-    assert (claim(db, line), queue.count(db, "dead")) == (None, 1)
-    rejudges.cancel(db, id)
+    settle(db, id, "cancelled")
     rejudges.enqueue(db, portion, 0)
     assert (claim(db, line), queue.count(db, "dead")) == (None, 1)
 
@@ -124,6 +122,23 @@ def test_applying_switches_a_score_under_the_same_verdict(db, line):
     judge_next(db, line, "WA")
     id = start(db, ids=(1,))
     queue.finish(db, claim(db, line), Judgement(verdict="WA", exact_score="30"), 0)
-    for switch, score in (rejudges.apply, "30"), (rejudges.roll_back, None):
-        switch(db, id)
+    for state, score in ("applied", "30"), ("rolled back", None):
+        settle(db, id, state)
         assert db.execute("SELECT verdict, exact_score FROM submissions").get == ("WA", score)
+
+
+def test_a_large_one_is_switched_a_portion_at_a_time(db, line, monkeypatch):
+    monkeypatch.setattr(rejudges, "PORTION", 2)
+    for _ in range(5):
+        add(db)
+        judge_next(db, line, "WA")
+    id = start(db, problems=("sum",))
+    for _ in range(5):
+        judge_next(db, line, "AC")
+    rejudges.settle(db, id, "applied")
+    assert not rejudges.switch_some(db, id)
+    assert (rejudges.switching(db), verdicts(db)) == (id, ["AC"] * 2 + ["WA"] * 3)
+    assert [rejudges.switch_some(db, id) for _ in range(2)] == [False, True]
+    assert (rejudges.switching(db), verdicts(db)) == (None, ["AC"] * 5)
+    settle(db, id, "rolled back")
+    assert verdicts(db) == ["WA"] * 5

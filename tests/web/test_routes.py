@@ -25,6 +25,7 @@ OWNER = "401 200 404 404 200 200"
 PLAYERS = "401 200 200 403 200 200"
 PROBLEM = ("401 404 404 404 200 200", "401 200 200 404 200 200", "401 200 200 404 200 200")
 # What would change the stage is sent so that it fails, but only once it is past the check of the role.
+JURY_400, JURY_404, JURY_409 = (JURY.replace("200", status) for status in ("400", "404", "409"))
 ADMIN_400, ADMIN_404 = ADMIN.replace("200", "400"), ADMIN.replace("200", "404")
 
 
@@ -47,7 +48,7 @@ TABLE = {
     "POST /v1/passwords/saved": (ADMIN, {"users": []}),
     "PATCH /v1/users/{name}": (ADMIN_404, {}),
     "DELETE /v1/users/{name}": ADMIN_404,
-    "POST /v1/users/{name}/password": (ADMIN_404, {}),
+    "POST /v1/users/{name}/password": (JURY_400, {"password": ""}),
     "GET /v1/status": ADMIN,
     "GET /v1/backup": ADMIN,
     "GET /metrics": ADMIN,
@@ -61,8 +62,8 @@ TABLE = {
     "GET /v1/submissions/{id}": OWNER,
     "GET /v1/submissions/{id}/source": OWNER,
     "GET /v1/submissions/{id}/stream": OWNER,
-    "POST /v1/submissions/{id}/retry": ADMIN.replace("200", "409"),
-    "POST /v1/submissions/{id}/override": (ADMIN_400, {}),
+    "POST /v1/submissions/{id}/retry": JURY_409,
+    "POST /v1/submissions/{id}/override": (JURY_400, {}),
     "POST /v1/dead-letters/retry": ADMIN,
     "GET /v1/problems": USERS,
     "GET /v1/problems/{slug}": PROBLEM,
@@ -71,13 +72,13 @@ TABLE = {
     "POST /v1/problems/{slug}/publish": ADMIN_404,
     "PUT /v1/problems/{slug}": ADMIN_400,
     "DELETE /v1/problems/{slug}": ADMIN.replace("200", "409"),
-    "POST /v1/rejudges": (ADMIN_400, {}),
-    "GET /v1/rejudges": ADMIN,
-    "GET /v1/rejudges/{id}": ADMIN_404,
-    "GET /v1/rejudges/{id}/changes": ADMIN_404,
-    "POST /v1/rejudges/{id}/apply": ADMIN_404,
-    "POST /v1/rejudges/{id}/cancel": ADMIN_404,
-    "POST /v1/rejudges/{id}/rollback": ADMIN_404,
+    "POST /v1/rejudges": (JURY_400, {"contests": ["cup"], "verdicts": ["none"]}),
+    "GET /v1/rejudges": JURY,
+    "GET /v1/rejudges/{id}": JURY,
+    "GET /v1/rejudges/{id}/changes": JURY,
+    "POST /v1/rejudges/{id}/apply": JURY_409,
+    "POST /v1/rejudges/{id}/cancel": JURY_409,
+    "POST /v1/rejudges/{id}/rollback": JURY_409,
     "GET /v1/contests": USERS,
     "POST /v1/contests": (ADMIN_400, {"id": "", "settings": {}, "problems": []}),
     f"GET /v1{C}": USERS,
@@ -94,19 +95,22 @@ TABLE = {
     f"POST /v1{C}/questions": (while_running("401 201 201 403 403 403", "401" + " 403" * 5), {"text": "?"}),
     f"POST /v1{C}/messages": (JURY.replace("200", "201"), {"text": "!"}),
     f"GET /v1{C}/teams": JURY,
+    f"GET /v1{C}/staff": JURY,
+    f"PUT /v1{C}/staff/{{name}}": (ADMIN_404, {"role": "jury"}),
+    f"DELETE /v1{C}/staff/{{name}}": ADMIN_404,
     f"GET /v1{C}/sources": JURY,
-    f"GET /v1{C}/log": ADMIN,
-    f"GET /v1{C}/export": ADMIN,
-    f"PUT /v1{C}/problems/{{slug}}": ADMIN_400,
+    f"GET /v1{C}/log": JURY,
+    f"GET /v1{C}/export": JURY,
+    f"PUT /v1{C}/problems/{{slug}}": JURY_400,
     f"POST /v1{C}/problems": (ADMIN_400, {"id": "secret"}),
     "DELETE /v1/contests/{missing}/problems/{slug}": ADMIN_404,
-    f"PATCH /v1{C}": (ADMIN_400, {}),
+    f"PATCH /v1{C}": (JURY_400, {}),
     f"POST /v1{C}/open": (ADMIN.replace("200", "409"), {}),
     f"POST /v1{C}/teams": (ADMIN, {"roster": {"teams": [], "logins": []}, "dry_run": True}),
-    f"PATCH /v1{C}/teams/{{team}}": (ADMIN_400, {}),
-    f"POST /v1{C}/accept-toolchains": ADMIN,
-    "POST /v1/contests/{missing}/thaw": ADMIN_404,
-    "POST /v1/contests/{missing}/release": ADMIN_404,
+    f"PATCH /v1{C}/teams/{{team}}": (JURY_400, {}),
+    f"POST /v1{C}/accept-toolchains": JURY,
+    "POST /v1/contests/{missing}/thaw": JURY_404,
+    "POST /v1/contests/{missing}/release": JURY_404,
     "DELETE /v1/contests/{missing}": ADMIN_404,
     "GET /login": PUBLIC,
     "POST /login": ("303 303 303 303 303 303", {"name": "spare", "password": PASSWORD}),
@@ -151,6 +155,8 @@ FILLED = {
     "files/{name}": "files/samples/1.in",
     "statement/{name}": "statement/figure.svg",
     "problems/{name}": "problems/A",
+    "users/{name}/password": "users/rival/password",
+    "staff/{name}": "staff/nobody",
     "users/{name}": "users/nobody",
     "static/{name}": "static/base.css",
     "{slug}": "secret",
@@ -203,6 +209,8 @@ def stage():
         cup = site.contest("cup", ["owner", "rival"], [problem])
         site.contest("open", public_scoreboard=True)
         assert cup.play("owner")["submission_id"] == 1
+        site.ok("POST", "/v1/rejudges", {"contests": ["cup"]})
+        site.ok("POST", "/v1/rejudges/1/cancel")
         site.password("spare")
         visitors = {
             name: site.visitor(name, name if name in CALLERS[4:] else "contestant") for name in CALLERS[1:]

@@ -2,6 +2,7 @@
 
 import sys
 import time
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
@@ -10,7 +11,7 @@ import typer
 from msgspec.structs import asdict, replace
 
 from judge.client import connect, url
-from judge.jury import export, problems, teams
+from judge.jury import export, problems, staff, teams
 from judge.jury.problems import TryOut
 from judge.jury.settings import setting_flags
 from judge.options import AsOption, ContestId, JsonFlag, SocketOption
@@ -211,8 +212,8 @@ def _print_contest(contest: ContestView, json: bool, problems: bool = False) -> 
 
 
 app = typer.Typer(help="Set up, run and export contests.", no_args_is_help=True)
-_PANELS = {
-    "Setting up": (create, teams.import_teams, teams.enrol),
+_PANELS: dict[str, tuple[Callable[..., None], ...]] = {
+    "Setting up": (create, teams.import_teams, teams.enrol, staff.staff),
     "Looking": (list_, show, teams.teams, log),
     "Changing": (
         edit,

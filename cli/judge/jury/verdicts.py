@@ -172,7 +172,9 @@ def override(
         bool, typer.Option("--ignore", help="It counts for nothing, not even a penalty.")
     ] = False,
     clear: Annotated[bool, typer.Option("--clear", help="Undo either: it counts as it was judged.")] = False,
-    reason: Annotated[str, typer.Option(metavar="TEXT", help="For the log.", show_default=False)] = "",
+    reason: Annotated[
+        str, typer.Option(metavar="TEXT", help="Why; the team sees it.", show_default=False)
+    ] = "",
     socket: SocketOption = None,
     as_user: AsOption = None,
     json: JsonFlag = False,

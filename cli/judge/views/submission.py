@@ -63,6 +63,7 @@ def print_submission(submission: SubmissionView, as_json: bool) -> int:
         ]
         facts += [moment(submission.created_ms), submission.mode == "run" and "a sample run"]
         facts += [submission.by_hand and "verdict set by hand", submission.ignored and "ignored"]
+        facts += [submission.reason and f"the jury says: {submission.reason}"]
         print(
             styled(f"Submission {submission.submission_id}", "bold"),
             *map(text, filter(None, facts)),

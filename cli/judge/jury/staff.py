@@ -1,0 +1,39 @@
+"""`judge contest staff`: a contest's own jury and balloon runners."""
+
+from typing import Annotated
+
+import typer
+
+from judge.client import connect, url
+from judge.options import AsOption, ContestId, JsonFlag, SocketOption
+from judge.terminal import print_json, table, text
+from judged.schema.accounts import Appointment, StaffList
+
+
+def _names(flag: str, help: str) -> object:
+    return typer.Option(flag, metavar="USER", help=help, show_default=False)
+
+
+def staff(
+    contest: ContestId,
+    jury: Annotated[list[str] | None, _names("--jury", "Put this account on the contest's jury.")] = None,
+    runner: Annotated[list[str] | None, _names("--runner", "Let this account deliver balloons.")] = None,
+    remove: Annotated[list[str] | None, _names("--remove", "Take this account off the staff.")] = None,
+    socket: SocketOption = None,
+    as_user: AsOption = None,
+    json: JsonFlag = False,
+) -> None:
+    """List or change a contest's own staff. `judge user add` makes their accounts."""
+    client = connect(socket, as_user)
+    for names, wanted in (jury, Appointment("jury")), (runner, Appointment("runner")):
+        for name in names or ():
+            client.call(StaffList, "PUT", url("contests", contest, "staff", name), wanted)
+    for name in remove or ():
+        client.call(StaffList, "DELETE", url("contests", contest, "staff", name))
+    listing = client.get(StaffList, url("contests", contest, "staff"))
+    if json:
+        print_json(listing)
+    elif listing.staff:
+        print(table(("User", "Role"), [(text(member.name), member.role) for member in listing.staff]))
+    else:
+        print(f"{text(contest)} has no staff of its own; add some with --jury USER.")
