@@ -24,7 +24,7 @@ lint: $(BIN)/.installed
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# ONLY names some of tests/benchmarks; PACKAGES and CONPLAG are folders of real data.
+# ONLY names some of tests/benchmarks; PACKAGES, CONPLAG and SOCO are folders of real data.
 bench: $(BIN)/.installed
 	$(BIN)/python -m tests.benchmarks $(ONLY)
 

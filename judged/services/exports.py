@@ -96,6 +96,7 @@ def hand_ins(db: Connection, contest: Contest) -> Iterator[HandIn]:
                 files=source.files,
                 submitted=datetime.fromtimestamp(one.created_ms / 1000, UTC),
                 language=one.language,
+                problem_id=one.problem,
             )
 
 

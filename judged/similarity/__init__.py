@@ -1,8 +1,9 @@
 """Finds the pairs of submissions that a person should read.
 
-Text becomes tokens (`tokens`, `syntax`), code that the program never names is dropped (`unused`), and the
-rest is hashed in short overlapping runs (`fingerprints`). Winnowed hashes propose pairs (`index`), all hashes
-score them (`scoring`), and `comparison` ties the steps together. `passages` and `report` show the evidence.
+`downloads` reads hand-ins from folders and zips, and `problems` says which answer the same problem. Text
+becomes tokens (`syntax`, `tokens`), is split into functions (`unused`) and is hashed in short overlapping
+runs (`fingerprints`). `scoring` weighs the hashes and scores pairs, and `corpus` ties those steps together.
+`report` shows the evidence.
 
 `model` holds the values that callers exchange, and is cheap to import.
 """

@@ -12,14 +12,16 @@ class HandIn(Struct, frozen=True, omit_defaults=True):
 
     problem: str
     author: str
-    name: str  # unique among the entries: a path, or a submission's id
+    name: str  # unique in a comparison: a path, or a submission's id
     files: dict[str, bytes]
     submitted: datetime | None = None
     language: str | None = None  # a profile id, for files whose names do not tell
+    problem_id: str | None = None  # where `problem` is a label, which another contest may not share
+    earlier: bool = False  # earlier work is compared with the rest, but not with itself
 
 
 class Pair(Struct, frozen=True, omit_defaults=True):
-    """The closest two entries of two authors. Where times are known, `a` is not the later one."""
+    """The closest two hand-ins of two authors. Where times are known, `a` is not the later one."""
 
     a: str
     b: str
@@ -30,6 +32,7 @@ class Pair(Struct, frozen=True, omit_defaults=True):
     a_submitted: datetime | None = None
     b_submitted: datetime | None = None
     first: str | None = None  # the author who submitted first, if times are known and differ
+    earlier: bool = False  # `a` is earlier work
 
     @property
     def lead(self) -> timedelta | None:
@@ -48,16 +51,17 @@ class Cluster(Struct, frozen=True):
 
 
 class Skipped(Struct, frozen=True):
+    """A file or folder that was not compared."""
+
     path: str
     reason: str
 
 
-class Findings(Struct, frozen=True):
+class Similarities(Struct, frozen=True):
+    """The result of a comparison."""
+
     pairs: tuple[Pair, ...]  # best first
     clusters: tuple[Cluster, ...]
     compared: int
     min_score: float
     skipped: tuple[Skipped, ...] = ()
-
-
-Entry = HandIn  # until the daemon uses the new name

@@ -33,8 +33,8 @@ _REGEX = r"(?:(?<=[(=,~])|(?<=[(=,~] ))" + _quoted("/")
 
 # Headers are matched against tokens' roles (see tokens.py), and capture the name that they define.
 _GENERIC = r"(?:k?<[^(){]*>)?"
-# `def f`, `class C`, `func (r T) f(`, `fun <T> List<T>.f`
-_KEYWORD = _GENERIC + r"m*d+(?:<[^>]*>|\([^)]*\)(?=n\())?(?:[nt](?:<[^>]*>)?\.)?(n)"
+# `def f`, `class C`, `fun <T> List<T>.f`
+_KEYWORD = _GENERIC + r"m*d+(?:<[^>]*>)?(?:[nt](?:<[^>]*>)?\.)?(n)"
 # `int f(...) {` or a prototype, but not `Solver s(n);`, which runs code
 _TYPED = _GENERIC + r"m*[ntd<][ntm<>\[\],.:*&?]*(?<=[nt>\]*&])(?:n:)?(n)\((?:.*\{|\)|[^)]*(?:t|n[n&*]))"
 # `x = ...` where the value is a lambda or calls nothing
@@ -46,11 +46,14 @@ _VALUE = (
 
 @dataclass(frozen=True)
 class Syntax:
+    """How to split one language into tokens, and how its definitions start."""
+
     name: str
     extensions: str
     comments: str
     literals: str
     keywords: str
+    noise: str = "(?!)"  # text that is passed over, such as annotations
     types: str = ""
     modifiers: str = ""  # words that can come and go without changing the algorithm
     definers: str = ""
@@ -59,7 +62,7 @@ class Syntax:
     statements: Literal["semicolons", "lines", "indentation"] = "semicolons"
     word: str = r"(?:[^\W\d]|\$)[\w$\u0300-\u036f]*"  # with combining accents
     macros: bool = False
-    script: bool = False  # runs from the top of the file, with no `main`
+    script: bool = False  # runs from the top of the file, with no `main`, and may call any method
 
 
 _CONTROL = "if else for while do switch case default break continue return try catch finally throw "
@@ -68,7 +71,8 @@ _NUMBERS = "void int long short char float double "
 _C = Syntax(
     "C and C++",
     ".c .h .cc .cpp .cxx .c++ .hh .hpp .hxx",
-    comments="|".join([_SLASHES, _until(r"#if 0\b", "#e(?:lse|ndif)"), _DIRECTIVE, r"\bstd::"]),
+    comments=_SLASHES,
+    noise="|".join([_until(r"#if 0\b", "#e(?:lse|ndif)"), _DIRECTIVE, r"\bstd::"]),
     literals=_until(r'R"\w{0,16}\(', r'\)\w{0,16}"') + "|" + _STRINGS,
     keywords=_CONTROL + "goto new delete sizeof template operator this",
     types=_NUMBERS + "bool auto unsigned signed size_t int32_t int64_t uint32_t uint64_t __int128",
@@ -81,7 +85,8 @@ _C = Syntax(
 _JAVA = Syntax(
     "Java",
     ".java",
-    comments=_SLASHES + r"|@\w+|\bthrows\s[\w\s,.]*",
+    comments=_SLASHES,
+    noise=r"@\w+|\bthrows\s[\w\s,.]*",
     literals=_TEXT_BLOCK + "|" + _STRINGS,
     keywords=_CONTROL + "new this super instanceof extends implements assert",
     types=_NUMBERS + "boolean byte var Integer Long Double Character Boolean",
@@ -93,7 +98,8 @@ _JAVA = Syntax(
 _CSHARP = Syntax(
     "C#",
     ".cs",
-    comments=_SLASHES + r"|#[^\n]*",
+    comments=_SLASHES,
+    noise=r"#[^\n]*",
     literals=_TEXT_BLOCK + r'|@\$?"(?:[^"]+|"")*"?|\$?' + _STRINGS,
     keywords=_CONTROL + "foreach in is as new this base goto yield await operator namespace",
     types=_NUMBERS + "bool byte uint ulong decimal string var",
@@ -106,7 +112,8 @@ _CSHARP = Syntax(
 _KOTLIN = Syntax(
     "Kotlin",
     ".kt .kts",
-    comments=_NESTED_SLASHES + r"|@\w+",
+    comments=_NESTED_SLASHES,
+    noise=r"@\w+",
     literals=_TEXT_BLOCK + "|" + _STRINGS,
     keywords=_CONTROL + "when in is as this super until downTo operator",
     types="Int Long Short Byte Char Float Double Boolean String Unit",
@@ -124,13 +131,15 @@ _GO = Syntax(
     types="int int8 int16 int32 int64 uint uint8 uint32 uint64 byte rune float32 float64 bool string",
     modifiers="var const",
     definers="func type",
+    headers=(r"d\(n?\*?(n)\)n\(", _KEYWORD, _VALUE),  # `func (t *T) f(` belongs to T
     imports="import package",
     statements="lines",
 )
 _RUST = Syntax(
     "Rust",
     ".rs",
-    comments=_NESTED_SLASHES + r"|#!?\[[^\]\n]*\]?",
+    comments=_NESTED_SLASHES,
+    noise=r"#!?\[[^\]\n]*\]?",
     literals="|".join([_until('b?r#+"', '"#+'), _until('b?r"', '"'), _quoted('"', ""), _CHARACTER]),
     keywords="if else for while loop match break continue return in as self move dyn",
     types="i8 i16 i32 i64 i128 isize u8 u16 u32 u64 u128 usize f32 f64 bool char str",
@@ -202,4 +211,5 @@ _BY_EXTENSION = {
 
 
 def syntax_of(file_name: str) -> Syntax | None:
+    """The syntax that a file's extension stands for."""
     return _BY_EXTENSION.get(PurePosixPath(file_name).suffix.lower())

@@ -5,10 +5,11 @@ import pkgutil
 import subprocess
 import sys
 
-conplag = os.environ.get("CONPLAG")
 ARGUMENTS = {
     "check": os.environ.get("PACKAGES", "").split(),
-    "similarity": ["--conplag", conplag] if conplag else [],
+    "similarity": [
+        f"--{name.lower()}={os.environ[name]}" for name in ("CONPLAG", "SOCO") if os.environ.get(name)
+    ],
 }
 
 EVERY = [

@@ -1,10 +1,11 @@
 """Quality and speed of `judge similar`, through the command.
 
-python -m tests.benchmarks.similarity [--conplag DIR] [--packages DIR] [--submissions N]
+python -m tests.benchmarks.similarity [--conplag DIR] [--soco DIR] [--packages DIR] [--submissions N]
 """
 
 import argparse
 import csv
+import hashlib
 import json
 import os
 import random
@@ -13,10 +14,21 @@ import subprocess
 import sys
 import tempfile
 import time
+from contextlib import closing
+from itertools import combinations
 from pathlib import Path
 
+import msgspec
 import numpy as np
 
+from judged.similarity.model import DEFAULT_MIN_SCORE
+from judged.source import Source
+from judged.store import contests
+from judged.store.database import connect
+from judged.store.submissions import Work
+from tests.daemon.contests.arena import zipped
+from tests.daemon.contests.crowd import fill
+from tests.served import Served, write_problem
 from tests.similarity.programs import STYLES, disguise, functions, program, solution, write
 
 SIMILAR = [sys.executable, "-c", "from judge.main import main; main()", "similar"]
@@ -67,11 +79,37 @@ def conplag(folder, work, splits):
         chosen = dict(labels[pair] for pair in listed if pair in labels)
         if len(chosen) < len(listed):
             print(f"ConPlag: left out {len(listed) - len(chosen)} of the {split} pairs, for lack of a label")
-        target = " (target 0.92; JPlag 2.12 0.841)" if split == "test" else ""
+        target = " (target 0.93; JPlag 2.12 0.841)" if split == "test" else ""
         for name, found in runs.items():
             precision = average_precision(found, chosen)
             print(f"ConPlag, {len(chosen)} {split} pairs, {name}: average precision {precision:.3f}{target}")
     return problems
+
+
+def soco(folder, work, training_only):
+    """Every pair that is not listed is a negative. Files that copies link are in the same half."""
+    names = sorted(os.listdir(folder / "java"))
+    copies = {frozenset(line.split()) for line in (folder / "SOCO14-java.qrel").read_text().splitlines()}
+    linked = {name: {name} for name in names}
+    for pair in copies:
+        group = set().union(*map(linked.get, pair))
+        linked |= dict.fromkeys(group, group)
+    groups = {tuple(sorted(group)) for group in linked.values()}
+    groups = sorted(groups, key=lambda group: (-len(group), hashlib.sha256(group[0].encode()).hexdigest()))
+    parts = {"the training half": groups[::2], "the other half": groups[1::2], "all (target 0.95)": groups}
+    for number, (part, chosen) in enumerate(list(parts.items())[: 1 if training_only else None]):
+        (problem := work / str(number)).mkdir(parents=True)
+        files = [shutil.copy(folder / "java" / name, problem) for group in chosen for name in group]
+        labels = {
+            frozenset(pair): {Path(file).name for file in pair} in copies for pair in combinations(files, 2)
+        }
+        found = all_scores([problem])
+        listed = [labels[pair] for pair, score in found.items() if score >= DEFAULT_MIN_SCORE]
+        print(
+            f"SOCO, {part}, {len(files)} files: average precision {average_precision(found, labels):.3f}; "
+            f"the default list has {sum(listed)} of {sum(labels.values())} copies "
+            f"and {listed.count(False)} other pairs"
+        )
 
 
 def jury_solutions(folder, work):
@@ -114,38 +152,58 @@ def beside_copydetect(problem, work):
     )
 
 
-def scale(work, submissions):
-    """One problem in one language, the worst case. One in 100 is a disguised copy of the one before."""
+def made_up(count):
+    """Programs on one of 50 templates, of which one in 100 is a disguised copy of the one before."""
     rng = random.Random(0)
     templates = [(functions(10**6 + n, "java", 1), functions(10**7 + n, "java", 2)) for n in range(50)]
-    planted, written = [], 0
-    for size in submissions // 4, submissions // 2, submissions:
-        for number in range(written, size):
-            if number % 100 == 99:
-                before = work / f"{number - 1}.java"
-                text = disguise(before.read_text(), "java", number, junk=0.3)
-                planted.append(frozenset((str(before), str(work / f"{number}.java"))))
-            else:
-                used, unused = rng.choice(templates)
-                text = program("java", used | functions(number, "java"), unused)
-            write(work, {f"{number}.java": text})
-        written = size
-        output, wall, cpu, memory = measure([*SIMILAR, work, "--json"])
-        found = scores(output).keys()
-        print(
-            f"{size:,} submissions: {wall:.1f} s ({cpu:.1f} s CPU), {memory:.0f} MiB, "
-            f"{len(found & planted)} of {len(planted)} copies found, {len(found - planted)} other pairs"
-            + " (target: 20,000 in 60 s)"
-            * (size == submissions)
+    texts = []
+    for number in range(count):
+        used, unused = rng.choice(templates)
+        if number % 100 == 99:
+            texts.append(disguise(texts[-1], "java", number, junk=0.3))
+        else:
+            texts.append(program("java", used | functions(number, "java"), unused))
+    return texts
+
+
+def contest(texts):
+    """Through a daemon. One problem in one language is the worst case. Each team submits 20 times."""
+    teams = len(texts) // 200 * 10 + 1  # no multiple of 100, so each copy is between two other teams
+    with Served() as daemon:
+        listed = [{"id": "p", "label": "A"}]
+        settings = {"start_time": "-6h", "duration": "5h"}
+        daemon.ok("POST", "/v1/contests", {"id": "cup", "settings": settings, "problems": listed})
+        daemon.ok("PUT", "/v1/contests/cup/problems/p", zipped(write_problem(daemon.folder / "p")))
+        daemon.ok("POST", "/v1/contests/cup/open", {})
+        daemon.stop()
+        with closing(connect(daemon.data / "judge.db")) as db:
+            fill(db, contests.get(db, "cup"), teams, len(texts), span_ms=5 * 3_600_000)
+            works = (Work(Source({"Program.java": text.encode()}, "java")) for text in texts)
+            with db:
+                db.execute("UPDATE submissions SET language = 'java', team = 't' || (id % ?)", (teams,))
+                db.executemany(
+                    "INSERT INTO sources VALUES (?, ?)", enumerate(map(msgspec.msgpack.encode, works), 1)
+                )
+        daemon.start()
+        output, wall, cpu, memory = measure(
+            [*SIMILAR, "--contest", "cup", "--socket", daemon.socket, "--json"]
         )
+    found = scores(output).keys()
+    planted = {frozenset((str(id - 1), str(id))) for id in range(100, len(texts) + 1, 100)}
+    print(
+        f"--contest with {len(texts):,} submissions: {wall:.1f} s ({cpu:.1f} s CPU), {memory:.0f} MiB, "
+        f"{len(found & planted)} of {len(planted)} copies found, {len(found - planted)} other pairs "
+        "(target: 100,000 in 120 s)"
+    )
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--conplag", type=Path, help="the folder with labels.csv and version_1")
-    parser.add_argument("--training-only", action="store_true", help="leave ConPlag's test pairs unseen")
+    parser.add_argument("--soco", type=Path, help="the folder with SOCO14-java.qrel and java")
+    parser.add_argument("--training-only", action="store_true", help="leave the held-out pairs unseen")
     parser.add_argument("--packages", type=Path, help="a folder with problem packages below it")
-    parser.add_argument("--submissions", type=int, default=20_000, help="the largest scale run; 0 for none")
+    parser.add_argument("--submissions", type=int, default=20_000, help="in the larger contest; 0 for none")
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         work = Path(folder)
@@ -156,11 +214,15 @@ def main():
         else:
             print("ConPlag: skipped, no --conplag folder")
             largest = write(work / "made", {f"{n}.java": solution(n, "java") for n in range(112)})
+        if args.soco:
+            soco(args.soco, work / "soco", args.training_only)
         if args.packages:
             jury_solutions(args.packages, work / "jury")
         beside_copydetect(largest, work)
         if args.submissions:
-            scale(work / "scale", args.submissions)
+            texts = made_up(args.submissions)
+            contest(texts[: len(texts) // 4])
+            contest(texts)
 
 
 if __name__ == "__main__":

@@ -6,9 +6,9 @@ import sys
 import pytest
 
 from judge.jury.similar import show_findings
-from judged.similarity.comparison import Comparison
+from judged.similarity.corpus import Corpus
 from tests.similarity.programs import disguise, solution, write
-from tests.similarity.test_comparison import submission
+from tests.similarity.test_corpus import submission
 
 
 @pytest.fixture
@@ -49,7 +49,7 @@ def test_the_table_shows_pairs_and_clusters_and_names_stay_text(similar, tmp_pat
 
 
 def test_the_table_shows_who_was_first(capsys):
-    show_findings(Comparison([submission("ann", 30), submission("bob", 5)]).findings(), 50, None)
+    show_findings(Corpus([submission("ann", 30), submission("bob", 5)]).compare(), 50, None)
     row = capsys.readouterr().out.split("\n")[1]
     assert row.split()[2:] == ["bob", "(#bob5)", "ann", "(#ann30)", "0:25:00"]
 
@@ -67,7 +67,9 @@ def test_what_is_not_source_is_named_and_the_rest_compared(similar, tmp_path):
     found = similar("sum", "--json")
     assert paths(found) == [("sum/ann.cpp", "sum/bob")]
     assert {file["path"]: file["reason"] for file in found["skipped"]} == {
-        **dict.fromkeys(["sum/di", "sum/notes.pdf", "sum/pipe.c"], "no source in a known language"),
+        "sum/di": "a symbolic link",
+        "sum/notes.pdf": "no source in a known language",
+        "sum/pipe.c": "not a regular file",
         "sum/huge.py": "more than 1 MiB of source",
         "sum/blob.py": "not text",
     }
@@ -78,8 +80,9 @@ def test_a_report_replaces_only_an_earlier_report(similar, tmp_path):
     for _ in range(2):
         assert "Report: out/new/index.html" in similar("sum", "--html", "out/new")
     assert "<mark>" in page.read_text()
+    assert not page.stat().st_mode & 0o077
     page.write_text("my home page")
-    assert "not a similarity report" in similar("sum", "--html", "out/new", status=2)
+    assert "did not write it" in similar("sum", "--html", "out/new", status=2)
     assert page.read_text() == "my home page"
 
 
@@ -97,3 +100,11 @@ def test_a_report_replaces_only_an_earlier_report(similar, tmp_path):
 def test_bad_input_is_one_clear_line(similar, args, message):
     (line,) = similar(*args, status=2).splitlines()
     assert message in line
+
+
+def test_against_pairs_this_year_with_an_earlier_one(similar, tmp_path):
+    write(tmp_path / "last year", {"x.cpp": solution(2), "y.cpp": solution(3), "z.cpp": solution(3)})
+    found = similar("sum", "--against", "last year", "--json", "--html", "out")
+    assert set(paths(found)) == {("last year/x.cpp", "sum/cy.cpp"), ("sum/ann.cpp", "sum/bob")}
+    assert "x.cpp (last year)" in similar("sum", "--against", "last year")
+    assert "is no file or folder" in similar("sum", "--against", "typo", "--socket", "none", status=2)

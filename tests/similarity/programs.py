@@ -84,7 +84,7 @@ def solution(seed, extension="cpp", **size):
     return program(extension, functions(seed, extension, **size))
 
 
-def entries(sources, extension="cpp", problem="p"):
+def hand_ins(sources, extension="cpp", problem="p"):
     return [
         HandIn(problem, str(author), f"{problem}/{author}", {f"a.{extension}": text.encode()})
         for author, text in sources.items()
@@ -94,7 +94,7 @@ def entries(sources, extension="cpp", problem="p"):
 def write(folder: Path, sources):
     for name, text in sources.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).write_text(text)
+        (folder / name).write_bytes(text if isinstance(text, bytes) else text.encode())
     return folder
 
 

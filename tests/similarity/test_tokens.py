@@ -3,19 +3,23 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from judged.languages import languages
-from judged.similarity.comparison import Comparison
-from judged.similarity.fingerprints import WINDOW, K, grams, winnow
+from judged.similarity.corpus import Corpus
+from judged.similarity.fingerprints import grams
+from judged.similarity.report import evidence
 from judged.similarity.syntax import syntax_of
 from judged.similarity.tokens import decode, lexer
-from tests.similarity.programs import STYLES, entries, solution
+from tests.similarity.programs import STYLES, hand_ins, solution
 
 
 def words(text, extension):
-    return [word for word in lexer(syntax_of(f"a.{extension}")).words(text) if word.strip()]
+    lex = lexer(syntax_of(f"a.{extension}"))
+    return [word for word in lex.words(text) if word.strip() and chr(lex[word] & 255) != "c"]
 
 
 def hashes(content, extension="cpp"):
-    return grams({"a": content}, syntax_of(f"a.{extension}")).hashes
+    """Those of the shape."""
+    found = grams({"a": content}, syntax_of(f"a.{extension}")).hashes
+    return found[found % 2 == 0]
 
 
 def test_every_judged_language_has_a_syntax():
@@ -41,7 +45,7 @@ def test_every_judged_language_has_a_syntax():
         ("hs", "f' 'x' {- a {- b -} c -} g -- h", ["f'", "'x'", "g"]),
     ],
 )
-def test_comments_go_and_literals_stay_whole(extension, text, expected):
+def test_comments_are_told_from_code_and_literals_stay_whole(extension, text, expected):
     assert words(text, extension) == expected
 
 
@@ -74,13 +78,6 @@ def test_braces_types_and_line_breaks_do_not_matter():
     assert hashes(compact).tolist() == hashes(spread).tolist() != []
 
 
-def test_winnowing_keeps_a_hash_from_every_window_and_drops_most():
-    every = hashes(solution(1).encode())
-    kept = set(winnow(every).tolist())
-    assert all(kept & set(every[at : at + WINDOW].tolist()) for at in range(len(every) - WINDOW + 1))
-    assert K < len(kept) < len(every) / 2
-
-
 HOSTILE = [
     *"(){}[<'\"`\\/#a1\n ",
     *["/*", "{-", "=/", "r#", 'R"(', "<<~A", '"\\', "'\\", "a<", "a=", "a::", "#[", "f(){", "def a(", "1'"],
@@ -99,15 +96,15 @@ def test_hostile_text_is_split_without_backtracking(extension):
 
 @pytest.mark.parametrize("text", ["int main(){" * 5000 + "}" * 5000, "a=b+c;" * 20_000, "{" * 50_000])
 def test_deep_or_repetitive_programs_are_compared_and_shown(text):
-    comparison = Comparison(entries({"a": text + solution(1), "b": text + solution(1)}))
-    (pair,) = comparison.findings().pairs
-    assert comparison.evidence(pair).passages
+    corpus = Corpus(hand_ins({"a": text + solution(1), "b": text + solution(1)}))
+    (pair,) = corpus.compare().pairs
+    assert evidence(corpus, pair).passages
 
 
 @given(st.sampled_from(sorted(STYLES)), st.lists(st.sampled_from([*HOSTILE, ";", "\r", "\0", "é", "\x85"])))
 def test_the_evidence_shows_any_text_unchanged(extension, pieces):
     text = solution(1, extension) + "".join(pieces)
-    comparison = Comparison(entries({"a": text, "b": text}, extension))
-    (pair,) = comparison.findings(0).pairs
-    shown = ["".join(piece for _, piece in line.pieces) for line in comparison.evidence(pair).a]
+    corpus = Corpus(hand_ins({"a": text, "b": text}, extension))
+    (pair,) = corpus.compare(0).pairs
+    shown = ["".join(piece for _, piece in line.pieces) for line in evidence(corpus, pair).a]
     assert shown == decode(text.encode()).removesuffix("\n").split("\n")

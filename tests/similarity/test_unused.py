@@ -42,7 +42,9 @@ PROGRAMS = {
             static class dead_tree { int size() { return dead3; } }
             static <T> List<T> dead4(T[] a) throws IOException { return dead5; }
             @Override public void run() { new Reader().number(); int ignored = live2(); }
-            public static void main(String[] args) { new Thread(new Threaded()).start(); }
+            class Rooms implements Consumer<String> { public void accept(String s) { live3(); } }
+            static void go() { Runnable r = new Runnable() { public void anything() { live4(); } }; r.run(); }
+            public static void main(String[] args) { new Thread(new Threaded()).start(); go(new Rooms()); }
         }
     """,
     "program.cs": """
@@ -69,10 +71,10 @@ PROGRAMS = {
             dead "fmt"
         )
         func (h heap) Less(i, j int) bool { return live1 }
-        func (h *heap) dead1() { dead2() }
+        func (t *dead_tree) dead1() { dead2() }
         func solve(n int) (int, error) { return live2 }
         func main() { dead3 := 4
-            solve(1) }
+            solve(heap{}) }
     """,
     "program.rs": """
         use dead::{a, b};
@@ -85,9 +87,9 @@ PROGRAMS = {
     "program.js": """
         const dead1 = (a, b) => { dead2(a) };
         function dead3(a) { return dead4 }
-        class Heap { constructor() { live1() } push(x) { live2(x) } dead5(x) { dead6() } }
+        class Heap { constructor() { live1() } push(x) { live2(x) } toJSON(x) { live4() } }
         const solve = function () { new Heap().push(1) }
-        process.stdin.on("end", () => { live3(solve()) })
+        process.stdin.on("end", () => { live5(solve()) })
     """,
     "program.py": """
 import dead_os
@@ -99,8 +101,8 @@ b):
     return dead4(a)
 class Tree:
     def __init__(self): live1()
-    def dead5(self):
-        dead6()
+    def write(self):
+        live3()
 def solve():
     return live2(Tree())
 print(f"Case {solve()}")
@@ -113,8 +115,8 @@ class Tree
   def initialize
     live1
   end
-  def self.dead3
-    dead4
+  def each
+    live3
   end
 end
 puts live2(Tree.new)
@@ -139,7 +141,7 @@ main = do
 def test_only_what_the_program_names_counts(name):
     syntax, text = syntax_of(name), PROGRAMS[name]
     words = np.array(lexer(syntax).words(text))
-    counted = " ".join(words[~grams({name: text.encode()}, syntax).unused])
+    counted = " ".join(words[grams({name: text.encode()}, syntax).used])
     assert re.findall(r"(?:live|dead)\w*", counted) == re.findall(r"live\w*", text)
 
 
@@ -148,6 +150,7 @@ def test_a_function_counts_when_another_file_names_it():
     main = b"int main() { used(); }"
 
     def hashes(library):
-        return grams({"lib.h": library, "main.c": main}, syntax_of("main.c")).hashes.tolist()
+        found = grams({"lib.h": library, "main.c": main}, syntax_of("main.c"))
+        return found.hashes[found.used[found.first]].tolist()
 
     assert hashes(helpers + b"int spare() { return x[y[z]] - 1 / w; }") == hashes(helpers) != []
