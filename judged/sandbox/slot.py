@@ -164,6 +164,7 @@ def flatten(command: Command, mounts: Mounts) -> dict[str, Any]:
             raise JudgeError(f"the file name {name!r} leaves the working directory")
     return asdict(command.limits) | {
         "stack_bytes": machine.reservable_memory(command.limits.memory_bytes),
+        "file_bytes": command.limits.scratch_bytes,
         "argv": command.argv,
         "built": command.argv[0].startswith(f"{PROGRAM}/"),
         "env": _ENVIRONMENT | command.env,

@@ -1,8 +1,9 @@
 """The system calls that `os` lacks, always or in the portable Pythons of uv and conda."""
 
 import ctypes
+import fcntl
 import os
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 
 # PyDLL keeps the interpreter lock during a call, which `spawn` relies on.
 libc = ctypes.PyDLL(None, use_errno=True)
@@ -83,6 +84,13 @@ def make_read_only(path: str) -> None:
 
 def memory_file() -> int:
     return call("memfd_create", b"judge", 3)  # closed on exec, and sealable
+
+
+def widen_pipe(fd: int, size: int) -> None:
+    """Let a pipe hold more, and let a run under another uid open it again, as /dev/stdout."""
+    os.fchmod(fd, 0o666)
+    with suppress(PermissionError):  # over the user's allowance it is merely slower
+        fcntl.fcntl(fd, F_SETPIPE_SZ, size)
 
 
 def open_until(cleanup: ExitStack, path: str, flags: int = os.O_RDONLY) -> int:

@@ -4,14 +4,12 @@ import gc
 import os
 import resource
 from contextlib import ExitStack, suppress
-from functools import partial
 
 from . import linux
-from .landlock import Landlock
-from .namespaces import Namespaces
-from .run import Run
+from .backend import Backend
+from .native import Native
 from .spawn import can_share_memory
-from .watch import CHANNEL, Cancelled, converse, run_alone
+from .watch import CHANNEL, Interrupted, converse, run_alone
 from .wire import Settings, Spec, receive, send
 
 
@@ -22,7 +20,8 @@ def main() -> None:
     """
     try:
         settings = Settings(receive(CHANNEL))
-        _serve(settings, _set_up(settings))
+        _set_up(settings)
+        _serve(_make_backend(settings))
     except (EOFError, ConnectionError):
         pass
     except (OSError, MemoryError) as error:
@@ -31,7 +30,7 @@ def main() -> None:
     os._exit(0)
 
 
-def _set_up(settings: Settings) -> Namespaces | Landlock:
+def _set_up(settings: Settings) -> None:
     """Take on everything that runs inherit."""
     gc.disable()  # a collection inside `spawn` would close files in the wrong process
     os.umask(0o022)
@@ -50,19 +49,19 @@ def _set_up(settings: Settings) -> Namespaces | Landlock:
     files = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
     resource.setrlimit(resource.RLIMIT_NOFILE, (files, files))
     can_share_memory()  # now, since its fork would otherwise be born in a run's namespaces
-    if not settings.cgroups:
-        from . import sampling  # noqa: F401  (while the host's files are still in view)
     if settings.user_namespace:
         linux.call("unshare", linux.CLONE_NEWUSER)
         send(CHANNEL, ("ok", None))
         receive(CHANNEL)  # the judge has written the id maps
     linux.prctl(linux.PR_SET_DUMPABLE, 0)
     linux.prctl(linux.PR_SET_NO_NEW_PRIVS, 1)
-    return Namespaces(settings) if settings.namespaces else Landlock(settings)
 
 
-def _serve(settings: Settings, cell: Namespaces | Landlock) -> None:
-    start = partial(Run, settings, cell)
+def _make_backend(settings: Settings) -> Backend:
+    return Native(settings)
+
+
+def _serve(backend: Backend) -> None:
     send(CHANNEL, ("ok", None))
     while True:
         request = receive(CHANNEL)
@@ -73,9 +72,9 @@ def _serve(settings: Settings, cell: Namespaces | Landlock) -> None:
         try:
             with ExitStack() as cleanup:  # the run is dead by the reply; its empty shell goes just after
                 if len(specs) == 1:
-                    result = run_alone(start, Spec(specs[0]), argument, cleanup)
+                    result = run_alone(backend, Spec(specs[0]), argument, cleanup)
                 else:
-                    result = converse(start, Spec(specs[0]), Spec(specs[1]), argument, cleanup)
+                    result = converse(backend, Spec(specs[0]), Spec(specs[1]), argument, cleanup)
                 send(CHANNEL, ("ok", result))
-        except Cancelled:
+        except Interrupted:
             send(CHANNEL, ("cancelled", None))

@@ -14,7 +14,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-    from .run import Launch
+    from .spawn import Launch
 
 _SITE = "/sys"  # any folder serves to build a root on: the mount is private, and no toolchain lies below it
 _SHARED = "/judge/shared"  # a run that may write no files gets a tmpfs here, for its semaphores

@@ -1,6 +1,5 @@
 """The meter for hosts without a cgroup: look at the run's processes a hundred times a second."""
 
-import resource
 from contextlib import suppress
 
 import psutil
@@ -49,12 +48,11 @@ class Sampler:
     def cpu_seconds(self) -> float:
         return self._cpu
 
-    def totals(self, usage: resource.struct_rusage) -> tuple[float, int, bool]:
-        # `ru_maxrss` catches a peak between two samples, but starts at the launcher's own.
-        if usage.ru_maxrss > int(read("/proc/self/status").partition(b"VmHWM:")[2].split()[0]) + 1024:
-            self._peak = max(self._peak, usage.ru_maxrss << 10)
-        cpu = max(self._cpu, usage.ru_utime + usage.ru_stime)
-        return cpu, self._peak, self._peak > self._spec.memory_bytes
+    def totals(self, resident: int, cpu: float) -> tuple[float, int, bool]:
+        # The first process's own peak catches one between two samples, but starts at the launcher's.
+        if resident >> 10 > int(read("/proc/self/status").partition(b"VmHWM:")[2].split()[0]) + 1024:
+            self._peak = max(self._peak, resident)
+        return max(self._cpu, cpu), self._peak, self._peak > self._spec.memory_bytes
 
 
 def _proportional_size(pid: int) -> int:

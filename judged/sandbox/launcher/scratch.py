@@ -23,7 +23,7 @@ Content = bytes | int  # or an open host file
 def sealed(content: Content) -> int:
     """A seekable copy that nobody can change. The launcher fills it, so the run is not billed for it."""
     fd = memory_file()
-    _fill(fd, content)
+    fill(fd, content)
     fcntl.fcntl(fd, F_ADD_SEALS, _SEALS)
     os.lseek(fd, 0, os.SEEK_SET)
     return fd
@@ -43,7 +43,7 @@ def max_entries(given: "Iterable[str]") -> int:
     return _MAX_FILES + sum(name.count("/") + 1 for name in given)
 
 
-def furnish(work: int, files: dict[str, Content], uid: int) -> None:
+def furnish(files: dict[str, Content], work: int, uid: int) -> None:
     """Copy files into a working directory that no run has touched yet. A uid of -1 leaves them ours."""
     os.fchown(work, uid, uid)
     for name, content in files.items():
@@ -54,7 +54,7 @@ def furnish(work: int, files: dict[str, Content], uid: int) -> None:
                 os.chown(folder, uid, uid, dir_fd=work)
         if parts[-1]:
             fd = os.open(name, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o755, dir_fd=work)
-            _fill(fd, content)
+            fill(fd, content)
             os.fchown(fd, uid, uid)
             os.close(fd)
 
@@ -102,7 +102,7 @@ def walk(work: int) -> "Iterator[tuple[str, os.stat_result]]":
                     folders.append(f"{prefix}{name}/")
 
 
-def _fill(fd: int, content: Content) -> None:
+def fill(fd: int, content: Content) -> None:
     if isinstance(content, bytes):
         written = 0
         while written < len(content):

@@ -24,6 +24,9 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
 
+    # `spawn` as a cell is given it: takes the child's first steps, argv, the environment and new namespaces.
+    Launch = Callable[[Callable[[], None], list[str], dict[str, str], int], int]
+
 _HOST_ERRORS = (errno.ENOMEM, errno.EAGAIN, errno.ENFILE, errno.ETXTBSY, errno.E2BIG)
 _STACK = 256 << 10
 _GUARD = 64 << 10  # a page of the largest kind

@@ -1,4 +1,4 @@
-"""What a run's threads are doing. The filter keeps a run in one process group, named by its first pid."""
+"""What a run's threads are doing."""
 
 import os
 from contextlib import suppress
@@ -7,6 +7,7 @@ from .linux import read
 
 
 def members(group: int) -> list[int]:
+    """The processes of a process group."""
     pids = []
     for name in filter(str.isdigit, os.listdir("/proc")):
         with suppress(OSError):
@@ -15,30 +16,30 @@ def members(group: int) -> list[int]:
     return pids
 
 
-def queueing(group: int) -> float:
+def queueing(pids: list[int]) -> float:
     """The longest that one thread has run or waited for a core, in seconds."""
-    return max((sum(map(int, text.split()[:2])) / 1e9 for text in _of_threads(group, "schedstat")), default=0)
+    return max((sum(map(int, text.split()[:2])) / 1e9 for text in _of_threads(pids, "schedstat")), default=0)
 
 
-def blocked(group: int) -> bool:
+def blocked(pids: list[int]) -> bool:
     """Whether every thread waits for someone else. One that sleeps or asks the judge will wake anyway."""
-    states = _states(group)
-    asleep = any(b"nanosleep" in text or b"seccomp" in text for text in _of_threads(group, "wchan"))
-    return b"S" in states and states <= {b"S", b"Z"} and not asleep
+    states = _states(pids)
+    asleep = any(b"nanosleep" in text or b"seccomp" in text for text in _of_threads(pids, "wchan"))
+    return b"S" in states and states <= {b"S", b"Z", b"t"} and not asleep
 
 
-def busy(group: int) -> bool:
+def busy(pids: list[int]) -> bool:
     """Whether any thread runs, or waits for a core or for the disk."""
-    return bool(_states(group) & {b"R", b"D"})
+    return bool(_states(pids) & {b"R", b"D"})
 
 
-def _states(group: int) -> set[bytes]:
-    return {text.rpartition(b") ")[2][:1] for text in _of_threads(group, "stat")}
+def _states(pids: list[int]) -> set[bytes]:
+    return {text.rpartition(b") ")[2][:1] for text in _of_threads(pids, "stat")}
 
 
-def _of_threads(group: int, file: str) -> list[bytes]:
+def _of_threads(pids: list[int], file: str) -> list[bytes]:
     texts = []
-    for pid in members(group):
+    for pid in pids:
         with suppress(OSError):
             texts += [read(f"/proc/{pid}/task/{tid}/{file}") for tid in os.listdir(f"/proc/{pid}/task")]
     return texts

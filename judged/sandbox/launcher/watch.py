@@ -5,39 +5,38 @@ import select
 import time
 from contextlib import ExitStack
 
-from . import scratch, tasks
-from .run import Run, Stream, open_content, pipe
+from . import scratch
+from .backend import Backend
+from .run import Run, Stream, open_content
 from .wire import Spec, receive
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-    Start = Callable[[Spec, int, int, int, ExitStack], Run]
-
 CHANNEL = 0
 _NAP = 0.001
 _TRICKLE = 256 << 10
 
 
-class Cancelled(Exception):
-    pass
+class Interrupted(Exception):
+    """The judge has cancelled the request."""
 
 
-def run_alone(start: "Start", spec: Spec, stdin: bytes | str, cleanup: ExitStack) -> object:
-    reader, writer = pipe(cleanup)
+def run_alone(backend: Backend, spec: Spec, stdin: bytes | str, cleanup: ExitStack) -> object:
+    reader, writer = backend.pipe(cleanup)
     with ExitStack() as ends:
         ends.callback(os.close, writer)
         sealed = scratch.sealed(open_content(stdin, ends))
         ends.callback(os.close, sealed)
-        run = start(spec, 0, sealed, writer, cleanup)
+        run = Run(backend, spec, 0, sealed, writer, cleanup)
     run.streams.append(Stream(reader, spec.output_bytes, spec.output_bytes))
     _wait(run)
     return run.result
 
 
 def converse(
-    start: "Start", program_spec: Spec, interactor_spec: Spec, accepts: int, cleanup: ExitStack
+    backend: Backend, program_spec: Spec, interactor_spec: Spec, accepts: int, cleanup: ExitStack
 ) -> object:
     """The launcher holds on to the pipes: no write fails, and the interactor sees no end until it is shown.
 
@@ -45,14 +44,14 @@ def converse(
     if it reaches its verdict from what the program wrote, without needing the end of the file.
     """
     with ExitStack() as queries_end, ExitStack() as answers_end:
-        queries, program_out = pipe(cleanup)
+        queries, program_out = backend.pipe(cleanup)
         queries_end.callback(os.close, program_out)
-        answers, interactor_out = pipe(cleanup)
+        answers, interactor_out = backend.pipe(cleanup)
         answers_end.callback(os.close, interactor_out)
         interactor_spec.wall_ms += 4 * program_spec.wall_ms  # a stalled conversation is the program's fault
-        interactor = start(interactor_spec, 1, queries, interactor_out, cleanup)
+        interactor = Run(backend, interactor_spec, 1, queries, interactor_out, cleanup)
         answers_end.close()
-        program = start(program_spec, 0, answers, program_out, cleanup)
+        program = Run(backend, program_spec, 0, answers, program_out, cleanup)
         program.count_writes(cleanup)
         program.peer, interactor.peer = interactor, program
         cleanup.callback(setattr, program, "peer", None)  # the launcher collects no cycles
@@ -64,7 +63,7 @@ def converse(
                 interactor.due = time.monotonic()
             # What it had to say anyway is no flood, only what it says once it has been shown the end.
             interactor.streams.append(unheard := Stream(answers, 0, float("inf")))
-            _wait(interactor, until=lambda: tasks.blocked(interactor.pid) and not _unread(queries, answers))
+            _wait(interactor, until=lambda: interactor.blocked() and not _unread(queries, answers))
             unheard.limit = unheard.count + interactor_spec.output_bytes
         first = bool(interactor.result)
         queries_end.close()
@@ -96,7 +95,7 @@ def _wait(*runs: Run, until: "Callable[[], bool] | None" = None) -> None:
         poller = select.poll()
         poller.register(CHANNEL, select.POLLIN)
         for run in runs:
-            poller.register(run.pidfd, select.POLLIN)
+            poller.register(run.guest.ended, select.POLLIN)
             for stream in () if napping else run.streams:
                 if stream.open:
                     poller.register(stream.fd, select.POLLIN)
@@ -104,10 +103,10 @@ def _wait(*runs: Run, until: "Callable[[], bool] | None" = None) -> None:
         ready = dict(poller.poll(max(timeout, 0) * 1000))
         if CHANNEL in ready:
             receive(CHANNEL)
-            raise Cancelled
+            raise Interrupted
         drained = 0
         for run in runs:
-            if run.pidfd in ready:
+            if run.guest.ended in ready:
                 run.finish()
                 continue
             drained += sum(stream.drain() for stream in run.streams if stream.open)

@@ -52,7 +52,8 @@ class Spec(Message):
     stack_bytes: int
     output_bytes: int
     joint_output: bool
-    scratch_bytes: int
+    file_bytes: int  # for each file
+    scratch_bytes: int  # for all of them; the launcher adds what it puts there
     writable: bool
     tasks: int
     built: bool  # argv[0] is a file of the program's folder
