@@ -13,6 +13,14 @@ SocketOption = Annotated[
     Path | None, typer.Option("--socket", envvar="JUDGE_SOCKET", metavar="PATH", help="The daemon's socket.")
 ]
 AsOption = Annotated[str | None, typer.Option("--as", metavar="USER", help="Act as this user; admins only.")]
+ImageOption = Annotated[
+    str | None,
+    typer.Option(
+        "--image",
+        metavar="NAME",
+        help="Use this image's compilers; `none` is this machine's. By default, contest.yaml's `image`.",
+    ),
+]
 ContestId = Annotated[str, typer.Argument(metavar="ID", help="The contest.", show_default=False)]
 ContestOption = Annotated[
     str | None, typer.Option("--contest", metavar="ID", help="Needed if more than one could be meant.")

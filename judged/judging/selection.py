@@ -1,5 +1,7 @@
 """What a request comes down to: which tests, in which language."""
 
+from collections.abc import Callable
+
 from msgspec.structs import replace
 
 from judged.errors import InputError
@@ -49,11 +51,13 @@ def allows(problem: Problem, language: Language) -> bool:
     return problem.languages is None or any(code in problem.languages for code in codes(language))
 
 
-def language_for(problem: Problem, source: Source, jury: bool) -> Language:
+def language_for(
+    problem: Problem, source: Source, jury: bool, detect: Callable[[Source, bool], Language] = detect
+) -> Language:
     name = source.name or "the source"
     if not any(data.strip() for data in source.files.values()):
         raise InputError(f"{name} is empty")
-    language = detect(source, jury=jury)
+    language = detect(source, jury)
     if jury:
         return language
     if not allows(problem, language):

@@ -16,7 +16,7 @@ from judged.judging.known import RunCache, conditions, key_of_test
 from judged.judging.results import CaseDone, Judgement, JudgingEvent, JudgingOptions, RunResult
 from judged.judging.schedule import Pool, Schedule, Task, in_parallel
 from judged.judging.selection import language_for
-from judged.languages import CompileError, toolchain
+from judged.languages import Builder, CompileError
 from judged.memo import key_of
 from judged.packages.model import Package, Problem, Solution, Test, TimeRule
 from judged.source import Source
@@ -100,7 +100,7 @@ def infer_time_limit(engine: Engine, package: Package, inferring: Callable[[], N
         inferring()
         return RunResult(verdict="AC", limit_ms=_measure(engine, runs, package))
 
-    return runs.remembered(_shelf_name(package), _key(package), infer).limit_ms
+    return runs.remembered(_shelf_name(package), _key(engine.builder, package), infer).limit_ms
 
 
 def judge_package(
@@ -134,7 +134,7 @@ def judge_package(
 
     # Looking for a cached limit means hashing every test, so a problem never timed here is spared it.
     limits = RunCache(engine.cache).shelf(_shelf_name(package))
-    if limits and (inferred := limits.get(_key(package))):
+    if limits and (inferred := limits.get(_key(engine.builder, package))):
         time_ms = inferred.limit_ms
     else:
         with suppress(_TooSlowToTell):
@@ -182,11 +182,11 @@ def _build(engine: Engine, checker: Checker, solution: Solution) -> Candidate | 
         return None
 
 
-def _key(package: Package) -> str:
+def _key(builder: Builder, package: Package) -> str:
     problem = package.problem
     tests = {test.name: key_of_test(test) for test in problem.root.tests()}
     solutions = [
-        (each.source, each.expectations, _toolchain(problem, each.source))
+        (each.source, each.expectations, _toolchain(builder, problem, each.source))
         for each in package.solutions
         if bounding_tests(problem, each)
     ]
@@ -198,8 +198,8 @@ def _shelf_name(package: Package) -> str:
     return key_of("time limits", package.problem.slug)
 
 
-def _toolchain(problem: Problem, source: Source) -> str | None:
+def _toolchain(builder: Builder, problem: Problem, source: Source) -> str | None:
     try:
-        return toolchain(language_for(problem, source, jury=True)).fingerprint
+        return builder.toolchain(language_for(problem, source, True, builder.detect)).fingerprint
     except InputError:
         return None

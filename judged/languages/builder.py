@@ -10,6 +10,7 @@ from pathlib import Path
 from msgspec import structs
 
 from judged.errors import InputError, JudgeError
+from judged.images.roots import landmarks
 from judged.languages import commands, jvm
 from judged.languages.cache import CachedFolder, FolderCache, Made
 from judged.languages.compiler import (
@@ -22,7 +23,7 @@ from judged.languages.compiler import (
 )
 from judged.languages.detection import detect
 from judged.languages.layout import Layout, check_tree, lay_out
-from judged.languages.profile import Language
+from judged.languages.profile import Language, Profiles, languages
 from judged.languages.program import Program, Recipe
 from judged.languages.scripts import build_scripted, has_scripts
 from judged.languages.support import SupportFiles
@@ -35,12 +36,31 @@ _DEFAULT = BuildLimits()
 
 
 class Builder:
-    """Builds programs and caches them. Threads may share it, and processes its cache folder."""
+    """Builds programs and caches them. Threads may share it, and processes its cache folder.
 
-    def __init__(self, sandbox: Sandbox, cache: Path) -> None:
+    `profiles` take the place of this machine's with the same ids, as those of a contest's image do.
+    """
+
+    def __init__(self, sandbox: Sandbox, cache: Path, profiles: Profiles | None = None) -> None:
         self.sandbox = sandbox
+        self._given = profiles or {}
         self._builds = FolderCache(cache / "builds", max_bytes=_room_for_builds(cache))
         self._support = SupportFiles(sandbox, cache / "support")
+
+    def detect(self, source: Source, jury: bool = False) -> Language:
+        """The source's language, as this builder has it."""
+        return self._placed(detect(source, jury, self.toolchain))
+
+    def toolchain(self, language: Language) -> Toolchain:
+        """The tools that this builder uses for the language. Raises MissingToolchain."""
+        return toolchain(self._placed(language), self.sandbox)
+
+    def image_of(self, id: str) -> str:
+        """The digest of the image that the language with this id is built and run in; empty for the host."""
+        language = self._given.get(id) or languages().get(id)
+        with suppress(InputError, JudgeError):
+            return self.toolchain(language).image if language and language.image else ""
+        return ""
 
     def build(
         self, source: Source, language: Language, limits: BuildLimits = _DEFAULT, owner: str = ""
@@ -49,7 +69,8 @@ class Builder:
 
         Owners share no builds: a quick answer would tell one that another has sent the same source.
         """
-        tools = toolchain(language)
+        language = self._placed(language)
+        tools = toolchain(language, self.sandbox)
         layout = lay_out(source, language)
         key = key_of(tools.fingerprint, layout)
 
@@ -65,7 +86,7 @@ class Builder:
             run=language.run,
             env=language.env,
             variables={**language.variables, **tools.variables},
-            toolchain=tools.paths,
+            tools=tools,
             data={name: layout.files[name] for name in layout.data},
             out_of_memory=rule.stderr
             if rule and not (rule.thrown_by and layout.mentions(rule.thrown_by))
@@ -74,19 +95,18 @@ class Builder:
         built()  # which may make the support files
         has_runtime = language.support and "{program}" not in language.run.split()[0]
         support = self._support.find(tools) if has_runtime else None
-        return Program(
-            key, tools.fingerprint, recipe, built, support, partial(self._support.get, language, tools)
-        )
+        return Program(key, recipe, built, support, partial(self._support.get, language, tools))
 
     def build_helper(self, source: Source, limits: BuildLimits = _DEFAULT) -> Program:
         """A problem's checker, interactor, validator or grader."""
         if has_scripts(source):
-            return build_scripted(self.sandbox, self._builds, source, limits)
-        return self.build(source, detect(source, jury=True), limits)
+            return build_scripted(self.sandbox, self._builds, {**languages(), **self._given}, source, limits)
+        return self.build(source, self.detect(source, jury=True), limits)
 
     def prepare(self, language: Language) -> None:
         """Makes the language's support files now, so that no build waits for them or goes without."""
-        tools = toolchain(language)
+        language = self._placed(language)
+        tools = toolchain(language, self.sandbox)
         if language.support:
             self._support.make(language, tools)
 
@@ -98,22 +118,35 @@ class Builder:
         worthwhile = {}
         for source in sources:
             with suppress(InputError, CompileError):  # its build will say so
-                language = detect(source)
+                language = self.detect(source)
                 if language.support and self._support.expect(
-                    language, toolchain(language), lay_out(source, language)
+                    language, toolchain(language, self.sandbox), lay_out(source, language)
                 ):
                     worthwhile[language.id] = language
         return list(worthwhile.values())
 
+    def _placed(self, language: Language) -> Language:
+        """The given profile for this machine's. A variant, such as one with other flags, only moves there."""
+        given = self._given.get(language.id)
+        if given is None or language is languages().get(language.id):
+            return given or language
+        return structs.replace(language, image=given.image, archive=given.archive)
+
     def _make(self, language: Language, tools: Toolchain, layout: Layout, limits: BuildLimits) -> Made:
         support = self._support.want(language, tools, layout)
+        marks = landmarks(tools.root())
+
+        def disturbed() -> bool:
+            """Whether files that the compiler reads were damaged or deleted under it."""
+            return bool(support and support.changed()) or marks != landmarks(tools.root())
+
         try:
             try:
                 files = self._compile(language, tools, layout, limits, support)
             except (CompileError, JudgeError):
-                if not (support and support.changed()):
+                if not disturbed():
                     raise
-            if support and support.changed():  # damaged or deleted under the compiler, which can do without
+            if disturbed():
                 support = None
                 files = self._compile(language, tools, layout, limits, None)
         except CompilerRefusal as error:
@@ -148,7 +181,7 @@ class Builder:
             layout.files,
             limits,
             env=commands.environment(language.build_env, variables),
-            toolchain=tools.paths,
+            tools=tools,
             support=support.path if support else None,
         )
         return run_compiler(self.sandbox, command)

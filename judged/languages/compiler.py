@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from msgspec import Struct
 
 from judged.errors import JudgeError
+from judged.languages.toolchains import Toolchain
 from judged.sandbox import MIB, WORK, Command, Limits, Outcome, Sandbox
 
 OUT = ".out"  # where a compiler writes. No source can be there: hidden files are left out of a build.
@@ -55,7 +56,7 @@ def build_command(
     limits: BuildLimits,
     *,
     env: dict[str, str],
-    toolchain: tuple[str, ...],
+    tools: Toolchain,
     support: str | None = None,
     output: str = OUT,
 ) -> Command:
@@ -73,7 +74,8 @@ def build_command(
         ),
         env=env,
         policy="build",
-        toolchain=toolchain,
+        toolchain=tools.paths,
+        root=tools.root(),
         support=support,
         files={f"{OUT}/": b"", **files},
         collect=(output,),

@@ -1,6 +1,7 @@
 """Which language a source is in."""
 
 import re
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import PurePosixPath
 
@@ -50,10 +51,11 @@ _OTHERS = {
 }
 
 
-def detect(source: Source, jury: bool = False) -> Language:
+def detect(source: Source, jury: bool = False, find: Callable[[Language], object] = toolchain) -> Language:
     """The language that the source names, or else that of its extensions.
 
     A package's own (`jury`) Python may be Python 2, or goes to PyPy, as the formats' tools assume.
+    `find` raises MissingToolchain for a language that is not installed.
     """
     if source.language:
         return language_named(source.language)
@@ -62,7 +64,7 @@ def detect(source: Source, jury: bool = False) -> Language:
         if any(_is_python2(name, text) for name, text in source.files.items()):
             return language_named("python2")
         with suppress(MissingToolchain):
-            toolchain(languages()["pypy3"])
+            find(languages()["pypy3"])
             return languages()["pypy3"]
     return language
 

@@ -3,6 +3,7 @@
 import os
 import re
 import shlex
+from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -52,6 +53,9 @@ class Language(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     paths: tuple[str, ...] = ()  # globs of further host paths that the tools read
     install: str = ""  # the Debian package, for messages
 
+    image: str = ""  # the tools are in this image and not on the host: its name, or its digest
+    archive: str = ""  # the judge's own note of where that image's file is
+
     variables: dict[str, str] = {}
     env: dict[str, str] = {}  # of runs
     build_env: dict[str, str] = {}
@@ -71,6 +75,9 @@ class Language(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
 
     def __hash__(self) -> int:
         return hash(self.id)
+
+
+Profiles = Mapping[str, Language]  # by id
 
 
 def languages() -> dict[str, Language]:
@@ -170,5 +177,7 @@ def _check(language: Language) -> None:
         shlex.split(command)
     if not (language.compile.strip() and language.run.strip()):
         raise ValueError("`compile` and `run` cannot be empty")
+    if language.archive:
+        raise ValueError("unknown field `archive`")
     if not all(extension.startswith(".") for extension in language.extensions):
         raise ValueError("each of `extensions` starts with a dot")

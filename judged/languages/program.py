@@ -8,10 +8,12 @@ from pathlib import Path
 from msgspec import Struct
 
 from judged.errors import JudgeError
+from judged.images.roots import landmarks
 from judged.languages import commands
 from judged.languages.cache import CachedFolder
 from judged.languages.commands import Variables
 from judged.languages.compiler import CompileError
+from judged.languages.toolchains import Toolchain
 from judged.sandbox import MIB, Command, Content, Limits, Outcome
 
 _SMALL_FILE = 64 << 10  # these travel as bytes, so that a thousand do not take a thousand descriptors
@@ -23,7 +25,7 @@ class Recipe(Struct, frozen=True, kw_only=True):
     run: str
     env: dict[str, str]
     variables: Variables
-    toolchain: tuple[str, ...]
+    tools: Toolchain
     data: dict[str, bytes] = {}  # the files for its working folder
     out_of_memory: str | None = None  # a pattern for its runtime's last words
 
@@ -34,14 +36,13 @@ class Program:
     def __init__(
         self,
         key: str,
-        fingerprint: str,
         recipe: Recipe,
         build: Callable[[], CachedFolder],
         support: CachedFolder | None = None,
         remake_support: Callable[[], CachedFolder] | None = None,
     ) -> None:
         self.key = key  # the same for the same files, toolchain and flags
-        self.fingerprint = fingerprint
+        self.fingerprint = recipe.tools.fingerprint
         self._recipe = recipe
         self._makers = (build, remake_support) if support and remake_support else (build,)
         self._folders = [build(), support] if support else [build()]
@@ -56,6 +57,7 @@ class Program:
             name: content if len(content) < _SMALL_FILE else Path(self._folders[0].path, name)
             for name, content in recipe.data.items()
         }
+        self._root = recipe.tools.root()
         self._next_touch = 0.0
         self._starts: dict[int, tuple[tuple[str, ...], dict[str, str]]] = {}
 
@@ -70,13 +72,13 @@ class Program:
         if time.monotonic() >= self._next_touch:  # a daemon can hold a program for longer than the cache does
             self._next_touch = time.monotonic() + 1
             self._refresh()
-        folders = self._folders
+        folders, marks = self._folders, landmarks(self._root)
 
         def repair() -> bool:
-            nonlocal folders
-            if changed := any(folder.changed() for folder in folders):
+            nonlocal folders, marks
+            if changed := any(folder.changed() for folder in folders) or marks != landmarks(self._root):
                 self._refresh()
-                folders = self._folders
+                folders, marks = self._folders, landmarks(self._root)
             return changed
 
         argv, env = self._start(limits.memory_bytes)
@@ -84,7 +86,8 @@ class Program:
             argv=(*argv, *args),
             limits=limits,
             env=env,
-            toolchain=self._recipe.toolchain,
+            toolchain=self._recipe.tools.paths,
+            root=self._root,
             program=folders[0].path,
             support=folders[1].path if len(folders) > 1 else None,
             files=_overlay(self._data, files or {}),
@@ -100,6 +103,7 @@ class Program:
         return bool(pattern and outcome.exit_code != 0 and re.search(pattern.encode(), outcome.stderr))
 
     def _refresh(self) -> None:
+        self._recipe.tools.root()
         try:
             self._folders = [
                 make() if folder.changed() else folder

@@ -81,7 +81,7 @@ class SupportFiles:
             {name: text.encode() for name, text in language.support.files.items()},
             _LIMITS,
             env=commands.environment(language.build_env, variables),
-            toolchain=tools.paths,
+            tools=tools,
         )
         try:
             return run_compiler(self._sandbox, command), language.support.variables

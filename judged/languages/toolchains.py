@@ -1,26 +1,30 @@
-"""Finds a language's tools on the host, behind whatever shims stand before them.
+"""Finds a language's tools on the host, behind whatever shims stand before them, or in an image.
 
 Asking a tool where it lives takes up to a second, so the answer is kept on disk. It holds for as
 long as the profile, the commands on PATH, the version managers' settings, the system's package
 list and every file that the answer names are unchanged. Checking that takes only `stat`.
+An image never changes, so its answer holds for as long as the profile does.
 """
 
 import glob
 import itertools
 import os
 import re
+import shlex
 import subprocess
 from collections.abc import Iterable
+from contextlib import nullcontext
 from pathlib import Path
 
-import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from judged.errors import InputError, JudgeError
+from judged.images import roots
 from judged.languages.commands import sizes_for
 from judged.languages.profile import Language
 from judged.memo import Stamp, key_of, known_hash_of, remembered, stamp_of
-from judged.sandbox import SYSTEM_PATH
+from judged.sandbox import MIB, SYSTEM_PATH, WORK, Command, Limits, Sandbox
 
 _SYSTEM = ("/usr/", "/bin/", "/lib/", "/lib64/")  # every sandbox shows these
 _MANAGERS = ("PYENV_", "RBENV_", "RUSTUP_", "NODENV_", "GOENV_", "JENV_", "ASDF_", "MISE_", "GOROOT")
@@ -58,6 +62,12 @@ class Toolchain(Struct, frozen=True):
     key: str  # of that and of where they are, for files that name their paths
     variables: dict[str, tuple[str, ...]]
     paths: tuple[str, ...]  # what a sandbox must show beside the system's folders
+    image: str = ""  # the digest of the image that they are in, if they are not the host's
+    archive: str = ""
+
+    def root(self) -> str | None:
+        """The folder that a sandbox must show in place of the host's files. It is unpacked when needed."""
+        return roots.root_of(self.image, self.archive) if self.image else None
 
 
 class _Answer(Struct, frozen=True):
@@ -71,8 +81,13 @@ class _Answer(Struct, frozen=True):
 _answers: dict[str, _Answer] = {}
 
 
-def toolchain(language: Language) -> Toolchain:
-    """The language's tools. Raises MissingToolchain, which says what to install."""
+def toolchain(language: Language, sandbox: Sandbox | None = None) -> Toolchain:
+    """The language's tools. Raises MissingToolchain, which says what to install.
+
+    Those in an image are looked for in a sandbox, once: in the one given, or else in one made for that.
+    """
+    if language.image:
+        return _in_image(language, sandbox)
     candidates = {name: _on_path(command) for name, command in language.tools.items()}
     for name, found in candidates.items():
         if not found:
@@ -82,6 +97,55 @@ def toolchain(language: Language) -> Toolchain:
     if not (question in _answers and _answers[question].holds()):
         _answers[question] = remembered(question, _Answer, lambda: _find(language, candidates), _Answer.holds)
     return _answers[question].toolchain
+
+
+def _in_image(language: Language, sandbox: Sandbox | None) -> Toolchain:
+    if not language.archive:
+        from judged.images.store import archive_of, local_images, pick
+
+        try:
+            image = pick(local_images(), language.image)
+        except InputError as error:
+            raise MissingToolchain(f"{language.name} is not installed: {error}.") from None
+        language = replace(language, image=image.digest, archive=str(archive_of(image)))
+    fingerprint = _fingerprint(language, "", {})  # the digest stands for all that the tools hold
+
+    def find() -> Toolchain | str:
+        root = roots.root_of(language.image, language.archive)
+        with nullcontext(sandbox) if sandbox else Sandbox(jobs=1) as inside:
+            outcome = inside.run(_probe_command(language, root))
+        if outcome.stopped or outcome.signal:
+            raise JudgeError(
+                f"Could not ask the image for its {language.name} toolchain: that was cut short."
+            )
+        if outcome.exit_code:
+            return outcome.stderr.decode(errors="replace").strip().partition("\n")[0] or "it does not work"
+        variables = _variables(outcome.stdout.decode(errors="replace"))
+        version = variables.pop("version", "") or "unknown version"
+        paths = [path for pattern in language.paths for path in glob.glob(pattern.lstrip("/"), root_dir=root)]
+        return Toolchain(
+            version, fingerprint, fingerprint, _words(variables), tuple(f"/{path}" for path in sorted(paths))
+        )
+
+    [found] = remembered(key_of("toolchain", fingerprint), list[Toolchain | str], lambda: [find()])
+    if isinstance(found, str):
+        raise MissingToolchain(f"{language.name} is not in the image sha256:{language.image[:12]}: {found}.")
+    return replace(found, image=language.image, archive=language.archive)
+
+
+def _probe_command(language: Language, root: str) -> Command:
+    lookups = [
+        f"{name}=$(command -v {command}) || {{ echo {command} is missing >&2; exit 1; }}\n"
+        f'echo "{name}=${name}"'
+        for name, command in zip(language.tools, map(shlex.quote, language.tools.values()), strict=True)
+    ]
+    return Command(
+        argv=("/bin/sh", "-ec", "\n".join([*lookups, language.probe])),
+        limits=Limits(cpu_ms=120_000, wall_ms=300_000, memory_bytes=1024 * MIB),
+        env=roots.environment(root) | {"LC_ALL": "C", "SYSTEM_PATH": SYSTEM_PATH, "HOME": WORK},
+        policy="build",
+        root=root,
+    )
 
 
 def _on_path(command: str) -> list[str]:
@@ -130,7 +194,7 @@ def _find(language: Language, candidates: dict[str, list[str]]) -> _Answer:
         version=version,
         fingerprint=fingerprint,
         key=key_of(fingerprint, variables)[:16],
-        variables={name: (value,) if value else () for name, value in variables.items()},
+        variables=_words(variables),
         paths=tuple(path for path in paths if not any(path.startswith(f"{other}/") for other in paths)),
     )
     return _Answer(found, stamps | own)
@@ -138,8 +202,8 @@ def _find(language: Language, candidates: dict[str, list[str]]) -> _Answer:
 
 def _fingerprint(language: Language, version: str, variables: dict[str, str]) -> str:
     """A hash of all that bears on a build or a run. A file counts by its content, and no path counts."""
-    recipe = msgspec.structs.replace(
-        language, name="", aliases=(), time_multiplier=1, extra_memory_mib=0, install=""
+    recipe = replace(
+        language, name="", aliases=(), time_multiplier=1, extra_memory_mib=0, install="", archive=""
     )
     contents = {
         name: known_hash_of(value)
@@ -167,8 +231,16 @@ def _probe(language: Language, tools: dict[str, str]) -> dict[str, str]:
     if probe.returncode:
         cause = probe.stderr.strip().partition("\n")[0] or f"exit code {probe.returncode}"
         raise _missing(language, f"{', '.join(tools.values())} does not work ({cause})")
-    lines = (line.partition("=") for line in probe.stdout.splitlines())
-    return tools | {name: value.strip() for name, equals, value in lines if equals and name.isidentifier()}
+    return tools | _variables(probe.stdout)
+
+
+def _variables(printed: str) -> dict[str, str]:
+    lines = (line.partition("=") for line in printed.splitlines())
+    return {name: value.strip() for name, equals, value in lines if equals and name.isidentifier()}
+
+
+def _words(variables: dict[str, str]) -> dict[str, tuple[str, ...]]:
+    return {name: (value,) if value else () for name, value in variables.items()}
 
 
 def _resolve(path: str) -> str:
