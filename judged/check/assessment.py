@@ -82,7 +82,7 @@ def _findings(
     entrant: Entrant, limit_ms: int, judgement: Judgement, cases: list[Case], unmet: str | None
 ) -> Iterator[Finding]:
     path = entrant.solution.path
-    broken = next((case for case in cases if case.verdict == "IE"), None)
+    broken = next((case for case in cases if case.verdict == "IE" or case.checker_failed), None)
     if broken or judgement.verdict == "IE":
         message = f"on {broken.name}, {broken.message}" if broken else judgement.message
         yield error("checker-failed", path, message)

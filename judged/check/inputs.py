@@ -96,7 +96,10 @@ def _validate(
     args, passes = validator.args.get(test.name, ()), 0 if validator.kind == "testlib" else 42
 
     def run() -> RunResult:
-        files: dict[str, Content] = {name: Path(file.path) for name, file in test.files.items()}
+        files: dict[str, Content] = (
+            {} if validator.kind != "program" else {**validator.source.files, **program.script_files()}
+        )
+        files |= {name: Path(file.path) for name, file in test.files.items()}
         command = program.command(helper_limits(shop.problem), args=args, files=files)
         attempt = partial(shop.engine.sandbox.run, command, junk or Path(test.input.path), cancel)
         outcome = unstarved(attempt, lambda outcome: outcome.starved)

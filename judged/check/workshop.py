@@ -9,9 +9,8 @@ from typing import TypeVar
 from msgspec import Struct
 
 from judged.check.model import error, warning
-from judged.check.recalling import RecallingChecker, Rulings
 from judged.errors import InputError, JudgeError
-from judged.judging.checkers import Checker, helper_sources
+from judged.judging.checkers import Checker, Rulings, helper_sources
 from judged.judging.engine import Engine, build_limits
 from judged.judging.known import RunCache, conditions
 from judged.judging.results import RunResult
@@ -108,7 +107,7 @@ class Workshop:
         built = [(source, program) for source, program in results if isinstance(program, Program)]
         if len(built) < len(results):
             return None
-        return RecallingChecker(self.engine.sandbox, problem, built, self._rulings)
+        return Checker(self.engine.sandbox, problem, built, rulings=self._rulings)
 
     def grade(self, checker: Checker, group: Group, lines: str) -> str:
         assert group.grader

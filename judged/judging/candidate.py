@@ -1,19 +1,21 @@
 """A submission that is ready to be tested, and how it is run on one test of each kind of problem."""
 
 import math
+from functools import partial
 from pathlib import Path, PurePosixPath
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from judged.judging import excerpts
-from judged.judging.checkers import ACCEPTS, Checker, Ruling, content
+from judged.judging.blame import rule_on_conversation, rule_on_output
+from judged.judging.checkers import ACCEPTS, Checker, Round, Ruling, content
 from judged.judging.results import RunResult
-from judged.judging.verdicts import BORDERLINE, fault, steady, too_much, wall_limit_ms
+from judged.judging.verdicts import BORDERLINE, fault, steady, unstarved, wall_limit_ms
 from judged.languages import Program
 from judged.memo import key_of
 from judged.packages.model import Test
-from judged.sandbox import MIB, Cancel, Command, Content, Conversation, Limits, Outcome, Sandbox
+from judged.sandbox import MIB, Cancel, Command, Content, Limits, Outcome, Sandbox
 from judged.source import unmarked
 
 
@@ -21,6 +23,7 @@ class Compilation(Struct, frozen=True, kw_only=True):
     """A submission's program, and the allowances of its language."""
 
     program: Program
+    files: dict[str, bytes]
     language: str
     time_multiplier: float
     extra_memory_mib: int
@@ -35,10 +38,12 @@ class Executable:
         self.language = built.language
         self.toolchain = built.program.fingerprint
         self.key = built.program.key
+        self.entry = built.program.entry
         self.time_multiplier = built.time_multiplier
         self.memory_mib = self.problem.limits.memory_mib + built.extra_memory_mib
         self.sandbox = sandbox
         self._program = built.program
+        self._files = built.files
 
     def allowed_ms(self, time_ms: int) -> int:
         return round(time_ms * self.time_multiplier)
@@ -47,15 +52,17 @@ class Executable:
         """Every pass of one test. The slowest pass is the time."""
         allowed = self.allowed_ms(time_ms)
         one_pass = self._converse if self.problem.interactor else self._batch
-        given, feedback = content(test.input), dict[str, bytes]()
+        given = content(test.input)
+        turn = Round(given, submitted=self._files)
         cpu_ms, wall_ms, memory_kb = 0.0, 0.0, 0
         for _ in range(self.problem.limits.passes):
-            outcome, ruling = one_pass(test, given, feedback, allowed, cancel)
+            outcome, ruling = one_pass(test, turn, allowed, cancel)
             cpu_ms, wall_ms = max(cpu_ms, outcome.cpu_ms), max(wall_ms, outcome.wall_ms)
             memory_kb = max(memory_kb, outcome.memory_kb)
             if ruling.next_input is None:
                 break
-            given, feedback = ruling.next_input, ruling.feedback
+            given = ruling.next_input
+            turn = Round(given, ruling.feedback, self._files)
         else:
             limit = self.problem.limits.passes
             ruling = Ruling(
@@ -78,12 +85,10 @@ class Executable:
         ruling = failed or Ruling(verdict="AC")
         return ruling.as_run(allowed, outcome.cpu_ms, outcome.wall_ms, outcome.memory_kb, detail), output
 
-    def _batch(
-        self, test: Test, given: Content, feedback: dict[str, bytes], allowed: int, cancel: Cancel | None
-    ) -> tuple[Outcome, Ruling]:
-        outcome, failed = self._alone(test, given, allowed, cancel)
-        return outcome, failed or self.checker.check(
-            test, self._output(outcome) or b"", given, feedback, cancel
+    def _batch(self, test: Test, turn: Round, allowed: int, cancel: Cancel | None) -> tuple[Outcome, Ruling]:
+        outcome, failed = self._alone(test, turn.given or b"", allowed, cancel)
+        return outcome, failed or rule_on_output(
+            self.checker, test, self._output(outcome) or b"", turn, cancel
         )
 
     def _alone(
@@ -91,43 +96,27 @@ class Executable:
     ) -> tuple[Outcome, Ruling | None]:
         command = self._command(test, given, allowed)
         stdin = b"" if self.problem.input_name else given
-        outcome = steady(lambda: self.sandbox.run(command, stdin, cancel), lambda outcome: outcome, allowed)
+        outcome = steady(
+            self.sandbox, lambda: self.sandbox.run(command, stdin, cancel), lambda it: it, allowed
+        )
         failed = self._fault(outcome, command, allowed)
         if not failed and self._output(outcome) is None:
             failed = Ruling(verdict="WA", message=f"did not write the file {self.problem.output_name}")
         return outcome, failed
 
     def _converse(
-        self, test: Test, given: Content, feedback: dict[str, bytes], allowed: int, cancel: Cancel | None
+        self, test: Test, turn: Round, allowed: int, cancel: Cancel | None
     ) -> tuple[Outcome, Ruling]:
         command = self._command(test, None, allowed)
-        interactor = self.checker.interactor(test, given, feedback)
-        accepts = ACCEPTS[self.problem.protocol]
-        talked = steady(
-            lambda: self.sandbox.converse(command, interactor, accepts, cancel),
-            lambda conversation: conversation.program,
-            allowed,
-        )
-        ruling = self._settle(talked, self._fault(talked.program, command, allowed))
-        if ruling.verdict == "AC" and self.problem.protocol == "testlib" and ruling.score is None:
-            log = talked.interactor.files.get("output", b"")
-            ruling = self.checker.check(test, log, given, cancel=cancel) if self.problem.checkers else ruling
+        interactor = self.checker.interactor(test, turn)
+        converse = partial(self.sandbox.converse, command, interactor, ACCEPTS[self.problem.protocol], cancel)
+        attempt = partial(unstarved, converse, lambda talked: talked.interactor.starved)
+        talked = steady(self.sandbox, attempt, lambda talked: talked.program, allowed)
+        failed = self._fault(talked.program, command, allowed)
+        ruling = rule_on_conversation(self.checker, test, talked, failed, turn, cancel)
+        if ruling.verdict == "AC" and ruling.score is None and self.problem.checkers:
+            ruling = rule_on_output(self.checker, test, self.checker.log_of(talked.interactor), turn, cancel)
         return talked.program, ruling
-
-    def _settle(self, talked: Conversation, failed: Ruling | None) -> Ruling:
-        """Whoever goes wrong first is to blame: the other's crash or hang is only a consequence."""
-        ruling = self.checker.read(talked.interactor, "interactor")
-        most = self.problem.limits.output_mib * MIB
-        crashed = ruling.verdict == "IE" and not self.checker.blames_itself(talked.interactor)
-        if crashed and talked.written_bytes > most:  # an interactor need not survive a flood
-            return failed or Ruling(verdict="OLE", message=too_much(most))
-        if talked.interactor_first and ruling.verdict != "AC":
-            return ruling
-        if failed:
-            return failed
-        if crashed:
-            return Ruling(verdict="WA", message=f"the program ended too early, and {ruling.message}")
-        return ruling
 
     def _fault(self, outcome: Outcome, command: Command, allowed: int) -> Ruling | None:
         found = fault(outcome, command.limits, allowed, self._program.ran_out_of_memory(outcome))
@@ -145,6 +134,8 @@ class Executable:
             wall_ms=wall_limit_ms(allowed),
             memory_bytes=self.memory_mib * MIB,
             output_bytes=output_bytes,
+            joint_output=problem.limits.joint_output,
+            writable=problem.limits.file_writing,
             # Files count as memory, so an endless output file must meet this cap first to be OLE.
             scratch_bytes=output_bytes + MIB if problem.output_name else max(64 * MIB, output_bytes),
         )
@@ -160,7 +151,7 @@ class Outputs:
     """A submission to an output-only problem: one file per test, named after it."""
 
     language = "output"
-    toolchain = ""
+    toolchain = entry = ""
     time_multiplier = 1.0
     memory_mib = 0
 
@@ -189,7 +180,7 @@ class Outputs:
             ruling = Ruling(verdict="OLE", message=f"the file is over {most_mib} MiB")
         else:
             output = unix_text(output)
-            ruling = self.checker.check(test, output, cancel=cancel)
+            ruling = rule_on_output(self.checker, test, output, Round(), cancel)
         detail = excerpts.detail(
             content(test.input), content(test.answer), output or b"", b"", ruling.message
         )

@@ -1,16 +1,21 @@
 """The jury's programs: checkers and interactors of both protocols, and graders."""
 
+import hashlib
 import re
 import signal
-from pathlib import Path
+import sys
+from collections.abc import Hashable
+from pathlib import Path, PurePosixPath
+from typing import Literal
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from judged.errors import JudgeError
 from judged.judging import tokens
 from judged.judging.excerpts import both_ends, excerpt
+from judged.judging.groups import GraderFailed
 from judged.judging.results import Detail, RunResult, Verdict
+from judged.judging.schedule import work_of
 from judged.judging.verdicts import ending, unstarved
 from judged.languages import Program
 from judged.packages.model import File, Group, Problem, Test
@@ -22,16 +27,46 @@ ACCEPTS = {"icpc": 42, "testlib": 0}
 _REJECTS = {"icpc": (43,), "testlib": (1, 2, 4, 8)}
 _TESTLIB_FAILS, _TESTLIB_POINTS = 3, 7
 _MESSAGE_BYTES = 4096
+_IDLE_MS = 3000  # for an interactor that has been given all of its input
+
+# The test's files lie in a hidden folder, since the working folder is for the submitted files.
+_INPUT, _OUTPUT, _ANSWER, _FEEDBACK = ".test/input", ".test/output", ".test/answer", ".test/feedback"
+_ICPC_ARGS = (f"{WORK}/{_INPUT}", f"{WORK}/{_ANSWER}", f"{WORK}/{_FEEDBACK}/")
+_TESTLIB_ARGS = (f"{WORK}/{_INPUT}", f"{WORK}/{_OUTPUT}", f"{WORK}/{_ANSWER}")
+_FAULTY_CODE = re.compile(rb"^(Name|Syntax|Indentation|Import|ModuleNotFound)Error: .*\n\Z", re.MULTILINE)
+_LOOKS_AROUND = re.compile(
+    rb"glob|listdir|scandir|iterdir|os\.walk|opendir|directory_iterator|popen|subprocess|\bsystem\s*\("
+    rb"|[\w*]\.(py|cpp|cc|c|java|kt|rs|txt)(?<!message.txt)(?<!score.txt)(?<!error.txt)(?<!multiplier.txt)['\"]"
+)
+
+FailureKind = Literal["crash", "time", "memory", "output", "score", "exit 0"]
+Rulings = dict[tuple[Hashable, bytes], "Ruling"]
+
+
+class Failure(Struct, frozen=True):
+    """How one of the jury's programs failed, in a form that is equal whenever it fails in the same way."""
+
+    kind: FailureKind
+    trace: bytes = b""
 
 
 class Ruling(Struct, frozen=True, kw_only=True):
-    verdict: Verdict  # AC, WA or IE
+    """The verdict on one pass of one test."""
+
+    verdict: Verdict
     message: str = ""
     team_message: str = ""
     score: str | None = None
     multiplier: str | None = None
     next_input: bytes | None = None  # the submission is to run again, on this
     feedback: dict[str, bytes] = {}  # the files that the next pass keeps
+    failure: Failure | None = None  # of an IE that what the submission wrote may have caused
+    strained: bool = False  # the checker needed over half of its time or memory
+    checker_failed: bool = False  # a rejection, because the checker failed on this output alone
+
+    @classmethod
+    def failed(cls, message: str, kind: FailureKind, trace: bytes = b"") -> "Ruling":
+        return cls(verdict="IE", message=message, failure=Failure(kind, trace))
 
     def as_run(
         self, limit_ms: int, cpu_ms: float, wall_ms: float, memory_kb: int, detail: Detail | None
@@ -46,14 +81,25 @@ class Ruling(Struct, frozen=True, kw_only=True):
             team_message=self.team_message,
             score=self.score,
             multiplier=self.multiplier,
+            checker_failed=self.checker_failed,
             detail=detail,
         )
 
 
+class Round(Struct, frozen=True):
+    """What a checker is shown of one pass, besides the test and the output."""
+
+    given: Content | None = None  # a later pass's own input
+    feedback: dict[str, bytes] = {}  # the files of the pass before
+    submitted: dict[str, bytes] = {}  # the submission's own files and those included with it
+
+
 _ACCEPTED = Ruling(verdict="AC")
+_FIRST_ROUND = Round()
 
 
 def content(file: File | None) -> Content:
+    """A test's file, as the sandbox takes it."""
     return Path(file.path) if file else b""
 
 
@@ -67,6 +113,7 @@ def helper_sources(problem: Problem) -> list[Source]:
 
 
 def helper_limits(problem: Problem) -> Limits:
+    """The limits of one run of a checker, validator or grader."""
     stated = problem.limits
     return Limits(
         cpu_ms=stated.checker_seconds * 1000,
@@ -78,101 +125,96 @@ def helper_limits(problem: Problem) -> Limits:
 
 
 class Checker:
-    """A problem's built checkers, interactor and graders. Thread-safe."""
+    """A problem's built checkers, interactor and graders. Thread-safe.
+
+    With `rulings` to keep them in, it rules only once on each distinct output of a test.
+    """
 
     def __init__(
-        self, sandbox: Sandbox, problem: Problem, built: list[tuple[Source, Program]], all_shown: bool = False
+        self,
+        sandbox: Sandbox,
+        problem: Problem,
+        built: list[tuple[Source, Program]],
+        all_shown: bool = False,
+        rulings: Rulings | None = None,
     ) -> None:
-        self._all_shown = all_shown
         self.problem = problem
         self.keys = tuple(program.key for _, program in built)
         self.sandbox = sandbox
         self._built = built
+        self._all_shown = all_shown
+        self._limits = helper_limits(problem)
+        # A later pass has more to go by than the output, and so has a checker that reads the submitted files.
+        recalls = rulings is not None and problem.limits.passes == 1 and not _may_read_submission(problem)
+        self._rulings = rulings if recalls else None
 
     def is_secret(self, test: Test | None) -> bool:
         """Whether the runs on a test, or on all of them together, are kept from the contestant."""
         return not (self._all_shown or (test and test.sample))
 
     def check(
-        self,
-        test: Test,
-        output: bytes,
-        given: Content | None = None,
-        feedback: dict[str, bytes] | None = None,
-        cancel: Cancel | None = None,
+        self, test: Test, output: bytes, cancel: Cancel | None = None, turn: Round = _FIRST_ROUND
     ) -> Ruling:
-        """Rule on `output`. A later pass has its own input, `given`, and the `feedback` of the one before."""
+        """What the checkers say of `output`. It is IE if one of them fails, whatever the cause."""
         if not self.problem.checkers:
             return _compare_tokens(test, output)
-        rulings = []
-        for source in self.problem.checkers:
-            if self.problem.protocol == "icpc":
-                command, stdin = self._icpc(source, test, given, feedback), output
-            else:
-                files = {**_data(test, given), "output": output}
-                command, stdin = self._command(source, test, _TESTLIB_ARGS + test.checker_args, files), b""
-            rulings.append(self.read(self._run(command, stdin, cancel), "checker"))
-            if rulings[-1].verdict != "AC":
-                return rulings[-1]
-        return next((ruling for ruling in rulings if _decides(ruling)), rulings[-1])
+        if self._rulings is None:
+            return self._check(test, output, cancel, turn)
+        key = work_of(test), hashlib.sha256(output).digest()
+        if key not in self._rulings:
+            self._rulings[key] = replace(self._check(test, output, cancel, turn), feedback={})
+        return self._rulings[key]
 
-    def interactor(self, test: Test, given: Content, feedback: dict[str, bytes]) -> Command:
+    def interactor(self, test: Test, turn: Round) -> Command:
+        """The command that talks with the submission on one test."""
         source = self.problem.interactor
         assert source
         if self.problem.protocol == "icpc":
-            return self._icpc(source, test, given, feedback)
-        return self._command(source, test, _TESTLIB_ARGS, _data(test, given), ("output",))
+            return self._icpc(source, test, turn)
+        return self._command(source, test, _TESTLIB_ARGS, _data(test, turn), (_OUTPUT,))
+
+    def log_of(self, interactor: Outcome) -> bytes:
+        """What a testlib interactor wrote for the checker to read."""
+        return interactor.files.get(_OUTPUT, b"")
+
+    def rehearse(self, test: Test, queries: bytes, turn: Round, cancel: Cancel | None) -> Ruling:
+        """What the interactor makes of these queries, with no submission at the other end."""
+        command = self.interactor(test, replace(turn, submitted={}))
+        command = replace(command, limits=replace(command.limits, idle_ms=_IDLE_MS))
+        return self.read(self._run(command, queries, cancel), "interactor")
 
     def read(self, outcome: Outcome, role: str) -> Ruling:
         """What a checker or an interactor said."""
-        protocol, code = self.problem.protocol, outcome.exit_code
-        if outcome.stopped or outcome.out_of_memory:
-            code = None
-        if protocol == "testlib":
-            return _read_testlib(outcome, code, role)
-        if code != ACCEPTS[protocol] and code not in _REJECTS[protocol]:
-            return _failure(outcome, role, ", not 42 or 43" if code is not None else "")
-        feedback = dict(outcome.files)
-        next_input = feedback.pop("feedback/nextpass.in", None)
-        if next_input is not None and code != ACCEPTS[protocol]:
-            return Ruling(verdict="IE", message=f"the {role} rejected the output, yet asked for another pass")
-
-        def text(name: str) -> str | None:
-            data = feedback.get(f"feedback/{name}.txt")
-            return None if data is None else excerpt(data, _MESSAGE_BYTES).strip()
-
-        return Ruling(
-            verdict="AC" if code == ACCEPTS[protocol] else "WA",
-            message=text("judgemessage") or excerpt(outcome.stderr).strip(),
-            team_message=text("teammessage") or "",
-            score=text("score"),
-            multiplier=text("score_multiplier"),
-            next_input=next_input,
-            feedback=feedback,
-        )
-
-    def blames_itself(self, outcome: Outcome) -> bool:
-        """Whether a failed interactor ended in a way that a program's flood or hang-up does not explain."""
-        own = _TESTLIB_FAILS if self.problem.protocol == "testlib" else 0
-        return outcome.exit_code == own or outcome.signal == signal.SIGSYS
+        code = None if outcome.stopped or outcome.out_of_memory else outcome.exit_code
+        ruling = (_read_testlib if self.problem.protocol == "testlib" else _read_icpc)(outcome, code, role)
+        slow = 2 * outcome.cpu_ms > self._limits.cpu_ms
+        return replace(ruling, strained=slow or 2 * (outcome.memory_kb << 10) > self._limits.memory_bytes)
 
     def grade(self, group: Group, lines: str) -> str:
         """What the group's custom grader prints."""
         assert group.grader
         outcome = self._run(self._command(group.grader, None, group.grader_args, {}), lines.encode(), None)
         if outcome.exit_code != 0:
-            raise JudgeError(_failure(outcome, "grader").message)
+            raise GraderFailed(_failure(outcome, "grader").message)
         return excerpt(outcome.stdout)
 
-    def _icpc(
-        self,
-        source: Source,
-        test: Test,
-        given: Content | None,
-        feedback: dict[str, bytes] | None,
-    ) -> Command:
-        files = {**_data(test, given), "feedback/": b"", **(feedback or {})}
-        return self._command(source, test, _ICPC_ARGS + test.checker_args, files, ("feedback",))
+    def _check(self, test: Test, output: bytes, cancel: Cancel | None, turn: Round) -> Ruling:
+        rulings = []
+        for source in filter(test.is_checked_by, self.problem.checkers):
+            if self.problem.protocol == "icpc":
+                command, stdin = self._icpc(source, test, turn), output
+            else:
+                files = {**_data(test, turn), _OUTPUT: output}
+                command, stdin = self._command(source, test, _TESTLIB_ARGS + test.checker_args, files), b""
+            rulings.append(self.read(self._run(command, stdin, cancel), "checker"))
+            if rulings[-1].verdict != "AC":
+                return rulings[-1]
+        return next((ruling for ruling in rulings if _decides(ruling)), rulings[-1])
+
+    def _icpc(self, source: Source, test: Test, turn: Round) -> Command:
+        submitted = _harmless(turn.submitted, source) if self.problem.format == "2025-09" else {}
+        files = {**submitted, **_data(test, turn), f"{_FEEDBACK}/": b"", **turn.feedback}
+        return self._command(source, test, _ICPC_ARGS + test.checker_args, files, (_FEEDBACK,))
 
     def _command(
         self,
@@ -182,20 +224,36 @@ class Checker:
         files: dict[str, Content],
         collect: tuple[str, ...] = (),
     ) -> Command:
-        program = next(program for built, program in self._built if built == source)
-        command = program.command(helper_limits(self.problem), args=args, files=files, collect=collect)
+        program = next(program for built, program in self._built if built is source or built == source)
+        command = program.command(self._limits, args=args, files=files, collect=collect)
         return replace(command, secret=self.is_secret(test))
 
     def _run(self, command: Command, stdin: bytes, cancel: Cancel | None) -> Outcome:
         return unstarved(lambda: self.sandbox.run(command, stdin, cancel), lambda outcome: outcome.starved)
 
 
-_ICPC_ARGS = (f"{WORK}/input", f"{WORK}/answer", f"{WORK}/feedback/")
-_TESTLIB_ARGS = (f"{WORK}/input", f"{WORK}/output", f"{WORK}/answer")
+def _data(test: Test, turn: Round) -> dict[str, Content]:
+    return {_INPUT: content(test.input) if turn.given is None else turn.given, _ANSWER: content(test.answer)}
 
 
-def _data(test: Test, given: Content | None) -> dict[str, Content]:
-    return {"input": content(test.input) if given is None else given, "answer": content(test.answer)}
+def _harmless(submitted: dict[str, bytes], checker: Source) -> dict[str, bytes]:
+    """The submitted files, less any that the checker could take for its own, or for a module of Python's."""
+    taken = {name.partition("/")[0] for name in checker.files}
+    modules = sys.stdlib_module_names if checker.files.keys() & {"build", "run"} else ()
+
+    def is_harmless(top: str) -> bool:
+        return not (top.startswith(".") or top in taken or top.partition(".")[0] in modules)
+
+    paths = {PurePosixPath(name): data for name, data in submitted.items()}
+    return {str(path): data for path, data in paths.items() if is_harmless(path.parts[0])}
+
+
+def _may_read_submission(problem: Problem) -> bool:
+    return problem.format == "2025-09" and any(
+        name in ("build", "run") or (not name.endswith(".h") and _LOOKS_AROUND.search(text))
+        for source in problem.checkers
+        for name, text in source.files.items()
+    )
 
 
 def _decides(ruling: Ruling) -> bool:
@@ -212,23 +270,62 @@ def _compare_tokens(test: Test, output: bytes) -> Ruling:
     return _ACCEPTED if difference is None else Ruling(verdict="WA", message=difference)
 
 
+def _read_icpc(outcome: Outcome, code: int | None, role: str) -> Ruling:
+    feedback = dict(outcome.files)
+
+    def text(name: str) -> str | None:
+        data = feedback.get(f"{_FEEDBACK}/{name}.txt")
+        return None if data is None else excerpt(data, _MESSAGE_BYTES).strip()
+
+    if code != ACCEPTS["icpc"] and code not in _REJECTS["icpc"]:
+        ruling = _failure(outcome, role, ", not 42 or 43" if code is not None else "")
+        declared = text("judgeerror")
+        return Ruling(verdict="IE", message=f"{ruling.message}\n{declared}") if declared else ruling
+    next_input = feedback.pop(f"{_FEEDBACK}/nextpass.in", None)
+    if next_input is not None and code != ACCEPTS["icpc"]:
+        message = f"the {role} rejected the output, yet asked for another pass"
+        return Ruling(verdict="WA", message=message, checker_failed=True)
+    return Ruling(
+        verdict="AC" if code == ACCEPTS["icpc"] else "WA",
+        message=text("judgemessage") or excerpt(outcome.stderr).strip(),
+        team_message=text("teammessage") or "",
+        score=text("score"),
+        multiplier=text("score_multiplier"),
+        next_input=next_input,
+        feedback=feedback,
+    )
+
+
 def _read_testlib(outcome: Outcome, code: int | None, role: str) -> Ruling:
     message = excerpt(outcome.stderr, _MESSAGE_BYTES).strip()
     if message.startswith("partially correct"):  # its exit code is the points, so it can look like any other
-        return Ruling(
-            verdict="IE", message=f"the {role} used testlib's _pc(), which is not supported: use quitp()"
-        )
+        return Ruling(verdict="IE", message=f"the {role} used testlib's _pc(); give points with quitp()")
     if code == ACCEPTS["testlib"]:
         return Ruling(verdict="AC", message=message)
     if code in _REJECTS["testlib"]:
         return Ruling(verdict="WA", message=message)
-    if code == _TESTLIB_POINTS and (points := re.search(r"^points (\S+)", message, re.MULTILINE)):
-        return Ruling(verdict="AC", message=message, score=points[1])
-    return _failure(outcome, role)
+    if code == _TESTLIB_POINTS and (points := re.findall(rb"(?m)^points (\S{1,99})", outcome.stderr)):
+        if re.fullmatch(rb"-?0+(\.0*)?", points[-1]):
+            return Ruling(verdict="WA", message=message)
+        return Ruling(verdict="AC", message=message, score=points[-1].decode(errors="replace"))
+    ruling = _failure(outcome, role)
+    declared = (
+        code == _TESTLIB_FAILS and b"FAIL Condition failed" not in outcome.stderr
+    )  # not a bare ensure()
+    return replace(ruling, failure=None) if declared else ruling
 
 
 def _failure(outcome: Outcome, role: str, remark: str = "") -> Ruling:
-    said = both_ends(outcome.stderr or outcome.files.get("feedback/judgemessage.txt", b"")).strip()
-    return Ruling(
-        verdict="IE", message=f"the {role} {ending(outcome)}{remark}" + (f": {said}" if said else "")
-    )
+    said = both_ends(outcome.stderr or outcome.files.get(f"{_FEEDBACK}/judgemessage.txt", b"")).strip()
+    message = f"the {role} {ending(outcome)}{remark}" + (f": {said}" if said else "")
+    if outcome.out_of_memory or outcome.stderr.endswith((b"\nMemoryError\n", b"std::bad_alloc\n")):
+        return Ruling.failed(message, "memory")
+    if outcome.stopped:
+        return Ruling.failed(message, "output" if outcome.stopped == "output" else "time")
+    if outcome.signal in (signal.SIGKILL, signal.SIGSYS) or _FAULTY_CODE.search(outcome.stderr[-1024:]):
+        return Ruling(verdict="IE", message=message)  # the host's doing, or a fault that no output explains
+    if outcome.exit_code == 0:
+        return Ruling.failed(message, "exit 0")
+    # Without its numbers, since addresses and times differ from one run to the next.
+    trace = ending(outcome).encode() + re.sub(rb"0x[0-9a-f]+|\d+", b"", outcome.stderr)
+    return Ruling.failed(message, "crash", trace)

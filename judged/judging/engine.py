@@ -25,6 +25,7 @@ from judged.judging.results import (
 from judged.judging.schedule import Pool, Schedule, Task, in_parallel, work_of
 from judged.judging.selection import OWN_INPUT, language_for, select_tests
 from judged.languages import Builder, BuildLimits, CompileError, Program, with_includes
+from judged.languages.profile import Profiles
 from judged.packages.model import Problem, Test
 from judged.sandbox import Cancel, Sandbox
 from judged.source import Source
@@ -32,7 +33,9 @@ from judged.source import Source
 Report = Callable[[JudgingEvent], None]
 _DEFAULTS = JudgingOptions()
 _AHEAD_PER_CORE = 8  # tests
-_OUT_OF_TIME = RunResult(verdict="TLE", message="not run: the earlier tests took all the time allowed for one submission")
+_OUT_OF_TIME = RunResult(
+    verdict="TLE", message="not run: the earlier tests took all the time allowed for one submission"
+)
 
 
 class Paused(Exception):
@@ -57,11 +60,21 @@ class Pace:
 class Engine:
     """Builds and judges sources. Thread-safe. `known` serves each judging that brings none of its own."""
 
-    def __init__(self, sandbox: Sandbox, cache: Path, known: KnownResults | None = None) -> None:
+    def __init__(
+        self,
+        sandbox: Sandbox,
+        cache: Path,
+        known: KnownResults | None = None,
+        profiles: Profiles | None = None,
+    ) -> None:
         self._known = known
         self.sandbox = sandbox
         self.cache = cache
-        self.builder = Builder(sandbox, cache)
+        self.builder = Builder(sandbox, cache, profiles)
+
+    def using(self, profiles: Profiles | None) -> "Engine":
+        """An engine whose languages are these, where they differ from this machine's."""
+        return Engine(self.sandbox, self.cache, self._known, profiles) if profiles else self
 
     def judge(
         self,
@@ -78,9 +91,13 @@ class Engine:
         """
         pace = pace or Pace(self.sandbox)
         problem = select_tests(problem, options)
-        language = "output" if problem.output_only else language_for(problem, source, options.jury).id
+        language = (
+            "output"
+            if problem.output_only
+            else language_for(problem, source, options.jury, self.builder.detect).id
+        )
         total = sum(1 for _ in problem.root.tests())
-        toolchain = ""
+        toolchain = entry = ""
         try:
             candidate = self.prepare(problem, source, options, pace=pace)
         except CompileError as error:
@@ -88,11 +105,18 @@ class Engine:
         except (JudgeError, OSError) as error:
             judgement = Judgement(verdict="IE", message=str(error), cases_total=total)
         else:
-            toolchain = candidate.toolchain
+            toolchain, entry = candidate.toolchain, candidate.entry
             allowed_ms = candidate.allowed_ms(problem.limits.time_ms or 0)
-            report(Compiled(language, total, allowed_ms, candidate.memory_mib))
+            report(Compiled(language, total, allowed_ms, candidate.memory_mib, entry))
             judgement = _run_tests(candidate, options, report, known or self._known, pace)
-        return replace(judgement, language=language, toolchain=toolchain, sandbox=self.sandbox.level)
+        return replace(
+            judgement,
+            language=language,
+            entry=entry,
+            image=self.builder.image_of(language),
+            toolchain=toolchain,
+            sandbox=self.sandbox.level,
+        )
 
     def prepare(
         self,
@@ -105,7 +129,7 @@ class Engine:
         """Build a submission and, unless it is given, the problem's checker. Raises CompileError."""
         if problem.output_only:
             return Outputs(checker or self.checker(problem, options.all_shown), source.files)
-        language = language_for(problem, source, options.jury)
+        language = language_for(problem, source, options.jury, self.builder.detect)
         helpers = [] if checker else helper_sources(problem)
         whole = with_includes(source, language, problem.includes)
         builds = [partial(self.builder.build, whole, language, build_limits(problem), options.owner)]
@@ -117,6 +141,7 @@ class Engine:
         lenient = problem.language_multipliers
         built = Compilation(
             program=program,
+            files=whole.files,
             language=language.id,
             time_multiplier=options.time_multipliers.get(
                 language.id, language.time_multiplier if lenient else 1

@@ -5,6 +5,7 @@ All arithmetic is exact.
 
 import re
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from fractions import Fraction
 
 from msgspec import Struct
@@ -33,21 +34,41 @@ SLACK = Fraction(1, 10**6)
 
 
 def parse_score(text: str) -> Fraction:
+    """A score as a checker or a grader wrote it. Raises ValueError."""
     if not _NUMBER.fullmatch(text) or abs(score := Fraction(text)) > 10**300:
         raise ValueError(f"gave {text[:40]!r} as a score, which is not a number")
     return score
 
 
+class GraderFailed(JudgeError):
+    """A custom grader crashed, or printed something other than a verdict and a score."""
+
+
+class _BeyondTheJury(ValueError):
+    """A score above the test's maximum, which shows that the jury's answer is not the best."""
+
+
 def case_of(problem: Problem, test: Test, run: RunResult) -> Case:
     """A run as the result of one test, with its score."""
-    verdict, message, score = run.verdict, run.message, None
-    if problem.scored and verdict != "IE":
-        try:
-            score = _score(test, run)
-        except ValueError as error:
-            verdict, message = "IE", f"the checker {error}"
-    elif problem.protocol == "testlib" and run.score is not None and not test.sample:
-        verdict, message = "IE", "the checker gave points, but the problem has none"
+    verdict, message, score, failed = run.verdict, run.message, None, run.checker_failed
+    said = run.score is not None or run.multiplier is not None
+    try:
+        if verdict == "AC":
+            score = _accepted_score(problem, test, run.score, run.multiplier)
+            if not problem.scored and run.score and test.checker_score == "percent":
+                verdict = "AC" if parse_score(run.score) + SLACK >= 100 else "WA"
+        elif verdict != "IE" and problem.scored:
+            score = test.reject_score
+            if test.checker_score == "any":
+                score = (
+                    None
+                    if score_fault(problem, test, run.score, None)
+                    else run.score and str(parse_score(run.score))
+                )
+            elif said and test.checker_score not in ("ignored", "optional"):
+                message, failed = f"the checker scored an output that it rejected: {message}", True
+    except ValueError as error:
+        verdict, message = "IE", f"the checker {error}"
     detail = run.detail if test.sample or verdict != "AC" else None
     if detail and test.sample and problem.interactor:  # contestants see samples, but never these two files
         detail = replace(detail, input="", expected="")
@@ -61,35 +82,49 @@ def case_of(problem: Problem, test: Test, run: RunResult) -> Case:
         message=message,
         team_message=run.team_message,
         detail=detail,
+        checker_failed=failed,
     )
 
 
-def _score(test: Test, run: RunResult) -> str:
+def score_fault(problem: Problem, test: Test, score: str | None, multiplier: str | None) -> str | None:
+    """What is wrong with the score of an accepted output, unless it is only that it beats the jury's."""
+    try:
+        _accepted_score(problem, test, score, multiplier)
+    except ValueError as error:
+        return None if isinstance(error, _BeyondTheJury) else str(error)
+    return None
+
+
+def _accepted_score(problem: Problem, test: Test, score: str | None, multiplier: str | None) -> str | None:
+    """Raises ValueError with what the checker did wrong."""
     kind = "required" if test.accept_score is None else test.checker_score
-    said = kind != "ignored" and (run.score is not None or run.multiplier is not None)
-    if run.verdict != "AC":
-        if said and kind != "optional":
-            raise ValueError("scored an output that it rejected")
-        return test.reject_score
-    if not said and kind != "required":
-        return test.accept_score or "0"
+    most = Fraction(test.accept_score or 0)
+    if kind == "percent" and score is not None:
+        share = _within(parse_score(score), Fraction(100), "percentage") / 100
+        return str(most * share) if problem.scored else None
+    if not problem.scored:
+        if problem.protocol == "testlib" and score is not None and not test.sample:
+            raise ValueError("gave points, but the problem has none")
+        return None
+    if kind == "ignored" or (score is None and multiplier is None and kind != "required"):
+        return None if kind == "any" else str(most)
     if kind == "never":
         raise ValueError("gave a score on a test that is pass or fail")
-    if run.multiplier is not None and (run.score is not None or kind != "bounded"):
+    if multiplier is not None and (score is not None or kind != "bounded"):
         raise ValueError("gave a multiplier where only a score is allowed")
-    most = Fraction(test.accept_score or 0)
-    if run.multiplier is not None:
-        return str(most * _within(parse_score(run.multiplier), Fraction(1), "multiplier"))
-    if run.score is None:
+    if multiplier is not None:
+        return str(most * _within(parse_score(multiplier), Fraction(1), "multiplier"))
+    if score is None:
         raise ValueError("accepted the output, but gave no score")
     if kind != "bounded":
-        return str(parse_score(run.score))
-    return str(_within(parse_score(run.score), most, "score")) if most else "0"
+        return str(parse_score(score))
+    return str(_within(parse_score(score), most, "score")) if most else "0"
 
 
 def _within(value: Fraction, most: Fraction, what: str) -> Fraction:
     if not 0 <= value <= most + SLACK:
-        raise ValueError(f"gave the {what} {float(value):g}, which is not between 0 and {float(most):g}")
+        error = ValueError if value < 0 else _BeyondTheJury
+        raise error(f"gave the {what} {float(value):g}, which is not between 0 and {float(most):g}")
     return min(value, most)
 
 
@@ -98,6 +133,7 @@ class _Result(Struct, frozen=True):
     score: Fraction
     culprit: Case | None = None  # the case that a failure comes from
     skipped: bool = False
+    scored: bool = True  # False for a test that was given no score at all
 
 
 def walk(
@@ -135,9 +171,11 @@ def subtasks(root: Group) -> list[Group]:
 def best_score(node: Group | Test) -> Fraction | None:
     """The most that can be scored, where the package bounds it."""
     if isinstance(node, Test):
-        unbounded = node.accept_score is None or node.checker_score in ("required", "optional")
+        unbounded = node.accept_score is None or node.checker_score in ("required", "optional", "any")
         return None if unbounded else Fraction(node.accept_score or 0)
     stated = None if node.max_score is None else Fraction(node.max_score)
+    if node.accept_score is not None:
+        return Fraction(node.max_score or node.accept_score)
     parts = [best_score(child) for child in node.children if isinstance(child, Test) or child.counts]
     if node.grader or None in parts:
         return stated
@@ -183,7 +221,7 @@ class _Walker:
         if not self._problem.scored:
             return judgement
         # The legacy format gives a rejected submission no score, whatever its groups earned.
-        void = root.verdict != "AC" and self._problem.format == "legacy"
+        void = root.verdict != "AC" and self._problem.format == "legacy" and not self._problem.keeps_score
         score = _ZERO if void else root.score
         return replace(
             judgement,
@@ -214,7 +252,9 @@ class _Walker:
         if case.verdict == "IE":
             raise JudgeError(case.message)
         score = Fraction(case.exact_score) if case.exact_score else _ZERO
-        return _Result(case.verdict, score, None if case.verdict == "AC" else case)
+        return _Result(
+            case.verdict, score, None if case.verdict == "AC" else case, scored=bool(case.exact_score)
+        )
 
     def _pass_over(self, nodes: Sequence[Group | Test], cause: _Result) -> None:
         for node in nodes:
@@ -225,6 +265,26 @@ class _Walker:
                 self.cases.append(self._case_of(node))
 
     def _graded(self, group: Group, results: list[_Result]) -> _Result:
+        """The custom grader's result. If it fails only when a test does, that test's failure stands."""
+        try:
+            return self._ask_grader(group, results)
+        except GraderFailed as error:
+            failure = next((result for result in results if result.verdict != "AC"), None)
+            if failure is None:
+                raise
+            passes = [_Result("AC", result.score or Fraction(1)) for result in results]
+            with suppress(GraderFailed):
+                self._ask_grader(group, passes)
+                self.cases = [
+                    replace(case, message=str(error), checker_failed=True)
+                    if case is failure.culprit
+                    else case
+                    for case in self.cases
+                ]
+                return replace(failure, score=_ZERO, skipped=False)
+            raise
+
+    def _ask_grader(self, group: Group, results: list[_Result]) -> _Result:
         lines = "".join(f"{_GRADER_NAMES[result.verdict]} {float(result.score)!r}\n" for result in results)
         said = self._grade(group, lines)
         try:
@@ -232,7 +292,7 @@ class _Walker:
             verdict = next(verdict for verdict, known in _GRADER_NAMES.items() if name in (known, verdict))
             score = parse_score(text)
         except (ValueError, StopIteration):
-            raise JudgeError(
+            raise GraderFailed(
                 f"the grader printed {said!r} for {_name(group)}, not a verdict and a score"
             ) from None
         if verdict == "AC":
@@ -245,6 +305,12 @@ class _Walker:
             return result
         low = result.score if group.min_score is None else Fraction(group.min_score)
         high = result.score if group.max_score is None else Fraction(group.max_score)
+        best = None if self._problem.minimise else best_score(group)
+        too_bad = result.score > high + SLACK if self._problem.minimise else result.score < low - SLACK
+        if too_bad and (
+            best is None or best >= low
+        ):  # the submission's doing, unlike a score that is too good
+            return _Result("WA", _ZERO)
         if not low - SLACK <= result.score <= high + SLACK:
             raise JudgeError(
                 f"{_name(group)} scored {float(result.score):g}, which is outside its stated range"
@@ -255,6 +321,8 @@ class _Walker:
 def _combine(group: Group, results: list[_Result]) -> _Result:
     failures = [result for result in results if result.verdict != "AC"]
     score = _aggregate(group, [result.score for result in results], passed=not failures)
+    if group.accept_score is not None and not any(result.scored for result in results):
+        score = _ZERO if failures else Fraction(group.accept_score)
     if not failures or group.verdict_rule == "always_accept":
         return _Result("AC", score)
     if group.accept_if_any and len(failures) < len(results):

@@ -127,15 +127,22 @@ def under_limit(run: RunResult, allowed_ms: int) -> RunResult | None:
 
 
 def key_of_test(test: Test) -> str:
+    """A hash of a test's files and arguments, which its name and worth are no part of."""
+    checking = test.checker, test.checker_args, test.checker_score
     files = {name: digest(file) for name, file in test.files.items()}
-    return key_of(
-        digest(test.input), test.answer and digest(test.answer), test.args, test.checker_args, files
-    )
+    return key_of(digest(test.input), test.answer and digest(test.answer), test.args, files, checking)
 
 
 def conditions(problem: Problem) -> tuple[object, ...]:
     """All that shapes a run, other than the programs, the test and the time limit."""
-    kind = problem.protocol, problem.input_name, problem.output_name, bool(problem.interactor)
+    kind = (
+        problem.format,
+        problem.scored,
+        problem.protocol,
+        problem.input_name,
+        problem.output_name,
+        bool(problem.interactor),
+    )
     return _own_code(), kind, replace(problem.limits, time_ms=None)
 
 

@@ -8,6 +8,8 @@ Verdict = Literal["AC", "WA", "TLE", "MLE", "OLE", "RE", "CE", "IE"]
 
 
 class JudgingOptions(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """How one source is to be judged."""
+
     all_tests: bool = False  # go on past failures; the verdict and the score stay the same
     samples_only: bool = False
     input: bytes | None = None  # run once on this, unchecked, in place of the tests
@@ -40,10 +42,13 @@ class RunResult(Struct, frozen=True, kw_only=True, omit_defaults=True):
     team_message: str = ""
     score: str | None = None  # as the checker wrote them
     multiplier: str | None = None
+    checker_failed: bool = False
     detail: Detail | None = None
 
 
 class Case(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """The result of one test."""
+
     name: str
     verdict: Verdict
     runtime_ms: int
@@ -53,9 +58,14 @@ class Case(Struct, frozen=True, kw_only=True, omit_defaults=True):
     message: str = ""  # for the jury: it may quote the test
     team_message: str = ""  # what the checker wrote for the contestant
     detail: Detail | None = None  # for samples, own input and failures
+    checker_failed: bool = (
+        False  # it was rejected because the checker failed on this output, but not on others
+    )
 
 
 class GroupResult(Struct, frozen=True, kw_only=True):
+    """The result of one subtask."""
+
     name: str
     verdict: Verdict | None  # None: skipped
     score: float
@@ -64,6 +74,8 @@ class GroupResult(Struct, frozen=True, kw_only=True):
 
 
 class Judgement(Struct, frozen=True, kw_only=True):
+    """The result of a whole submission."""
+
     verdict: Verdict
     score: float | None = None
     exact_score: str | None = None
@@ -74,7 +86,9 @@ class Judgement(Struct, frozen=True, kw_only=True):
     runtime_ms: int = 0
     memory_kb: int = 0
     language: str = ""
+    entry: str = ""  # the file or class that was started, if the source has several
     toolchain: str = ""  # a fingerprint of the toolchain and its flags
+    image: str = ""  # the digest of the image that holds that toolchain, if it is not the host's
     sandbox: str = ""  # one line that says which level of sandbox ran it
     message: str = ""  # the compiler's for CE, else the failed case's, or the cause of an IE
     cases: tuple[Case, ...] = ()
@@ -82,15 +96,19 @@ class Judgement(Struct, frozen=True, kw_only=True):
 
 
 class Compiled(Struct, frozen=True, tag="compiled"):
+    """The source has been built, and its tests are about to run."""
+
     language: str
     cases_total: int
     time_limit_ms: int = 0  # as they hold for this language
     memory_limit_mib: int = 0
+    entry: str = ""
 
 
 class CaseDone(Struct, frozen=True, tag="case"):
+    """One more test has its result."""
+
     case: Case
 
 
 JudgingEvent = Compiled | CaseDone
-Event = JudgingEvent

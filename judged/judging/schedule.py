@@ -147,7 +147,8 @@ def in_parallel(calls: Sequence[Callable[[], T]], jobs: int) -> list[T]:
 
 def work_of(test: Test) -> Hashable:
     """Equal for tests that differ only in name and worth, so that one run serves them all."""
-    return test.input, test.answer, test.args, test.checker_args, tuple(test.files.items()), test.sample
+    checking = test.checker, test.checker_args, test.checker_score
+    return test.input, test.answer, test.args, tuple(test.files.items()), test.sample, checking
 
 
 class Schedule:

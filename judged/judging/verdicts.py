@@ -6,13 +6,17 @@ from typing import TypeVar
 
 from judged.errors import JudgeError
 from judged.judging.results import Verdict
-from judged.sandbox import MIB, Limits, Outcome
+from judged.sandbox import MIB, Command, Limits, Outcome, Sandbox
 
 T = TypeVar("T")
 
 BORDERLINE = 1.1  # a run up to this multiple of the time limit is allowed to end, and is then repeated
 BORDERLINE_RUNS = 3
 STARVED_RUNS = 5
+_SPINNER = Command(
+    argv=("/bin/sh", "-c", "while :; do :; done"),
+    limits=Limits(cpu_ms=200, wall_ms=5000, memory_bytes=16 * MIB),
+)
 
 _SIGNAL_HINTS: dict[int, str] = {
     signal.SIGSEGV: "invalid memory access",
@@ -24,11 +28,12 @@ _SIGNAL_HINTS: dict[int, str] = {
 
 
 def wall_limit_ms(time_ms: int) -> int:
+    """How long a run may take by the clock, under this limit on its CPU time."""
     return max(3 * time_ms, time_ms + 1000)
 
 
 def fault(outcome: Outcome, limits: Limits, time_ms: int, out_of_memory: bool) -> tuple[Verdict, str] | None:
-    """Precedence: memory, time, output, exit status. None leaves it to the answer."""
+    """The verdict that a run has earned whatever it printed: for memory, time, output or its exit status."""
     if out_of_memory:
         return "MLE", f"needed more than {limits.memory_bytes // MIB} MiB of memory"
     if outcome.cpu_ms > time_ms or outcome.stopped == "cpu":
@@ -62,7 +67,7 @@ def ending(outcome: Outcome) -> str:
     """How any program ended, as a phrase."""
     if outcome.out_of_memory:
         return "ran out of memory"
-    if outcome.stopped in ("cpu", "wall"):
+    if outcome.stopped in ("cpu", "wall", "idle"):
         return "ran out of time"
     if outcome.stopped == "output":
         return "wrote too much"
@@ -85,11 +90,28 @@ def unstarved(attempt: Callable[[], T], starved: Callable[[T], bool]) -> T:
     raise JudgeError(f"the machine is too busy: a run was kept waiting past its limit {STARVED_RUNS} times")
 
 
-def steady(attempt: Callable[[], T], outcome_of: Callable[[T], Outcome], time_ms: int) -> T:
-    """The attempt that counts: one just over the time limit is repeated, and the fastest wins."""
+def steady(sandbox: Sandbox, attempt: Callable[[], T], outcome_of: Callable[[T], Outcome], time_ms: int) -> T:
+    """The attempt of a submission that counts.
+
+    One just over the time limit is repeated, and the fastest wins. One that was starved is repeated too, but
+    not for ever: a program can starve itself, by giving its core away whenever it has it.
+    """
+    own_doing = 0
+
+    def starved(result: T) -> bool:
+        nonlocal own_doing
+        if not outcome_of(result).starved:
+            return False
+        spinner = sandbox.run(_SPINNER)
+        own_doing += spinner.wall_ms < 3 * spinner.cpu_ms  # a starved run had under a quarter of its core
+        return own_doing < 2
 
     def fair() -> T:
-        return unstarved(attempt, lambda result: outcome_of(result).starved)
+        result = unstarved(attempt, starved)
+        outcome = outcome_of(result)
+        if outcome.signal == signal.SIGKILL and not (outcome.stopped or outcome.out_of_memory):
+            return unstarved(attempt, starved)  # someone on the host may have killed it
+        return result
 
     best = fair()
     for _ in range(BORDERLINE_RUNS - 1):

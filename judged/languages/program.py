@@ -95,6 +95,12 @@ class Program:
             repair=repair,
         )
 
+    def script_files(self) -> dict[str, Content]:
+        """All that a program with a `run` script consists of, once it is built. Empty for any other."""
+        folder = Path(self._folders[0].path)
+        paths = folder.rglob("*") if self._recipe.run == "{program}/run" else ()
+        return {str(path.relative_to(folder)): path for path in paths if path.is_file()}
+
     def ran_out_of_memory(self, outcome: Outcome) -> bool:
         """Whether the run hit its memory limit, or its runtime gave up for want of memory."""
         if outcome.out_of_memory:

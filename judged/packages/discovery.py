@@ -9,7 +9,13 @@ from judged.packages import plain
 from judged.packages.reader import MAX_DEPTH
 
 _ZIPS = (".zip", ".kpp")
-_MARKS = (*plain.MANIFESTS, "data/secret", "data/sample", "generators/generators.yaml")
+_MARKS = (
+    *plain.MANIFESTS,
+    *plain.FOREIGN_MANIFESTS,
+    "data/secret",
+    "data/sample",
+    "generators/generators.yaml",
+)
 _TEST_FOLDER = re.compile(
     r"(tests?|test[_ -]?(cases?|data)|cases|data|secret|hidden|public|private|samples?|examples?)"
     r"|(tests?|case|subtask|sub|st|group|batch)[_ -]?\d+",

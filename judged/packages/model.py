@@ -1,9 +1,11 @@
 """The one model that every package format is loaded into."""
 
-from collections.abc import Iterator
-from typing import Literal
+from collections.abc import Callable, Iterator
+from functools import cache
+from typing import Any, Literal
 
 from msgspec import Struct
+from msgspec.structs import asdict, replace
 
 from judged.source import Source
 from judged.words import Feedback as Feedback
@@ -13,7 +15,7 @@ StatementFormat = Literal["md", "tex", "pdf", "html", "txt"]  # where there are 
 
 
 class Value(Struct, frozen=True, kw_only=True, omit_defaults=True):
-    pass
+    """The base of this model. Defaults are not encoded, so a new field keeps stored problems' digests."""
 
 
 class File(Value, frozen=True, kw_only=True):
@@ -24,6 +26,8 @@ class File(Value, frozen=True, kw_only=True):
 
 
 class Test(Value, frozen=True, kw_only=True, tag="test"):
+    """One input, with how it is checked and what it is worth."""
+
     __test__ = False
 
     name: str  # such as "secret/02"
@@ -32,21 +36,30 @@ class Test(Value, frozen=True, kw_only=True, tag="test"):
     sample: bool = False
     args: tuple[str, ...] = ()  # the submission's
     checker_args: tuple[str, ...] = ()
+    checker: str = ""  # the name of the one checker that rules on it; "": all of them
     files: dict[str, File] = {}  # copied into the submission's working directory
     accept_score: Score | None = "0"  # None: unbounded
     reject_score: Score = "0"
     # May the checker score the test? "bounded" allows a score up to, or a multiplier of, `accept_score`.
     # "optional" lets any score replace `accept_score`; "ignored" lets the checker give one to no effect.
-    checker_score: Literal["never", "required", "bounded", "optional", "ignored"] = "never"
+    # "percent" is a share of `accept_score`. Under "any", the test has just the checker's score, if any.
+    checker_score: Literal["never", "required", "bounded", "optional", "ignored", "percent", "any"] = "never"
+
+    def is_checked_by(self, checker: Source) -> bool:
+        name = checker.name.rpartition("/")[2]
+        return self.checker in ("", name, name.rpartition(".")[0])
 
 
 class Group(Value, frozen=True, kw_only=True, tag="group"):
+    """Tests and further groups, with the rules that fold their results into one."""
+
     name: str  # such as "secret/group1"; the root's is ""
     children: tuple["Group | Test", ...]
     stop_at_failure: bool = True
     verdict_rule: Literal["first_error", "worst_error", "always_accept"] = "first_error"
     accept_if_any: bool = False
     score_rule: Literal["sum", "avg", "min", "max", "all_or_nothing"] = "sum"  # the last gives `max_score`
+    accept_score: Score | None = None  # given once if all pass, unless the checker has scored its tests
     min_score: Score | None = None
     max_score: Score | None = None
     counts: bool = True  # False: it is judged, but its parent's verdict and score leave it out
@@ -70,9 +83,13 @@ class Group(Value, frozen=True, kw_only=True, tag="group"):
 
 
 class ProblemLimits(Value, frozen=True, kw_only=True):
+    """What a submission, its compiler and the jury's programs may use."""
+
     time_ms: int | None = None  # None: to be inferred from the jury's solutions
     memory_mib: int = 2048
     output_mib: int = 8
+    joint_output: bool = False  # stdout, stderr and written files count together
+    file_writing: bool = True
     source_kib: int = 128
     compile_seconds: int = 60
     compile_memory_mib: int = 2048
@@ -86,6 +103,8 @@ Limits = ProblemLimits
 
 
 class Statement(Value, frozen=True, kw_only=True):
+    """The problem's text."""
+
     format: StatementFormat
     main: str  # a key of `files`
     files: dict[str, File]  # the statement and its images
@@ -110,6 +129,7 @@ class Problem(Value, frozen=True, kw_only=True):
     limits: ProblemLimits
     scored: bool = False
     minimise: bool = False  # a lower score is better
+    keeps_score: bool = False  # a rejected submission keeps its score, even in the legacy format
     protocol: Literal["icpc", "testlib"] = "icpc"  # how checkers and the interactor are called
     checkers: tuple[Source, ...] = ()  # all must accept; none, and no interactor, means the token checker
     interactor: Source | None = None
@@ -123,6 +143,7 @@ class Problem(Value, frozen=True, kw_only=True):
     statement: Statement | None = None
     samples: tuple[Sample, ...] = ()
     attachments: dict[str, File] = {}
+    embargo_until: int | None = None  # in seconds since 1970: before then it may not be made public
 
 
 class Finding(Value, frozen=True, kw_only=True):
@@ -201,6 +222,8 @@ class Origin(Value, frozen=True, kw_only=True):
 
 
 class Package(Value, frozen=True, kw_only=True):
+    """A problem with all that its setters keep beside it."""
+
     path: str  # the folder or zip, as the user named it
     folder: str  # absolute; what relative paths start from. For a zip, it is below the work folder
     problem: Problem
@@ -216,3 +239,20 @@ class Package(Value, frozen=True, kw_only=True):
     unanswered: tuple[str, ...] = ()
     generated: dict[str, str] = {}  # by path in the package: the host file of each that was generated for it
     findings: tuple[Finding, ...] = ()
+
+
+def map_files(problem: Problem, function: Callable[[File], File]) -> Problem:
+    """The problem with every file replaced. `function` is called once for each distinct file."""
+    once = cache(function)
+
+    def visit(value: Any) -> Any:
+        if isinstance(value, File):
+            return once(value)
+        if isinstance(value, Value):
+            return replace(value, **visit(asdict(value)))
+        if isinstance(value, dict):
+            return value | {key: visit(each) for key, each in value.items() if each and type(each) is not str}
+        return tuple(map(visit, value)) if isinstance(value, tuple) else value
+
+    mapped: Problem = visit(problem)
+    return mapped

@@ -30,7 +30,8 @@ _WORDS = frozenset(_INPUTS + _ANSWERS)
 _SUFFIXES_ONLY = ("a", "sol", "ok", "res", "exp")  # too common as parts of other names
 _JOINERS = "._- "
 _WORD = re.compile(r"expected[_ -]?outputs?|[a-z]+", re.IGNORECASE)
-_DATA_FILE = re.compile(r"[^.]*|.*\.(txt|dat|\d[^.]*)", re.IGNORECASE)
+_DATA_FILE = re.compile(r"[^.]*|.*\.(txt|dat|(in|out|ans)?\d[^.]*)", re.IGNORECASE)
+_LETTERED = re.compile(r"([io])\.(\d+)", re.IGNORECASE)  # I.1 and O.1, as in old USACO contests
 _SAMPLE = re.compile(r"(?<![a-z])(sample|example|dummy)s?(?![a-z])", re.IGNORECASE)
 _NOT_TESTS = re.compile(
     r"submissions|generators|attachments|include|(problem_)?statement|\w+_(validator|visualizer)s?"
@@ -38,6 +39,8 @@ _NOT_TESTS = re.compile(
 )
 _FOREIGN_PROGRAM = re.compile(r"(checker|interactor)\.(c|cc|cpp|py|java|pas)|check\.(cpp|pas)", re.IGNORECASE)
 MANIFESTS = ("problem.yaml", "problem.xml", "domjudge-problem.ini")
+# The manifests of other judges, whose tests look like a plain folder's, but whose limits and checkers differ.
+FOREIGN_MANIFESTS = {"task.yaml": "CMS", "problem.json": "TPS", "init.yml": "DMOJ", "problem.conf": "UOJ"}
 
 
 class _Named(Struct, frozen=True):
@@ -52,8 +55,17 @@ def is_role(folder: str) -> bool:
 
 
 def has_pairs(paths: Iterable[str]) -> bool:
+    """Whether some input among these files has its answer among them too."""
     inputs, answers = _sorted_out(paths)
     return bool(inputs.keys() & answers.keys())
+
+
+def refuse_foreign(reader: Reader) -> None:
+    """Refuse a task of another judge, unless a problem.yaml beside it says how it is to be judged here."""
+    for name, judge in FOREIGN_MANIFESTS.items():
+        if reader.exists(name) and not reader.exists("problem.yaml"):
+            advice = "convert it to an ICPC package, or add a problem.yaml to judge its tests as plain ones"
+            raise reader.refusal(name, f"this is a {judge} task, and that format is not supported; {advice}")
 
 
 def read_tests(
@@ -117,6 +129,12 @@ def _sorted_out(paths: Iterable[str]) -> tuple[dict[str, list[_Named]], dict[str
             (inputs if named.word in _INPUTS else answers).setdefault(named.name.lower(), []).append(named)
         else:
             unmarked.append(named)
+    for key, found in inputs.items():  # in/in03 and out/in03: only the folders tell them apart
+        for named in found[:] if len(found) > 1 else ():
+            if (word := _folder_mark(named.path.split("/")[:-1])) in _ANSWERS:
+                found.remove(named)
+                answers.setdefault(key, []).append(_Named(named.path, word, named.name))
+    inputs = {key: found for key, found in inputs.items() if found}
     for named in unmarked:
         key = named.name.lower()
         if key not in inputs and (key in answers or named.path.rpartition("/")[2].isdigit()):
@@ -130,13 +148,18 @@ def _name(path: str) -> _Named | None:
     *folders, file = path.split("/")
     stem, dot, extension = file.rpartition(".")
     word = extension.lower() if dot else ""
-    if word not in _WORDS:
+    if lettered := _LETTERED.fullmatch(file):
+        word, stem = "in" if lettered[1] in "Ii" else "out", lettered[2]
+    elif word not in _WORDS:
         if not _DATA_FILE.fullmatch(file):
             return None
         word, stem = _split_mark(stem if word in ("txt", "dat") else file)
-    marks = [_word(folder) for folder in folders if is_role(folder)]
     parts = [*(folder for folder in folders if not is_role(folder)), stem]
-    return _Named(path, word or (marks[-1] if marks else ""), "/".join(filter(None, parts)))
+    return _Named(path, word or _folder_mark(folders), "/".join(filter(None, parts)))
+
+
+def _folder_mark(folders: list[str]) -> str:
+    return next((_word(folder) for folder in reversed(folders) if is_role(folder)), "")
 
 
 def _split_mark(stem: str) -> tuple[str, str]:
@@ -157,6 +180,9 @@ def _answer_path(given: _Named, usual: _Named | None) -> str:
     """Where an input's answer would go, named like the answers that are there."""
     if not given.word:
         return f"{given.path}.a"
+    folder, _, file = given.path.rpartition("/")
+    if _LETTERED.fullmatch(file):
+        return join(folder, file.replace("I", "O").replace("i", "o"))
     path = _WORD.sub(lambda match: _COUNTERPARTS.get(match[0].lower(), match[0]), given.path)
     if not given.path.lower().endswith(f".{given.word}"):
         return path if _name(path) == _Named(path, _COUNTERPARTS[given.word], given.name) else f"{path}.ans"

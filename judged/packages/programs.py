@@ -19,10 +19,12 @@ _EXTENSIONS = re.compile(
 HEADERS = (".h", ".hh", ".hpp")
 C_FAMILY = (".c", ".C", ".cc", ".cpp", ".cxx", ".c++")
 SCRIPTS = ("build", "run")
+VALID_NAME = re.compile(r"\w[\w.+-]*", re.ASCII)  # the format's own, and the + of .c++
 _CONSTANT = re.compile(rb"\{\{([\w.]+)\}\}")
 
 
 def is_code(name: str) -> bool:
+    """Whether a file's extension is that of a programming language."""
     return _EXTENSIONS.search(name) is not None
 
 
@@ -46,11 +48,33 @@ def read_source(path: Path, language: str | None = None) -> Source:
 
 
 class Programs:
-    """Reads a package's programs, with its constants filled in."""
+    """Reads a package's programs, with its constants filled in.
 
-    def __init__(self, reader: Reader, constants: dict[str, str]) -> None:
+    Files with names that the ICPC format says to ignore are left out with a finding, unless it is `plain`.
+    """
+
+    def __init__(self, reader: Reader, constants: dict[str, str], plain: bool = False) -> None:
+        self._plain = plain
         self.reader = reader
         self._constants = {name.encode(): value.encode() for name, value in constants.items()}
+
+    def names(self, folder: str) -> tuple[list[str], list[str]]:
+        """As `Reader.names`, less those that are ignored."""
+        files, folders = (
+            [name for name in names if self._counts(folder, name)] for names in self.reader.names(folder)
+        )
+        return files, folders
+
+    def walk(self, folder: str) -> list[str]:
+        """As `Reader.walk`, less those that are ignored."""
+        return [path for path in self.reader.walk(folder) if self._counts(folder, path)]
+
+    def _counts(self, folder: str, path: str) -> bool:
+        if self._plain or all(map(VALID_NAME.fullmatch, path.split("/"))):
+            return True
+        message = "is ignored: the format allows only letters, digits and _.- in a name, and no - first"
+        self.reader.warn("ignored-file", join(folder, path), message)
+        return False
 
     def read(self, path: str, pattern: re.Pattern[bytes] = _CONSTANT, limit: int = MAX_HELD) -> bytes:
         def fill(match: re.Match[bytes]) -> bytes:
@@ -64,19 +88,19 @@ class Programs:
     def files(self, path: str) -> dict[str, bytes]:
         if not self.reader.is_folder(path):
             return {posixpath.basename(path): self.read(path)}
-        return {name: self.read(f"{path}/{name}") for name in self.reader.walk(path)}
+        return {name: self.read(f"{path}/{name}") for name in self.walk(path)}
 
     def is_program(self, path: str) -> bool:
         if not self.reader.is_folder(path):
             return is_code(path)
-        return any(is_code(name) or name in SCRIPTS for name in self.reader.walk(path))
+        return any(is_code(name) or name in SCRIPTS for name in self.walk(path))
 
     def helper(self, path: str) -> Source:
         """A validator or grader. One that is a lone C or C++ file is built with the headers beside it."""
         files = self.files(path)
         if path.endswith(C_FAMILY):
             folder = posixpath.dirname(path)
-            headers = [name for name in self.reader.names(folder)[0] if name.endswith(HEADERS)]
+            headers = [name for name in self.names(folder)[0] if name.endswith(HEADERS)]
             files |= {name: self.read(join(folder, name)) for name in headers}
         for name in files.keys() & SCRIPTS:
             if files[name].startswith(b"#!"):  # a shell takes a CR for part of a word
@@ -85,7 +109,7 @@ class Programs:
 
     def helpers_in(self, folder: str) -> Iterator[str]:
         """The paths of the programs in a folder of programs."""
-        files, folders = self.reader.names(folder)
+        files, folders = self.names(folder)
         if any(name in SCRIPTS for name in files):
             yield folder
         else:

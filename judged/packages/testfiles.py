@@ -1,12 +1,15 @@
 """Test files as judging gets them: cleaned if saved on Windows, and one value for each content."""
 
 import codecs
+import math
 import os
 import tempfile
+from collections.abc import Iterable
+from functools import partial
 from pathlib import Path
 
-from judged.packages.digests import digest, holds_cr
-from judged.packages.model import File
+from judged.memo import fact_about, known_hash_of
+from judged.packages.model import File, Test
 from judged.packages.reader import MIB, Reader
 
 _EDGE = 8192  # how much of each end of a file is looked at to tell it from others and how it was saved
@@ -16,6 +19,8 @@ _TEXT_BYTES = bytes([*b"\t\n\v\f\r\x1a\x1b", *range(32, 256)])
 
 
 class TestFiles:
+    """Hands out a package's test files, making copies in `work` where it must."""
+
     __test__ = False
 
     def __init__(self, reader: Reader, work: Path) -> None:
@@ -42,7 +47,7 @@ class TestFiles:
         size, edges = _edges(real)
         utf16 = edges.startswith(_UTF16_MARKS) and b"\0" in edges  # as any digit or line end has
         marked = edges.startswith(codecs.BOM_UTF8)
-        if not (utf16 or marked or b"\r" in edges or (size > len(edges) and holds_cr(real))):
+        if not (utf16 or marked or b"\r" in edges or (size > len(edges) and _holds_cr(real))):
             return real, size, edges
         copy = self.copy(b"").path
         # Among LFs a lone CR is data. With none about, it is an old Mac's line end.
@@ -98,3 +103,23 @@ def _convert(source: str, target: str, utf16: bool, start: int, mac: bool) -> bo
             copy.write(text.replace(b"\r", b"\n") if mac else text)
             if not chunk:
                 return utf16 or mac or copy.tell() != stream.tell()
+
+
+def room_for_answers(tests: Iterable[Test]) -> int:
+    """An output limit in MiB that is well clear of the jury's answers: twice the largest."""
+    return math.ceil(2 * max((test.answer.size for test in tests if test.answer), default=0) / MIB)
+
+
+def digest(file: File) -> str:
+    """The SHA-256 of the file's present content, in hex."""
+    return known_hash_of(file.path)
+
+
+def _holds_cr(path: str) -> bool:
+    """Whether the file has a carriage return anywhere."""
+    return fact_about(path, _find_cr, keep_from=256 << 10) == "CR"
+
+
+def _find_cr(path: str) -> str:
+    with open(path, "rb", buffering=0) as stream:
+        return "CR" if any(b"\r" in chunk for chunk in iter(partial(stream.read, 1 << 16), b"")) else ""

@@ -66,4 +66,3 @@ class Conversation(Struct, frozen=True):
     program: Outcome
     interactor: Outcome
     interactor_first: bool  # it ended without being shown the end of the program's output
-    written_bytes: int  # by the program, to anything; 0 if the kernel does not count

@@ -30,7 +30,7 @@ OBEDIENT_TESTLIB = c(
         ("3", "IE", "code 3"),
         ("-1", "IE", "SIGABRT"),
         ("-2", "IE", "ran out of time"),
-        ("43 nextpass.in x", "IE", "another pass"),
+        ("43 nextpass.in x", "WA", "another pass"),
         ("42 nextpass.in x", "IE", "more passes"),
     ],
 )
@@ -55,7 +55,7 @@ def test_icpc_checker(engine, make, orders, verdict, words):
         ("42 score.txt junk", "ignored", "100/3"),
         ("42", "required", None),
         ("42 score.txt 1", "never", None),
-        ("43 score.txt 1", "bounded", None),
+        ("43 score.txt 1", "bounded", "0"),
         ("42 score.txt 34", "bounded", None),
         ("42 score.txt -1", "bounded", None),
         ("42 score.txt nan", "required", None),
@@ -97,6 +97,7 @@ def test_a_checker_that_does_not_compile_is_not_the_contestants_ce(engine, make)
         ("0 ok", "AC", 10),
         *((f"{code} no", "WA", 0) for code in (1, 2, 4, 8)),
         ("7 points 2.5 close", "AC", 2.5),
+        ("7 points 0.0 worthless", "WA", 0),
         ("3 FAIL", "IE", None),
         ("42", "IE", None),
         ("0 partially correct (0)", "IE", None),
@@ -153,7 +154,7 @@ def test_a_backlog_of_queries_that_exhausts_the_interactor_is_the_programs_fault
     ("reading", "times", "verdict"),
     [
         ("input()", 4000, "OLE"),
-        ("sys.stdin.read(); 1 / 0", 30, "OLE"),
+        ("sys.stdin.read(); 1 / 0", 30, "WA"),
         ("sys.stdin.read(); sys.exit(42)", 30, "AC"),
         ("sys.stdin.read(); sys.exit(0)", 30, "IE"),
     ],
@@ -168,7 +169,7 @@ def test_a_flood_is_the_programs_fault_only_if_the_interactor_dies(engine, make,
 
 
 def test_an_interactor_that_spins_is_not_the_programs_fault(engine, make):
-    limits = {"time_ms": 50, "checker_seconds": 2}
+    limits = {"time_ms": 50, "checker_seconds": 1}
     problem = make.problem(make.test("1", ""), interactor=c("for (;;) {}"), limits=limits)
     assert engine.judge(problem, c("getchar();")).verdict == "IE"
 

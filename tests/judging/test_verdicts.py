@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from judged.errors import JudgeError
 from judged.judging.verdicts import STARVED_RUNS, fault, steady
-from judged.sandbox import MIB, Outcome, ProblemLimits
+from judged.sandbox import MIB, Limits, Outcome
 from judged.source import Source
 from tests.judging.making import PROBLEMS
 
@@ -55,13 +55,20 @@ def test_interactive_program_gets_the_same_verdict_100_times(engine, make, path)
 
 
 def test_precedence_is_memory_time_output_exit_status():
-    limits = ProblemLimits(cpu_ms=1100, wall_ms=3000, memory_bytes=MIB)
+    limits = Limits(cpu_ms=1100, wall_ms=3000, memory_bytes=MIB)
     worst = replace(CLEAN, cpu_ms=1001, stopped="output", exit_code=None, signal=signal.SIGKILL)
     assert fault(worst, limits, 1000, True)[0] == "MLE"
     assert fault(worst, limits, 1000, False)[0] == "TLE"
     assert fault(replace(worst, cpu_ms=1000), limits, 1000, False)[0] == "OLE"
     assert fault(replace(worst, cpu_ms=1000, stopped=None), limits, 1000, False)[0] == "RE"
     assert fault(replace(CLEAN, memory_kb=10**6), limits, 1000, False) is None
+
+
+class Host:
+    """A sandbox in which 200 ms of spinning take this long."""
+
+    def __init__(self, wall_ms):
+        self.run = lambda command: replace(CLEAN, cpu_ms=200, wall_ms=wall_ms)
 
 
 @pytest.mark.parametrize(
@@ -77,14 +84,24 @@ def test_precedence_is_memory_time_output_exit_status():
 )
 def test_a_borderline_run_is_repeated_and_the_best_counts(times, counted):
     left = [replace(CLEAN, cpu_ms=ms) for ms in times]
-    assert steady(lambda: left.pop(0), lambda outcome: outcome, 1000).cpu_ms == counted
+    assert steady(Host(2000), lambda: left.pop(0), lambda outcome: outcome, 1000).cpu_ms == counted
     assert not left
 
 
 def test_a_starved_run_is_repeated_and_never_the_contestants_fault():
     starved = replace(CLEAN, stopped="wall", starved=True)
     left = [starved, starved, CLEAN]
-    assert steady(lambda: left.pop(0), lambda outcome: outcome, 1000) == CLEAN
+    assert steady(Host(2000), lambda: left.pop(0), lambda outcome: outcome, 1000) == CLEAN
     left = [starved] * STARVED_RUNS
     with pytest.raises(JudgeError, match="too busy"):
-        steady(lambda: left.pop(0), lambda outcome: outcome, 1000)
+        steady(Host(2000), lambda: left.pop(0), lambda outcome: outcome, 1000)
+
+
+def test_a_run_that_starves_while_others_get_their_core_is_too_slow():
+    starved = replace(CLEAN, starved=True, stopped="wall")
+    assert steady(Host(200), lambda: starved, lambda outcome: outcome, 1000) == starved
+
+
+def test_a_run_that_someone_killed_gets_another_try():
+    left = [replace(CLEAN, exit_code=None, signal=9), CLEAN]
+    assert steady(Host(200), lambda: left.pop(0), lambda outcome: outcome, 1000) == CLEAN

@@ -250,3 +250,22 @@ def test_a_key_given_twice_is_reported(loaded):
 
 def test_a_no_break_space_that_breaks_the_yaml_is_named(refusal):
     assert "no-break spaces" in refusal(icpc("name:\xa0Sum\nlicense: cc0\n"))
+
+
+@pytest.mark.parametrize(("text", "seconds"), [("1970-01-02", 86400), ("1970-01-01T00:01:00Z", 60)])
+def test_an_embargo_is_in_utc(loaded, text, seconds):
+    assert loaded(icpc(f"{MODERN}embargo_until: {text}")).problem.embargo_until == seconds
+
+
+def test_an_embargo_that_cannot_be_read_refuses_the_package(refusal):
+    assert "embargo_until must be" in refusal(icpc(f"{MODERN}embargo_until: next year"))
+
+
+def test_names_that_the_format_ignores_are_reported_and_not_built(loaded):
+    strays = ["submissions/accepted/-off.py", "submissions/accepted/old try.py", "output_validator/v (2).cpp"]
+    package = loaded(
+        icpc(MODERN, dict.fromkeys([*strays, "submissions/accepted/a.py", "output_validator/v.cpp"], "x"))
+    )
+    assert [solution.name for solution in package.solutions] == ["accepted/a.py"]
+    assert list(package.problem.checkers[0].files) == ["v.cpp"]
+    assert findings(package) == {("ignored-file", path) for path in strays}

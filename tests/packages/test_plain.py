@@ -86,3 +86,14 @@ def test_unpaired_files_are_reported_and_left_out(loaded):
 )
 def test_refusals_name_the_cause(refusal, files, cause):
     assert cause in refusal(files)
+
+
+@pytest.mark.parametrize(("given", "answer"), [("in/in03", "out/in03"), ("I.1", "O.1"), ("A.in1", "A.out1")])
+def test_the_names_of_atcoder_and_of_old_contests(loaded, given, answer):
+    [test] = loaded({given: "given", answer: "answer"}).problem.root.tests()
+    assert (content(test.input), content(test.answer)) == (b"given", b"answer")
+
+
+@pytest.mark.parametrize(("manifest", "name"), [("task.yaml", "CMS"), ("problem.json", "TPS")])
+def test_another_judges_task_is_refused_by_name(refusal, manifest, name):
+    assert f"a {name} task" in refusal({manifest: "{}", "input/input0.txt": "1", "output/output0.txt": "1"})

@@ -62,7 +62,7 @@ def test_groups_follow_their_dependencies_and_points_are_not_counted_twice(loade
     package = loaded(polygon(tests=GROUPED, groups=NEEDS.format("b", '<dependency group="a"/>')))
     a, b = package.problem.root.children
     assert (a.score_rule, a.children[0].accept_score, a.stop_at_failure) == ("sum", "25/2", False)
-    assert (b.score_rule, b.max_score, b.requires) == ("all_or_nothing", "60", (a.name,))
+    assert (b.score_rule, b.max_score, b.requires) == ("min", "60", (a.name,))
     assert (package.problem.scored, package.problem.root.max_score) == (True, "145/2")
     assert package.input_validators[0].args["tests/03"] == ("--testset", "tests", "--group", "a")
 
@@ -79,6 +79,7 @@ def test_an_interactors_sample_stays_hidden(loaded):
         (polygon() | {"tests/01.a": None}, "lacks its generated tests"),
         (polygon(judging='run-count="2"'), "run-count"),
         (polygon(resources='<file><assets><asset name="solution"/></assets></file>'), "graders"),
+        (polygon() | {"files/check.cpp": 'quitf(_pc(5), "");'}, "_pc()"),
         (polygon(checker="../check.cpp"), "leaves the package"),
         (polygon(tests=GROUPED, groups=NEEDS.format("b", '<dependency group="b"/>')), "circle"),
         ({"problem.xml": '<!DOCTYPE p [<!ENTITY a "aa">]><problem>&a;</problem>'}, "XML entities"),

@@ -13,9 +13,8 @@ from judge.views.judgement import case_row, print_judgement, print_stderr
 from judged.errors import InputError
 from judged.folders import cache_folder, work_folder
 from judged.judging.engine import Engine, Report
-from judged.judging.options import Options
-from judged.judging.results import Compiled, Detail, Event, Judgement
-from judged.judging.runcache import RunCache
+from judged.judging.known import KnownResults
+from judged.judging.results import Compiled, Detail, Judgement, JudgingEvent, JudgingOptions
 from judged.judging.timelimit import MEASURING_MS, judge_package
 from judged.languages import languages
 from judged.packages import load, read_source
@@ -48,7 +47,7 @@ def judge_locally(sandbox: Sandbox, request: Request, watch: bool) -> int:
         return _once(Engine(sandbox, cache_folder()), request)
     from judge.watch import keep_watching
 
-    engine = Engine(sandbox, cache_folder(), RunCache(None).run)
+    engine = Engine(sandbox, cache_folder(), KnownResults())
     paths = [path for path in (request.problem, request.source, request.own_input) if isinstance(path, Path)]
     return keep_watching(paths, lambda: _once(engine, request))
 
@@ -57,7 +56,7 @@ def _once(engine: Engine, request: Request) -> int:
     with work_folder() as work:
         package = _load(request, work)
         source, jury = _read(package, request)
-        options = Options(
+        options = JudgingOptions(
             all_tests=request.all_tests,
             samples_only=request.samples,
             input=_own_input(request.own_input),
@@ -117,7 +116,7 @@ def _own_input(given: Path | bytes | None) -> bytes | None:
 
 
 def _write_answers(
-    engine: Engine, package: Package, source: Source, options: Options, report: Report, work: Path
+    engine: Engine, package: Package, source: Source, options: JudgingOptions, report: Report, work: Path
 ) -> Judgement:
     from judged.judging.answers import write_answers
 
@@ -138,7 +137,7 @@ class RunView:
         self._done = self._total = 0
         progress.say("Compiling…")
 
-    def report(self, event: Event) -> None:
+    def report(self, event: JudgingEvent) -> None:
         if isinstance(event, Compiled):
             self._total = event.cases_total
             self._progress.row(self._heading(event), 0, self._total)

@@ -1,0 +1,1 @@
+"""The ICPC (Kattis) package format, in all its versions. Start at `package`."""

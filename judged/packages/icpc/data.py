@@ -5,9 +5,11 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
-from judged.packages.icpc.metadata import Metadata
+from judged.packages import plain
+from judged.packages.icpc.metadata import Metadata, has_output_validator
 from judged.packages.model import Origin, Test
-from judged.packages.programs import Programs
+from judged.packages.programs import VALID_NAME, Programs
+from judged.packages.reader import Reader, join
 from judged.packages.settings import MAX_BYTES, SettingsFile, parse_settings, read_settings
 from judged.packages.testfiles import TestFiles
 
@@ -18,11 +20,20 @@ _ARGS = {"args", "input_validator_args", "output_validator_args", "full_feedback
 _ARGS |= {"input_visualizer_args", "output_visualizer_args"}
 _MODERN_KEYS = MODERN_SCORING - {"scoring"} | _ARGS
 _ANY_KEY = _LEGACY_KEYS | _MODERN_KEYS | MODERN_SCORING
-_VALID_NAME = re.compile(r"\w[\w.+-]*", re.ASCII)
+_CHECKER = r"(check(ers?)?|interactor|output[_-]?(validator|checker)s?)(\.(c|cc|cpp|py|java))?"
+# The folder to look in, a name that is nearly right, and where the format looks.
+_NEAR_MISSES = (
+    ("", r"input[_-]?validators?(\.\w+)?", "input_validators"),
+    ("", r"solutions|submission", "submissions"),
+    ("", r"submissions\.ya?ml", "submissions/submissions.yaml"),
+    ("submissions", r"submissions?\.ya?ml", "submissions/submissions.yaml"),
+)
+_GROUP_FILE = re.compile(r"test[_-]?(group|data)s?\.ya?ml", re.IGNORECASE)
+_ICPC_TEST_FILE = re.compile(r".*\.(in|ans|out)", re.IGNORECASE)
 
 
 class Inherited(Struct, frozen=True):
-    """SettingsFile files from the nearest outwards. Each key comes from the nearest file that has it."""
+    """Settings files from the nearest outwards. Each key comes from the nearest file that has it."""
 
     layers: tuple[SettingsFile, ...]
 
@@ -56,15 +67,19 @@ class Inherited(Struct, frozen=True):
         return own + self.words("args")
 
 
-class Case(Struct, frozen=True):
+class DataTest(Struct, frozen=True):
+    """A test, where it lies, and the settings that hold for it."""
+
     test: Test
     origin: Origin
     settings: Inherited
 
 
-class Folder(Struct, frozen=True):
+class DataFolder(Struct, frozen=True):
+    """A folder of tests, which may or may not be a group."""
+
     name: str  # relative to data/
-    children: tuple["Folder | Case", ...]  # in the order of their names
+    children: tuple["DataFolder | DataTest", ...]  # in the order of their names
     settings: Inherited
     configured: bool  # whether it has a settings file of its own
 
@@ -72,21 +87,29 @@ class Folder(Struct, frozen=True):
     def own(self) -> SettingsFile:
         return self.settings.layers[0]
 
-    def folders(self) -> Iterator["Folder"]:
+    def folders(self) -> Iterator["DataFolder"]:
         yield self
         for child in self.children:
-            if isinstance(child, Folder):
+            if isinstance(child, DataFolder):
                 yield from child.folders()
 
-    def cases(self) -> Iterator[Case]:
+    def cases(self) -> Iterator[DataTest]:
         for child in self.children:
-            if isinstance(child, Case):
+            if isinstance(child, DataTest):
                 yield child
             else:
                 yield from child.cases()
 
 
+class _Arguments(Struct, frozen=True):
+    submission: tuple[str, ...]
+    checker: tuple[str, ...]
+    checker_name: str
+
+
 class DataScanner:
+    """Reads the folders below data/, and notes the inputs that are `unanswered`."""
+
     def __init__(
         self, programs: Programs, files: TestFiles, metadata: Metadata, keep_unanswered: bool
     ) -> None:
@@ -99,20 +122,20 @@ class DataScanner:
         self._keep_unanswered = keep_unanswered
         self.unanswered: dict[str, Origin] = {}
 
-    def root(self) -> Folder:
+    def root(self) -> DataFolder:
         own, configured = self._group_settings("data")
         settings = Inherited((own,))
         present = [name for name in ("sample", "secret") if self._reader.is_folder(f"data/{name}")]
-        return Folder("", tuple(self.folder(name, settings) for name in present), settings, configured)
+        return DataFolder("", tuple(self.folder(name, settings) for name in present), settings, configured)
 
-    def folder(self, name: str, outer: Inherited) -> Folder:
+    def folder(self, name: str, outer: Inherited) -> DataFolder:
         path = f"data/{name}"
         own, configured = self._group_settings(path)
         settings = outer.below(own)
         files, folders = self._reader.names(path)
         present = {*files, *folders}
         common = self._args(settings)
-        children: list[tuple[str, Folder | Case]] = []
+        children: list[tuple[str, DataFolder | DataTest]] = []
         for file in files:
             stem, _, extension = file.rpartition(".")
             if extension == "in" and self._well_named(path, file):
@@ -128,10 +151,10 @@ class DataScanner:
             if not folder.endswith(".files") and self._well_named(path, folder):
                 children.append((folder, self.folder(f"{name}/{folder}", settings)))
         children.sort(key=lambda child: child[0])
-        return Folder(name, tuple(child for _, child in children), settings, configured)
+        return DataFolder(name, tuple(child for _, child in children), settings, configured)
 
     def _well_named(self, folder: str, name: str) -> bool:
-        if _VALID_NAME.fullmatch(name):
+        if VALID_NAME.fullmatch(name):
             return True
         message = "is not judged: the format allows only letters, digits and _.- in a name"
         self._reader.error("unpaired-file", f"{folder}/{name}", message)
@@ -143,8 +166,8 @@ class DataScanner:
         stem: str,
         present: set[str],
         settings: Inherited,
-        common: tuple[tuple[str, ...], tuple[str, ...]],
-    ) -> Case | None:
+        common: _Arguments,
+    ) -> DataTest | None:
         name = f"{folder}/{stem}"
         path = f"data/{name}"
         origin = Origin(input=f"{path}.in", answer=f"{path}.ans")
@@ -160,23 +183,28 @@ class DataScanner:
             own.allow(_ARGS | {"hint", "description"}, _LEGACY_KEYS)
             settings = settings.below(own)
             common = self._args(settings)
-        extra = self._reader.walk(f"{path}.files") if f"{stem}.files" in present else ()
+        extra = self._programs.walk(f"{path}.files") if f"{stem}.files" in present else ()
         test = Test(
             name=name,
             # An invalid input may be invalid for its line ends.
             input=self._files.get(origin.input) if judged else self._reader.file(origin.input),
             answer=self._files.get(origin.answer) if answered else None,
             sample=top == "sample",
-            args=common[0],
-            checker_args=common[1],
+            args=common.submission,
+            checker_args=common.checker,
+            checker=common.checker_name,
             files={file: self._files.get(f"{path}.files/{file}") for file in extra},
         )
-        return Case(test, origin, settings)
+        return DataTest(test, origin, settings)
 
-    def _args(self, settings: Inherited) -> tuple[tuple[str, ...], tuple[str, ...]]:
-        """The submission's and the checker's."""
-        checker_args = settings.words("output_validator_args", "output_validator_flags")
-        return settings.words("args"), self._flags + checker_args
+    def _args(self, settings: Inherited) -> _Arguments:
+        layer, key = settings.find("output_validator_args", "output_validator_flags")
+        name = ""
+        if isinstance(layer.values.get(key), dict):  # the legacy form, which can pick one of the validators
+            layer, key = layer.section(key), "flags"
+            layer.allow(("name", "flags"))
+            name = layer.text("name")
+        return _Arguments(settings.words("args"), self._flags + layer.words(key), name)
 
     def _group_settings(self, folder: str) -> tuple[SettingsFile, bool]:
         reader = self._reader
@@ -194,3 +222,33 @@ class DataScanner:
             raise reader.refusal(path, "static validation (static_validation_score) is not supported")
         settings.allow(_MODERN_KEYS if self._modern else _LEGACY_KEYS, _ANY_KEY)
         return settings, True
+
+
+def report_strays(reader: Reader) -> None:
+    """Warn of files that the format passes over, though their names show that they are meant to be used."""
+    for path, message in (*_near_misses(reader), *_in_data(reader)):
+        reader.warn("ignored-file", path, message)
+
+
+def _near_misses(reader: Reader) -> Iterator[tuple[str, str]]:
+    missing = [miss for miss in _NEAR_MISSES if not reader.exists(miss[2])]
+    if not has_output_validator(reader):
+        missing.append(("", _CHECKER, "output_validator"))
+    for folder, pattern, proper in missing:
+        files, folders = reader.names(folder)
+        for name in files + folders:
+            if re.fullmatch(pattern, name, re.IGNORECASE):
+                yield join(folder, name), f"is not used: the format looks for {proper}"
+
+
+def _in_data(reader: Reader) -> Iterator[tuple[str, str]]:
+    pending = ["data/secret", "data/sample"]
+    for folder in pending:
+        files, folders = reader.names(folder)
+        pending += [f"{folder}/{name}" for name in folders if not name.endswith(".files")]
+        others = [name for name in files if not _ICPC_TEST_FILE.fullmatch(name)]
+        if plain.has_pairs(others):
+            yield folder, "has tests that are not judged: name them like 1.in and 1.ans"
+        for name in others:
+            if _GROUP_FILE.fullmatch(name) and name not in ("test_group.yaml", "testdata.yaml"):
+                yield f"{folder}/{name}", "is not used: the format looks for test_group.yaml or testdata.yaml"

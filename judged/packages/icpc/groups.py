@@ -1,11 +1,12 @@
-"""The two generations of scoring rules, each turned into the model's tree of groups."""
+"""The scoring rules of both generations and of DOMjudge, each turned into the model's tree of groups."""
 
+from collections.abc import Callable
 from fractions import Fraction
 from typing import Any
 
 from msgspec.structs import replace
 
-from judged.packages.icpc.data import LEGACY_SCORING, MODERN_SCORING, Case, Folder, Inherited
+from judged.packages.icpc.data import LEGACY_SCORING, MODERN_SCORING, DataFolder, DataTest, Inherited
 from judged.packages.icpc.metadata import Metadata, has_output_validator
 from judged.packages.model import Group, Test
 from judged.packages.programs import Programs
@@ -22,8 +23,8 @@ _SCORE_RULES = ("sum", "avg", "min", "max")
 _GRADER_FLAGS = {*_VERDICT_RULES, *_SCORE_RULES, "ignore_sample", "accept_if_any_accepted"}
 
 
-def build_groups(data: Folder, metadata: Metadata, programs: Programs) -> Group:
-    """The keys in use choose the rules; the version label only settles it when there are none."""
+def build_groups(data: DataFolder, metadata: Metadata, programs: Programs) -> Group:
+    """The tree of groups. The keys in use choose the rules, and the version only if there are none."""
     legacy = [folder.own for folder in data.folders() if folder.own.values.keys() & LEGACY_SCORING]
     modern = [folder.own for folder in data.folders() if folder.own.values.keys() & MODERN_SCORING]
     if "scoring" not in metadata.traits:
@@ -33,9 +34,64 @@ def build_groups(data: Folder, metadata: Metadata, programs: Programs) -> Group:
     elif legacy and modern:
         message = f"legacy grader keys cannot be combined with the scoring keys in {modern[0].path}"
         raise programs.reader.refusal(legacy[0].path, message)
+    elif "domjudge" in metadata.traits:
+        return _domjudge_group(data)
     elif modern or (metadata.modern and not legacy):
         return _aggregated_root(data)
     return _Graded(metadata, programs).group(data)
+
+
+def scored_as_domjudge(data: DataFolder, scored_by_checker: bool, marked: Callable[[], bool]) -> bool:
+    """Whether legacy scoring keys are meant as DOMjudge reads them, with `accept_score` once for a group.
+
+    They are if they use nothing that DOMjudge lacks, and the package is `marked` as made for it, or else
+    could not be solved by the format's own rules.
+    """
+    files = [folder.own for folder in data.folders()]
+    keys = {key for file in files for key in file.values}
+    flags = {flag for file in files for flag in file.words("grader_flags")}
+    if not keys & LEGACY_SCORING or keys & {*MODERN_SCORING, "reject_score"}:
+        return False
+    if flags - {*_SCORE_RULES, "ignore_sample"} or any(file.text("grading") == "custom" for file in files):
+        return False
+    fits = {_how_range_fits(folder) for folder in data.folders()}
+    if "each test" in fits or not (scored_by_checker or "accept_score" in keys):
+        return False
+    return "once" in fits or marked()
+
+
+def _how_range_fits(folder: DataFolder) -> str | None:
+    """Whether a group shows its `accept_score` to be meant "once", or for "each test"."""
+    own, tests = folder.own, sum(isinstance(child, DataTest) for child in folder.children)
+    worth, most = own.number("accept_score"), _range(own, "range")[1]
+    if worth and tests < len(folder.children):  # only by the format's rules do subgroups inherit it
+        return "each test"
+    if worth and tests > 1 and _last(folder.settings.words("grader_flags"), _SCORE_RULES) == "sum":
+        return {str(worth): "once", str(worth * tests): "each test"}.get(most or "")
+    return None
+
+
+def _domjudge_group(folder: DataFolder) -> Group:
+    """DOMjudge inherits no key, and leaves out samples that have no settings of their own."""
+    own, children = folder.own, list[Group | Test]()
+    flags = own.words("grader_flags")
+    for child in folder.children:
+        if isinstance(child, DataTest):
+            children.append(replace(child.test, checker_score="any"))
+        elif any(child.cases()):
+            ignored = child.name == "sample" and ("ignore_sample" in flags or not child.configured)
+            children.append(replace(_domjudge_group(child), counts=not ignored))
+    is_leaf = all(isinstance(child, Test) for child in children)
+    low, high = _range(own, "range")
+    group = Group(
+        name=folder.name,
+        children=tuple(children),
+        stop_at_failure=own.text("on_reject") != "continue" and (folder.configured or is_leaf),
+        accept_score=str(own.number("accept_score")) if is_leaf and "accept_score" in own else None,
+        min_score=low,
+        max_score=high,
+    )
+    return replace(group, score_rule=_last(flags, _SCORE_RULES))
 
 
 class _Graded:
@@ -50,7 +106,7 @@ class _Graded:
         self._grading = metadata.grading
         self._grader: Source | None = None
 
-    def group(self, folder: Folder) -> Group:
+    def group(self, folder: DataFolder) -> Group:
         # Early packages keep these keys under `grading` in problem.yaml.
         settings = Inherited((*folder.settings.layers, self._grading))
         flags = settings.words("grader_flags")
@@ -59,7 +115,7 @@ class _Graded:
         scores = self._test_scores(settings)
         children: list[Group | Test] = []
         for child in folder.children:
-            if isinstance(child, Case):
+            if isinstance(child, DataTest):
                 children.append(replace(child.test, **scores) if scores else child.test)
             elif custom or any(child.cases()):  # a custom grader may count its lines
                 ignored = child.name == "sample" and "ignore_sample" in flags and not custom
@@ -122,14 +178,14 @@ def _range(settings: SettingsFile, key: str) -> tuple[str | None, str | None]:
     return low, high
 
 
-def _aggregated_root(data: Folder) -> Group:
+def _aggregated_root(data: DataFolder) -> Group:
     """2025-09: the score is that of the secret data."""
     children = []
     earlier: set[str] = set()
     most = None
     only_samples = all(case.test.sample for case in data.cases())
     for folder in data.children:
-        if not isinstance(folder, Folder) or not any(folder.cases()):
+        if not isinstance(folder, DataFolder) or not any(folder.cases()):
             continue
         if folder.name == "sample":
             tests = [replace(case.test, checker_score="ignored") for case in folder.cases()]
@@ -145,7 +201,7 @@ def _aggregated_root(data: Folder) -> Group:
 class _Aggregation:
     """What a group's own file says. The drafts have it under `scoring`."""
 
-    def __init__(self, folder: Folder) -> None:
+    def __init__(self, folder: DataFolder) -> None:
         self.folder = folder
         draft = "scoring" in folder.own
         self.settings = folder.own.section("scoring") if draft else folder.own
@@ -182,7 +238,7 @@ def _aggregated(stated: _Aggregation, most: Fraction | None, earlier: set[str]) 
             children.append(replace(part.test, accept_score=str(share), checker_score="bounded"))
     if subgroups and folder.name != "secret":
         own.reader.error("bad-scoring", f"data/{folder.name}", "holds groups, which only secret/ may")
-    elif subgroups and (loose := next((part for part in parts if isinstance(part, Case)), None)):
+    elif subgroups and (loose := next((part for part in parts if isinstance(part, DataTest)), None)):
         message = "is in no group, unlike other secret tests; a group is a folder with a test_group.yaml"
         own.reader.error("bad-scoring", loose.origin.input, message)
     earlier.add(folder.name)
@@ -196,11 +252,11 @@ def _aggregated(stated: _Aggregation, most: Fraction | None, earlier: set[str]) 
     )
 
 
-def _parts(folder: Folder) -> list[_Aggregation | Case]:
+def _parts(folder: DataFolder) -> list[_Aggregation | DataTest]:
     """A group's subgroups and tests. Folders that are not groups only order its tests."""
-    parts: list[_Aggregation | Case] = []
+    parts: list[_Aggregation | DataTest] = []
     for child in folder.children:
-        if isinstance(child, Case):
+        if isinstance(child, DataTest):
             parts.append(child)
         elif child.own.values.keys() & MODERN_SCORING or (child.configured and folder.name == "secret"):
             if not any(child.cases()):

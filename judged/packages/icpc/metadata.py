@@ -2,9 +2,12 @@
 
 import math
 import re
+from datetime import UTC, datetime
 from fractions import Fraction
+from typing import Any
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from judged.packages.model import ProblemLimits, TimeRule
 from judged.packages.reader import Reader
@@ -42,15 +45,18 @@ _CONFLICTS = (
 
 
 class Metadata(Struct, frozen=True, kw_only=True):
+    """What a package says of itself."""
+
     settings: SettingsFile
     modern: bool  # labelled 2025-09 or one of its drafts
     draft: bool
-    traits: frozenset[str]  # the words of `type` and `validation`
+    traits: frozenset[str]  # the words of `type` and `validation`, and "domjudge" for its way of scoring
     title: str
     limits: ProblemLimits
     time_rule: TimeRule
     grading: SettingsFile
     constants: dict[str, str]  # by "name" and by "name.variant"
+    embargo_until: int | None
 
 
 def read_metadata(reader: Reader, plain: bool) -> Metadata:
@@ -65,6 +71,9 @@ def read_metadata(reader: Reader, plain: bool) -> Metadata:
     else:
         _review(settings, version, modern)
     limits = _limits(settings.section("limits"), ini, traits, plain)
+    if modern or "allow_file_writing" in settings:
+        writes = settings.choice("allow_file_writing", "false", "true", "no", "yes") in ("true", "yes")
+        limits = replace(limits, joint_output=modern, file_writing=writes)
     time_rule = _time_rule(settings.section("limits"), modern, strict=version == "2025-09")
     _review_time_limit(settings, limits.time_ms or 0, time_rule)
     return Metadata(
@@ -77,6 +86,7 @@ def read_metadata(reader: Reader, plain: bool) -> Metadata:
         time_rule=time_rule,
         grading=settings.section("scoring" if "scoring" in settings else "grading"),
         constants=_constants(settings.section("constants")),
+        embargo_until=_embargo(settings),
     )
 
 
@@ -164,6 +174,16 @@ def _review_time_limit(settings: SettingsFile, time_ms: int, rule: TimeRule) -> 
         reader.warn("bad-metadata", settings.path, f"{stated}, but the format wants a multiple of {step}")
 
 
+def _embargo(settings: SettingsFile) -> int | None:
+    if "embargo_until" not in settings:
+        return None
+    try:
+        moment = datetime.fromisoformat(settings.text("embargo_until"))
+        return math.ceil(moment.replace(tzinfo=moment.tzinfo or UTC).timestamp())
+    except (ValueError, OverflowError):
+        raise settings.wrong("embargo_until", "like 2030-01-31 or 2030-01-31T12:00:00Z") from None
+
+
 def _title(settings: SettingsFile) -> str:
     if not isinstance(settings.values.get("name"), dict):
         return settings.text("name")
@@ -172,7 +192,7 @@ def _title(settings: SettingsFile) -> str:
 
 
 def _limits(limits: SettingsFile, ini: SettingsFile, traits: frozenset[str], plain: bool) -> ProblemLimits:
-    stated = {"memory_mib": 256} if plain else {}
+    stated: dict[str, Any] = {"memory_mib": 256} if plain else {}
     for key, (field, unit, most) in _LIMITS.items():
         if value := limits.amount(key, unit, most):
             stated[field] = math.ceil(value)

@@ -7,16 +7,15 @@ from msgspec.structs import replace
 
 from judged.packages import plain
 from judged.packages.icpc import public, validators
-from judged.packages.icpc.data import Case, DataScanner
-from judged.packages.icpc.groups import build_groups
+from judged.packages.icpc.data import DataScanner, DataTest, report_strays
+from judged.packages.icpc.groups import build_groups, scored_as_domjudge
 from judged.packages.icpc.metadata import Metadata, has_output_validator, read_metadata
-from judged.packages.icpc.solutions import read_solutions
-from judged.packages.icpc.strays import report_strays
-from judged.packages.model import Feedback, Group, Origin, Package, Problem, Sample, SelfTest
+from judged.packages.icpc.solutions import read_solutions, states_scores
+from judged.packages.model import Feedback, Group, Origin, Package, Problem, ProblemLimits, Sample, SelfTest
 from judged.packages.programs import Programs
 from judged.packages.reader import Reader
 from judged.packages.settings import SettingsFile, read_settings
-from judged.packages.testfiles import TestFiles
+from judged.packages.testfiles import TestFiles, room_for_answers
 
 _PLAIN_TIME_MS = 2000
 _GENERATORS = ("generators/generators.yaml", "generators.yaml")
@@ -24,28 +23,34 @@ _GENERATORS = ("generators/generators.yaml", "generators.yaml")
 
 class _Tests(Struct, frozen=True, kw_only=True):
     root: Group
+    metadata: Metadata  # with what the tests' settings add to it
     origins: dict[str, Origin]
     unanswered: dict[str, Origin]
     samples: tuple[Sample, ...]
-    cases: list[Case] = []  # with the self-tests'
+    cases: list[DataTest] = []  # with the self-tests'
     self_tests: tuple[SelfTest, ...] = ()
 
 
 def load_icpc(reader: Reader, files: TestFiles, slug: str, keep_unanswered: bool) -> Package:
+    """Read an ICPC package or a plain folder, or raise a Refusal."""
     is_plain = _is_plain(reader)
+    if is_plain:
+        plain.refuse_foreign(reader)
     metadata = read_metadata(reader, is_plain)
-    programs = Programs(reader, metadata.constants)
+    programs = Programs(reader, metadata.constants, is_plain)
     tests = (_plain_tests if is_plain else _icpc_tests)(programs, files, metadata, keep_unanswered)
+    metadata = tests.metadata
     checkers = validators.read_output_validators(programs, metadata)
+    validators.check_named(reader, tests.root.tests(), checkers)
     interactive, scored = "interactive" in metadata.traits, "scoring" in metadata.traits
     output_only = "submit-answer" in metadata.traits
-    solutions = read_solutions(programs, tests.root, metadata, scored, output_only)
+    solutions = read_solutions(programs, tests.root, metadata)
     statement, title = public.read_statement(programs, files, metadata)
     if statement is None and not is_plain:
         reader.error("missing-statement", "", "there is no statement, such as statement/problem.en.md")
     if not is_plain:
         report_strays(reader)
-    limits = metadata.limits
+    limits = _with_room_for_answers(reader, metadata, tests.root, is_plain)
     # Tests laid out the ICPC way, with nothing else of a package, are a plain folder to their owner.
     if limits.time_ms is None and (is_plain or not (solutions or reader.exists(metadata.settings.path))):
         limits = replace(limits, time_ms=_PLAIN_TIME_MS)
@@ -57,6 +62,7 @@ def load_icpc(reader: Reader, files: TestFiles, slug: str, keep_unanswered: bool
         limits=limits,
         scored=scored,
         minimise=scored and metadata.grading.choice("objective", "max", "min") == "min",
+        keeps_score="domjudge" in metadata.traits,
         checkers=() if interactive else checkers,
         interactor=checkers[0] if interactive else None,
         output_only=output_only,
@@ -67,6 +73,7 @@ def load_icpc(reader: Reader, files: TestFiles, slug: str, keep_unanswered: bool
         statement=statement,
         samples=tests.samples,
         attachments=public.read_attachments(reader),
+        embargo_until=metadata.embargo_until,
     )
     one_pass = not interactive and limits.passes == 1
     samples = [test for test in tests.root.tests() if test.sample and one_pass]
@@ -105,7 +112,14 @@ def _icpc_tests(programs: Programs, files: TestFiles, metadata: Metadata, keep_u
         _lack_of_secret_tests(reader, has_samples=bool(names))
     self_tests = list(validators.read_self_tests(reader, scanner, data))
     cases += [case for _, case in self_tests]
+    if "scoring" in metadata.traits and scored_as_domjudge(
+        data,
+        has_output_validator(reader),
+        lambda: reader.exists("domjudge-problem.ini") or states_scores(programs),
+    ):
+        metadata = replace(metadata, traits=metadata.traits | {"domjudge"})
     return _Tests(
+        metadata=metadata,
         root=build_groups(data, metadata, programs) if any(data.cases()) else Group(name="", children=()),
         origins={case.test.name: case.origin for case in cases},
         unanswered=scanner.unanswered,
@@ -144,6 +158,7 @@ def _plain_tests(programs: Programs, files: TestFiles, metadata: Metadata, keep_
         raise reader.refusal(metadata.settings.path, "a scoring problem needs its tests in data/secret/")
     shown = [test for test in tests if test.sample and "interactive" not in metadata.traits]
     return _Tests(
+        metadata=metadata,
         root=Group(name="", children=tuple(tests)),
         origins=origins,
         unanswered=unanswered,
@@ -151,8 +166,21 @@ def _plain_tests(programs: Programs, files: TestFiles, metadata: Metadata, keep_
     )
 
 
+def _with_room_for_answers(reader: Reader, metadata: Metadata, root: Group, is_plain: bool) -> ProblemLimits:
+    """The limits, with an unstated output limit raised so that the jury's own answers fit."""
+    limits, needed = metadata.limits, room_for_answers(root.tests())
+    if "output" in metadata.settings.section("limits") or "interactive" in metadata.traits:
+        return limits
+    if not is_plain:
+        if needed <= 2 * limits.output_mib:
+            return limits
+        message = f"an answer is over the usual output limit, so {needed} MiB is allowed; state limits.output"
+        reader.warn("missing-metadata", metadata.settings.path, message)
+    return replace(limits, output_mib=max(limits.output_mib, needed))
+
+
 def _includes(programs: Programs) -> dict[str, dict[str, bytes]]:
-    codes = programs.reader.names("include")[1]
+    codes = programs.names("include")[1]
     return {code.lower(): files for code in codes if (files := programs.files(f"include/{code}"))}
 
 

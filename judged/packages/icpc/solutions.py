@@ -3,11 +3,11 @@
 import posixpath
 import re
 from collections.abc import Collection, Iterator
+from fnmatch import fnmatchcase
 from fractions import Fraction
 
 from msgspec.structs import replace
 
-from judged.packages.icpc.globs import Globs
 from judged.packages.icpc.metadata import Metadata
 from judged.packages.model import Expectation, Group, Solution
 from judged.packages.programs import Programs
@@ -45,17 +45,62 @@ _RULE_KEYS = ("permitted", "required", "score", "message", "use_for_time_limit")
 _PROGRAM_KEYS = ("language", "entrypoint", "authors", "model_solution")
 _RESULTS_TAG = re.compile(rb"(@EXPECTED_(?:RESULTS|SCORE)@):[ \t]*([A-Za-z][\w ,\t-]*)")
 _SCORE_TAG = re.compile(rb"@EXPECTED_SCORE@:[ \t]*(-?\d{1,40}(?:\.(\d{1,40}))?)")
+_MAX_STEPS = 3_000_000  # a step is about the work of trying one choice on one path
+_STEPS_PER_CHARACTER = 10  # of compiling a choice
+_INNERMOST = re.compile(r"\{([^{}]*)\}")
 
 
-def read_solutions(
-    programs: Programs, root: Group, metadata: Metadata, scored: bool, outputs: bool
-) -> tuple[Solution, ...]:
-    """With `outputs` the solutions are answer files, and not programs."""
+class _Globs:
+    """Matches the patterns of submissions.yaml: `*` within one name, and `{a,b}`.
+
+    It refuses the file if that would take more than a few seconds in all.
+    """
+
+    def __init__(self, file: SettingsFile) -> None:
+        self._file = file
+        self._steps = 0
+
+    def select(self, pattern: str, paths: Collection[str]) -> tuple[str, ...]:
+        """The paths that match, or that lie in a folder that does."""
+        choices = self._choices(pattern)
+        self.spend(len(choices) * len(paths))
+
+        def matches(names: list[str]) -> bool:
+            return any(len(parts) <= len(names) and all(map(fnmatchcase, names, parts)) for parts in choices)
+
+        return tuple(path for path in paths if matches(path.split("/")))
+
+    def spend(self, steps: int) -> None:
+        self._steps += steps
+        if self._steps > _MAX_STEPS:
+            message = "matching its patterns would take too long; use fewer, or fewer braces"
+            raise self._file.reader.refusal(self._file.path, message)
+
+    def _choices(self, pattern: str) -> list[list[str]]:
+        if "**" in pattern:
+            message = f"{pattern[:80]!r}: the format's patterns have no **"
+            raise self._file.reader.refusal(self._file.path, message)
+        choices, pending = [], [pattern.strip("/")]
+        while pending:
+            text = pending.pop()
+            if braces := _INNERMOST.search(text):
+                parts = braces[1].split(",")
+                self.spend(len(parts) * len(text))
+                pending += [text[: braces.start()] + one.strip() + text[braces.end() :] for one in parts]
+            else:
+                self.spend(_STEPS_PER_CHARACTER * (len(text) + 1))
+                choices.append(re.sub(r"([\[?])", r"[\1]", text).split("/"))
+        return choices
+
+
+def read_solutions(programs: Programs, root: Group, metadata: Metadata) -> tuple[Solution, ...]:
+    """Every solution with its expectations. Those of an output-only problem are answer files."""
     reader = programs.reader
+    scored, outputs = "scoring" in metadata.traits, "submit-answer" in metadata.traits
     file = read_settings(reader, "submissions/submissions.yaml")
     sources = dict(_sources(programs, outputs))
     asked: dict[str, list[Expectation]] = {name: [] for name in sources}
-    globs = Globs(file)
+    globs = _Globs(file)
     tests = tuple(test.name for test in root.tests())
     groups = tuple(group.name for group in root.groups() if group is not root)
     for pattern in file.values:
@@ -94,16 +139,22 @@ def read_solutions(
     return tuple(solutions)
 
 
+def states_scores(programs: Programs) -> bool:
+    """Whether a solution names its score in DOMjudge's way."""
+    sources = (source for _, source in _sources(programs, outputs=False))
+    return any(_SCORE_TAG.search(data) for source in sources for data in source.files.values())
+
+
 def _sources(programs: Programs, outputs: bool) -> Iterator[tuple[str, Source]]:
     reader = programs.reader
-    loose, folders = reader.names("submissions")
+    loose, folders = programs.names("submissions")
     for name in loose:
         if programs.is_program(f"submissions/{name}"):
             reader.warn(
                 "ignored-file", f"submissions/{name}", "is not run: move it to a folder such as accepted/"
             )
     for folder in sorted(folders, key=lambda folder: folder != "accepted"):
-        files, subfolders = reader.names(f"submissions/{folder}")
+        files, subfolders = programs.names(f"submissions/{folder}")
         for name in (f"{folder}/{entry}" for entry in sorted(files + subfolders)):
             if not outputs and not programs.is_program(f"submissions/{name}"):
                 reader.warn("ignored-file", f"submissions/{name}", "is not run: it is in no known language")
@@ -127,8 +178,11 @@ def _by_folder(file: SettingsFile, given: str, metadata: Metadata, scored: bool)
     if folder != given:
         file.reader.warn("unknown-folder", f"submissions/{given}", f"is taken to mean {folder}")
     if folder == "partially_accepted":
+        accepted = not modern and "domjudge" not in metadata.traits
         return [
-            Expectation(origin=origin, final=() if modern else ("AC",), best_score=False if scored else None)
+            Expectation(
+                origin=origin, final=("AC",) if accepted else (), best_score=False if scored else None
+            )
         ]
     if folder in _MODERN_FOLDERS and (modern or folder not in _STANDARD):
         expectation = _expectation(SettingsFile(file.reader, file.path, _MODERN_FOLDERS[folder]), origin)
@@ -158,12 +212,11 @@ def _by_score_tag(source: Source) -> Iterator[Expectation]:
     if tag := next(filter(None, map(_SCORE_TAG.search, source.files.values())), None):
         score = Fraction(tag[1].decode())
         rounding = Fraction(1, 2 * 10 ** len(tag[2])) if tag[2] else 0
-        origin = "@EXPECTED_SCORE@, which may rely on DOMjudge's own way of adding scores up,"
-        yield Expectation(origin=origin, score=(str(score - rounding), str(score + rounding)))
+        yield Expectation(origin="@EXPECTED_SCORE@", score=(str(score - rounding), str(score + rounding)))
 
 
 def _rule(
-    rule: SettingsFile, origin: str, globs: Globs, all_tests: tuple[str, ...], all_groups: tuple[str, ...]
+    rule: SettingsFile, origin: str, globs: _Globs, all_tests: tuple[str, ...], all_groups: tuple[str, ...]
 ) -> Iterator[Expectation]:
     if rule.values.keys() & _RULE_KEYS:
         yield _expectation(rule, origin)

@@ -1,10 +1,10 @@
 """An ICPC package's output validators, input validators, and the cases that test them."""
 
 import posixpath
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Literal
 
-from judged.packages.icpc.data import Case, DataScanner, Folder
+from judged.packages.icpc.data import DataFolder, DataScanner, DataTest
 from judged.packages.icpc.metadata import Metadata
 from judged.packages.model import File, InputValidator, SelfTest, Test
 from judged.packages.programs import SCRIPTS, Programs, is_code
@@ -25,11 +25,12 @@ _NEED_VALIDATOR = {"custom", "interactive", "multi-pass", "score"}
 
 
 def read_output_validators(programs: Programs, metadata: Metadata) -> tuple[Source, ...]:
+    """The checkers or the interactor that are switched on."""
     reader, traits, settings = programs.reader, metadata.traits, metadata.settings
     for folder in ("static_validator", "static_validators"):
         if any(reader.walk(folder)):
             raise reader.refusal(folder, "static validators are not supported")
-    new, old = _sole_program(reader, "output_validator"), list(programs.helpers_in("output_validators"))
+    new, old = _sole_program(programs, "output_validator"), list(programs.helpers_in("output_validators"))
     needs = traits & _NEED_VALIDATOR
     if new and old:
         raise reader.refusal("", "has programs in both output_validator/ and output_validators/; keep one")
@@ -56,17 +57,26 @@ def read_output_validators(programs: Programs, metadata: Metadata) -> tuple[Sour
     return tuple(programs.helper(path) for path in paths)
 
 
-def _sole_program(reader: Reader, folder: str) -> list[str]:
-    files, folders = reader.names(folder)
+def check_named(reader: Reader, tests: Iterable[Test], checkers: tuple[Source, ...]) -> None:
+    """Refuse a package whose tests ask for an output validator that it does not have."""
+    for test in tests if checkers else ():
+        if test.checker and not any(test.is_checked_by(checker) for checker in checkers):
+            message = f"its output_validator_flags name {test.checker!r}, which is no output validator"
+            raise reader.refusal(f"data/{test.name}.in", message)
+
+
+def _sole_program(programs: Programs, folder: str) -> list[str]:
+    files, folders = programs.names(folder)
     if len(folders) == 1 and not any(is_code(name) or name in SCRIPTS for name in files):
         return [f"{folder}/{folders[0]}"]  # as in the drafts
-    return [folder] if any(reader.walk(folder)) else []
+    return [folder] if programs.walk(folder) else []
 
 
-def read_input_validators(programs: Programs, cases: list[Case]) -> Iterator[InputValidator]:
-    reader = programs.reader
+def read_input_validators(programs: Programs, cases: list[DataTest]) -> Iterator[InputValidator]:
     for folder in ("input_validators", "input_format_validators"):
-        scripts = [f"{folder}/{name}" for name in reader.names(folder)[0] if name.endswith((".ctd", ".viva"))]
+        scripts = [
+            f"{folder}/{name}" for name in programs.names(folder)[0] if name.endswith((".ctd", ".viva"))
+        ]
         for path in sorted([*scripts, *programs.helpers_in(folder)]):
             if source := programs.optional(path):
                 name = posixpath.basename(path)
@@ -79,14 +89,16 @@ def read_input_validators(programs: Programs, cases: list[Case]) -> Iterator[Inp
                 )
 
 
-def _args(validator: str, cases: list[Case]) -> dict[str, tuple[str, ...]]:
+def _args(validator: str, cases: list[DataTest]) -> dict[str, tuple[str, ...]]:
     # The tests of one folder share their settings.
     distinct = {id(case.settings): case.settings for case in cases}
     args = {key: settings.validator_args(validator) for key, settings in distinct.items()}
     return {case.test.name: own for case in cases if (own := args[id(case.settings)])}
 
 
-def read_self_tests(reader: Reader, scanner: DataScanner, data: Folder) -> Iterator[tuple[SelfTest, Case]]:
+def read_self_tests(
+    reader: Reader, scanner: DataScanner, data: DataFolder
+) -> Iterator[tuple[SelfTest, DataTest]]:
     loose, folders = reader.names("data")
     for name in loose:
         if name.endswith(".in"):

@@ -1,0 +1,1 @@
+"""Codeforces Polygon packages. Start at `package`."""

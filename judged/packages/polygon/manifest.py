@@ -58,6 +58,12 @@ def paths_of(reader: Reader, testset: Element, kind: str) -> list[str]:
     return [safe_path(reader, pattern % number) for number in range(1, int(count) + 1)]
 
 
+def place_args(testset: Element, test: Element) -> tuple[str, ...]:
+    """The arguments that tell a testlib program where a test belongs."""
+    group = test.get("group")
+    return "--testset", testset.get("name", "tests"), *(("--group", group) if group else ())
+
+
 def safe_path(reader: Reader, path: str) -> str:
     path = posixpath.normpath(path.replace("\\", "/"))
     if leaves(path) or not path.isprintable():

@@ -69,11 +69,8 @@ def read_solutions(reader: Reader, manifest: Element) -> Iterator[Solution]:
 
 
 def read_validators(
-    reader: Reader, manifest: Element, testset: str, groups: dict[str, str | None]
+    reader: Reader, manifest: Element, args: dict[str, tuple[str, ...]]
 ) -> Iterator[InputValidator]:
-    args = {
-        name: ("--testset", testset, *(("--group", group) if group else ())) for name, group in groups.items()
-    }
     places = "assets/validators/validator/source", "assets/validator/source"
     for element in chain.from_iterable(map(manifest.findall, places)):
         source = read_program(reader, manifest, element)

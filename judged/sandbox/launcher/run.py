@@ -2,7 +2,7 @@
 
 import os
 import time
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from functools import partial
 
 from . import linux, scratch, tasks
@@ -44,8 +44,6 @@ class Run:
         self.stopped: str | None = None
         self.result: dict[str, object] = {}
         self.peer: Run | None = None
-        self.written = 0
-        self._counters: int | None = None
         reader, stderr = backend.pipe(cleanup)
         self.streams = [Stream(reader, _STDERR_KEPT, spec.output_bytes)]
         with ExitStack() as opened:
@@ -62,11 +60,6 @@ class Run:
         self._last_look = self._started, 0.0
         self._starved = False
         cleanup.callback(self.finish)
-
-    def count_writes(self, cleanup: ExitStack) -> None:
-        """For output that does not pass through the launcher. A dead process's file would not open."""
-        with suppress(OSError):
-            self._counters = linux.open_until(cleanup, f"/proc/{self.guest.pid}/io")
 
     def enforce(self, now: float) -> None:
         """Stop the run if it is past a limit, else note when it next could be."""
@@ -122,9 +115,6 @@ class Run:
         if self.result:
             return
         self.result["wall_ms"] = (time.monotonic() - self._started) * 1000
-        if self._counters is not None:
-            with suppress(OSError):
-                self.written = int(os.read(self._counters, 4096).partition(b"wchar:")[2].split()[0])
         code, self._cpu, peak, out_of_memory = self.guest.end()
         for stream in self.streams:
             while stream.open and stream.drain():

@@ -1,11 +1,13 @@
 """Watch runs until they end: one alone, or a program and its interactor."""
 
+import fcntl
 import os
 import select
+import sys
 import time
 from contextlib import ExitStack
 
-from . import scratch
+from . import scratch, tasks
 from .backend import Backend
 from .run import Run, Stream, open_content
 from .wire import Spec, receive
@@ -17,6 +19,9 @@ if TYPE_CHECKING:
 CHANNEL = 0
 _NAP = 0.001
 _TRICKLE = 256 << 10
+_LOOK = 0.25  # seconds between looks at how an interactor keeps up
+_BACKLOG_BYTES, _BACKLOG_SECONDS = 4096, 10
+_FIONREAD = 0x541B
 
 
 class Interrupted(Exception):
@@ -52,10 +57,10 @@ def converse(
         interactor = Run(backend, interactor_spec, 1, queries, interactor_out, cleanup)
         answers_end.close()
         program = Run(backend, program_spec, 0, answers, program_out, cleanup)
-        program.count_writes(cleanup)
         program.peer, interactor.peer = interactor, program
         cleanup.callback(setattr, program, "peer", None)  # the launcher collects no cycles
-        _wait(program, interactor)
+        backlog = _Backlog(program, interactor, queries)
+        _wait(program, interactor, look=backlog.look)
         if not interactor.result:
             if program.stopped:  # the queries that it left behind get no more time than it had
                 spent = round(interactor.cpu_seconds() * 1000)
@@ -63,19 +68,50 @@ def converse(
                 interactor.due = time.monotonic()
             # What it had to say anyway is no flood, only what it says once it has been shown the end.
             interactor.streams.append(unheard := Stream(answers, 0, float("inf")))
-            _wait(interactor, until=lambda: interactor.blocked() and not _unread(queries, answers))
+            backlog.answers = unheard
+            _wait(
+                interactor,
+                until=lambda: interactor.blocked() and not _unread(queries, answers),
+                look=backlog.look,
+            )
             unheard.limit = unheard.count + interactor_spec.output_bytes
         first = bool(interactor.result)
         queries_end.close()
-        _wait(interactor)
-        if program.stopped and interactor.stopped == "cpu":
+        _wait(interactor, look=backlog.look)
+        if interactor.stopped == "peer" or (program.stopped and interactor.stopped == "cpu"):
             interactor.result["stopped"], first = "peer", False
         if not program.result:
             if interactor.result["exit_code"] != accepts:
                 program.stop("peer")
             program.streams.append(Stream(queries, 0, program_spec.output_bytes))
             _wait(program)
-        return program.result, interactor.result, first, program.written
+        return program.result, interactor.result, first
+
+
+class _Backlog:
+    """Stops an interactor that the program has buried in queries, with "peer" as the reason."""
+
+    def __init__(self, program: Run, interactor: Run, queries: int) -> None:
+        self.answers: Stream | None = None  # what it says once the program has ended
+        self._program, self._interactor, self._queries = program, interactor, queries
+        self._caught_up = 0.0  # its CPU time when it last had little left to read
+        self._idle_when_alone: float | None = None
+
+    def look(self) -> None:
+        interactor = self._interactor
+        unread = int.from_bytes(fcntl.ioctl(self._queries, _FIONREAD, bytes(4)), sys.byteorder)
+        if unread < _BACKLOG_BYTES:
+            self._caught_up = interactor.cpu_seconds()
+        elif interactor.cpu_seconds() - self._caught_up > _BACKLOG_SECONDS:
+            return interactor.stop("peer")
+        if self.answers:  # left alone, it may sleep for as long as the program might have
+            idle = time.monotonic() - max(
+                tasks.queueing(interactor.guest.members()), interactor.cpu_seconds()
+            )
+            self._idle_when_alone = self._idle_when_alone or idle
+            if idle - self._idle_when_alone > self._program.spec.wall_ms / 1000:
+                interactor.stop("peer" if self.answers.count or unread >= _BACKLOG_BYTES else "idle")
+        return None
 
 
 def _unread(*pipes: int) -> bool:
@@ -86,11 +122,13 @@ def _unread(*pipes: int) -> bool:
     return any(events & select.POLLIN for _, events in poller.poll(0))
 
 
-def _wait(*runs: Run, until: "Callable[[], bool] | None" = None) -> None:
-    """Drain pipes and enforce limits until one of the runs has ended."""
+def _wait(
+    *runs: Run, until: "Callable[[], bool] | None" = None, look: "Callable[[], None] | None" = None
+) -> None:
+    """Drain pipes and enforce limits until one of the runs has ended. `look` is called now and then."""
     # The launcher shares the run's core. Waking for each small write would bill the run for the switches,
     # so after a trickle the pipes are left to fill for a moment.
-    napping = True
+    napping, next_look = True, time.monotonic() + (_LOOK if look else float("inf"))
     while not any(run.result for run in runs):
         poller = select.poll()
         poller.register(CHANNEL, select.POLLIN)
@@ -99,7 +137,7 @@ def _wait(*runs: Run, until: "Callable[[], bool] | None" = None) -> None:
             for stream in () if napping else run.streams:
                 if stream.open:
                     poller.register(stream.fd, select.POLLIN)
-        timeout = _NAP if napping or until else min(run.due for run in runs) - time.monotonic()
+        timeout = _NAP if napping or until else min(next_look, *(run.due for run in runs)) - time.monotonic()
         ready = dict(poller.poll(max(timeout, 0) * 1000))
         if CHANNEL in ready:
             receive(CHANNEL)
@@ -115,5 +153,8 @@ def _wait(*runs: Run, until: "Callable[[], bool] | None" = None) -> None:
             elif (now := time.monotonic()) >= run.due:
                 run.enforce(now)
         napping = 0 < drained < _TRICKLE
+        if look and time.monotonic() >= next_look and not any(run.result for run in runs):
+            next_look = time.monotonic() + _LOOK
+            look()
         if until and until():
             return

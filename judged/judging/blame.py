@@ -1,0 +1,82 @@
+"""Who is to blame when a checker or an interactor fails: the problem (IE), or the submission (a rejection).
+
+A submission must not be able to choose IE, which costs it nothing. So the program that failed is tried again
+on something else. If it then works, or fails in another way, the failure hung on what the submission wrote.
+If it fails just the same, it is broken. A failure that it declares itself, such as testlib's `_fail`, always
+stays IE: that is how it says that the jury's answer is wrong.
+"""
+
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from judged.judging.checkers import Checker, Round, Ruling
+from judged.judging.groups import score_fault
+from judged.judging.results import Verdict
+from judged.packages.model import Test
+from judged.sandbox import Cancel, Conversation
+
+_JUNK = b"?!\n"
+_DIALOGUES = [query * 100 for query in (b"1\n", _JUNK, b"? 1\n", b"? 1 2\n")]
+_VERDICTS: dict[str, Verdict] = {"time": "TLE", "memory": "OLE", "output": "OLE"}
+_ON_ACCEPTING = ("score", "exit 0")  # these may be how it accepts, so no rejection shows that it works
+_FELL_BEHIND = Ruling(verdict="TLE", message="sent queries faster than the interactor could answer them")
+
+
+def rule_on_output(checker: Checker, test: Test, output: bytes, turn: Round, cancel: Cancel | None) -> Ruling:
+    """The checker's ruling, or WA if this output is what makes it fail."""
+    ruling = _scored(checker, test, checker.check(test, output, cancel, turn))
+    if not ruling.failure:
+        return ruling
+    answer = Path(test.answer.path).read_bytes() if test.answer else b""
+    control = answer if answer.split() or output.split() else _JUNK
+    retried = _scored(checker, test, checker.check(test, control, cancel, replace(turn, submitted={})))
+    return _rejected(ruling, "WA") if _cleared(ruling, retried) else ruling
+
+
+def rule_on_conversation(
+    checker: Checker,
+    test: Test,
+    talked: Conversation,
+    failed: Ruling | None,
+    turn: Round,
+    cancel: Cancel | None,
+) -> Ruling:
+    """Whoever goes wrong first is to blame. `failed` is the program's own fault, if it had one."""
+    if talked.interactor.stopped == "peer":
+        return failed or _FELL_BEHIND
+    ruling = _scored(checker, test, checker.read(talked.interactor, "interactor"))
+    kind = ruling.failure and ruling.failure.kind
+    if failed and (ruling.verdict == "AC" or kind == "score" or not talked.interactor_first):
+        return failed
+    if not kind:
+        return ruling
+    if not talked.interactor_first and kind not in _ON_ACCEPTING:
+        message = f"the program ended too early, and {ruling.message}"
+        return Ruling(verdict="OLE" if kind == "memory" else "WA", message=message)
+    for dialogue in [b"1\n" * 3] if kind == "time" else _DIALOGUES:  # a try may take all of its time
+        if _cleared(ruling, _scored(checker, test, checker.rehearse(test, dialogue, turn, cancel))):
+            return _rejected(ruling, _VERDICTS.get(kind, "WA"))
+    return ruling
+
+
+def _scored(checker: Checker, test: Test, ruling: Ruling) -> Ruling:
+    """An accepted output whose score makes no sense is a failure of the checker too."""
+    if ruling.verdict != "AC" or ruling.next_input is not None:
+        return ruling
+    fault = score_fault(checker.problem, test, ruling.score, ruling.multiplier)
+    return Ruling.failed(f"the checker {fault}", "score") if fault else ruling
+
+
+def _cleared(ruling: Ruling, retried: Ruling) -> bool:
+    """Whether the second try shows that the failure came from what the submission wrote."""
+    assert ruling.failure
+    if ruling.failure.kind in ("time", "memory") and retried.strained:
+        return False
+    if ruling.failure.kind in _ON_ACCEPTING:
+        return retried.verdict == "AC"
+    return retried.failure != ruling.failure
+
+
+def _rejected(ruling: Ruling, verdict: Verdict) -> Ruling:
+    return Ruling(verdict=verdict, message=f"given this output, {ruling.message}", checker_failed=True)

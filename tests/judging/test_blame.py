@@ -1,0 +1,102 @@
+"""A submission cannot choose IE, and a broken checker is no submission's fault."""
+
+import pytest
+
+from judged.source import Source
+from tests.judging.making import ECHO, c, group, python
+
+TIGHT = {"checker_seconds": 1, "checker_memory_mib": 128}
+FRAGILE = "import sys\nn = int(input())\n{}\nsys.exit(42 if n == 5 else 43)"
+SCORING = "import sys\nopen(sys.argv[3] + 'score_multiplier.txt', 'w').write(input())\nsys.exit(42)"
+
+
+def says(text):
+    return c(f'puts("{text}");')
+
+
+@pytest.mark.parametrize(
+    ("step", "output", "answer"),
+    [
+        ("", "five", "5"),
+        ("", "five", ""),
+        ("", "", ""),
+        ("[0] * n", "9999999999", "5"),
+        ("while n < 0: pass", "-1", "5"),
+        ("if n == 6: sys.exit(0)", "6", "5"),
+        ("while n == 6: print(n)", "6", "5"),
+    ],
+)
+def test_an_output_that_brings_the_checker_down_is_wrong(engine, make, step, output, answer):
+    problem = make.problem(make.test("1", "", answer), checkers=(python(FRAGILE.format(step)),), limits=TIGHT)
+    judgement = engine.judge(problem, says(output))
+    assert (judgement.verdict, judgement.cases[0].checker_failed) == ("WA", True)
+
+
+@pytest.mark.parametrize(
+    ("step", "output", "answer"),
+    [
+        ("1 / 0", "7", "5"),
+        ("if n == 5: 1 / 0", "5", "5"),
+        ("sys.exit(0 if n == 5 else 43)", "5", "0"),
+        ("if n == 5: misspelled", "5", ""),
+        (
+            "if n == 4: open(sys.argv[3] + 'judgeerror.txt', 'w').write('beats the jury'); sys.exit(1)",
+            "4",
+            "5",
+        ),
+    ],
+)
+def test_a_broken_checker_stays_an_internal_error(engine, make, step, output, answer):
+    problem = make.problem(make.test("1", "", answer), checkers=(python(FRAGILE.format(step)),))
+    assert engine.judge(problem, says(output)).verdict == "IE"
+
+
+def test_a_submitted_output_file_cannot_crash_the_checker_either(engine, make):
+    problem = make.problem(make.test("1", "", "5"), checkers=(python(FRAGILE.format("")),), output_only=True)
+    assert engine.judge(problem, Source({"1.out": b"\xff"})).verdict == "WA"
+
+
+@pytest.mark.parametrize(("output", "verdict"), [("nan", "WA"), ("-1", "WA"), ("0.5", "AC"), ("2", "IE")])
+def test_a_senseless_score_is_the_outputs_fault_but_beating_the_jury_is_not(engine, make, output, verdict):
+    test = make.test("1", "", "1", accept_score="10", checker_score="bounded")
+    problem = make.problem(test, checkers=(python(SCORING),), scored=True)
+    assert engine.judge(problem, says(output)).verdict == verdict
+
+
+def test_a_score_below_its_groups_range_is_a_rejection(engine, make):
+    wrong = make.test("1", "1", "2", accept_score="5")
+    root = group("", wrong, verdict_rule="always_accept", min_score="1")
+    assert engine.judge(make.problem(root=root, scored=True), ECHO).verdict == "WA"
+
+
+@pytest.mark.parametrize(("divisor", "verdict"), [("sys.stdin.read().count('AC')", "WA"), ("0", "IE")])
+def test_a_grader_that_fails_only_on_failures(engine, make, divisor, verdict):
+    grader = python(f"import sys; print('AC', 1 / {divisor})")
+    root = group("", make.test("1", "1", "2"), grader=grader)
+    assert engine.judge(make.problem(root=root, scored=True), ECHO).verdict == verdict
+
+
+@pytest.mark.parametrize("query", ["x", "1", "? x"])
+def test_a_malformed_query_that_crashes_the_interactor_is_wrong(engine, make, query):
+    interactor = python("import sys; _, n = input().split(); sys.exit(42 if int(n) == 5 else 43)")
+    program = c(f'puts("{query}"); fflush(stdout); getchar();')
+    assert engine.judge(make.problem(make.test("1", ""), interactor=interactor), program).verdict == "WA"
+
+
+def test_a_flood_from_a_child_that_is_never_reaped(engine, make):
+    problem = make.problem(
+        make.test("1", ""),
+        interactor=python("input()"),
+        limits={"time_ms": 20_000, "checker_memory_mib": 128},
+    )
+    program = c(
+        "static char x[65536]; memset(x, 32, 65536); if (!fork()) for (;;) write(1, x, 65536); pause();"
+    )
+    assert engine.judge(problem, program).verdict == "OLE"
+
+
+@pytest.mark.parametrize("queries", ["for (;;)", "for (int n = 1500; n--;)"])
+def test_queries_left_for_a_slow_interactor_get_no_more_time_than_the_program(engine, make, queries):
+    interactor = c('while (getchar() != EOF) { usleep(200000); puts("no"); fflush(stdout); } return 43;')
+    problem = make.problem(make.test("1", ""), interactor=interactor, limits={"time_ms": 100})
+    assert engine.judge(problem, c(f'{queries} puts("q");')).verdict == "TLE"
