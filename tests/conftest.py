@@ -23,5 +23,5 @@ os.environ["XDG_CACHE_HOME"] = os.environ.get("JUDGE_TEST_CACHE") or str(
 def sandbox():
     from judged.sandbox import Sandbox
 
-    with Sandbox() as sandbox:
+    with Sandbox(backend=os.environ.get("JUDGE_TEST_SANDBOX", "native")) as sandbox:
         yield sandbox

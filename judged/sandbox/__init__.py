@@ -12,7 +12,16 @@ limits and measures the process tree: a cgroup, or else sampling. The full sandb
 a uid of the run's own.
 """
 
-from judged.sandbox.command import MIB, SYSTEM_PATH, Command, Content, Conversation, Limits, Outcome
+from judged.sandbox.command import (
+    MIB,
+    SYSTEM_PATH,
+    Command,
+    Content,
+    Conversation,
+    Limits,
+    Outcome,
+    SandboxName,
+)
 from judged.sandbox.launcher.wire import PROGRAM, SUPPORT, WORK
 from judged.sandbox.machine import default_jobs, reservable_memory
 from judged.sandbox.pool import Sandbox
@@ -32,6 +41,7 @@ __all__ = [
     "Limits",
     "Outcome",
     "Sandbox",
+    "SandboxName",
     "default_jobs",
     "reservable_memory",
 ]

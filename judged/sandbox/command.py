@@ -9,6 +9,7 @@ from msgspec import Struct
 MIB = 1 << 20
 SYSTEM_PATH = "/usr/local/bin:/usr/bin:/bin"  # a command's PATH, unless its `env` has another
 
+SandboxName = Literal["native", "gvisor"]
 Content = bytes | Path  # a Path is a trusted host file; the run gets a copy
 
 

@@ -13,6 +13,7 @@ from judged.sandbox.machine import claim
 
 # Unused by distributions and by systemd, yet within the 65,536 ids that a container gets.
 RESERVED = range(60800, 61184)
+_NOBODY = 65534
 _INSIDE = 1000  # the run's uid in a user namespace
 
 
@@ -46,8 +47,11 @@ def uids_inside(pair: int | None) -> list[int]:
     return [first, first + 1]
 
 
-def map_ids(pid: int, pair: int | None) -> None:
-    """Give a launcher's new user namespace its ids: the pair if there is one, else just our own."""
+def map_ids(pid: int, pair: int | None, gvisor: bool) -> None:
+    """Give a launcher's new user namespace its ids: the pair if there is one, else just our own.
+
+    gVisor needs only one id for commands, and runs its own kernel as `nobody`.
+    """
     for kind, own in ("uid", os.geteuid()), ("gid", os.getegid()):
         if pair is None:
             if kind == "gid":
@@ -55,7 +59,8 @@ def map_ids(pid: int, pair: int | None) -> None:
             Path(f"/proc/{pid}/{kind}_map").write_text(f"{_INSIDE} {own} 1")
         else:
             first = _subordinate(kind)[pair - spare_uids()[0]]
-            command = f"new{kind}map {pid} 0 {own} 1 {_INSIDE} {first} 2".split()
+            second = _NOBODY if gvisor else _INSIDE + 1
+            command = f"new{kind}map {pid} 0 {own} 1 {_INSIDE} {first} 1 {second} {first + 1} 1".split()
             if (done := subprocess.run(command, capture_output=True, text=True)).returncode:
                 raise OSError(done.stderr.strip())
 

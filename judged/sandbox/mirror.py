@@ -27,7 +27,6 @@ _UNUSED = (  # by a program that runs
 )
 _is_unused = re.compile("|".join(map(fnmatch.translate, _UNUSED))).match
 _CONDA_OWN = {"conda-meta", "envs", "pkgs"}
-_LIBRARY_FOLDERS = ("/lib", "/usr/lib", "/usr/local/lib", "/lib64", "/usr/lib64")
 _SMALL_TREE = 100
 
 
@@ -89,6 +88,7 @@ class Update:
         self._seen: set[str] = set()  # whole: a file, or a folder with all in it
         self._passed: set[str] = set()
         self._searched: set[tuple[str, tuple[str, ...]]] = set()
+        self._library_folders = view.library_folders()
         self._wanted = list(paths)
         self._add_libraries("/", linked)
         while self._wanted:
@@ -167,7 +167,7 @@ class Update:
         for name in linked.libraries:
             if (name, own) not in self._searched:
                 self._searched.add((name, own))
-                places = [f"{folder}/{name}" for folder in (*own, *_LIBRARY_FOLDERS)]
+                places = [f"{folder}/{name}" for folder in (*own, *self._library_folders)]
                 for place in [name] if "/" in name else [*places, *self._loader_cache[name]]:
                     if (real := self._view.resolve(place)) and os.path.isfile(self._view.base + real):
                         self._wanted.append(place)

@@ -1,6 +1,7 @@
 """The sandbox as callers see it: a pool of launchers at the best level that the host allows."""
 
 import os
+import shutil
 import threading
 from collections.abc import Iterable, Sequence
 from contextlib import ExitStack, suppress
@@ -10,7 +11,7 @@ from typing import Any, Self
 from judged.errors import JudgeError
 from judged.folders import cache_folder, config_folders, work_folder
 from judged.sandbox import delegation, identity, machine, seccomp
-from judged.sandbox.command import MIB, Command, Content, Conversation, Limits, Outcome
+from judged.sandbox.command import MIB, Command, Content, Conversation, Limits, Outcome, SandboxName
 from judged.sandbox.secrecy import Loan, SecretFiles
 from judged.sandbox.slot import Cancel, Cancelled, LauncherDied, Slot, flatten
 from judged.sandbox.view import Mounts, mounts_of
@@ -26,17 +27,22 @@ class Sandbox:
     """Runs commands, up to `jobs` at once. Thread-safe.
 
     `hidden` folders stay out of every run's view. `full` is for the daemon: it refuses any weaker level, and
-    gives secret commands files of their own.
+    gives secret commands files of their own. The `backend` is never swapped for another.
     """
 
     def __init__(
-        self, jobs: int | None = None, hidden: Iterable[Path | str] = (), full: bool = False
+        self,
+        jobs: int | None = None,
+        hidden: Iterable[Path | str] = (),
+        full: bool = False,
+        backend: SandboxName = "native",
     ) -> None:
+        self.backend = backend
         self.jobs = jobs or machine.default_jobs()
         self._full = full
         folders = (*hidden, *_ALWAYS_HIDDEN, cache_folder(), *config_folders())
         self._hidden = tuple(os.path.realpath(folder) for folder in folders)
-        self._settings: dict[str, Any] = {}
+        self._settings: dict[str, Any] = {"runsc": _runsc() if backend == "gvisor" else ""}
         self._missing: dict[str, str] = {}
         self._resources = ExitStack()
         self._secret_files = SecretFiles(cache_folder() / "secret", self._resources) if full else None
@@ -56,7 +62,7 @@ class Sandbox:
             if not identity.spare_uids():
                 self._lacks("uids", _NO_UIDS)
             self._choose_cell(namespaces=True)  # launchers start while the caller gets on with its work
-            if self._full:
+            if self._full or self.backend == "gvisor":
                 self._try_out()
         except BaseException:
             self.__exit__()
@@ -85,7 +91,9 @@ class Sandbox:
     def level(self) -> str:
         """One line for a report."""
         missing, cgroups = self.missing, self._settings["cgroups"]
-        cell = "Landlock" if "namespaces" in missing else "namespaces"
+        cell = (
+            "gVisor" if self.backend == "gvisor" else "Landlock" if "namespaces" in missing else "namespaces"
+        )
         meter = "sampled limits" if not cgroups else "cgroup v2" if "" in cgroups else "cgroup v1"
         if "namespaces" in missing or not cgroups:
             return f"Sandbox: reduced ({cell}, seccomp, {meter}); `judge doctor` says why"
@@ -187,7 +195,8 @@ class Sandbox:
         return Slot(self._settings, machine.nth_core(len(self._busy)))
 
     def _choose_cell(self, namespaces: bool) -> None:
-        scratch = "" if namespaces else str(self._resources.enter_context(work_folder()))
+        on_host = not namespaces or self.backend == "gvisor"
+        scratch = str(self._resources.enter_context(work_folder())) if on_host else ""
         self._settings |= {
             "namespaces": namespaces,
             "filters": seccomp.filters(namespaces),
@@ -205,6 +214,8 @@ class Sandbox:
                 return
             self._check_open()
             if "namespaces" not in self._missing and (cause := self._trial()):
+                if self.backend == "gvisor":
+                    raise JudgeError(f"gVisor cannot start here: {cause}")
                 if isinstance(cause, LauncherDied) and self._full:
                     raise cause
                 fix = "" if isinstance(cause, LauncherDied) else f"; {_namespace_fix()}"
@@ -235,6 +246,8 @@ class Sandbox:
         return None
 
     def _lacks(self, part: str, reason: str) -> None:
+        if self.backend == "gvisor":
+            raise JudgeError(f"gVisor needs namespaces, a cgroup and spare uids, but {reason}")
         if self._full:
             raise JudgeError(f"the daemon serves only with the full sandbox, but {reason}")
         self._missing[part] = reason
@@ -244,6 +257,14 @@ _NO_UIDS = (
     "this user has no subordinate ids to give to runs; install newuidmap (Debian and Ubuntu: uidmap) and run "
     "`sudo usermod --add-subuids 900000-965535 --add-subgids 900000-965535 $USER`"
 )
+
+
+def _runsc() -> str:
+    if not (path := shutil.which("runsc")):
+        raise JudgeError(
+            "gVisor is not installed: runsc is not on PATH (Debian and Ubuntu: apt install runsc)"
+        )
+    return os.path.abspath(path)
 
 
 def _namespace_fix() -> str:

@@ -56,7 +56,7 @@ def runtime_of(command: Command, view: View, program: str | None) -> Runtime:
     )
     search = command.env.get("PATH", SYSTEM_PATH).split(":")
     paths = {*_FILES, *(f"{folder}/{name}" for name in _COMMANDS for folder in search)}
-    paths |= {f"{folder}/gconv" for folder in _library_folders(view)}  # the character sets of `iconv`
+    paths |= {f"{folder}/gconv" for folder in view.library_folders()}  # the character sets of `iconv`
     first = command.argv[0]
     if program and first.startswith(f"{PROGRAM}/"):
         start = Path(program + first.removeprefix(PROGRAM))
@@ -104,13 +104,9 @@ def _namesakes(tool: str, view: View) -> Iterator[str]:
     named = re.compile(
         f"(lib)?{re.escape(name)}" + ("" if len(name) > 3 else "(?![a-z])"), re.IGNORECASE
     ).match
-    for folder in (*_library_folders(view), "/usr/share", "/usr/libexec", "/usr/local/share", "/etc"):
+    places = (*view.library_folders(), "/usr/share", "/usr/libexec", "/usr/local/share", "/etc")
+    for folder in filter(None, set(map(view.resolve, places))):
         yield from (f"{folder}/{entry}" for entry in view.entries(folder) if named(entry))
-
-
-def _library_folders(view: View) -> list[str]:
-    by_architecture = [f"/usr/lib/{name}" for name in view.entries("/usr/lib") if "-linux-" in name]
-    return ["/usr/lib", "/usr/lib64", "/usr/local/lib", "/usr/local/lib64", *by_architecture]
 
 
 def _package_folders(path: str, view: View) -> list[str]:

@@ -18,14 +18,35 @@ _CLONE_PARENT = 0x8000  # would hand the launcher a child that it does not know 
 
 
 def filters(namespaces: bool) -> dict[str, bytes]:
-    """The BPF program for each `Command.policy`, and under "counters" the launcher's own."""
+    """The BPF program for each `Command.policy` and for "counters", and the profile for "gvisor"."""
     run, build, landlock, counters = (
         (_POLICIES / f"{name}.toml").read_bytes() for name in ("run", "build", "landlock", "counters")
     )
     stricter = [] if namespaces else [landlock]
     layers = {"run": [run, *stricter], "build": [run, build, *stricter], "counters": [counters]}
     key = key_of("seccomp", layers, Path(__file__).read_bytes(), os.uname().machine)
-    return remembered(key, dict[str, bytes], lambda: {name: _compile(layers[name]) for name in layers})
+
+    def make() -> dict[str, bytes]:
+        return {name: _compile(layers[name]) for name in layers} | {"gvisor": _for_gvisor(run)}
+
+    return remembered(key, dict[str, bytes], make)
+
+
+def _for_gvisor(policy: bytes) -> bytes:
+    """The calls that kill or are refused, as an OCI profile. gVisor's own kernel serves all the others."""
+    import json
+    import tomllib
+
+    lists = tomllib.loads(policy.decode())
+    clones = [
+        {"index": 0, "op": "SCMP_CMP_MASKED_EQ", "value": bit, "valueTwo": bit} for bit in _NAMESPACE_FLAGS
+    ]
+    rules = [
+        {"names": lists["kill"], "action": "SCMP_ACT_KILL"},
+        {"names": lists["refuse"], "action": "SCMP_ACT_ERRNO"},
+        *({"names": ["clone"], "action": "SCMP_ACT_KILL", "args": [flag]} for flag in clones),
+    ]
+    return json.dumps({"defaultAction": "SCMP_ACT_ALLOW", "syscalls": rules}).encode()
 
 
 def _compile(layers: list[bytes]) -> bytes:

@@ -71,6 +71,7 @@ class Slot:
         """Start a launcher, without waiting for it."""
         self.core = core
         self.runs = 0
+        self._gvisor = bool(settings["runsc"])
         self._ready = self._hung_up = False
         with ExitStack() as resources:
             spare = settings["namespaces"] and identity.spare_uids()
@@ -106,7 +107,7 @@ class Slot:
             if not self._ready:
                 if self._user_namespace:
                     _unwrap(receive(channel))
-                    identity.map_ids(self._process.pid, self._pair)
+                    identity.map_ids(self._process.pid, self._pair, self._gvisor)
                     send(channel, None)
                 _unwrap(receive(channel))
                 self._ready = True

@@ -63,6 +63,12 @@ class View(Struct, frozen=True):
             return os.listdir(self.base + real) if (real := self.resolve(folder)) else []
         return []
 
+    def library_folders(self) -> list[str]:
+        """Where a system keeps its libraries."""
+        plain = ["/lib", "/lib64", "/usr/lib", "/usr/lib64", "/usr/local/lib", "/usr/local/lib64"]
+        tops = ("/lib", "/usr/lib")
+        return plain + [f"{top}/{name}" for top in tops for name in self.entries(top) if "-linux-" in name]
+
 
 class Mounts(Struct, frozen=True):
     """All the files of one command: its root, and the host's folder for PROGRAM and for SUPPORT."""

@@ -75,8 +75,14 @@ def full(sandbox):
     """A sandbox like the daemon's."""
     if sandbox.missing:
         pytest.skip("needs the full sandbox")
-    with Sandbox(jobs=2, full=True) as full:
+    with Sandbox(jobs=2, full=True, backend=sandbox.backend) as full:
         yield full
+
+
+@pytest.fixture
+def native(sandbox):
+    if sandbox.backend != "native":
+        pytest.skip("tests a control of the host's kernel, which a run under gVisor never meets")
 
 
 @pytest.fixture

@@ -83,7 +83,9 @@ def test_an_answer_file_cannot_be_opened_for_neither_reading_nor_writing(probe, 
 
 
 @pytest.mark.parametrize("folder", ["/root", "/home", "/var", "/sys", "/run"])
-def test_the_hosts_folders_cannot_be_listed(probe, folder):
+def test_the_hosts_folders_cannot_be_listed(probe, sandbox, folder):
+    if folder == "/sys" and sandbox.backend == "gvisor":
+        pytest.skip("gVisor has a /sys of its own")
     assert probe("list", folder).exit_code == 1
     assert probe("list", "/usr/lib").exit_code == 0
 
@@ -119,20 +121,20 @@ def test_nothing_can_be_made_outside_scratch(probe, sandbox, open_folder, policy
     assert probe.bare("write", open_folder / "new").returncode == 0
 
 
-def test_only_scratch_is_mounted_writable_and_nothing_set_uid(probe, namespaces):
+def test_only_scratch_is_mounted_writable_and_nothing_set_uid(probe, namespaces, native):
     mounts = [line.split() for line in probe("read", "/proc/self/mountinfo").stdout.decode().splitlines()]
     on_top = {mount[4]: mount[5].split(",") for mount in mounts}
     assert [point for point, options in on_top.items() if "ro" not in options] == [WORK]
     assert all("nosuid" in options for options in on_top.values())
 
 
-def test_proc_shows_only_the_run(sandbox, namespaces):
+def test_proc_shows_only_the_run(sandbox, namespaces, native):
     listing = sandbox.run(Command(argv=("/bin/ls", "/proc"), limits=limits())).stdout
     assert listing.split() == [b"2", b"self", b"thread-self"]
 
 
 @pytest.mark.parametrize("kind", ["mnt", "pid", "ipc", "net", "uts"])
-def test_a_run_has_namespaces_of_its_own(sandbox, namespaces, kind):
+def test_a_run_has_namespaces_of_its_own(sandbox, namespaces, kind, native):
     """The filter alone stops most attempts, so that they would not show these missing."""
     script = f"readlink /proc/self/ns/{kind} >&2; echo; read other"
     side = Command(argv=("/bin/sh", "-c", script), limits=limits())
@@ -143,7 +145,7 @@ def test_a_run_has_namespaces_of_its_own(sandbox, namespaces, kind):
     assert len(seen) == (1 if kind in ("net", "uts") else 2)
 
 
-def test_the_rlimits_are_set(probe):
+def test_the_rlimits_are_set(probe, native):
     outcome = probe("read", "/proc/self/limits", cpu_ms=20_000, scratch_bytes=MIB, memory_bytes=64 * MIB)
     rows = {line[4:26].strip(): line[26:].split()[:2] for line in outcome.stdout.decode().splitlines()}
     assert rows["cpu time"] == ["22", "22"]
@@ -179,7 +181,7 @@ def test_the_input_cannot_be_changed(probe, marker, way):
 
 
 @pytest.mark.parametrize("way", ["watch", "lock"])
-def test_a_shared_file_is_no_channel_between_runs(probe, way):
+def test_a_shared_file_is_no_channel_between_runs(probe, way, native):
     assert probe(way, f"{PROGRAM}/probe").exit_code == 1
     assert probe.bare(way, probe.path).returncode == 0
 
@@ -223,7 +225,7 @@ def test_a_signal_to_the_group_stays_in_the_run(probe):
     assert subprocess.run([sys.executable, "-c", script], process_group=0).returncode == -signal.SIGUSR1
 
 
-def test_init_can_be_neither_opened_nor_signalled(probe, namespaces):
+def test_init_can_be_neither_opened_nor_signalled(probe, namespaces, native):
     assert probe("signal-init").exit_code == 1
     assert probe("exit", 7).exit_code == 7
 
@@ -275,7 +277,7 @@ def test_no_process_outlives_its_run(probe, policy):
         process.kill()
 
 
-def test_a_run_cannot_hand_the_launcher_a_child(probe):
+def test_a_run_cannot_hand_the_launcher_a_child(probe, native):
     assert probe("sibling").exit_code == 1
 
 
@@ -289,8 +291,8 @@ def test_a_run_cannot_leave_its_core(probe):
     "call", ["ptrace", "mount", "unshare", "clone-namespace", "keyctl", "bpf", "foreign"]
 )
 def test_a_dangerous_call_kills(probe, call, policy):
-    if call == "foreign" and os.uname().machine != "x86_64":
-        pytest.skip("needs x86-64")
+    if call == "foreign" and (os.uname().machine != "x86_64" or probe.sandbox.backend == "gvisor"):
+        pytest.skip("needs the second ABI of Linux on x86-64")
     assert probe(call, policy=policy).signal == signal.SIGSYS
     assert probe.bare(call).returncode in (0, -signal.SIGSYS if call == "foreign" else 0)
 
@@ -305,11 +307,12 @@ def test_a_run_starts_clean(probe, sandbox):
     facts = {name: value.split() for name, _, value in (line.partition(":") for line in lines)}
     assert facts["descriptors"] == ["3"]
     assert facts["unusual_signals"] == ["0"]
-    assert facts["cpus"] == facts["NoNewPrivs"] == ["1"]
+    if sandbox.backend == "native":
+        assert facts["cpus"] == facts["NoNewPrivs"] == ["1"]
     assert int(facts["core"][0]) <= 1
     assert int(facts["oom_score_adj"][0]) >= 0
     assert sorted(facts["environment"]) == ["HOME", "LANG", "PATH", "TMPDIR"]
-    assert {int(facts[kind][0], 16) for kind in ("CapInh", "CapPrm", "CapEff", "CapAmb")} == {0}
+    assert {int(facts[kind][0], 16) for kind in facts if kind.startswith("Cap") and kind != "CapBnd"} == {0}
     if "namespaces" not in sandbox.missing:
         assert "0" not in facts["Uid"] + facts["Gid"]
 

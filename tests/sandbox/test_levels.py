@@ -21,6 +21,10 @@ LEVELS = {
 }
 PYTEST = ("-m", "pytest", "-q", "-p", "no:cacheprovider")
 VERDICT_TESTS = [f"tests/judging/test_{name}.py" for name in ("verdicts", "checkers", "examples")]
+UNDER_GVISOR = [
+    *(f"tests/sandbox/test_{name}.py" for name in ("containment", "limits", "conversation", "secrecy")),
+    *("tests/sandbox/test_image_root.py", "tests/languages/test_every_language.py", *VERDICT_TESTS),
+]
 OPEN = """
 from judged.errors import JudgeError
 from judged.sandbox import Sandbox
@@ -83,3 +87,13 @@ def test_the_verdicts_hold(features):
 @pytest.mark.timeout(1800)
 def test_every_language_works_in_an_unprivileged_container():
     python("no-namespaces,no-cgroup", *PYTEST, "tests/languages/test_every_language.py")
+
+
+@pytest.mark.levels
+@pytest.mark.timeout(3600)
+@pytest.mark.parametrize(("features", "tests"), [("root", UNDER_GVISOR), ("user,subuids", VERDICT_TESTS)])
+def test_it_all_holds_under_gvisor(features, tests, monkeypatch):
+    if not shutil.which("runsc"):
+        pytest.skip("runsc is not installed")
+    monkeypatch.setenv("JUDGE_TEST_SANDBOX", "gvisor")
+    python(features, *PYTEST, *tests)

@@ -44,7 +44,7 @@ def write(path, text):
 def fresh(full, tmp_path, monkeypatch):
     """A full sandbox that has copied nothing yet."""
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
-    with Sandbox(jobs=1, full=True) as sandbox:
+    with Sandbox(jobs=1, full=True, backend=full.backend) as sandbox:
         yield sandbox
 
 
@@ -62,7 +62,7 @@ def tool(open_folder):
     return command
 
 
-def test_every_file_in_view_is_a_copy(fresh, probe, open_folder):
+def test_every_file_in_view_is_a_copy(fresh, probe, open_folder, native):
     write(open_folder / "kit/file", "")
     write(open_folder / "support/file", "")
     shown = {"support": f"{open_folder}/support", "toolchain": (f"{open_folder}/kit",)}
@@ -92,7 +92,7 @@ def test_the_page_cache_carries_nothing_to_a_later_run(full, probe, place, tmp_p
             os.fsync(file.fileno())
             os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
         said(full, command)
-        return said(full, touch) == "0"
+        return probe.bare("faults", folder / "cold").stdout == b"0"
 
     if warmed_by(shell("true")):
         pytest.skip("this file system keeps its files in memory")
@@ -107,7 +107,7 @@ def test_a_futex_carries_nothing_to_a_run_under_way(full, probe, path):
         return full.converse(sleeper, waker, interactor_accepts=0).interactor.exit_code == 0
 
     sleeper, waker = probe.command("futex-wait", path), probe.command("futex-wake", path)
-    assert heard(sleeper, waker)
+    assert heard(sleeper, waker) == (full.backend == "native")  # gVisor shares no futex at all
     assert not heard(secret(sleeper), waker)
 
 
@@ -221,13 +221,13 @@ def test_a_mangled_program_is_read_without_error(tmp_path_factory, changes):
     assert "libc.so.6" in elf.linkage(str(path)).libraries or changes
 
 
-def test_the_machines_counters_stand_still(probe, namespaces):
+def test_the_machines_counters_stand_still(probe, namespaces, native):
     first = probe("counters").stdout
     assert first == probe("counters").stdout != probe.bare("counters").stdout
     assert first.split()[:3] == [b"1", b"1", b"0"]  # seconds up, processes, and bytes of memory in use
 
 
-def test_the_networks_counters_are_closed(probe, full):
+def test_the_networks_counters_are_closed(probe, full, native):
     for name in ("sockstat", "softnet_stat", "protocols", "stat/rt_cache"):
         assert probe("read", f"/proc/self/net/{name}").exit_code == 1
         assert probe.bare("read", f"/proc/self/net/{name}").returncode == 0

@@ -49,6 +49,8 @@ class Guest(Protocol):
 
 
 class Backend(Protocol):
+    """A way to confine commands."""
+
     def pipe(self, cleanup: ExitStack) -> tuple[int, int]:
         """A pipe of which a guest can be given either end. The caller closes the writing end."""
         raise NotImplementedError
@@ -58,3 +60,6 @@ class Backend(Protocol):
     ) -> Guest:
         """Start a command. Two can be under way at once, as index 0 and 1."""
         raise NotImplementedError
+
+    def close(self) -> None:
+        """Give back whatever is kept between commands."""

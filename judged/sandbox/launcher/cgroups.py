@@ -28,6 +28,9 @@ class _Group:
     def exceeded(self, pid: int) -> bool:
         return False
 
+    def restart_peak(self) -> None:
+        """Forget the most memory used so far, where the kernel can."""
+
     def processes(self) -> list[int]:
         with open(next(iter(self._folders.values())) + "cgroup.procs", "rb") as file:
             return list(map(int, file))
@@ -91,6 +94,9 @@ class CgroupV1(_Group):
     def memory(self) -> tuple[int, int]:
         counters = _counters(self._memory + "stat")
         return int(read(self._memory + "usage_in_bytes")), counters[b"cache"] - counters[b"shmem"]
+
+    def restart_peak(self) -> None:
+        write(self._memory + "max_usage_in_bytes", 0)
 
     def killed(self) -> bool:
         return _counters(self._memory + "oom_control")[b"oom_kill"] > 0

@@ -3,7 +3,7 @@
 import gc
 import os
 import resource
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, closing, suppress
 
 from . import linux
 from .backend import Backend
@@ -21,7 +21,8 @@ def main() -> None:
     try:
         settings = Settings(receive(CHANNEL))
         _set_up(settings)
-        _serve(_make_backend(settings))
+        with closing(_make_backend(settings)) as backend:
+            _serve(backend)
     except (EOFError, ConnectionError):
         pass
     except (OSError, MemoryError) as error:
@@ -58,6 +59,10 @@ def _set_up(settings: Settings) -> None:
 
 
 def _make_backend(settings: Settings) -> Backend:
+    if settings.runsc:
+        from .gvisor import Gvisor
+
+        return Gvisor(settings)
     return Native(settings)
 
 

@@ -29,46 +29,55 @@ _LINKS = {
 }
 
 
+def isolate_launcher(settings: Settings) -> None:
+    """Move the launcher out of the host's network and process table. Only a forked child returns."""
+    call("unshare", linux.CLONE_NEWNS | linux.CLONE_NEWPID | linux.CLONE_NEWNET | linux.CLONE_NEWUTS)
+    questions, processes = counters.intercept(settings.filters["counters"]), os.open("/proc", os.O_PATH)
+    if launcher := os.fork():
+        os.close(0)
+        if questions is not None:
+            counters.answer(questions, processes, launcher)
+        code = os.waitstatus_to_exitcode(os.waitpid(launcher, 0)[1])
+        os._exit(code if code >= 0 else 128 - code)
+    for fd in filter(None, (questions, processes)):
+        os.close(fd)
+    linux.prctl(linux.PR_SET_PDEATHSIG, linux.SIGKILL)
+    call("sethostname", b"judge", 5)
+    mount("", "/", "", MS_REC | linux.MS_SLAVE)
+    mount("proc", "/proc", "proc", MS_NOSUID | MS_NODEV | MS_NOEXEC)
+    counters.close_network_files()
+
+
+class Stamps:
+    """Tells when a root is out of date: a mount stays with the file or the folder that it was made of."""
+
+    def __init__(self, spec: Spec, *others: str) -> None:
+        covered = [secret for secret in spec.hidden if any(linux.below(secret, path) for path in spec.shown)]
+        bound = [path for path in spec.shown if path.count("/") > 1]
+        self._paths = [*(spec.base + path for path in ("", *covered, *bound)), *others]
+        self._stamps = list(map(linux.stamp, self._paths))
+
+    def changed(self) -> bool:
+        """Whether the host has since made or replaced something that is shown or hidden."""
+        return list(map(linux.stamp, self._paths)) != self._stamps
+
+
 class _Root:
     """A mount namespace that holds only the read-only root. Each run gets a copy."""
 
     def __init__(self, spec: Spec, namespaces: int) -> None:
-        covered = [secret for secret in spec.hidden if any(linux.below(secret, path) for path in spec.shown)]
-        # A mount stays with the file or folder that it was made of, so these must not have been replaced.
-        bound = [path for path in spec.shown if path.count("/") > 1]
-        self._watched = [spec.base + path for path in ("", *covered, *bound)]
-        self._stamps = list(map(linux.stamp, self._watched))
+        self.stamps = Stamps(spec)
         call("unshare", linux.CLONE_NEWNS)
-        mount("", "/", "", MS_REC | linux.MS_PRIVATE)
-        _build_root(spec.base, spec.shown, spec.hidden)
+        _build_root(spec)
         os.chdir(_SITE)
         call("pivot_root", b".", b".")
         call("umount2", b".", 2)  # detaches the host's root, which now lies on top
         self.fd = os.open("mnt", os.O_RDONLY, dir_fd=namespaces)
 
-    def stale(self) -> bool:
-        """Whether the host has since made or replaced something that is shown or hidden."""
-        return list(map(linux.stamp, self._watched)) != self._stamps
-
 
 class Namespaces:
     def __init__(self, settings: Settings) -> None:
-        """Move the launcher out of the host's network and process table. Only a forked child returns."""
-        call("unshare", linux.CLONE_NEWNS | linux.CLONE_NEWPID | linux.CLONE_NEWNET | linux.CLONE_NEWUTS)
-        questions, processes = counters.intercept(settings.filters["counters"]), os.open("/proc", os.O_PATH)
-        if launcher := os.fork():
-            os.close(0)
-            if questions is not None:
-                counters.answer(questions, processes, launcher)
-            code = os.waitstatus_to_exitcode(os.waitpid(launcher, 0)[1])
-            os._exit(code if code >= 0 else 128 - code)
-        for fd in filter(None, (questions, processes)):
-            os.close(fd)
-        linux.prctl(linux.PR_SET_PDEATHSIG, linux.SIGKILL)
-        call("sethostname", b"judge", 5)
-        mount("", "/", "", MS_REC | linux.MS_SLAVE)
-        mount("proc", "/proc", "proc", MS_NOSUID | MS_NODEV | MS_NOEXEC)
-        counters.close_network_files()
+        isolate_launcher(settings)
         self._proc = os.open("/proc/self/ns", os.O_PATH)
         self._own_mounts = os.open("mnt", os.O_RDONLY, dir_fd=self._proc)
         self._own_pids = os.open("pid", os.O_RDONLY, dir_fd=self._proc)
@@ -107,7 +116,7 @@ class Namespaces:
 
     def _root(self, spec: Spec) -> int:
         key = spec.base, spec.shown
-        if key in self._roots and self._roots[key].stale():
+        if key in self._roots and self._roots[key].stamps.changed():
             os.close(self._roots.pop(key).fd)
         if key not in self._roots:
             try:
@@ -117,29 +126,35 @@ class Namespaces:
         return self._roots[key].fd
 
 
+def scratch_options(spec: Spec, mode: int = 0o700) -> str:
+    """The options of a tmpfs that a run may write to."""
+    return f"size={max(spec.scratch_bytes, 1)},nr_inodes={max_entries(spec.files)},mode={mode:o}"
+
+
 def _mount_scratch(spec: Spec, furnish: "Callable[[int], None]", cleanup: ExitStack) -> int:
     """Give a run the places that it may write to, and return its working directory."""
-    options = f"size={max(spec.scratch_bytes, 1)},nr_inodes={max_entries(spec.files)},mode="
     if own := spec.writable or spec.files:  # else the root's empty folder will do
-        mount("work", WORK, "tmpfs", MS_NOSUID | MS_NODEV, options + "700")
+        mount("work", WORK, "tmpfs", MS_NOSUID | MS_NODEV, scratch_options(spec))
     work = linux.open_until(cleanup, WORK)
     if own:
         furnish(work)
         if not spec.writable:
             linux.make_read_only(WORK)
     if not spec.writable:
-        mount("shared", _SHARED, "tmpfs", MS_NOSUID | MS_NODEV, options + "755")
+        mount("shared", _SHARED, "tmpfs", MS_NOSUID | MS_NODEV, scratch_options(spec, 0o755))
         os.mkdir(f"{_SHARED}/memory")
         os.chmod(f"{_SHARED}/memory", 0o777)
     return work
 
 
-def _build_root(base: str, shown: tuple[str, ...], hidden: tuple[str, ...]) -> None:
-    mount("root", _SITE, "tmpfs", 0, "mode=755")
-    blank = [_SITE]
-    for path in sorted({*shown, *hidden}):  # so parents come first
-        source, target = base + path, _SITE + path
-        if path in hidden:
+def lay_out_root(site: str, spec: Spec) -> list[str]:
+    """Mount what a command is shown at `site`, in a new mount namespace. Return what is still writable."""
+    mount("", "/", "", MS_REC | linux.MS_PRIVATE)
+    mount("root", site, "tmpfs", 0, "mode=755")
+    blank = [site]
+    for path in sorted({*spec.shown, *spec.hidden}):  # so parents come first
+        source, target = spec.base + path, site + path
+        if path in spec.hidden:
             if os.path.isdir(target):
                 mount("hidden", target, "tmpfs", MS_NODEV, "mode=755")
                 blank.append(target)
@@ -148,6 +163,13 @@ def _build_root(base: str, shown: tuple[str, ...], hidden: tuple[str, ...]) -> N
             os.symlink(os.readlink(source), target)
         elif os.path.exists(source) and not os.path.lexists(target):
             _bind(source, target)
+    for folder in (WORK, PROGRAM, SUPPORT):
+        os.makedirs(site + folder)
+    return blank
+
+
+def _build_root(spec: Spec) -> None:
+    blank = lay_out_root(_SITE, spec)
     os.makedirs(_SITE + "/dev", exist_ok=True)
     for path, minor in linux.DEVICES.items():
         try:  # a node of this root's own, where the kernel lets the judge make one
@@ -155,7 +177,7 @@ def _build_root(base: str, shown: tuple[str, ...], hidden: tuple[str, ...]) -> N
             os.chmod(_SITE + path, 0o666)
         except PermissionError:
             _bind(path, _SITE + path)
-    for folder in (WORK, PROGRAM, SUPPORT, _SHARED, "/proc"):
+    for folder in (_SHARED, "/proc"):
         os.makedirs(_SITE + folder)
     for link, destination in _LINKS.items():
         if not os.path.lexists(_SITE + link):

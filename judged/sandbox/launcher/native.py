@@ -50,6 +50,9 @@ class Native:
         started = self._cell.start(spec, index, lambda work: furnish(work, uid), launch, cleanup)
         return NativeGuest(spec, self._cell, meter, *started, cleanup)
 
+    def close(self) -> None:
+        pass
+
 
 class NativeGuest:
     """The filter keeps its processes in the group of the first, `pid`. Killing `leader` ends them all."""

@@ -30,7 +30,8 @@ class Settings(Message):
     uids: list[int]  # for the program and for an interactor; none means the launcher's own
     cgroups: dict[str, str]  # parent folder by v1 controller, or under "" for v2; none means sampling
     filters: dict[str, bytes]
-    scratch: str  # where a Landlock cell makes its working directory
+    scratch: str  # where a Landlock cell or gVisor keeps its folders
+    runsc: str  # the path of gVisor's command, or "" for the native backend
 
 
 class Spec(Message):
