@@ -2,7 +2,7 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -19,6 +19,14 @@ ImageOption = Annotated[
         "--image",
         metavar="NAME",
         help="Use this image's compilers; `none` is this machine's. By default, contest.yaml's `image`.",
+    ),
+]
+SandboxOption = Annotated[
+    Literal["native", "gvisor"] | None,
+    typer.Option(
+        "--sandbox",
+        case_sensitive=False,
+        help="gvisor runs everything under gVisor too, which is safer and slower. By default, native.",
     ),
 ]
 ContestId = Annotated[str, typer.Argument(metavar="ID", help="The contest.", show_default=False)]

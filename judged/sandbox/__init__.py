@@ -7,9 +7,12 @@
       `- program         confines itself, then becomes the command. Its stdin is a sealed copy of the
                          input; its stdout and stderr are pipes that the launcher drains
 
-Two parts depend on the host. A *cell* confines files and processes: namespaces, or else Landlock. A *meter*
-limits and measures the process tree: a cgroup, or else sampling. The full sandbox is namespaces, a cgroup and
-a uid of the run's own.
+The launcher confines a command through a *backend* (launcher/backend.py): native, as drawn, or gVisor. In the
+daemon's sandbox a secret command sees only copies of its files (secrecy.py).
+
+Two parts of the native backend depend on the host. A *cell* confines files and processes: namespaces, or
+else Landlock. A *meter* limits and measures the process tree: a cgroup, or else sampling. The full sandbox is
+namespaces, a cgroup and a uid of the run's own.
 """
 
 from judged.sandbox.command import (

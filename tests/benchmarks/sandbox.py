@@ -8,6 +8,8 @@ import tempfile
 import time
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from judged.sandbox import MIB, PROGRAM, Command, Limits, Sandbox
 from tests.benchmarks import JUDGE
 
@@ -84,15 +86,51 @@ def kill_delay(folder):
     print(f"A loop is killed {late[15]:.1f} ms late, at worst {late[-1]:.1f} ms (target 20: {verdict})")
 
 
+def other_roots(folder):
+    """One more test through the daemon's sandbox: on the host's files, on copies of them, and in an image."""
+    (image := folder / "image").mkdir()
+    for name in ("usr/lib", "etc", "var", "opt"):
+        (image / name).mkdir(parents=True)
+    (program := folder / "program").mkdir()
+    shutil.copy(folder / "sum", program)
+    limits = Limits(cpu_ms=1000, wall_ms=3000, memory_bytes=256 * MIB)
+    shown = Command(argv=(f"{PROGRAM}/sum",), limits=limits, program=str(program))
+    kinds = {
+        "a sample": shown,
+        "a secret test": replace(shown, secret=True),
+        "a sample in an image": replace(shown, root=str(image)),
+        "a secret test in an image": replace(shown, root=str(image), secret=True),
+    }
+    times = {name: [] for name in kinds}
+    with Sandbox(jobs=1, full=True) as sandbox:
+        for _ in range(MANY):
+            for name, command in kinds.items():
+                start = time.perf_counter()
+                assert sandbox.run(command, b"1 2").stdout == b"3\n"
+                times[name].append(time.perf_counter() - start)
+    print("One more run in the daemon's sandbox")
+    base = statistics.median(times["a sample"])
+    for name, cost in zip(times, map(statistics.median, times.values()), strict=True):
+        verdict = "met" if cost <= 1.1 * base else "MISSED"
+        print(f"  {name:32} {cost * 1000:5.2f} ms   {cost / base:.2f} times (target 1.1: {verdict})")
+
+
+def compile_static(folder, name, source, *flags):
+    gcc = ["gcc", "-w", "-O2", "-static", *flags, "-x", "c", "-", "-o", name]
+    subprocess.run(gcc, input=source, cwd=folder, check=True)
+
+
 def main():
     with tempfile.TemporaryDirectory() as path:
         folder = Path(path)
         folder.chmod(0o755)
         for name, source in ("sum", SUM), ("loop", LOOP):
             (folder / f"{name}.c").write_bytes(source)
-            subprocess.run(["gcc", "-w", "-O2", "-static", f"{name}.c", "-o", name], cwd=folder, check=True)
+            compile_static(folder, name, source)
         kill_delay(folder)
         cost_per_test(folder)
+        if os.geteuid() == 0:
+            other_roots(folder)
 
 
 if __name__ == "__main__":

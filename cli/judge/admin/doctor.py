@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 import typer
 from msgspec import Struct
 
-from judge.options import JsonFlag
+from judge.options import JsonFlag, SandboxOption
 from judge.terminal import plain, print_json, styled
 from judged.errors import JudgeError
 from judged.folders import cache_folder
@@ -20,7 +20,7 @@ from judged.languages import (
     self_test,
     toolchain,
 )
-from judged.sandbox import Sandbox
+from judged.sandbox import Sandbox, SandboxName
 from judged.sandbox.health import host_warnings, measure_noise
 
 _NOISY_PERCENT = 10  # the margin within which a run is repeated
@@ -31,34 +31,34 @@ def doctor(
     language: Annotated[
         list[str] | None, typer.Option(metavar="ID", help="Try only this language, which must then work.")
     ] = None,
+    sandbox: SandboxOption = None,
     json: JsonFlag = False,
 ) -> None:
     """Try the sandbox and every language for real, and name the fix for whatever fails."""
+    raise typer.Exit(0 if examine(language or [], sandbox or "native", json) else 1)
 
-    raise typer.Exit(0 if examine(language or [], json) else 1)
 
-
-class Finding(Struct, frozen=True):
+class Diagnosis(Struct, frozen=True):
     subject: str
     status: Literal["ok", "warning", "missing", "failed"]
     message: str
 
 
-def examine(wanted: list[str], json: bool) -> bool:
-    """Returns whether all that is installed, and all that is wanted, works."""
+def examine(wanted: list[str], backend: SandboxName, json: bool) -> bool:
+    """Try everything and print the results. Returns whether all that is installed or wanted works."""
     chosen = [language_named(name) for name in wanted] or list(languages().values())
     findings = []
 
-    def report(finding: Finding) -> None:
+    def report(finding: Diagnosis) -> None:
         findings.append(finding)
         if not json:
             status = styled(f"{finding.status:8}", _COLOURS[finding.status])
             print(f"{status} {finding.subject:11} {plain(finding.message)}", flush=True)
 
-    with Sandbox() as sandbox:
-        report(Finding("sandbox", "ok", sandbox.level.removeprefix("Sandbox: ").partition(";")[0]))
+    with Sandbox(backend=backend) as sandbox:
+        report(Diagnosis("sandbox", "ok", sandbox.level.removeprefix("Sandbox: ").partition(";")[0]))
         for part, reason in sandbox.missing.items():
-            report(Finding(part, "warning", f"The daemon needs this, but {reason}"))
+            report(Diagnosis(part, "warning", f"The daemon needs this, but {reason}"))
         with ThreadPoolExecutor(sandbox.jobs) as threads:
             for finding in threads.map(partial(_try_language, Builder(sandbox, cache_folder())), chosen):
                 report(finding)
@@ -68,21 +68,21 @@ def examine(wanted: list[str], json: bool) -> bool:
         f"and changes by {noise.slowdown_percent:+.0f}% with every core busy"
     )
     noisy = max(noise.spread_percent, noise.slowdown_percent) > _NOISY_PERCENT
-    report(Finding("timing", "warning" if noisy else "ok", message))
+    report(Diagnosis("timing", "warning" if noisy else "ok", message))
     for warning in host_warnings():
-        report(Finding("host", "warning", warning))
+        report(Diagnosis("host", "warning", warning))
     ok = not any(found.status == "failed" or (wanted and found.status == "missing") for found in findings)
     if json:
         print_json({"ok": ok, "findings": findings, "noise": noise})
     return ok
 
 
-def _try_language(builder: Builder, language: Language) -> Finding:
+def _try_language(builder: Builder, language: Language) -> Diagnosis:
     try:
         builder.prepare(language)
         self_test(language, builder)
-        return Finding(language.id, "ok", toolchain(language).version)
+        return Diagnosis(language.id, "ok", toolchain(language).version)
     except MissingToolchain as error:
-        return Finding(language.id, "missing", str(error))
+        return Diagnosis(language.id, "missing", str(error))
     except JudgeError as error:
-        return Finding(language.id, "failed", str(error))
+        return Diagnosis(language.id, "failed", str(error))
