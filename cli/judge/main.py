@@ -45,6 +45,7 @@ COMMANDS = {
         "service": "admin.service:service",
         "backup": "admin.daemon:backup",
         "restore": "admin.daemon:restore",
+        "image": "admin.images:app",
         "user": "admin.users:app",
     },
 }

@@ -20,6 +20,8 @@ from judged.folders import cache_folder, work_folder
 from judged.judging.engine import Engine
 from judged.judging.known import RunCache
 from judged.judging.schedule import Pool, in_parallel
+from judged.languages import profiles_for
+from judged.memo import key_of
 from judged.packages import Refusal, load, repository_of
 from judged.packages.model import Finding, Package
 from judged.sandbox import Sandbox
@@ -45,13 +47,15 @@ def check_packages(
 ) -> Generator[PackageReport, None, None]:
     """The reports in order. `packages` is as `locate` gives it, and `progress` is called from any thread."""
     # The next packages are open already, so that their work fills the cores while one waits for its last run.
+    profiles = {path: profiles_for(path, settings.image) for path in packages}
     openers = ThreadPoolExecutor(min(sandbox.jobs + 1, _MOST_OPEN))
     try:
         with Pool(sandbox.jobs) as pool:
-            shared = Shared(Engine(sandbox, cache), RunCache(cache), pool)
+            engine, runs = Engine(sandbox, cache), RunCache(cache)
+            by_image = {key_of(each): Shared(engine.using(each), runs, pool) for each in profiles.values()}
 
             def check(order: int, path: Path) -> PackageReport:
-                open_shop = partial(Workshop, order=order, shared=shared)
+                open_shop = partial(Workshop, order=order, shared=by_image[key_of(profiles[path])])
                 return _concluded(_check(path, packages[path], open_shop, settings, progress), settings)
 
             yield from openers.map(check, range(len(packages)), packages)

@@ -15,6 +15,7 @@ class Settings(Struct, frozen=True, kw_only=True):
     parts: tuple[str, ...] = PARTS
     ignore: tuple[str, ...] = ()  # codes
     strict: bool = False  # a warning fails the package
+    image: str | None = None  # None: that of the contest.yaml above each package
 
 
 class CaseReport(Struct, frozen=True):

@@ -13,7 +13,7 @@ from pathlib import Path
 # A language that needs only a shell. Its tool exists in the image alone, and tells which image it is in.
 PROFILE = """
 name = "Toy"
-extensions = [".toy"]
+extensions = [".sh"]
 tools = { toy = "toy" }
 probe = 'echo "version=Toy $("$toy" -c "echo \\$EDITION")"'
 interpreted = true
@@ -91,3 +91,18 @@ def container(layers, kind="oci", env=()):
         texts = {"index.json": index, "oci-layout": {"imageLayoutVersion": "1.0.0"}}
     files = blobs | {name: json.dumps(value).encode() for name, value in texts.items()}
     return packed(member(name, content) for name, content in files.items())
+
+
+def write_problem(folder, edition):
+    """A problem that only the toy of this edition solves."""
+    texts = {
+        "problem.yaml": "problem_format_version: 2025-09\nname: Edition\nlimits: {time_limit: 5}\n",
+        "statement/problem.en.md": "Which edition?\n",
+        "data/secret/1.in": "?\n",
+        "data/secret/1.ans": f"{edition}\n",
+        "submissions/accepted/says.sh": SAYS_EDITION.decode(),
+    }
+    for name, text in texts.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(text)
+    return folder, folder / "submissions/accepted/says.sh"

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from judge.options import JsonFlag, refuse_watched_json
+from judge.options import ImageOption, JsonFlag, refuse_watched_json
 from judge.terminal import plain, print_json
 from judged.errors import InputError
 
@@ -51,6 +51,7 @@ def check(
     ] = None,
     watch: Annotated[bool, typer.Option("--watch", help="Redo what changed, whenever a file does.")] = False,
     junit: Annotated[Path | None, typer.Option(metavar="FILE", help="Also write a JUnit XML report.")] = None,
+    image: ImageOption = None,
     json: JsonFlag = False,
 ) -> None:
     """Verify problem packages: data, validators, the jury's solutions and the time limit."""
@@ -58,7 +59,7 @@ def check(
     from judged.check.model import PARTS, Settings
     from judged.sandbox import Sandbox
 
-    settings = Settings(parts=_words(only) or PARTS, ignore=_words(ignore), strict=strict)
+    settings = Settings(parts=_words(only) or PARTS, ignore=_words(ignore), strict=strict, image=image)
     for part in settings.parts:
         if part not in PARTS:
             raise InputError(f"--only takes some of {', '.join(PARTS)}, not {part!r}")

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from judge.options import JsonFlag, refuse_watched_json
+from judge.options import ImageOption, JsonFlag, refuse_watched_json
 from judged.errors import InputError
 
 
@@ -35,6 +35,7 @@ def run(
     write_answers: Annotated[
         bool, typer.Option("--write-answers", help="Save the output as the missing answer files.")
     ] = False,
+    image: ImageOption = None,
     json: JsonFlag = False,
 ) -> None:
     """Judge a solution here, with no daemon."""
@@ -62,6 +63,7 @@ def run(
             time_ms=round(time_limit * 1000) if time_limit else None,
             memory_mib=memory_limit,
             write_answers=write_answers,
+            image=image,
             json=json,
         )
         status = judge_locally(sandbox, request, watch)

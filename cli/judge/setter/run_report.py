@@ -16,7 +16,7 @@ from judged.judging.engine import Engine, Report
 from judged.judging.known import KnownResults
 from judged.judging.results import Compiled, Detail, Judgement, JudgingEvent, JudgingOptions
 from judged.judging.timelimit import MEASURING_MS, judge_package
-from judged.languages import languages
+from judged.languages import languages, profiles_for
 from judged.packages import load, read_source
 from judged.packages.model import Package, Problem
 from judged.sandbox import MIB, Sandbox
@@ -38,6 +38,7 @@ class Request(Struct, frozen=True, kw_only=True):
     time_ms: int | None
     memory_mib: int | None
     write_answers: bool
+    image: str | None
     json: bool
 
 
@@ -53,6 +54,7 @@ def judge_locally(sandbox: Sandbox, request: Request, watch: bool) -> int:
 
 
 def _once(engine: Engine, request: Request) -> int:
+    engine = engine.using(profiles_for(request.problem, request.image))
     with work_folder() as work:
         package = _load(request, work)
         source, jury = _read(package, request)

@@ -36,6 +36,10 @@ def print_judgement(judgement: Judgement) -> None:
     for message in dict.fromkeys((judgement.message, shown.team_message if shown else "")):
         if message:
             print(plain(message.rstrip()))
+    if judgement.entry:
+        print(styled(f"Started at {text(judgement.entry)}", "dim"))
+    if judgement.image:
+        print(styled(f"Image: sha256:{text(judgement.image[:12])}", "dim"))
 
 
 def verdict_line(judgement: Judgement) -> str:

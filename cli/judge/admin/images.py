@@ -1,0 +1,109 @@
+"""`judge image`: toolchain images, which builds and runs see in place of the machine's own compilers."""
+
+import sys
+from collections.abc import Callable
+from typing import Annotated
+
+import typer
+
+from judge.options import JsonFlag
+from judge.terminal import Progress, on_terminal, plain, print_json, table, text
+from judged.errors import InputError
+from judged.images.store import Image, checked_name, draft_folder, forget, keep, local_images
+from judged.words import size
+
+app = typer.Typer(help="Toolchain images: the same compilers on every machine.", no_args_is_help=True)
+
+Name = Annotated[str, typer.Argument(metavar="NAME", help="The image's name.", show_default=False)]
+
+
+@app.command()
+def add(
+    name: Name,
+    source: Annotated[
+        str,
+        typer.Argument(
+            metavar="SOURCE",
+            help="A root file system's tar, an OCI or `docker save` archive, or HOST/NAME:TAG in a registry.",
+        ),
+    ],
+    json: JsonFlag = False,
+) -> None:
+    """Add an image, and find out which languages work in it. It takes the name from any older image."""
+    with Progress() as progress:
+        image = _imported(checked_name(name), source, progress, json)
+    if json:
+        return print_json(image)
+    return print(f"Added {name}: sha256:{image.digest}, {size(image.size >> 10)}")
+
+
+@app.command("list")
+def listing(json: JsonFlag = False) -> None:
+    """List the images, and the languages in each."""
+    images = local_images()
+    if json:
+        return print_json({"images": images})
+    rows = [
+        (text(one.name), one.digest[:12], size(one.size >> 10), text(" ".join(one.languages)))
+        for one in images
+    ]
+    return print(table(("Name", "Digest", "Size", "Languages"), rows, right={2}) if rows else "No images.")
+
+
+@app.command()
+def remove(name: Name, json: JsonFlag = False) -> None:
+    """Remove an image."""
+    if not forget(name):
+        raise InputError(f"there is no image {name}")
+    return print_json({"removed": name}) if json else print(f"Removed {name}.")
+
+
+def _imported(name: str, source: str, progress: Progress, json: bool) -> Image:
+    from judged.folders import cache_folder
+    from judged.images.importing import import_image
+    from judged.images.roots import remove_root, root_of
+    from judged.languages import Builder, try_languages
+    from judged.memo import hash_of
+    from judged.sandbox import Sandbox
+
+    say = _reporter(progress, json)
+    with draft_folder() as work:
+        import_image(source, archive := work / "image.tar", say)
+        say("Unpacking", 0)
+        digest, found = hash_of(archive), {}
+        try:
+            root_of(digest, str(archive))
+            say("Trying each language", 0)
+            with Sandbox(jobs=1) as sandbox:
+                for trial in try_languages(Builder(sandbox, cache_folder()), digest, archive):
+                    if trial.failure:
+                        progress.say("")
+                        print(plain(f"judge: warning: {trial.failure}"), file=sys.stderr)
+                        continue
+                    found[trial.language.id] = trial.version
+                    if not json:
+                        progress.row(f"  {trial.language.id:<11} {text(trial.version)}")
+            if not found:
+                raise InputError(f"cannot use {source} as an image: no language works in it")
+            image = Image(name=name, digest=digest, size=archive.stat().st_size, languages=found)
+            keep(image, archive)
+        except BaseException:
+            if all(other.digest != digest for other in local_images()):
+                remove_root(digest)
+            raise
+    return image
+
+
+def _reporter(progress: Progress, json: bool) -> Callable[[str, int], None]:
+    """Shows what is under way: in one changing line on a terminal, and else each step once, on stderr."""
+    last = ""
+
+    def say(step: str, done: int) -> None:
+        nonlocal last
+        live = on_terminal() and not json
+        line = f"{step}… {done >> 20} MiB" if live and done else f"{step}…"
+        if line != last:
+            progress.say(line) if live else print(line, file=sys.stderr)
+        last = line
+
+    return say
