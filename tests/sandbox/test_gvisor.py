@@ -1,8 +1,11 @@
 """What is particular to gVisor. `make test-levels` also repeats the other sandbox tests under it."""
 
+import json
 import os
 import shutil
 import signal
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -117,3 +120,16 @@ def test_a_gvisor_that_cannot_start_is_an_error_and_no_weaker_sandbox(usable, tm
     (tmp_path / "runsc").chmod(0o755)
     with pytest.raises(JudgeError, match=r"gVisor cannot start.*no such platform"), Sandbox(backend="gvisor"):
         pass
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "run problems/guess problems/guess/submissions/accepted/halve.c --samples",
+        "check problems/sum --only statement",
+    ],
+)
+def test_a_command_takes_it_and_its_report_names_it(usable, words):
+    judge = [Path(sys.executable).with_name("judge"), *words.split(), "--sandbox", "gVisor", "--json"]
+    report = json.loads(subprocess.check_output(judge, cwd=Path(__file__).parents[2]))
+    assert "gVisor" in report["sandbox"]

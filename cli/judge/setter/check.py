@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from judge.options import ImageOption, JsonFlag, refuse_watched_json
+from judge.options import ImageOption, JsonFlag, SandboxOption, refuse_watched_json
 from judge.terminal import plain, print_json
 from judged.errors import InputError
 
@@ -52,6 +52,7 @@ def check(
     watch: Annotated[bool, typer.Option("--watch", help="Redo what changed, whenever a file does.")] = False,
     junit: Annotated[Path | None, typer.Option(metavar="FILE", help="Also write a JUnit XML report.")] = None,
     image: ImageOption = None,
+    backend: SandboxOption = None,
     json: JsonFlag = False,
 ) -> None:
     """Verify problem packages: data, validators, the jury's solutions and the time limit."""
@@ -68,7 +69,9 @@ def check(
     packages = locate(paths)
 
     # The launcher starts up while the rest is imported.
-    with Sandbox(jobs, hidden=[path for path in packages if path.is_dir()]) as sandbox:
+    with Sandbox(
+        jobs, hidden=[path for path in packages if path.is_dir()], backend=backend or "native"
+    ) as sandbox:
         from judge.setter.check_report import Request, check_locally
 
         request = Request(paths=paths, settings=settings, no_cache=no_cache, junit=junit, json=json)

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from judge.options import ImageOption, JsonFlag, refuse_watched_json
+from judge.options import ImageOption, JsonFlag, SandboxOption, refuse_watched_json
 from judged.errors import InputError
 
 
@@ -36,6 +36,7 @@ def run(
         bool, typer.Option("--write-answers", help="Save the output as the missing answer files.")
     ] = False,
     image: ImageOption = None,
+    backend: SandboxOption = None,
     json: JsonFlag = False,
 ) -> None:
     """Judge a solution here, with no daemon."""
@@ -50,7 +51,7 @@ def run(
     from judged.sandbox import Sandbox
 
     # The launcher starts up while the rest is imported and the problem is loaded.
-    with Sandbox(jobs, hidden=[problem] if problem.is_dir() else []) as sandbox:
+    with Sandbox(jobs, hidden=[problem] if problem.is_dir() else [], backend=backend or "native") as sandbox:
         from judge.setter.run_report import Request, judge_locally
 
         request = Request(

@@ -36,6 +36,7 @@ _SPARES = 3  # for a program, its checker or interactor, and the next build
 _START_SECONDS = 120
 _HOST_TASKS = 2048  # a backstop: gVisor itself counts the command's tasks, and needs several for each
 _HEADROOM = 2 << 20  # what gVisor takes for loading and running any command
+_MOST_STACK = 128 << 20  # gVisor gives no more, and Ruby crashes if it is promised more than there is
 _SILENT_SIGNALS = (2, 13)  # a shell names every other signal that ends a command
 _MS_REMOUNT, _MNT_DETACH = 0x20, 2
 
@@ -285,7 +286,12 @@ def _build_root(spec: Spec, site: str) -> None:
 
 def _config(spec: Spec, settings: Settings, home: str) -> dict[str, object]:
     """The OCI bundle's config.json."""
-    limits = {"STACK": spec.stack_bytes, "FSIZE": spec.file_bytes, "NOFILE": OPEN_FILES, "CORE": 0}
+    limits = {
+        "STACK": min(spec.stack_bytes, _MOST_STACK),
+        "FSIZE": spec.file_bytes,
+        "NOFILE": OPEN_FILES,
+        "CORE": 0,
+    }
     limits["NPROC"] = spec.tasks + 1  # the shell is one
     folders = {WORK: ("work", spec.writable), PROGRAM: ("program", False), GATE: ("gate", True)}
     if not any(linux.below(path, "/tmp") for path in spec.shown):
