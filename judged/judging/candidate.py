@@ -1,6 +1,7 @@
 """A submission that is ready to be tested, and how it is run on one test of each kind of problem."""
 
 import math
+import zlib
 from functools import partial
 from pathlib import Path, PurePosixPath
 
@@ -10,13 +11,15 @@ from msgspec.structs import replace
 from judged.judging import excerpts
 from judged.judging.blame import rule_on_conversation, rule_on_output
 from judged.judging.checkers import ACCEPTS, Checker, Round, Ruling, content
-from judged.judging.results import RunResult
+from judged.judging.results import MOST_OUTPUT_BYTES, RunResult
 from judged.judging.verdicts import BORDERLINE, fault, steady, unstarved, wall_limit_ms
 from judged.languages import Program
 from judged.memo import key_of
 from judged.packages.model import Test
 from judged.sandbox import MIB, Cancel, Command, Content, Limits, Outcome, Sandbox
 from judged.source import unmarked
+
+_REPLAY_MS = 1000
 
 
 class Compilation(Struct, frozen=True, kw_only=True):
@@ -27,6 +30,7 @@ class Compilation(Struct, frozen=True, kw_only=True):
     language: str
     time_multiplier: float
     extra_memory_mib: int
+    keep_outputs: bool
 
 
 class Executable:
@@ -44,6 +48,7 @@ class Executable:
         self.sandbox = sandbox
         self._program = built.program
         self._files = built.files
+        self._explains = built.keep_outputs
 
     def allowed_ms(self, time_ms: int) -> int:
         return round(time_ms * self.time_multiplier)
@@ -68,11 +73,20 @@ class Executable:
             ruling = Ruling(
                 verdict="IE", message=f"the checker asked for more passes than the {limit} allowed"
             )
-        detail = None
-        if test.sample or ruling.verdict != "AC":
-            output = self._output(outcome) or b""
-            detail = excerpts.detail(given, content(test.answer), output, outcome.stderr, ruling.message)
-        return ruling.as_run(allowed, cpu_ms, wall_ms, memory_kb, detail)
+        result = ruling.as_run(allowed, cpu_ms, wall_ms, memory_kb, None)
+        if not test.sample and ruling.verdict == "AC":
+            return result
+        output = self._output(outcome) or b""
+        detail = self.checker.detail(test, ruling, given, output, outcome.stderr)
+        if ruling.verdict == "AC" or not self._explains:
+            return replace(result, detail=detail)
+        if self.problem.interactor:
+            dialogue = self._dialogue(test, turn, result, cancel)
+            detail, output = (
+                replace(detail, dialogue=excerpts.remarks(dialogue)),
+                excerpts.transcript(dialogue),
+            )
+        return replace(result, detail=detail, output=_packed(output))
 
     def execute(
         self, test: Test, given: Content, time_ms: int, cancel: Cancel | None = None
@@ -117,6 +131,14 @@ class Executable:
         if ruling.verdict == "AC" and ruling.score is None and self.problem.checkers:
             ruling = rule_on_output(self.checker, test, self.checker.log_of(talked.interactor), turn, cancel)
         return talked.program, ruling
+
+    def _dialogue(
+        self, test: Test, turn: Round, failed: RunResult, cancel: Cancel | None
+    ) -> list[tuple[bool, bytes]]:
+        """What was said in a failed test. Listening in slows both sides, so it takes a run of its own."""
+        command = self._command(test, None, min(failed.limit_ms, _REPLAY_MS))
+        command = replace(command, limits=replace(command.limits, wall_ms=2 * _REPLAY_MS))
+        return self.sandbox.record(command, self.checker.interactor(test, turn), cancel)
 
     def _fault(self, outcome: Outcome, command: Command, allowed: int) -> Ruling | None:
         found = fault(outcome, command.limits, allowed, self._program.ran_out_of_memory(outcome))
@@ -181,9 +203,7 @@ class Outputs:
         else:
             output = unix_text(output)
             ruling = rule_on_output(self.checker, test, output, Round(), cancel)
-        detail = excerpts.detail(
-            content(test.input), content(test.answer), output or b"", b"", ruling.message
-        )
+        detail = self.checker.detail(test, ruling, content(test.input), output or b"", b"")
         return ruling.as_run(0, 0, 0, 0, detail)
 
     def _file_for(self, test: Test) -> bytes | None:
@@ -198,6 +218,13 @@ class Outputs:
 
 
 Candidate = Executable | Outputs
+
+
+def _packed(output: bytes) -> bytes:
+    """An output compressed, or as much of its start as fits."""
+    while len(packed := zlib.compress(output, 1)) > MOST_OUTPUT_BYTES:
+        output = output[: len(output) * MOST_OUTPUT_BYTES // len(packed) * 9 // 10]
+    return packed
 
 
 def unix_text(data: bytes) -> bytes:

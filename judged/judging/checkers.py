@@ -1,17 +1,20 @@
 """The jury's programs: checkers and interactors of both protocols, and graders."""
 
 import hashlib
+import os
 import re
 import signal
 import sys
 from collections.abc import Hashable
+from contextlib import suppress
+from functools import cache, lru_cache
 from pathlib import Path, PurePosixPath
 from typing import Literal
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from judged.judging import tokens
+from judged.judging import excerpts, tokens
 from judged.judging.excerpts import both_ends, excerpt
 from judged.judging.groups import GraderFailed
 from judged.judging.results import Detail, RunResult, Verdict
@@ -19,7 +22,7 @@ from judged.judging.schedule import work_of
 from judged.judging.verdicts import ending, unstarved
 from judged.languages import Program
 from judged.packages.model import File, Group, Problem, Test
-from judged.sandbox import MIB, WORK, Cancel, Command, Content, Limits, Outcome, Sandbox
+from judged.sandbox import MIB, PROGRAM, WORK, Cancel, Command, Content, ForkServer, Limits, Outcome, Sandbox
 from judged.source import Source
 
 ACCEPTS = {"icpc": 42, "testlib": 0}
@@ -27,6 +30,12 @@ ACCEPTS = {"icpc": 42, "testlib": 0}
 _REJECTS = {"icpc": (43,), "testlib": (1, 2, 4, 8)}
 _TESTLIB_FAILS, _TESTLIB_POINTS = 3, 7
 _MESSAGE_BYTES = 4096
+_USUAL_TOLERANCE = ("float_tolerance", "1e-6")
+_QUIET_MODULES = {
+    *("argparse", "array", "bisect", "collections", "copy", "dataclasses", "datetime", "decimal", "enum"),
+    *("fractions", "functools", "hashlib", "heapq", "itertools", "json", "math", "operator", "pathlib"),
+    *("random", "re", "signal", "statistics", "string", "struct", "time", "traceback", "typing"),
+}
 _IDLE_MS = 3000  # for an interactor that has been given all of its input
 
 # The test's files lie in a hidden folder, since the working folder is for the submitted files.
@@ -124,6 +133,34 @@ def helper_limits(problem: Problem) -> Limits:
     )
 
 
+def with_server(command: Command, source: Source, arguments: tuple[str, ...], owner: str) -> Command:
+    """A command of the jury's. If it is Python, its interpreter starts only once for this owner."""
+    start = f"{PROGRAM}/.start"
+    if start not in command.argv or "__init__.py" in source.files:  # that one would run in the server
+        return command
+    at, end = command.argv.index(start), len(command.argv) - len(arguments)
+    modules = _modules_to_load(tuple(source.files.items()))
+    argv = (*command.argv[:at], "-c", _server_code(), modules, *command.argv[at:end])
+    return replace(command, server=ForkServer(owner, argv, arguments))
+
+
+@cache
+def _server_code() -> str:
+    return Path(__file__).with_name("forkserver.py").read_text()
+
+
+@lru_cache(maxsize=16)
+def _modules_to_load(files: tuple[tuple[str, bytes], ...]) -> str:
+    """Those that a program imports, of the modules that do nothing on being imported."""
+    own = {word for name, _ in files for word in re.split(r"[/.]", name)}
+    if own & (sys.stdlib_module_names - {"__main__"}):  # it would be loaded in place of Python's
+        return ""
+    lines = (line for _, text in files for line in re.findall(rb"(?m)^.{0,99}\bimport\b.{0,200}", text))
+    return " ".join(
+        sorted(_QUIET_MODULES.intersection(re.findall(r"\w+", b" ".join(lines).decode(errors="replace"))))
+    )
+
+
 class Checker:
     """A problem's built checkers, interactor and graders. Thread-safe.
 
@@ -141,6 +178,9 @@ class Checker:
         self.problem = problem
         self.keys = tuple(program.key for _, program in built)
         self.sandbox = sandbox
+        self.owner = os.urandom(
+            8
+        ).hex()  # of its fork servers: the daemon makes a Checker for each submission
         self._built = built
         self._all_shown = all_shown
         self._limits = helper_limits(problem)
@@ -190,6 +230,17 @@ class Checker:
         slow = 2 * outcome.cpu_ms > self._limits.cpu_ms
         return replace(ruling, strained=slow or 2 * (outcome.memory_kb << 10) > self._limits.memory_bytes)
 
+    def detail(self, test: Test, ruling: Ruling, given: Content, output: bytes, stderr: bytes) -> Detail:
+        """Excerpts of a run, which for a wrong answer show where the output first differs."""
+        flags = [test.checker_args] if ruling.verdict == "WA" and not self.problem.interactor else []
+        if flags and self.problem.checkers:
+            # Its own tolerance is not known, so a large difference is looked for before any at all.
+            own = tokens.flags_among(test.checker_args)
+            flags = [own] if any("tolerance" in flag for flag in own) else [(*own, *_USUAL_TOLERANCE), own]
+        with suppress(ValueError):  # of the flags, which matter only once there is an output to compare
+            return excerpts.detail(given, content(test.answer), output, stderr, flags)
+        return excerpts.detail(given, content(test.answer), output, stderr)
+
     def grade(self, group: Group, lines: str) -> str:
         """What the group's custom grader prints."""
         assert group.grader
@@ -226,7 +277,7 @@ class Checker:
     ) -> Command:
         program = next(program for built, program in self._built if built is source or built == source)
         command = program.command(self._limits, args=args, files=files, collect=collect)
-        return replace(command, secret=self.is_secret(test))
+        return replace(with_server(command, source, args, self.owner), secret=self.is_secret(test))
 
     def _run(self, command: Command, stdin: bytes, cancel: Cancel | None) -> Outcome:
         return unstarved(lambda: self.sandbox.run(command, stdin, cancel), lambda outcome: outcome.starved)

@@ -14,6 +14,7 @@ from judged.judging.checkers import Checker, helper_sources
 from judged.judging.groups import case_of, walk
 from judged.judging.known import KnownResults
 from judged.judging.results import (
+    MOST_OUTPUT_BYTES,
     Case,
     CaseDone,
     Compiled,
@@ -142,6 +143,7 @@ class Engine:
         built = Compilation(
             program=program,
             files=whole.files,
+            keep_outputs=options.keep_outputs,
             language=language.id,
             time_multiplier=options.time_multipliers.get(
                 language.id, language.time_multiplier if lenient else 1
@@ -173,6 +175,7 @@ def _run_tests(
     key = (lambda test: test.name) if problem.output_only else work_of
     budget_ms = (options.budget_seconds or float("inf")) * 1000
     counted: set[Hashable] = set()
+    outputs: dict[str, bytes] = {}
 
     def run(test: Test, cancel: Cancel) -> RunResult:
         try:
@@ -209,6 +212,8 @@ def _run_tests(
             result = schedule.result(test)
             counted.add(key(test))
             budget_ms -= result.wall_ms
+        if result.output and sum(map(len, (result.output, *outputs.values()))) <= MOST_OUTPUT_BYTES:
+            outputs[test.name] = result.output
         report(CaseDone(case := case_of(problem, test, result)))
         return case
 
@@ -218,7 +223,8 @@ def _run_tests(
     )
     try:
         with pool, schedule:
-            return walk(problem, reported_case, candidate.checker.grade, options.all_tests)
+            judgement = walk(problem, reported_case, candidate.checker.grade, options.all_tests)
+            return replace(judgement, outputs=outputs)
     finally:
         pool.join()
 

@@ -32,6 +32,7 @@ from judged.sandbox import MIB, Cancel
 
 _ENTRY = msgspec.json.Decoder(tuple[str, RunResult])
 _MAX_BYTES = 256 * MIB
+_MOST_OUTPUT_BYTES = 4096  # of a failed run, to be kept with its result
 _LEAST_BYTES = 8192  # what a small shelf counts as, which bounds their number
 
 
@@ -74,10 +75,11 @@ class KnownResults:
 
     def _keep(self, shelf: str, key: str, result: RunResult) -> RunResult:
         if result.verdict != "IE":
-            self.shelf(shelf)[key] = result
+            kept = replace(result, output=b"") if len(result.output) > _MOST_OUTPUT_BYTES else result
+            self.shelf(shelf)[key] = kept
             self.used.add(key)
             self.new.add(key)
-            self._store(shelf, key, result)
+            self._store(shelf, key, kept)
         return result
 
     def _store(self, shelf: str, key: str, result: RunResult) -> None:

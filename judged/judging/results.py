@@ -5,6 +5,7 @@ from typing import Literal
 from msgspec import Struct
 
 Verdict = Literal["AC", "WA", "TLE", "MLE", "OLE", "RE", "CE", "IE"]
+MOST_OUTPUT_BYTES = 5 << 20
 
 
 class JudgingOptions(Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -17,17 +18,44 @@ class JudgingOptions(Struct, frozen=True, kw_only=True, omit_defaults=True):
     jury: bool = False  # one of the package's own solutions
     owner: str = ""  # who sent it; owners share no cached builds, whose speed would give one away to another
     time_multipliers: dict[str, float] = {}  # by language id; these replace the profiles'
+    keep_outputs: bool = False  # fill in `Judgement.outputs`
     all_shown: bool = False  # the sender sees the output on every test, so that no run counts as secret
     budget_seconds: float | None = None  # once the runs have taken this long, the remaining tests are TLE
 
 
-class Detail(Struct, frozen=True, kw_only=True):
+class Place(Struct, frozen=True, kw_only=True):
+    """One token of a text, with what stands around it."""
+
+    line: int
+    column: int  # in bytes; both count from 1
+    before: str
+    token: str  # "" at the end of the text. Of a very long one, the part where it differs
+    after: str
+
+
+class Difference(Struct, frozen=True, kw_only=True):
+    """Where an output first differs from the answer. A custom checker may have had another reason."""
+
+    expected: Place
+    output: Place
+
+
+class Remark(Struct, frozen=True):
+    """One turn in the dialogue of an interactive test. A "gap" says how many are left out."""
+
+    by: Literal["program", "interactor", "gap"]
+    text: str
+
+
+class Detail(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """Short excerpts of one run, for a person to read."""
 
     input: str
     expected: str
     output: str
     stderr: str
+    difference: Difference | None = None  # of a wrong answer
+    dialogue: tuple[Remark, ...] = ()  # of a failed interactive test, from a second run that was recorded
 
 
 class RunResult(Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -44,6 +72,7 @@ class RunResult(Struct, frozen=True, kw_only=True, omit_defaults=True):
     multiplier: str | None = None
     checker_failed: bool = False
     detail: Detail | None = None
+    output: bytes = b""  # as in `Judgement.outputs`
 
 
 class Case(Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -93,6 +122,8 @@ class Judgement(Struct, frozen=True, kw_only=True):
     message: str = ""  # the compiler's for CE, else the failed case's, or the cause of an IE
     cases: tuple[Case, ...] = ()
     groups: tuple[GroupResult, ...] = ()  # the subtasks of a scored problem
+    # By failed test, its whole output or dialogue, compressed with zlib. At most MOST_OUTPUT_BYTES in all.
+    outputs: dict[str, bytes] = {}
 
 
 class Compiled(Struct, frozen=True, tag="compiled"):

@@ -10,6 +10,7 @@ import hashlib
 import os
 import re
 from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import lru_cache
 from itertools import islice, takewhile
 from operator import eq
@@ -40,6 +41,8 @@ _TOLERANCES = {
 
 
 class Flags(msgspec.Struct, frozen=True):
+    """How the default checker compares."""
+
     case_sensitive: bool
     space_change_sensitive: bool
     tolerance: Tolerance | None
@@ -69,13 +72,54 @@ def parse_flags(flags: tuple[str, ...]) -> Flags:
     return Flags(**switches, tolerance=Tolerance(**bounds) if bounds else None)
 
 
+def flags_among(arguments: tuple[str, ...]) -> tuple[str, ...]:
+    """Those of a custom checker's arguments that the default one would understand."""
+    flags: list[str] = []
+    for word, after in zip(arguments, (*arguments[1:], ""), strict=False):
+        if word in ("case_sensitive", "space_change_sensitive"):
+            flags.append(word)
+        elif word in _TOLERANCES and (number(after.encode(errors="replace")) or 0) > 0:
+            flags += word, after
+    return tuple(flags)
+
+
 def compare(output: bytes, answer: Path, flags: tuple[str, ...]) -> str | None:
     """Return None if the output is accepted, and otherwise where it first differs from the answer."""
+    with _parted(output, answer, flags) as parted:
+        if parted is None:
+            return None
+        got, expected = parted
+        if not got.waiting():
+            return f"line {expected.line()}: expected {expected.show()}, got the end of the output"
+        if not expected.waiting():
+            return f"line {got.line()}: expected the end of the output, got {got.show()}"
+        omit = _alike(got, expected)
+        return f"line {got.line()}: expected {expected.show(omit)}, got {got.show(omit)}"
+
+
+def locate(output: bytes, answer: Path, flags: tuple[str, ...]) -> tuple[int, int] | None:
+    """The offsets in the output and in the answer of the tokens that `compare` names."""
+    with _parted(output, answer, flags) as parted:
+        if parted is None:
+            return None
+        got, expected = parted
+        omit = _alike(got, expected) if got.waiting() and expected.waiting() else 0
+        return (
+            got.position() + omit if got.waiting() else len(output),
+            expected.position() + omit if expected.waiting() else answer.stat().st_size,
+        )
+
+
+@contextmanager
+def _parted(
+    output: bytes, answer: Path, flags: tuple[str, ...]
+) -> Iterator["tuple[_Tokens, _Tokens] | None"]:
+    """The two texts at the first tokens in which they differ, or None if there are none."""
     rules = parse_flags(flags)
     # Not mmap: that kills the process if a setter saves a shorter answer while it is being read.
     descriptor = os.open(answer, os.O_RDONLY)
     try:
-        return _compare(
+        yield _compare(
             lambda start, size: output[start : start + size],
             lambda start, size: os.pread(descriptor, size, start),
             rules,
@@ -84,7 +128,7 @@ def compare(output: bytes, answer: Path, flags: tuple[str, ...]) -> str | None:
         os.close(descriptor)
 
 
-def _compare(output: Read, answer: Read, flags: Flags) -> str | None:
+def _compare(output: Read, answer: Read, flags: Flags) -> "tuple[_Tokens, _Tokens] | None":
     start = _first_unequal_chunk(output, answer, flags)
     if start is None:
         return None
@@ -94,12 +138,8 @@ def _compare(output: Read, answer: Read, flags: Flags) -> str | None:
         got.advance(count if index is None else index)
         expected.advance(count if index is None else index)
         if index is not None:
-            return _describe_mismatch(got, expected, flags)
-    if expected.waiting():
-        return f"line {expected.line()}: expected {expected.show()}, got the end of the output"
-    if got.waiting():
-        return f"line {got.line()}: expected the end of the output, got {got.show()}"
-    return None
+            break
+    return (got, expected) if got.waiting() or expected.waiting() else None
 
 
 def _first_unequal_chunk(output: Read, answer: Read, flags: Flags) -> int | None:
@@ -138,7 +178,7 @@ class _Tokens:
 
     def __init__(self, read: Read, start: int, flags: Flags) -> None:
         self.read = read
-        self._flags = flags
+        self.flags = flags
         self._start = self._end = start
         self._last = False
         self._batch: list[bytes] = []
@@ -165,21 +205,21 @@ class _Tokens:
             self._end = skip(self.read, self._start, _WORD)
             return [self._stand_in()]
         self._end += size
-        chunk = _fold(chunk[:size], self._flags)
-        return _words_and_spaces(chunk) if self._flags.space_change_sensitive else chunk.split()
+        chunk = _fold(chunk[:size], self.flags)
+        return _words_and_spaces(chunk) if self.flags.space_change_sensitive else chunk.split()
 
     def _stand_in(self) -> bytes:
         """A short token that compares as the long one (a chunk or more) in this batch does."""
-        if self._flags.tolerance and (value := long_number(self.read, self._start, self._end)) is not None:
+        if self.flags.tolerance and (value := long_number(self.read, self._start, self._end)) is not None:
             return repr(value).encode()
         digest = hashlib.sha256()
         for piece in _pieces(self.read, self._start, self._end):
-            digest.update(_fold(piece, self._flags))
+            digest.update(_fold(piece, self.flags))
         return b"long " + digest.digest()  # No real token has a space in it.
 
     def position(self) -> int:
         """Where in the text the next token starts."""
-        pattern = _WORD_OR_SPACE if self._flags.space_change_sensitive else _WORD
+        pattern = _WORD_OR_SPACE if self.flags.space_change_sensitive else _WORD
         matches = islice(pattern.finditer(self.read(self._start, CHUNK)), self._index, None)
         return self._start + next((match.start() for match in matches), 0)
 
@@ -214,17 +254,16 @@ def _pieces(read: Read, start: int, end: int) -> Iterator[bytes]:
     return (read(position, min(CHUNK, end - position)) for position in range(start, end, CHUNK))
 
 
-def _describe_mismatch(got: _Tokens, expected: _Tokens, flags: Flags) -> str:
-    # Two long tokens with the same beginning would look alike, so show the part where they differ.
+def _alike(got: _Tokens, expected: _Tokens) -> int:
+    """How many bytes to leave out of two long tokens that begin alike, to show the part where they differ."""
     shared = 0
     for pieces in zip(_token_pieces(got), _token_pieces(expected), strict=False):
-        mine, theirs = (_fold(piece, flags) for piece in pieces)
+        mine, theirs = (_fold(piece, got.flags) for piece in pieces)
         if mine != theirs:
             shared += sum(takewhile(bool, map(eq, mine, theirs)))
             break
         shared += len(mine)
-    omit = shared - SHOWN // 2 if shared >= SHOWN else 0
-    return f"line {got.line()}: expected {expected.show(omit)}, got {got.show(omit)}"
+    return shared - SHOWN // 2 if shared >= SHOWN else 0
 
 
 def _token_pieces(tokens: _Tokens) -> Iterator[bytes]:

@@ -27,6 +27,18 @@ class Limits(Struct, frozen=True, kw_only=True):
     tasks: int = 64
 
 
+class ForkServer(Struct, frozen=True):
+    """A quicker way to run a command of the jury's many times, which the sandbox takes where it can.
+
+    `argv` starts a server that speaks as launcher/resident.py expects. Each run is then a fork of it that is
+    given `arguments`. Only commands of one `owner` share a server.
+    """
+
+    owner: str
+    argv: tuple[str, ...]
+    arguments: tuple[str, ...]
+
+
 class Command(Struct, frozen=True, kw_only=True):
     """A program to run, and all that it may see."""
 
@@ -41,6 +53,7 @@ class Command(Struct, frozen=True, kw_only=True):
     files: dict[str, Content] = {}  # copied into WORK, executable; a name that ends in "/" is a folder
     collect: tuple[str, ...] = ()  # files or folders of WORK to bring back; "." is all of it
     secret: bool = False  # it is given a secret test: a full sandbox then shows it no file that others see
+    server: ForkServer | None = None
     # Called after the run. True if `program` or `support` changed under it and is whole again: it runs anew.
     repair: Callable[[], bool] | None = None
 

@@ -51,6 +51,7 @@ class Sandbox:
         self._idle: list[Slot] = []
         self._busy: set[Slot] = set()
         self._tried = self._closed = False
+        self._repairs = 0
 
     def __enter__(self) -> Self:
         try:
@@ -116,6 +117,17 @@ class Sandbox:
         )
         return Conversation(Outcome(**ours), Outcome(**theirs), *facts)
 
+    def record(
+        self, program: Command, interactor: Command, cancel: Cancel | None = None
+    ) -> list[tuple[bool, bytes]]:
+        """Each piece that the two write to each other, and whether it is the program's.
+
+        It is slower than `converse`, and simply ends when the program's wall time is up.
+        """
+        specs = [flatten(command, self._mounts(command)[0]) for command in (program, interactor)]
+        said: list[tuple[bool, bytes]] = self._request(specs, None, cancel or Cancel())
+        return said
+
     def trim(self) -> None:
         """Close all idle launchers but one."""
         with self._lock:
@@ -123,7 +135,7 @@ class Sandbox:
         for slot in spare:
             slot.close()
 
-    def _request_intact(self, commands: list[Command], argument: Content | int, cancel: Cancel) -> Any:
+    def _request_intact(self, commands: list[Command], argument: Content | int | None, cancel: Cancel) -> Any:
         """As `_request`, but no result or failure counts if a command's files changed meanwhile."""
         for _ in range(_MOST_REPAIRS):
             loans: dict[int, Loan] = {}
@@ -131,7 +143,7 @@ class Sandbox:
                 specs = []
                 for index, command in enumerate(commands):
                     mounts, loan = self._mounts(command)
-                    specs.append(flatten(command, mounts))
+                    specs.append(flatten(command, mounts, self._repairs))
                     loans |= {index: loan} if loan else {}
                 result = self._request(specs, argument, cancel)
             except JudgeError:
@@ -153,9 +165,10 @@ class Sandbox:
         for index, loan in loans.items():
             assert self._secret_files
             repairs.append(self._secret_files.mended(loan, results[index] and Outcome(**results[index])))
+        self._repairs += any(repairs)
         return any(repairs)
 
-    def _request(self, specs: list[dict[str, Any]], argument: Content | int, cancel: Cancel) -> Any:
+    def _request(self, specs: list[dict[str, Any]], argument: Content | int | None, cancel: Cancel) -> Any:
         def check() -> None:
             cancel.check()
             self._check_open()

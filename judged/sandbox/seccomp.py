@@ -18,12 +18,14 @@ _CLONE_PARENT = 0x8000  # would hand the launcher a child that it does not know 
 
 
 def filters(namespaces: bool) -> dict[str, bytes]:
-    """The BPF program for each `Command.policy` and for "counters", and the profile for "gvisor"."""
-    run, build, landlock, counters = (
-        (_POLICIES / f"{name}.toml").read_bytes() for name in ("run", "build", "landlock", "counters")
+    """The BPF for each `Command.policy` and "counters" and "server", and the profile for "gvisor"."""
+    run, build, landlock, counters, server = (
+        (_POLICIES / f"{name}.toml").read_bytes()
+        for name in ("run", "build", "landlock", "counters", "server")
     )
     stricter = [] if namespaces else [landlock]
     layers = {"run": [run, *stricter], "build": [run, build, *stricter], "counters": [counters]}
+    layers["server"] = [run, server]
     key = key_of("seccomp", layers, Path(__file__).read_bytes(), os.uname().machine)
 
     def make() -> dict[str, bytes]:

@@ -100,7 +100,9 @@ class Slot:
                 send(self._socket.fileno(), settings | own | {"uids": identity.uids_inside(self._pair)})
             self._resources = resources.pop_all()
 
-    def request(self, core: int, specs: list[dict[str, Any]], argument: Content | int, cancel: Cancel) -> Any:
+    def request(
+        self, core: int, specs: list[dict[str, Any]], argument: Content | int | None, cancel: Cancel
+    ) -> Any:
         """Run one flattened command on its input, or two in a conversation, and return the raw result."""
         channel = self._socket.fileno()
         try:
@@ -154,12 +156,13 @@ def _unwrap(reply: tuple[str, Any]) -> Any:
     return value
 
 
-def _content(content: Content | int) -> bytes | str | int:
+def _content(content: Content | int | None) -> bytes | str | int | None:
     return os.path.abspath(content) if isinstance(content, Path) else content
 
 
-def flatten(command: Command, mounts: Mounts) -> dict[str, Any]:
-    """A command as the plain values of a launcher's `Spec`."""
+def flatten(command: Command, mounts: Mounts, repairs: int = 0) -> dict[str, Any]:
+    """A command as the plain values of a launcher's `Spec`. No server outlives one of the `repairs`."""
+    server = command.server
     for name in command.files:
         if name.startswith("/") or ".." in name.split("/"):
             raise JudgeError(f"the file name {name!r} leaves the working directory")
@@ -174,4 +177,5 @@ def flatten(command: Command, mounts: Mounts) -> dict[str, Any]:
         "mounts": mounts.folders,
         "files": {name: _content(content) for name, content in command.files.items()},
         "collect": command.collect,
+        "server": server and (f"{server.owner} {command.secret} {repairs}", server.argv, server.arguments),
     }

@@ -8,8 +8,9 @@ from contextlib import ExitStack, closing, suppress
 from . import linux
 from .backend import Backend
 from .native import Native
+from .resident import NativeWithServers
 from .spawn import can_share_memory
-from .watch import CHANNEL, Interrupted, converse, run_alone
+from .watch import CHANNEL, Interrupted, converse, record, run_alone
 from .wire import Settings, Spec, receive, send
 
 
@@ -63,12 +64,14 @@ def _make_backend(settings: Settings) -> Backend:
         from .gvisor import Gvisor
 
         return Gvisor(settings)
-    return Native(settings)
+    return (NativeWithServers if settings.namespaces and settings.cgroups else Native)(settings)
 
 
 def _serve(backend: Backend) -> None:
     send(CHANNEL, ("ok", None))
     while True:
+        if isinstance(backend, NativeWithServers):
+            backend.rest(CHANNEL)
         request = receive(CHANNEL)
         if request is None:
             continue  # a cancellation that came after its run had ended
@@ -78,6 +81,8 @@ def _serve(backend: Backend) -> None:
             with ExitStack() as cleanup:  # the run is dead by the reply; its empty shell goes just after
                 if len(specs) == 1:
                     result = run_alone(backend, Spec(specs[0]), argument, cleanup)
+                elif argument is None:
+                    result = record(backend, Spec(specs[0]), Spec(specs[1]), cleanup)
                 else:
                     result = converse(backend, Spec(specs[0]), Spec(specs[1]), argument, cleanup)
                 send(CHANNEL, ("ok", result))

@@ -6,7 +6,7 @@ import resource
 from contextlib import ExitStack, suppress
 
 from . import linux, tasks
-from .backend import OPEN_FILES, PIPE_SIZE
+from .backend import OPEN_FILES, PIPE_SIZE, Guest
 from .cgroups import Cgroup, new_cgroup
 from .landlock import Landlock
 from .namespaces import Namespaces
@@ -36,9 +36,14 @@ class Native:
 
     def start(
         self, spec: Spec, index: int, stdio: tuple[int, int, int], furnish: "Furnish", cleanup: ExitStack
+    ) -> Guest:
+        return self.start_afresh(spec, index, stdio, furnish, cleanup)
+
+    def start_afresh(
+        self, spec: Spec, index: int, stdio: tuple[int, int, int], furnish: "Furnish", cleanup: ExitStack
     ) -> "NativeGuest":
         settings, meter = self._settings, _meter(self._settings, spec, index, cleanup)
-        uid = settings.uids[index] if settings.uids else -1
+        uid = settings.uids[min(index, 1)] if settings.uids else -1
 
         def launch(enter: "Callable[[], None]", argv: list[str], env: dict[str, str], flags: int) -> int:
             def prepare() -> None:
@@ -67,7 +72,7 @@ class NativeGuest:
         work: int,
         cleanup: ExitStack,
     ) -> None:
-        self._spec, self._cell, self._meter, self._leader = spec, cell, meter, leader
+        self._spec, self._cell, self.meter, self._leader = spec, cell, meter, leader
         self.pid, self.work = pid, work
         self.interval = 0.01 if isinstance(cell, Landlock) else meter.interval
         self.ended = linux.call("pidfd_open", pid, 0)
@@ -77,10 +82,10 @@ class NativeGuest:
         return tasks.members(self.pid)
 
     def cpu_seconds(self) -> float:
-        return self._meter.cpu_seconds()
+        return self.meter.cpu_seconds()
 
     def exceeded(self) -> bool:
-        return self._meter.exceeded(self.pid)
+        return self.meter.exceeded(self.pid)
 
     def overfull(self) -> bool:
         return self._cell.overfull(self.work, self._spec)
@@ -91,7 +96,7 @@ class NativeGuest:
         with suppress(ChildProcessError):
             while True:
                 os.waitpid(self._leader, 0)
-        return os.waitstatus_to_exitcode(status), *self._meter.totals(usage.ru_maxrss << 10, sum(usage[:2]))
+        return os.waitstatus_to_exitcode(status), *self.meter.totals(usage.ru_maxrss << 10, sum(usage[:2]))
 
 
 def _meter(settings: Settings, spec: Spec, index: int, cleanup: ExitStack) -> "Cgroup | Sampler":

@@ -19,6 +19,7 @@ import os
 from functools import cache
 
 from . import linux
+from .wire import MOST_SERVERS
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -44,7 +45,7 @@ def _new_stack() -> int:
 
 _step_stacks = [_new_stack() for _ in range(4)]
 _first_stack = _new_stack()  # on which a child is born
-_sleeper_stacks = [_new_stack() for _ in range(2)]
+_sleeper_stacks = [_new_stack() for _ in range(2 + MOST_SERVERS)]
 _contexts = [(ctypes.c_size_t * 1024)() for _ in range(4)]  # each with room for any architecture's ucontext_t
 linux.block_signals(0)  # a context carries the signal mask that it was taken with
 for _context in _contexts:
@@ -71,7 +72,7 @@ def spawn(
 
 
 def spawn_sleeper(index: int) -> int:
-    """Start a process that does nothing until it is killed. Two can live at once, as index 0 and 1."""
+    """Start a process that does nothing until it is killed. One can live at a time for each index."""
     flags = linux.CLONE_VM | linux.CLONE_FILES | linux.SIGCHLD
     return linux.call("clone", linux.libc.pause, _sleeper_stacks[index] + _STACK, flags, None)
 

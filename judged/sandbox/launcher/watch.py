@@ -5,7 +5,7 @@ import os
 import select
 import sys
 import time
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 
 from . import scratch, tasks
 from .backend import Backend
@@ -21,6 +21,7 @@ _NAP = 0.001
 _TRICKLE = 256 << 10
 _LOOK = 0.25  # seconds between looks at how an interactor keeps up
 _BACKLOG_BYTES, _BACKLOG_SECONDS = 4096, 10
+_RECORDED_BYTES = 4 << 20
 _FIONREAD = 0x541B
 
 
@@ -86,6 +87,65 @@ def converse(
             program.streams.append(Stream(queries, 0, program_spec.output_bytes))
             _wait(program)
         return program.result, interactor.result, first
+
+
+def record(backend: Backend, program_spec: Spec, interactor_spec: Spec, cleanup: ExitStack) -> object:
+    """As `converse`, but the launcher passes each piece on itself, and returns them all in order."""
+    runs, taps = [], list[_Tap]()
+    said: list[tuple[bool, bytes]] = []
+    with ExitStack() as ends:
+        pipes = [backend.pipe(cleanup) for _ in range(4)]  # from each side, then to each
+        for index in (0, 1):
+            (heard, stdout), (_, onward) = pipes[index], pipes[3 - index]
+            ends.callback(os.close, stdout)
+            taps.append(_Tap(heard, onward, index == 0, said, cleanup))
+        for index, spec in enumerate((program_spec, interactor_spec)):
+            runs.append(Run(backend, spec, index, pipes[2 + index][0], pipes[index][1], cleanup))
+    deadline = time.monotonic() + program_spec.wall_ms / 1000
+    while (left := deadline - time.monotonic()) > 0 and any(tap.open for tap in taps):
+        readers = {tap.fd: tap for tap in taps if tap.open and not tap.unsent}
+        writers = {tap.onward: tap for tap in taps if tap.unsent}
+        errors = {stream.fd: stream for run in runs for stream in run.streams if stream.open}
+        poller = select.poll()
+        for fd in (CHANNEL, *readers, *writers, *errors):
+            poller.register(fd, select.POLLOUT if fd in writers else select.POLLIN)
+        for fd, _ in poller.poll(left * 1000):
+            if fd == CHANNEL:
+                receive(CHANNEL)
+                raise Interrupted
+            (errors.get(fd) or readers.get(fd) or writers[fd]).drain()
+        if not taps[
+            1
+        ].open:  # the interactor has had its last word, and the program gets a moment for its own
+            deadline = min(deadline, time.monotonic() + _LOOK)
+        if max(tap.count for tap in taps) > _RECORDED_BYTES:
+            break
+    return said
+
+
+class _Tap:
+    """Passes on what one side writes, and notes it."""
+
+    def __init__(
+        self, fd: int, onward: int, by_program: bool, said: list[tuple[bool, bytes]], cleanup: ExitStack
+    ) -> None:
+        os.set_blocking(onward, False)
+        self.fd, self.onward, self.open, self.unsent, self.count = fd, onward, True, b"", 0
+        self._by_program, self._said = by_program, said
+        self._end = cleanup.enter_context(ExitStack())
+        self._end.callback(os.close, onward)
+
+    def drain(self) -> None:
+        if not self.unsent:
+            self.unsent = os.read(self.fd, _TRICKLE)
+            if not self.unsent:
+                self.open = False
+                return self._end.close()
+            self.count += len(self.unsent)
+            self._said.append((self._by_program, self.unsent))
+        with suppress(BlockingIOError):
+            self.unsent = self.unsent[os.write(self.onward, self.unsent) :]
+        return None
 
 
 class _Backlog:

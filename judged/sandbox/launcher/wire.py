@@ -13,6 +13,7 @@ WORK = "/judge/work"  # the working directory: fresh, writable, size-capped; als
 PROGRAM = "/judge/program"  # `Command.program`, read-only
 SUPPORT = "/judge/support"  # `Command.support`, read-only
 
+MOST_SERVERS = 4  # of one launcher, beside its two runs
 OWN_PID = 0x7E57AB1E  # stands for the program's pid in a compiled filter
 
 
@@ -57,6 +58,7 @@ class Spec(Message):
     scratch_bytes: int  # for all of them; the launcher adds what it puts there
     writable: bool
     tasks: int
+    server: tuple[str, list[str], list[str]] | None  # the fields of a `ForkServer`
     built: bool  # argv[0] is a file of the program's folder
 
 
