@@ -7,7 +7,7 @@ from pathlib import Path
 from judged.check.model import error, warning
 from judged.check.outputs import NOISE
 from judged.check.workshop import Stage, Workshop
-from judged.judging.checkers import helper_limits
+from judged.judging.checkers import helper_limits, with_server
 from judged.judging.excerpts import both_ends
 from judged.judging.results import RunResult
 from judged.judging.schedule import Task
@@ -101,6 +101,7 @@ def _validate(
         )
         files |= {name: Path(file.path) for name, file in test.files.items()}
         command = program.command(helper_limits(shop.problem), args=args, files=files)
+        command = with_server(command, validator.source, args, owner="jury")
         attempt = partial(shop.engine.sandbox.run, command, junk or Path(test.input.path), cancel)
         outcome = unstarved(attempt, lambda outcome: outcome.starved)
         if outcome.exit_code == passes and not outcome.stopped:
