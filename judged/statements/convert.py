@@ -4,29 +4,37 @@ import io
 import re
 from contextlib import closing, suppress
 
-from judged.statements import latex, markup, sanitiser
-from judged.statements.model import Draft, Rendered
+from judged.statements import markup, sanitiser
+from judged.statements.latex import LatexWriter
+from judged.statements.model import Draft, Flaw, Rendered
 
 _LONGEST_HTML = 4 << 20
 _FIGURE_PIXELS = 1400  # along its longer side
 
 
 def convert(draft: Draft) -> Rendered:
-    write = {
-        "md": markup.from_markdown,
-        "tex": latex.from_latex,
-        "html": markup.from_html,
-        "txt": markup.from_text,
-    }
+    """Raises ValueError or RecursionError for a statement that cannot be converted at all."""
+    latex = LatexWriter()
     text = re.sub(r"\r\n?", "\n", draft.text).replace("\0", "")
-    html = sanitiser.sanitise(write[draft.format](text), draft.images, draft.image_url)
+    match draft.format:
+        case "tex":
+            html = latex.document(text)
+        case "md":
+            html = markup.from_markdown(text, latex.formula)
+        case "html":
+            html = markup.from_html(text, latex.formula)
+        case _:
+            html = markup.from_text(text)
+    html, absent = sanitiser.sanitise(latex.finish(html), draft.images, draft.image_url)
     if len(html) > _LONGEST_HTML:
         raise ValueError("it is too long")
-    return Rendered(html, {name: png for name, pdf in draft.images.items() if pdf and (png := _figure(pdf))})
+    figures = {name: png for name, pdf in draft.images.items() if pdf and (png := _figure(pdf))}
+    missing = (Flaw("missing-image", f"shows {name}, which is not an image in its folder") for name in absent)
+    return Rendered(html, figures, flaws=tuple(dict.fromkeys((*latex.flaws, *missing))))
 
 
 def _figure(pdf: bytes) -> bytes:
-    """Browsers show no PDF as an image. Empty if this one is broken."""
+    """The first page as a PNG, since browsers show no PDF as an image. Empty if it is broken."""
     import pypdfium2
 
     png = io.BytesIO()

@@ -1,9 +1,10 @@
-r"""LaTeX, parsed by pylatexenc. Nothing here runs TeX or opens a file, so \input has nothing to read.
+r"""LaTeX as HTML, parsed by pylatexenc. Nothing here runs TeX or opens a file, so \input has nothing to read.
 
 Paragraphs are only ever opened: the sanitiser's HTML parser closes them where HTML says that they end.
 """
 
 import re
+from collections import Counter
 from collections.abc import Callable, Sequence
 from html import escape
 from typing import Any
@@ -11,8 +12,10 @@ from typing import Any
 from pylatexenc import latexwalker as tex
 from pylatexenc.latex2text import LatexNodes2Text, get_default_latex_context_db
 
-from judged.statements import macros, vocabulary
-from judged.statements.maths import mathml
+from judged.statements import vocabulary
+from judged.statements.macros import Preprocessor
+from judged.statements.maths import BadFormula, Formulas
+from judged.statements.model import Flaw
 
 Node = Any  # pylatexenc has no type annotations
 Nodes = Sequence[Node]
@@ -20,30 +23,74 @@ Nodes = Sequence[Node]
 _SYMBOLS = get_default_latex_context_db()
 _WIDTH = re.compile(r"width\s*=\s*(\d*\.?\d*)\s*(\\[a-z]+width|cm|mm|in|pt)")
 _PER_LINE = {"cm": 16, "mm": 160, "in": 6.3, "pt": 455}
+_NUMBERINGS = {"alph": "a", "Alph": "A", "roman": "i", "Roman": "I"}
 
 
-def from_latex(text: str) -> str:
-    text, pieces = macros.set_aside(text)
-    nodes, _, _ = tex.LatexWalker(macros.expand(text), vocabulary.CONTEXT).get_latex_nodes()
-    writer = _Writer(pieces)
-    html = "<p>" + writer.nodes(nodes)
-    html = re.sub("\0(.*?)\0", lambda reference: writer.labels.get(reference[1], "?"), html)
-    notes = "".join(f'<li id="fn{number}">{note}' for number, note in enumerate(writer.footnotes, 1))
-    return html + (f'<section class="footnotes"><ol>{notes}</ol></section>' if notes else "")
+class LatexWriter:
+    """Writes the HTML of one statement's LaTeX: all of it, or just the formulas. `finish` comes last."""
 
-
-class _Writer:
-    def __init__(self, pieces: list[macros.Verbatim]) -> None:
-        self.footnotes: list[str] = []
-        self.labels: dict[str, str] = {}
-        self._pieces = pieces
-        self._captions = 0
+    def __init__(self) -> None:
+        self.flaws: list[Flaw] = []
+        self._source = Preprocessor()
+        self._formulas = Formulas(self._fragment)
+        self._footnotes: list[str] = []
+        self._counts: Counter[str] = Counter()
+        self._float = "Figure"  # what a caption here is of
+        self._target = "", ""  # the kind and the number of what a label here would name
+        self._labels: dict[str, tuple[str, str]] = {}
         self._in_code = False
 
-    def nodes(self, nodes: Nodes) -> str:
+    def document(self, text: str) -> str:
+        html = "<p>" + self._fragment(self._source.prepare(text))
+        notes = "".join(f'<li id="fn{number}">{note}' for number, note in enumerate(self._footnotes, 1))
+        return html + (f'<section class="footnotes"><ol>{notes}</ol></section>' if notes else "")
+
+    def formula(self, source: str, display: bool) -> str:
+        """A formula from a Markdown or HTML statement, where a per cent sign starts no comment."""
+        return self._formula(self._source.prepare(re.sub(r"(\\verb(.).*?\2|\\.)|%", _kept, source)), display)
+
+    def finish(self, html: str) -> str:
+        """Fills in the references, whose labels may have come after them."""
+        labels = self._labels | {
+            escape(label): ("Equation", number) for label, number in self._formulas.numbers.items()
+        }
+
+        def reference(found: re.Match[str]) -> str:
+            command, label = found.groups()
+            if label not in labels:
+                return self._missing("??", "bad-reference", rf"\{command}{{{label}}} names no \label")
+            kind, number = labels[label]
+            return {"ref": number, "eqref": f"({number})"}.get(command, f"{kind} {number}".strip())
+
+        return re.sub("\0(\\w+) (.*?)\0", reference, html, flags=re.S)
+
+    def _fragment(self, text: str) -> str:
+        walker = tex.LatexWalker(self._source.without_formulas(text), vocabulary.CONTEXT)
+        return self._nodes(walker.get_latex_nodes()[0])
+
+    def _formula(self, source: str, display: bool) -> str:
+        try:
+            return self._formulas.mathml(source, display)
+        except BadFormula as error:
+            shown = " ".join(source.split())
+            message = f"${shown[:60]}{'…' * (len(shown) > 60)}$ is shown as it was typed: {error}"
+            self.flaws.append(Flaw("broken-formula", message, error.malformed))
+            return f'<code class="missing">{escape(source)}</code>'
+
+    def _missing(self, shown: str, code: str, message: str) -> str:
+        """Marks a gap. It may stand for a bound, so a reader must be able to tell that it is there."""
+        self.flaws.append(Flaw(code, message))
+        return f'<span class="missing">{escape(shown)}</span>'
+
+    def _nodes(self, nodes: Nodes) -> str:
         parts = []
         for at, node in enumerate(nodes):
-            if switch := vocabulary.SWITCHES.get(_macro_name(node)):
+            name = _macro_name(node)
+            if (
+                switch := _in_colour(_arguments(node)[-1])
+                if name == "color"
+                else vocabulary.SWITCHES.get(name)
+            ):
                 parts.append(self._wrap(switch, nodes[at + 1 :]))
                 break
             parts.append(self._node(node))
@@ -52,7 +99,7 @@ class _Writer:
     def _wrap(self, html: str, nodes: Nodes) -> str:
         before = self._in_code
         self._in_code |= html.startswith("<code>")
-        inner = self.nodes(nodes)
+        inner = self._nodes(nodes)
         self._in_code = before
         return html.format(inner)
 
@@ -64,9 +111,7 @@ class _Writer:
                     text = text.translate({ord("`"): 0x2018, ord("'"): 0x2019})
                 return re.sub(r"\n[ \t]*\n\s*", "<p>", text)
             case tex.LatexGroupNode():
-                return self.nodes(node.nodelist)
-            case tex.LatexMathNode():
-                return mathml(_source(node.nodelist), node.displaytype == "display")
+                return self._nodes(node.nodelist)
             case tex.LatexSpecialsNode():
                 chars = node.specials_chars
                 literal = self._in_code and chars != "~"  # "--" in an output format is two hyphens
@@ -80,16 +125,15 @@ class _Writer:
     def _macro(self, node: Node) -> str:
         name, arguments = node.macroname, _arguments(node)
         last = arguments[-1] if arguments else []
-        self._captions += name == "caption"
         if name in vocabulary.FIXED:
             return vocabulary.FIXED[name]
         if name in vocabulary.WRAPPERS:
-            numbered = f"Figure {self._captions}: {{}}" if name == "caption" else "{}"
-            return self._wrap(vocabulary.WRAPPERS[name].format(numbered), last)
+            if name.endswith("section"):  # headings are not numbered
+                self._target = "", escape(_source(last))
+            return self._wrap(vocabulary.WRAPPERS[name], last)
         match name, arguments:
             case "verbatimpiece", [index]:
-                piece = self._pieces[int(_source(index))]
-                return ("<pre>{}</pre><p>" if piece.block else "<code>{}</code>").format(escape(piece.text))
+                return self._piece(int(_source(index)))
             case "includegraphics", [options, file]:
                 return f'<img class="{_width(_source(options))}" src="{_address(file)}" alt="">'
             case "illustration", [share, file, caption]:
@@ -97,62 +141,137 @@ class _Writer:
                 return (
                     f'<figure class="aside {width}">'
                     f'<img src="{_address(file)}" alt="">'
-                    f"<figcaption>{self.nodes(caption)}</figcaption></figure><p>"
+                    f"<figcaption>{self._nodes(caption)}</figcaption></figure><p>"
                 )
+            case "caption", [star, _, words]:
+                return self._caption("" if star else self._float, words)
+            case "captionof", [kind, words]:
+                return self._caption(_source(kind).title(), words)
+            case "subcaption", [words]:
+                return self._caption("Subfigure", words)
+            case (("subfloat" | "subfigure"), [words, body]):
+                caption = self._caption("Subfigure", words) if words else ""
+                return f'<div class="minipage">{self._nodes(body)}{caption}</div>'
+            case "textcolor", [*_, colour, words]:
+                return self._wrap(_in_colour(colour), words)
             case "url", [address]:
                 return f'<a href="{_address(address)}">{_address(address)}</a>'
             case "href", [address, words]:
-                return f'<a href="{_address(address)}">{self.nodes(words)}</a>'
+                return f'<a href="{_address(address)}">{self._nodes(words)}</a>'
             case "epigraph", [words, author]:
-                return f'<blockquote class="right">{self.nodes(words)}<p>{self.nodes(author)}</blockquote><p>'
+                return (
+                    f'<blockquote class="right">{self._nodes(words)}<p>{self._nodes(author)}</blockquote><p>'
+                )
             case "footnote", _:
-                self.footnotes.append(self.nodes(last))
-                return f'<sup><a href="#fn{len(self.footnotes)}">{len(self.footnotes)}</a></sup>'
+                self._footnotes.append(self._nodes(last))
+                return f'<sup><a href="#fn{len(self._footnotes)}">{len(self._footnotes)}</a></sup>'
             case "label", _:
-                self.labels[_address(last)] = str(self._captions or "")
+                self._labels[_address(last)] = self._target
                 return ""
-            case (("ref" | "autoref" | "cref" | "Cref" | "eqref"), _):  # its label may be yet to come
-                return f"\0{_address(last)}\0"
+            case (("ref" | "autoref" | "cref" | "Cref" | "eqref"), _):
+                return f"\0{name} {_address(last)}\0"
             case (("^" | "~"), [[]]):  # an accent over nothing is how the character itself is written
                 return str(name)
+            case "symbol", [number] if _source(number).isdecimal():
+                return escape(chr(int(_source(number)) or 32))
             case "ensuremath", _:
-                return mathml(_source(last))
-        if _SYMBOLS.get_macro_spec(name):
-            return escape(LatexNodes2Text(_SYMBOLS).node_to_text(node))
-        # It may stand for a bound, and a reader must be able to tell that something is missing.
-        return f'<span class="missing">{escape(node.latex_verbatim())}</span>'
+                return self._formula(_source(last), display=False)
+            case (("input" | "include" | "verbatiminput" | "lstinputlisting"), _):
+                message = rf"\{name}{{{_source(last)}}} is left out; put its text in the statement"
+                return self._missing(f"[{_source(last)} is not shown]", "unknown-macro", message)
+        if _SYMBOLS.get_macro_spec(name) and (symbol := LatexNodes2Text(_SYMBOLS).node_to_text(node)):
+            return escape(symbol)
+        message = rf"\{name} is not known, and is shown as it was typed; define it with \newcommand"
+        return self._missing(node.latex_verbatim(), "unknown-macro", message)
+
+    def _piece(self, index: int) -> str:
+        piece = self._source.pieces[index]
+        if piece.kind == "unclosed":
+            self.flaws.append(Flaw("broken-formula", f"a formula is never closed: {piece.text}", True))
+            return escape(piece.text.split()[0])
+        if piece.kind == "formula":
+            return self._formula(piece.text, piece.block)
+        return ("<pre>{}</pre><p>" if piece.block else "<code>{}</code>").format(escape(piece.text))
+
+    def _caption(self, kind: str, words: Nodes) -> str:
+        self._counts[kind] += 1
+        count, lead = self._counts[kind], ""
+        if kind == "Subfigure":
+            letter = chr(ord("a") + (count - 1) % 26)
+            self._target, lead = ("Figure", f"{self._counts['Figure'] + 1}{letter}"), f"({letter}) "
+        elif kind:
+            self._target, lead = (escape(kind), str(count)), f"{escape(kind)} {count}: "
+            self._counts["Subfigure"] = 0
+        return f"<figcaption>{lead}{self._nodes(words)}</figcaption>"
 
     def _environment(self, node: Node) -> str:
         name, body = node.environmentname.removesuffix("*"), node.nodelist or []
-        if name in vocabulary.FORMULAS:
-            lone = name in ("equation", "displaymath")
-            return mathml(_source(body) if lone else node.latex_verbatim(), display=True)
         if name in ("itemize", "enumerate", "description"):
-            tag = "ol" if name == "enumerate" else "ul"
-            items = _split(body, lambda node: _macro_name(node) == "item")[1:]
-            return f"<{tag}>{''.join(self._item(*item) for item in items)}</{tag}><p>"
+            return self._list(name == "enumerate", _source(_arguments(node)[0]), body)
+        outer, self._float = self._float, vocabulary.FLOATS.get(name, self._float)
         if name in ("tabular", "tabularx", "longtable"):
-            return self._table(body, _source(_arguments(node)[-1]))
-        return self._wrap(vocabulary.ENVIRONMENTS.get(name, "{}") + "<p>", body)
+            html = self._table(body, _source(_arguments(node)[-1]))
+        else:
+            if name not in vocabulary.ENVIRONMENTS:
+                message = f"the environment {name} is not known, so its content is shown as plain text"
+                self.flaws.append(Flaw("unknown-macro", message))
+            elif name in vocabulary.DRAWINGS:
+                self.flaws.append(Flaw("unknown-macro", f"a {name} is not shown; include it as an image"))
+            shown = "{}" in (wrapper := vocabulary.ENVIRONMENTS.get(name, "{}"))
+            html = self._wrap(wrapper + "<p>", body if shown else [])
+        self._float = outer
+        return html
 
-    def _item(self, item: Node, body: Nodes) -> str:
-        label = self.nodes(_arguments(item)[0])
-        return (f'<li class="labelled"><b>{label}</b> ' if label else "<li>") + self.nodes(body) + "</li>"
+    def _list(self, numbered: bool, options: str, body: Nodes) -> str:
+        style = re.search(r"\\([aA]lph|[rR]oman)\b|^\W*([aAiI])\W*$", options)
+        numbering = style[2] or _NUMBERINGS[style[1]] if style else "1"
+        start = int(found[1]) if (found := re.search(r"start\s*=\s*(\d+)", options)) else 1
+        items = []
+        for number, (item, content) in enumerate(_split(body, lambda n: _macro_name(n) == "item")[1:], start):
+            if numbered:
+                self._target = "Item", vocabulary.numeral(number, numbering)
+            label = self._nodes(_arguments(item)[0])
+            opening = f'<li class="labelled"><b>{label}</b> ' if label else "<li>"
+            items.append(f"{opening}{self._nodes(content)}</li>")
+        if numbered:
+            return f'<ol type="{numbering}" start="{start}">{"".join(items)}</ol><p>'
+        return f"<ul>{''.join(items)}</ul><p>"
 
     def _table(self, body: Nodes, columns: str) -> str:
-        aligns = [{"c": "center", "r": "right"}.get(c, "left") for c in re.sub(r"\{[^{}]*\}|\W", "", columns)]
-        rows = []
+        aligns, rows = _alignments(columns), []
+        covered: Counter[int] = Counter()  # by column: the rows to come that a cell above it fills
         for _, row in _split(body, lambda node: _macro_name(node) in ("\\", "tabularnewline")):
             cells, column, filled = [], 0, False
             for _, cell in _split(row, lambda node: getattr(node, "specials_chars", "") == "&"):
-                spans = (_source(_arguments(n)[0]) for n in cell if _macro_name(n) == "multicolumn")
-                span, content = int(next(spans, 1)), self.nodes(cell).replace("<p>", " ").strip()
-                align = aligns[column] if span == 1 and column < len(aligns) else "center"
-                cells.append(f'<td colspan="{span}" align="{align}">{content}</td>')
+                content = self._nodes(cell).replace("<p>", " ").strip()
+                wide = re.search(r"\\multicol(?:umn)?\s*\{(\d+)\}\s*\{\W*(\w)", _source(cell))
+                tall = re.search(r"\\multirow\s*(?:\[\w\])?\{(\d+)\}", _source(cell))
+                span, height = int(wide[1]) if wide else 1, int(tall[1]) if tall else 1
+                align = _alignments(wide[2])[0] if wide else aligns[min(column, len(aligns) - 1)]
+                if covered[column] > 0 and not content:
+                    covered[column] -= 1
+                else:
+                    cells.append(f'<td colspan="{span}" rowspan="{height}" align="{align}">{content}</td>')
+                    covered[column] = height - 1
                 column, filled = column + span, filled or bool(content)
             if filled or column > 1:
                 rows.append(f"<tr>{''.join(cells)}</tr>")
         return f"<table>{''.join(rows)}</table><p>"
+
+
+def _kept(found: re.Match[str]) -> str:
+    return found[1] or r"\%"
+
+
+def _alignments(columns: str) -> list[str]:
+    columns = re.sub(r"\*\s*\{(\d\d?)\}\s*\{([^{}]*)\}", lambda found: found[2] * int(found[1]), columns)
+    letters = re.sub(r"\{(?:[^{}]|\{[^{}]*\})*\}|\W", "", columns) or "l"
+    return [{"c": "center", "r": "right"}.get(letter, "left") for letter in letters]
+
+
+def _in_colour(name: Nodes) -> str:
+    colour = _source(name).partition("!")[0].lower()
+    return f'<font color="{colour}">{{}}</font>' if colour in vocabulary.COLOURS else "{}"
 
 
 def _macro_name(node: Node) -> str:

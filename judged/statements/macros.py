@@ -1,20 +1,30 @@
-"""What TeX does before it typesets: drop comments, set verbatim text aside, and expand macros."""
+"""What TeX does before it typesets: drop comments, expand macros, and set code and formulas aside."""
 
 import re
+from typing import Literal
 
 from msgspec import Struct
 
 _RAW = re.compile(
-    r"""\\begin\{(?P<environment>verbatim\*?|Verbatim|lstlisting|comment)\}
-            (?:\[[^\]\n]*\])?(?P<block>.*?)\\end\{(?P=environment)\}
+    r"""\\begin\{(?P<environment>verbatim\*?|Verbatim|lstlisting|minted|comment)\}
+            (?:\[[^\]\n]*\])?(?:\{\w+\}(?=\n))?(?P<block>.*?)\\end\{(?P=environment)\}
       | \\(?:verb\*?|lstinline)(?P<mark>[^\sA-Za-z{\[])(?P<inline>[^\n]*?)(?P=mark)
+      | \\(?:lstinline|mintinline\{\w+\})\{(?P<braced>[^{}\n]*)\}
       | \\(?:url|href)\{[^{}]*\}
+      | \\char(?P<character>\d{2,3})\ ?
       | \\iffalse\b(?P<skipped>.*?)\\(?:fi|else)\b
       | \\.
       | (?P<comment>%[^\n]*(?:\n[ \t]*(?![ \t\n]))?)""",
     re.S | re.X,
 )
-_COMMAND = re.compile(r"\\(?:[A-Za-z]+|.)", re.S)
+_OPENING = re.compile(
+    r"""\\begin\{(?P<environment>(?:displaymath|math|equation|align|alignat|flalign|eqnarray|gather|multline)\*?)\}
+      | (?P<delimiter>\$\$?|\\[(\[]) | \\(?:url|href)\{[^{}]*\} | \\.""",
+    re.S | re.X,
+)
+_WITHIN_FORMULA = re.compile(r"\\verb(\W).*?\1|\\end\{[a-z]+\*?\}|\\[\s\S]|[${}]|\n[ \t]*\n")
+_COMMAND = re.compile(r"\\(?:(?:begin|end)\{[A-Za-z]+\}|[A-Za-z]+|.)", re.S)
+_ENVIRONMENT = re.compile(r"\s*\{([A-Za-z]+)\}\s*(?:\[(\d)\])?\s*(?:\[([^\]]*)\])?")
 _LATEX_DEFINITION = re.compile(r"\*?\s*\{?\s*(\\[A-Za-z]+)\s*\}?\s*(?:\[(\d)\])?\s*(?:\[([^\]]*)\])?")
 _TEX_DEFINITION = re.compile(r"\s*(\\[A-Za-z]+)\s*(?:#(\d))*")
 _OPTIONAL = re.compile(r"\s*\[([^\]]*)\]")
@@ -26,14 +36,20 @@ _DEFINERS = {
     r"\providecommand": _LATEX_DEFINITION,
     r"\DeclareMathOperator": _LATEX_DEFINITION,
     r"\def": _TEX_DEFINITION,
+    r"\gdef": _TEX_DEFINITION,
+    r"\newenvironment": _ENVIRONMENT,
+    r"\renewenvironment": _ENVIRONMENT,
 }
 _MOST_EXPANSIONS = 20_000
 _LONGEST = 1 << 20
 
 
-class Verbatim(Struct, frozen=True):
+class Piece(Struct, frozen=True):
+    """A part of the source that is not to be parsed as running text."""
+
+    kind: Literal["code", "formula", "unclosed"]
     text: str
-    block: bool
+    block: bool = False
 
 
 class _Macro(Struct, frozen=True):
@@ -42,49 +58,99 @@ class _Macro(Struct, frozen=True):
     default: str | None  # of the first argument, which it makes optional
 
 
-def set_aside(text: str) -> tuple[str, list[Verbatim]]:
-    r"""Each piece of verbatim text becomes \verbatimpiece{its index}."""
-    pieces: list[Verbatim] = []
+class Preprocessor:
+    r"""Keeps one statement's macros and pieces. In the text, a piece becomes \verbatimpiece{its index}."""
 
-    def replace(found: re.Match[str]) -> str:
+    def __init__(self) -> None:
+        self.pieces: list[Piece] = []
+        self._macros: dict[str, _Macro] = {}
+
+    def prepare(self, text: str) -> str:
+        """Drops comments, sets code aside and expands macros. Raises ValueError if those never finish."""
+        return self._expand(_RAW.sub(self._raw, text))
+
+    def without_formulas(self, text: str) -> str:
+        """Sets the formulas aside, so that a broken one cannot swallow the text after it."""
+        parts, at, done = [], 0, 0
+        while opening := _OPENING.search(text, at):
+            at, name, mark = opening.end(), opening["environment"], opening["delimiter"]
+            if not (name or mark):
+                continue
+            closing = rf"\end{{{name}}}" if name else {r"\(": r"\)", r"\[": r"\]"}.get(mark, mark)
+            end = formula_end(text, at, closing)
+            if end is None:
+                piece = Piece("unclosed", " ".join([opening[0], *text[at : at + 40].split()[:5]]))
+            else:
+                whole = name and "math" not in name
+                source = text[opening.start() : end + len(closing)] if whole else text[at:end]
+                piece = Piece("formula", source, block=(name or mark) not in ("$", r"\(", "math"))
+                at = end + len(closing)
+            parts += [text[done : opening.start()], self._set_aside(piece)]
+            done = at
+        return "".join(parts) + text[done:]
+
+    def _set_aside(self, piece: Piece) -> str:
+        self.pieces.append(piece)
+        return rf"\verbatimpiece{{{len(self.pieces) - 1}}}"
+
+    def _raw(self, found: re.Match[str]) -> str:
         if found["comment"] or found["skipped"] is not None or found["environment"] == "comment":
             return ""
         if found["environment"]:
-            pieces.append(Verbatim(found["block"].rstrip().lstrip("\n"), block=True))
-        elif found["mark"]:
-            pieces.append(Verbatim(found["inline"], block=False))
-        else:  # an escaped character, or an address, in which a per cent sign starts no comment
-            return re.sub(r"(?<!\\)%", r"\%", found[0])
-        return rf"\verbatimpiece{{{len(pieces) - 1}}}"
+            return self._set_aside(Piece("code", found["block"].rstrip().lstrip("\n"), block=True))
+        if found["character"]:
+            return rf"\symbol{{{found['character']}}}"
+        if found["mark"] or found["braced"]:
+            return self._set_aside(Piece("code", found["braced"] or found["inline"]))
+        # An escaped character, or an address, in which a per cent sign starts no comment.
+        return re.sub(r"(?<!\\)%", r"\%", found[0])
 
-    return _RAW.sub(replace, text), pieces
+    def _expand(self, text: str) -> str:
+        at = expansions = 0
+        while command := _COMMAND.search(text, at):
+            name, at = command[0], command.end()
+            if name in _DEFINERS and (head := _DEFINERS[name].match(text, at)):
+                result, end = "", self._define(name, head)
+            elif name in self._macros:
+                result, end = _apply(self._macros[name], text, at)
+            else:
+                continue
+            at = command.start()
+            # Braces keep a command that now stands before a letter from taking it into its name.
+            before = "{}" if result[:1].isalpha() and _ends_in_command(text[max(0, at - 40) : at]) else ""
+            after = "{}" if text[end : end + 1].isalpha() and _ends_in_command(result[-40:]) else ""
+            text = text[:at] + before + result + after + text[end:]
+            expansions += 1
+            if expansions > _MOST_EXPANSIONS or len(text) > _LONGEST:
+                raise ValueError(f"the macro {name} never finishes expanding")
+        return text
+
+    def _define(self, definer: str, head: re.Match[str]) -> int:
+        """Records a definition, and returns where it ends."""
+        name, (body, end) = head[1], argument(head.string, head.end())
+        if definer == r"\DeclareMathOperator":
+            body = rf"\operatorname{{{body}}}"
+        elif head.re is _ENVIRONMENT:
+            closing, end = argument(head.string, end)
+            self._macros[rf"\end{{{name}}}"] = _Macro(closing + "}", 0, None)
+            name, body = rf"\begin{{{name}}}", "{" + body
+        default = None if head.re is _TEX_DEFINITION else head[3]
+        self._macros[name] = _Macro(body, int(head[2] or 0), default)
+        return end
 
 
-def expand(text: str) -> str:
-    """Raises ValueError for macros that never finish."""
-    macros: dict[str, _Macro] = {}
-    at = expansions = 0
-    while command := _COMMAND.search(text, at):
-        name, at = command[0], command.end()
-        if name in _DEFINERS and (head := _DEFINERS[name].match(text, at)):
-            body, end = _argument(text, head.end())
-            if name == r"\DeclareMathOperator":
-                body = rf"\operatorname{{{body}}}"
-            macros[head[1]] = _Macro(body, int(head[2] or 0), None if name == r"\def" else head[3])
-            result = ""
-        elif name in macros:
-            result, end = _apply(macros[name], text, at)
-        else:
-            continue
-        at = command.start()
-        # Braces keep a command that now stands before a letter from taking it into its name.
-        before = "{}" if result[:1].isalpha() and _ends_in_command(text[max(0, at - 40) : at]) else ""
-        after = "{}" if text[end : end + 1].isalpha() and _ends_in_command(result[-40:]) else ""
-        text = text[:at] + before + result + after + text[end:]
-        expansions += 1
-        if expansions > _MOST_EXPANSIONS or len(text) > _LONGEST:
-            raise ValueError(f"the macro {name} never finishes expanding")
-    return text
+def formula_end(text: str, start: int, closing: str) -> int | None:
+    r"""Where a formula ends within its paragraph: outside braces, as in \text{if $n$}, or else at once."""
+    depth, first = 0, None
+    for token in _WITHIN_FORMULA.finditer(text, start):
+        if token[0].isspace() and closing == "$":
+            break
+        if text.startswith(closing, token.start()):
+            if depth <= 0 or closing != "$":
+                return token.start()
+            first = token.start() if first is None else first
+        depth += {"{": 1, "}": -1}.get(token[0], 0)
+    return first
 
 
 def _ends_in_command(text: str) -> bool:
@@ -98,13 +164,13 @@ def _apply(macro: _Macro, text: str, at: int) -> tuple[str, int]:
         given.append(optional[1] if optional else macro.default)
         at = optional.end() if optional else at
     while len(given) < macro.arguments:
-        argument, at = _argument(text, at)
-        given.append(argument)
-    by_mark = {f"#{number}": argument for number, argument in enumerate(given, 1)}
+        value, at = argument(text, at)
+        given.append(value)
+    by_mark = {f"#{number}": value for number, value in enumerate(given, 1)}
     return re.sub(r"\\#|#\d", lambda mark: by_mark.get(mark[0], mark[0]), macro.body), at
 
 
-def _argument(text: str, at: int) -> tuple[str, int]:
+def argument(text: str, at: int) -> tuple[str, int]:
     """One token, or what a pair of braces holds, and where it ends."""
     token = _TOKEN.match(text, at)
     assert token

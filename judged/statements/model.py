@@ -1,4 +1,4 @@
-"""What goes to the converter and what comes back."""
+"""A statement before and after it is converted."""
 
 from msgspec import Struct
 
@@ -25,7 +25,16 @@ class Listing(Struct, frozen=True, tag=True):
     text: str
 
 
+class Flaw(Struct, frozen=True):
+    """A part of a statement that readers will not see as it was meant."""
+
+    code: str  # as `judge check` names it
+    message: str
+    certain: bool = False  # TeX would refuse it too
+
+
 class Rendered(Struct, frozen=True):
     html: str
     figures: dict[str, bytes] = {}  # each PDF figure as a PNG
     failure: str | None = None  # why there is no HTML
+    flaws: tuple[Flaw, ...] = ()

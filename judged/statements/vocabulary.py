@@ -10,6 +10,18 @@ def _each(names: str, value: str) -> dict[str, str]:
     return dict.fromkeys(names.split(), value)
 
 
+def numeral(number: int, numbering: str) -> str:
+    """An item's number as an HTML list of this `type` shows it."""
+    if numbering in "aA" and 1 <= number <= 26:
+        return chr(ord(numbering) + number - 1)
+    if numbering in "iI" and 1 <= number < 40:
+        roman = (
+            "x" * (number // 10) + ("", "i", "ii", "iii", "iv", "v", "vi", "vii", "viii", "ix")[number % 10]
+        )
+        return roman.upper() if numbering == "I" else roman
+    return str(number)
+
+
 # In the HTML, {} stands for the command's last argument.
 WRAPPERS = {
     **_each("textbf", "<b>{}</b>"),
@@ -24,10 +36,10 @@ WRAPPERS = {
     **_each("subsection subsubsection", "<h3>{}</h3><p>"),
     **_each("paragraph subparagraph", "<p><b>{}</b> "),
     **_each("centerline", '<div class="center">{}</div><p>'),
-    **_each("caption captionof", "<figcaption>{}</figcaption>"),
-    **_each("input include verbatiminput lstinputlisting", '<span class="missing">[{} is not shown]</span>'),
+    **_each("enquote", "“{}”"),
     **_each("text textrm textsf textmd textup textnormal mbox fbox makebox parbox resizebox scalebox", "{}"),
-    **_each("raisebox textcolor colorbox multicolumn multirow subfloat subfigure", "{}"),
+    **_each("raisebox rotatebox colorbox framebox hbox vbox vtop num numprint shortstack makecell", "{}"),
+    **_each("multicolumn multicol multirow", "{}"),
 }
 # These hold to the end of their group.
 SWITCHES = {
@@ -47,35 +59,57 @@ FIXED = {
     **_each("OutputFile", "<h2>Output</h2><p>"),
     **{name: f"<h2>{name}</h2><p>" for name in ("Interaction", "Scoring", "Note", "Notes", "Explanation")},
     **{name: name for name in ("LaTeX", "TeX")},
-    **_each("problemname title author date documentclass usepackage setlength setcounter color", ""),
-    **_each("vspace hline cline cmidrule rule phantom newenvironment renewenvironment graphicspath", ""),
+    **_each("problemname title author date documentclass usepackage setlength setcounter", ""),
+    **_each("vspace hline cline cmidrule rule phantom graphicspath addtolength", ""),
     **_each(
         "noindent center centering hfill vfill smallskip medskip bigskip newpage clearpage pagebreak", ""
     ),
     **_each(
         "toprule midrule bottomrule normalsize normalfont rm sf raggedright raggedleft xspace fi - @ /", ""
     ),
-    **_each("hspace", " "),
+    **_each("nopagebreak nolinebreak indent relax protect leavevmode sloppy maketitle hfil break", ""),
+    **_each("rmfamily sffamily upshape mdseries selectfont fontsize rowcolor cellcolor captionsetup", ""),
+    **_each("addlinespace endhead endfirsthead thispagestyle pagestyle lstset hyphenation ! nobreak", ""),
+    **_each("hspace enspace space", " "),
+    **_each("quad", "\N{EM SPACE}"),
+    **_each("qquad", "\N{EM SPACE}" * 2),
+    **_each(", thinspace", "\N{NARROW NO-BREAK SPACE}"),
+    **_each("textquotesingle", "&#39;"),
+    **_each("textquotedbl", "&quot;"),
+    **_each("backslash", "\\"),
     **_each("textless", "&lt;"),
     **_each("textgreater", "&gt;"),
     **_each("textbar", "|"),
     **_each("textasciicircum", "^"),
     **_each("euro", "€"),
+    **_each("S textsection", "§"),
+    **_each("P", "¶"),
+    **_each("pounds", "£"),
     **_each("textunderscore", "_"),
 }
+DRAWINGS = ("tikzpicture", "picture")
+# What a caption within each is of.
+FLOATS = {
+    **_each("figure wrapfigure", "Figure"),
+    **_each("table wraptable longtable", "Table"),
+    **_each("subfigure subtable", "Subfigure"),
+}
+COLOURS = {"red", "green", "blue", "cyan", "magenta", "gray", "brown", "olive", "orange", "purple", "teal"}
 # In the HTML, {} stands for the body.
 ENVIRONMENTS = {
     **_each("center centering", '<div class="center"><p>{}</div>'),
     **_each("flushright", '<div class="right"><p>{}</div>'),
     **_each("quote quotation", "<blockquote><p>{}</blockquote>"),
-    **_each("figure table subfigure", "<figure>{}</figure>"),
-    **_each("wrapfigure", '<figure class="aside w40">{}</figure>'),
-    **_each("minipage", '<div class="minipage">{}</div>'),
+    **_each("figure table", "<figure>{}</figure>"),
+    **_each("wrapfigure wraptable", '<figure class="aside w40">{}</figure>'),
+    **_each("minipage subfigure subtable", '<div class="minipage">{}</div>'),
     **_each("example", ""),
-    **_each("tikzpicture picture", '<p class="missing">[a drawing that only LaTeX can show]'),
+    **_each("document problem flushleft multicols samepage sloppypar", "<p>{}"),
+    **_each("alltt", "<pre>{}</pre>"),
+    **SWITCHES,
+    **dict.fromkeys(DRAWINGS, '<p class="missing">[a drawing that only LaTeX can show]'),
     **{name: f"<h2>{name}</h2><p>{{}}" for name in ("Input", "Output", "Interaction")},
 }
-FORMULAS = {"equation", "displaymath", "align", "eqnarray", "gather", "multline"}
 SPECIALS = {
     "~": "\N{NO-BREAK SPACE}",
     "<<": "«",
@@ -90,17 +124,24 @@ SPECIALS = {
 _ARGUMENTS = {
     **_each("t lstinline uline sout textsuperscript textsubscript textnormal centerline fbox phantom", "{"),
     **_each("problemname verbatimpiece verbatiminput cline cmidrule graphicspath", "{"),
-    **_each("caption lstinputlisting subfloat subfigure", "[{"),
+    **_each("enquote subcaption symbol num numprint hbox vbox vtop lstset captionsetup hyphenation", "{"),
+    **_each("thispagestyle pagestyle eqref autoref cref Cref textsl textsf textmd textup", "{"),
+    **_each("rowcolor cellcolor shortstack makecell color", "[{"),
+    **_each("rotatebox textcolor", "[{{"),
+    **_each("fontsize addtolength", "{{"),
+    **_each("multirow", "[{{{"),
+    **_each("lstinputlisting subfloat subfigure", "[{"),
     **_each("href epigraph scalebox raisebox captionof", "{{"),
-    **_each("illustration multicolumn multirow resizebox", "{{{"),
+    **_each("illustration multicolumn multicol resizebox", "{{{"),
     **_each("parbox rule", "[{{"),
-    **_each("makebox", "[[{"),
-    **_each("paragraph", "*[{"),
+    **_each("makebox framebox", "[[{"),
+    **_each("paragraph caption", "*[{"),
 }
 _ENVIRONMENT_ARGUMENTS = {
-    **_each("tabular longtable minipage subfigure", "[{"),
+    **_each("tabular longtable minipage subfigure subtable", "[{"),
+    **_each("multicols", "{"),
     **_each("itemize enumerate description", "["),
-    **_each("wrapfigure", "[{[{"),
+    **_each("wrapfigure wraptable", "[{[{"),
     **_each("problem", "{{{{{"),
 }
 CONTEXT = get_default_latex_context_db()
