@@ -17,7 +17,7 @@ from aiohttp import web
 from aiohttp.http import HttpProcessingError
 
 from judged.api.app import add_api
-from judged.daemon.server import BACKLOG
+from judged.daemon.places import BACKLOG
 from judged.daemon.settings import DaemonSettings
 from judged.errors import InputError
 from judged.http import proxies

@@ -127,3 +127,12 @@ def test_status_loads_nothing_heavy():
     script = "import sys, judge.main, judge.admin.status; print(*sys.modules)"
     loaded = set(subprocess.check_output([sys.executable, "-c", script], text=True).split())
     assert loaded.isdisjoint({"aiohttp", "apsw", "asyncio", "rich", "yaml", "judged.sandbox"})
+
+
+def test_a_client_started_just_after_the_daemon_finds_it(daemon, tmp_path):
+    place = ("--socket", daemon.folder / "second")
+    serve = [*JUDGE, "serve", *place, "--data", tmp_path / "data", "--problems", daemon.problems]
+    with subprocess.Popen([*serve, "--workers", "1"], env=daemon.environment) as second:
+        listed = daemon.cli("problem", "list", *place)
+        second.terminate()
+    assert "sum" in listed.stdout, listed.stderr

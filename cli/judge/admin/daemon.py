@@ -9,6 +9,7 @@ import typer
 from judge.client import connect, url
 from judge.options import AsOption, JsonFlag, SocketOption
 from judge.terminal import print_json, text
+from judged.daemon.places import default_data, listening_on, serving_socket
 from judged.errors import InputError
 from judged.words import counted, size
 
@@ -52,28 +53,31 @@ def serve(
     if tls_key and not tls_cert:
         raise InputError("--tls-key goes with --tls-cert")
 
-    import asyncio
-    from functools import partial
+    # Before the slow imports, so that a client started just after `judge serve &` queues here.
+    with listening_on(socket or serving_socket()) as bound:
+        import asyncio
+        from functools import partial
 
-    from msgspec.structs import replace
+        from msgspec.structs import replace
 
-    from judged.daemon.places import default_data, serving_socket
-    from judged.daemon.server import serve
-    from judged.daemon.settings import DaemonSettings, read_settings
-    from judged.folders import config_folders
-    from judged.store.folder import DataFolder
+        from judged.daemon.server import serve
+        from judged.daemon.settings import DaemonSettings, read_settings
+        from judged.folders import config_folders
+        from judged.store.folder import DataFolder
 
-    folder = DataFolder(data or default_data())
-    places = (folder.settings, *(place / folder.settings.name for place in reversed(config_folders())))
-    config = config or next(filter(os.path.exists, places), None)
-    settings = read_settings(config) if config else DaemonSettings()
-    settings = replace(settings, workers=workers or settings.workers)
-    run = partial(serve, folder, problems and problems.resolve(), settings, socket or serving_socket())
-    if listen is not None:
-        from judged.daemon import listener
+        folder = DataFolder(data or default_data())
+        places = (folder.settings, *(place / folder.settings.name for place in reversed(config_folders())))
+        config = config or next(filter(os.path.exists, places), None)
+        settings = read_settings(config) if config else DaemonSettings()
+        settings = replace(settings, workers=workers or settings.workers)
+        run = partial(serve, folder, problems and problems.resolve(), settings, bound)
+        if listen is not None:
+            from judged.daemon import listener
 
-        run = partial(run, beside=partial(listener.listening, listener.endpoint(listen, tls_cert, tls_key)))
-    asyncio.run(run())
+            run = partial(
+                run, beside=partial(listener.listening, listener.endpoint(listen, tls_cert, tls_key))
+            )
+        asyncio.run(run())
 
 
 def backup(
@@ -100,7 +104,6 @@ def restore(
     json: JsonFlag = False,
 ) -> None:
     """Unpack a backup into a new data folder."""
-    from judged.daemon.places import default_data
     from judged.services.backups import restore
     from judged.store.folder import DataFolder
 
