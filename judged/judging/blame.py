@@ -19,18 +19,18 @@ from judged.sandbox import Cancel, Conversation
 _JUNK = b"?!\n"
 _DIALOGUES = [query * 100 for query in (b"1\n", _JUNK, b"? 1\n", b"? 1 2\n")]
 _VERDICTS: dict[str, Verdict] = {"time": "TLE", "memory": "OLE", "output": "OLE"}
-_ON_ACCEPTING = ("score", "exit 0")  # these may be how it accepts, so no rejection shows that it works
+_ON_ACCEPTING = ("score", "slip")  # these may be how it accepts, so no rejection shows that it works
 _FELL_BEHIND = Ruling(verdict="TLE", message="sent queries faster than the interactor could answer them")
 
 
 def rule_on_output(checker: Checker, test: Test, output: bytes, turn: Round, cancel: Cancel | None) -> Ruling:
     """The checker's ruling, or WA if this output is what makes it fail."""
-    ruling = _scored(checker, test, checker.check(test, output, cancel, turn))
+    ruling = _vetted(checker, test, turn, checker.check(test, output, cancel, turn))
     if not ruling.failure:
         return ruling
     answer = Path(test.answer.path).read_bytes() if test.answer else b""
     control = answer if answer.split() or output.split() else _JUNK
-    retried = _scored(checker, test, checker.check(test, control, cancel, replace(turn, submitted={})))
+    retried = _vetted(checker, test, turn, checker.check(test, control, cancel, replace(turn, submitted={})))
     return _rejected(ruling, "WA") if _cleared(ruling, retried) else ruling
 
 
@@ -45,7 +45,7 @@ def rule_on_conversation(
     """Whoever goes wrong first is to blame. `failed` is the program's own fault, if it had one."""
     if talked.interactor.stopped == "peer":
         return failed or _FELL_BEHIND
-    ruling = _scored(checker, test, checker.read(talked.interactor, "interactor"))
+    ruling = _vetted(checker, test, turn, checker.read(talked.interactor, "interactor"))
     kind = ruling.failure and ruling.failure.kind
     if failed and (ruling.verdict == "AC" or kind == "score" or not talked.interactor_first):
         return failed
@@ -55,13 +55,16 @@ def rule_on_conversation(
         message = f"the program ended too early, and {ruling.message}"
         return Ruling(verdict="OLE" if kind == "memory" else "WA", message=message)
     for dialogue in [b"1\n" * 3] if kind == "time" else _DIALOGUES:  # a try may take all of its time
-        if _cleared(ruling, _scored(checker, test, checker.rehearse(test, dialogue, turn, cancel))):
+        if _cleared(ruling, _vetted(checker, test, turn, checker.rehearse(test, dialogue, turn, cancel))):
             return _rejected(ruling, _VERDICTS.get(kind, "WA"))
     return ruling
 
 
-def _scored(checker: Checker, test: Test, ruling: Ruling) -> Ruling:
-    """An accepted output whose score makes no sense is a failure of the checker too."""
+def _vetted(checker: Checker, test: Test, turn: Round, ruling: Ruling) -> Ruling:
+    """A score that makes no sense, or a pass too many, is a failure of the checker too."""
+    if ruling.next_input is not None and turn.last:
+        limit = checker.problem.limits.passes
+        return Ruling.failed(f"the checker asked for more passes than the {limit} allowed", "slip")
     if ruling.verdict != "AC" or ruling.next_input is not None:
         return ruling
     fault = score_fault(checker.problem, test, ruling.score, ruling.multiplier)

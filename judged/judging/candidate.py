@@ -57,22 +57,16 @@ class Executable:
         """Every pass of one test. The slowest pass is the time."""
         allowed = self.allowed_ms(time_ms)
         one_pass = self._converse if self.problem.interactor else self._batch
-        given = content(test.input)
-        turn = Round(given, submitted=self._files)
+        given, feedback, passes = content(test.input), dict[str, bytes](), self.problem.limits.passes
         cpu_ms, wall_ms, memory_kb = 0.0, 0.0, 0
-        for _ in range(self.problem.limits.passes):
+        for number in range(1, passes + 1):
+            turn = Round(given, feedback, self._files, last=number == passes)
             outcome, ruling = one_pass(test, turn, allowed, cancel)
             cpu_ms, wall_ms = max(cpu_ms, outcome.cpu_ms), max(wall_ms, outcome.wall_ms)
             memory_kb = max(memory_kb, outcome.memory_kb)
             if ruling.next_input is None:
                 break
-            given = ruling.next_input
-            turn = Round(given, ruling.feedback, self._files)
-        else:
-            limit = self.problem.limits.passes
-            ruling = Ruling(
-                verdict="IE", message=f"the checker asked for more passes than the {limit} allowed"
-            )
+            given, feedback = ruling.next_input, ruling.feedback
         result = ruling.as_run(allowed, cpu_ms, wall_ms, memory_kb, None)
         if not test.sample and ruling.verdict == "AC":
             return result

@@ -48,7 +48,8 @@ _LOOKS_AROUND = re.compile(
     rb"|[\w*]\.(py|cpp|cc|c|java|kt|rs|txt)(?<!message.txt)(?<!score.txt)(?<!error.txt)(?<!multiplier.txt)['\"]"
 )
 
-FailureKind = Literal["crash", "time", "memory", "output", "score", "exit 0"]
+# A "slip" is a fault in its code, whatever led there: a wrong exit code, a misspelled name, a pass too many.
+FailureKind = Literal["crash", "time", "memory", "output", "score", "slip"]
 Rulings = dict[tuple[Hashable, bytes], "Ruling"]
 
 
@@ -101,6 +102,7 @@ class Round(Struct, frozen=True):
     given: Content | None = None  # a later pass's own input
     feedback: dict[str, bytes] = {}  # the files of the pass before
     submitted: dict[str, bytes] = {}  # the submission's own files and those included with it
+    last: bool = False  # no further pass is allowed
 
 
 _ACCEPTED = Ruling(verdict="AC")
@@ -373,10 +375,14 @@ def _failure(outcome: Outcome, role: str, remark: str = "") -> Ruling:
         return Ruling.failed(message, "memory")
     if outcome.stopped:
         return Ruling.failed(message, "output" if outcome.stopped == "output" else "time")
-    if outcome.signal in (signal.SIGKILL, signal.SIGSYS) or _FAULTY_CODE.search(outcome.stderr[-1024:]):
-        return Ruling(verdict="IE", message=message)  # the host's doing, or a fault that no output explains
-    if outcome.exit_code == 0:
-        return Ruling.failed(message, "exit 0")
+    if outcome.signal == signal.SIGKILL:  # the host's doing
+        return Ruling(verdict="IE", message=message)
+    if (
+        outcome.exit_code == 0
+        or outcome.signal == signal.SIGSYS
+        or _FAULTY_CODE.search(outcome.stderr[-1024:])
+    ):
+        return Ruling.failed(message, "slip")
     # Without its numbers, since addresses and times differ from one run to the next.
     trace = ending(outcome).encode() + re.sub(rb"0x[0-9a-f]+|\d+", b"", outcome.stderr)
     return Ruling.failed(message, "crash", trace)

@@ -12,6 +12,7 @@ import shutil
 import subprocess
 import sys
 import time
+from collections import defaultdict
 from pathlib import Path
 from statistics import geometric_mean
 
@@ -41,7 +42,13 @@ def timed(command, folder, **environment):
 
 
 def copied(package, parent):
-    return shutil.copytree(package, parent / package.absolute().name, copy_function=shutil.copyfile)
+    """Links within the package stay links, since that is how problemtools knows a test that groups share."""
+    copy = shutil.copytree(package, parent / package.absolute().name, copy_function=shutil.copyfile)
+    for link in filter(Path.is_symlink, package.rglob("*")):
+        if link.is_file() and link.resolve().is_relative_to(package.resolve()):
+            (twin := copy / link.relative_to(package)).unlink()
+            twin.symlink_to(os.readlink(link))
+    return copy
 
 
 def prepared(package, work):
@@ -87,9 +94,15 @@ def main(folders):
     peers = [peer for peer in (verifyproblem, bt) if shutil.which(peer.__name__)]
     for peer in {verifyproblem, bt} - set(peers):
         print(f"skipped: {peer.__name__} is not on PATH")
-    headings = ["judge", "--no-cache", "second", *(peer.__name__ for peer in peers), "speed-up"]
+    headings = [
+        "judge",
+        "--no-cache",
+        "second",
+        *(peer.__name__ for peer in peers),
+        *["speed-up"] * len(peers),
+    ]
     print(f"{f'seconds, on {JOBS} cores':30}" + "".join(f"{heading:>14}" for heading in headings))
-    cold_ratios, ready_ratios, seconds = [], [], []
+    ratios, seconds, long_ones = defaultdict(list), [], 0
     for package in locate(map(Path, folders)):
         with work_folder() as work:
             copy, names, limit = prepared(package, work)
@@ -99,21 +112,22 @@ def main(folders):
             results = [peer(copy, limit, work) for peer in peers]
         # A peer that gave up on the package, or on a solution, has no time to compare with.
         theirs = [took if all(name in said for name in names) else None for took, said in results]
-        best = min(filter(None, theirs), default=None)
         cells = [f"{took:.2f}" if took else "failed" for took in (cold, ready, second, *theirs)]
-        cells.append(f"{best / cold:.2f}x" if best else "-")
+        cells += [f"{took / cold:.2f}x" if took else "-" for took in theirs]
         print(f"{package.absolute().name:30}" + "".join(f"{cell:>14}" for cell in cells), flush=True)
         seconds.append(second)
-        if best:
-            cold_ratios.append(best / cold)
-            ready_ratios.append(best / ready)
-    for cache, ratios in (
-        (("nothing cached", cold_ratios), ("--no-cache", ready_ratios)) if cold_ratios else ()
-    ):
+        for peer, took in zip(peers, theirs, strict=True):
+            if took:
+                ratios[peer, "nothing cached"].append(took / cold)
+                ratios[peer, "--no-cache"].append(took / ready)
+                long_ones += peer is verifyproblem and took > 60
+    for (peer, cache), found in ratios.items():
         print(
-            f"{cache}, against the faster peer: {geometric_mean(ratios):.2f}x by geometric mean (target: 2), "
-            f"{min(ratios):.2f}x at worst (target: 1)"
+            f"against {peer.__name__}, {cache}: {geometric_mean(found):.2f}x by geometric mean "
+            f"(target: {3 if peer is verifyproblem else 2}), {min(found):.2f}x at worst (target: 1)"
         )
+    if verifyproblem in peers:
+        print(f"packages that take verifyproblem over a minute: {long_ones} (target: 3)")
     if seconds:
         print(f"slowest second check: {max(seconds):.2f} s (target: under 1)")
 

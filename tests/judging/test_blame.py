@@ -23,6 +23,8 @@ def says(text):
         ("[0] * n", "9999999999", "5"),
         ("while n < 0: pass", "-1", "5"),
         ("if n == 6: sys.exit(0)", "6", "5"),
+        ("if n == 6: misspelled", "6", "5"),
+        ("if n == 6: open(sys.argv[3] + 'nextpass.in', 'w'); sys.exit(42)", "6", "5"),
         ("while n == 6: print(n)", "6", "5"),
     ],
 )
