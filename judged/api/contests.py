@@ -131,6 +131,11 @@ async def edit_team(call: Call) -> Team:
     return await call.services.teams.edit(call.account, call.part(), call.part("team"), wanted)
 
 
+@route("DELETE /v1/contests/{id}/teams/{team}")
+async def remove_team(call: Call) -> Team:
+    return await call.services.teams.remove(call.account, call.part(), call.part("team"))
+
+
 # Staff
 
 
@@ -160,7 +165,7 @@ async def leaderboard(call: Call) -> Leaderboard:
 
 @route("GET /v1/contests/{id}/scoreboard", public=True)
 async def scoreboard(call: Call) -> web.Response:
-    body = await call.services.scoreboards.as_clics(call.account, call.part(), call.query(BoardQuery).jury)
+    body = await call.services.scoreboards.as_clics(call.account, call.part(), call.query(BoardQuery))
     return web.Response(body=body, content_type="application/json")
 
 

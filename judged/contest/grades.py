@@ -18,14 +18,14 @@ def grades(board: Board, members: Iterable[Member]) -> Table:
     people += [Member("", "", team) for team in sorted(board.rows.keys() - {m.team_id for m in people})]
     headings = "username", "name", "team_id", "team", "status", "rank", "solved"
     labels = (problem.label for problem in board.contest.problems)
-    table: Table = [[*headings, "penalty" if icpc else "score", *labels]]
+    known = [key for key in ("student_number", "email", "section") if any(getattr(m, key) for m in people)]
+    table: Table = [[*headings, "penalty" if icpc else "score", *labels, *known]]
     for member in people:
         row = board.rows[member.team_id]
         names = member.username, member.name, row.team.id, row.team.name, row.team.status
         figure = row.total.penalty_ms // MINUTE if icpc else points(row.total.score)
-        table.append(
-            [*names, board.rank(row), row.total.solved, figure, *(points(c.score) for c in row.cells)]
-        )
+        scores, details = (points(cell.score) for cell in row.cells), (getattr(member, key) for key in known)
+        table.append([*names, board.rank(row), row.total.solved, figure, *scores, *details])
     return table
 
 

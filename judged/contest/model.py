@@ -29,6 +29,24 @@ class ContestProblem(Struct, frozen=True, kw_only=True):
         return self.id, self.package or self.id
 
 
+class TeamGroup(Struct, frozen=True):
+    """A site, a division or a class: teams that can be ranked among themselves."""
+
+    id: str
+    name: str
+    type: str = ""
+    icpc_id: str = ""
+    hidden: bool = False  # its teams are imported as hidden
+
+
+class Organization(Struct, frozen=True):
+    id: str
+    name: str
+    formal_name: str = ""
+    country: str = ""
+    icpc_id: str = ""
+
+
 class Contest(Struct, frozen=True, kw_only=True):
     id: str
     name: str
@@ -48,6 +66,11 @@ class Contest(Struct, frozen=True, kw_only=True):
     feedback: Feedback = "verdict"
     open_registration: bool = False
     public_scoreboard: bool = False  # may it be read without logging in?
+    groups: tuple[TeamGroup, ...] = ()
+    medals: tuple[int, int, int] = (4, 4, 4)  # gold, silver and bronze
+    medal_groups: tuple[str, ...] = ()  # the groups whose teams can win one, by id or name; none: all
+    honors: bool = True  # whether the teams between the medals and the median are given honours
+    rank_all: bool = False  # in the results; otherwise those teams share a rank by the number solved
     thawed_ms: int | None = None
     released: bool = False
     draft: bool = False  # still being uploaded and tried out; only the jury knows of it
@@ -89,6 +112,11 @@ class Contest(Struct, frozen=True, kw_only=True):
         )
         return next(found, None)
 
+    def group(self, name: str) -> TeamGroup | None:
+        """The group with this id or, failing that, this name in any letter case."""
+        by_name = (group for group in self.groups if name.casefold() == group.name.casefold())
+        return next(chain((group for group in self.groups if group.id == name), by_name), None)
+
     def aside(self, name: str) -> ContestProblem | None:
         """By name only, since its label may have gone to another."""
         return next((problem for problem in self.set_aside if name in problem.names), None)
@@ -102,6 +130,15 @@ class Team(Struct, frozen=True, gc=False):
     unofficial: bool = False  # on the board, with no rank
     disqualified: bool = False  # as hidden, and may not submit
     extra_ms: int = 0
+    # Where its id or its name was made from a login: that login, and the number that rivals see instead.
+    login: str = ""
+    number: int = 0
+    organization_id: str = ""
+    groups: tuple[str, ...] = ()  # ids
+    icpc_id: str = ""
+    label: str = ""
+    seat: str = ""
+    position: tuple[float, float, float] | None = None  # on the floor: x and y in metres, and the rotation
 
     @property
     def status(self) -> Literal["official", "unofficial", "hidden", "disqualified"]:
@@ -114,6 +151,9 @@ class Member(Struct, frozen=True):
     username: str
     name: str
     team_id: str
+    student_number: str = ""
+    email: str = ""
+    section: str = ""
 
 
 class Attempt(Struct, frozen=True, gc=False):
@@ -186,6 +226,8 @@ class Leaderboard(Struct, frozen=True, kw_only=True):
     teams: int
     problems: tuple[ContestProblem, ...]  # the public is shown none before the start
     rows: list[LeaderboardRow]
+    groups: tuple[TeamGroup, ...] = ()  # by which it can be filtered
+    group: str | None = None  # the id of the one whose teams alone are listed and ranked
     my_rank: int | None
     my_row: LeaderboardRow | None
     next_cursor: str | None
@@ -197,6 +239,12 @@ class RosterTeam(Struct, frozen=True, kw_only=True, omit_defaults=True):
     id: str
     name: str | None = None
     organization: str | None = None
+    organization_id: str | None = None
+    groups: tuple[str, ...] | None = None
+    icpc_id: str | None = None
+    label: str | None = None
+    seat: str | None = None
+    position: tuple[float, float, float] | None = None
     hidden: bool | None = None
     unofficial: bool | None = None
     line: int = 0
@@ -208,6 +256,9 @@ class RosterAccount(Struct, frozen=True, kw_only=True, omit_defaults=True):
     password: str | None = None
     role: RosterRole = "contestant"
     team_id: str | None = None
+    student_number: str | None = None
+    email: str | None = None
+    section: str | None = None
     line: int = 0
 
 
@@ -217,3 +268,6 @@ class Roster(Struct, frozen=True):
     teams: list[RosterTeam]
     logins: list[RosterAccount]
     skipped: list[str] = []  # accounts of a type that has no role here, such as staff
+    groups: list[TeamGroup] = []
+    organizations: list[Organization] = []
+    unused: list[str] = []  # the keys or headings that were not read

@@ -109,6 +109,11 @@ def identifier(name: str) -> str:
     return f"{'-'.join(words)[:27]}-{hashlib.sha256(name.encode()).hexdigest()[:8]}"
 
 
+def made_from_login(id: str, login: str) -> bool:
+    """True if a team's id gives this login away."""
+    return f"{id.casefold()}-".startswith(f"{identifier(login)}-")
+
+
 def label(index: int) -> str:
     """A to Z, then AA."""
     return (label(index // 26 - 1) if index >= 26 else "") + chr(ord("A") + index % 26)

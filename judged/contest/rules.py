@@ -79,6 +79,8 @@ def _scored_cell(contest: Contest, problem: ContestProblem, runs: Sequence[Attem
             best, reached = score, run.time_ms
             if full is not None and best >= full:
                 claim, solved = claim or (reached, run.id, True), True
+        elif full == 0 and solves(problem, run):  # it is worth nothing, but can still be solved
+            claim, solved = claim or (run.time_ms, run.id, True), True
     return Cell(judged, pending, solved, best, reached, 0, claim)
 
 
@@ -113,8 +115,8 @@ def total(cells: Sequence[Cell]) -> Total:
     score: Exact = 0
     solved = penalty = reached = 0
     for one in cells:
+        solved += one.solved
         if one.score:
-            solved += one.solved
             score += one.score
             penalty += one.penalty_ms
             if one.time_ms > reached:

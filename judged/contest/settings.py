@@ -132,6 +132,31 @@ def _weights(contest: Contest, value: Any, now_ms: int) -> Contest:
     return replace(contest, problems=problems)
 
 
+def _medals(contest: Contest, value: Any, now_ms: int) -> Contest:
+    """`4,4,4`, `none`, or DOMjudge's mapping, which may name the groups too."""
+    if isinstance(value, dict):
+        given = plain_keys(value)
+        if unknown := given.keys() - {"enabled", "gold", "silver", "bronze", "categories"}:
+            raise InputError(f"it has no key {min(unknown)}")
+        contest = replace(contest, medal_groups=_names(given.get("categories", list(contest.medal_groups))))
+        enabled = yes_or_no(text(given, "enabled") or "yes")
+        value = [given.get(metal, 4) for metal in ("gold", "silver", "bronze")] if enabled else "none"
+    counts = ",".join(map(_single, _listed(value))).replace(" ", "").lower()
+    if not (found := re.fullmatch(r"(\d{1,5}),(\d{1,5}),(\d{1,5})|none|no|false|0", counts)):
+        raise InputError("give the numbers of gold, silver and bronze medals, such as 4,4,4, or `none`")
+    gold, silver, bronze = map(int, found.groups("0"))
+    return replace(contest, medals=(gold, silver, bronze))
+
+
+def _shown_medals(contest: Contest) -> str:
+    return "" if contest.medals == (4, 4, 4) else "{} gold, {} silver and {} bronze".format(*contest.medals)
+
+
+def _shown_medal_groups(contest: Contest) -> str:
+    names = [name if contest.group(name) else f"{name} (not imported)" for name in contest.medal_groups]
+    return f"medals for {' and '.join(names)} only" if names else ""
+
+
 def _shown_freeze(contest: Contest) -> str:
     stated, parts = contest.stated_freeze_ms or contest.freeze_ms, []
     if stated:
@@ -264,6 +289,41 @@ SETTINGS = (
         "public-scoreboard",
         heading="Access",
         shown=lambda contest: "anyone may see the standings" * contest.public_scoreboard,
+    ),
+    Setting(
+        "medals",
+        _medals,
+        "Gold, silver and bronze; 4,4,4 by default.",
+        "medals",
+        "G,S,B",
+        heading="Awards",
+        shown=_shown_medals,
+    ),
+    Setting(
+        "medal_groups",
+        lambda contest, value, now_ms: replace(contest, medal_groups=_names(value)),
+        "Whose teams can win medals, or `all`.",
+        "medal-groups",
+        "GROUP,...",
+        heading="Awards",
+        shown=_shown_medal_groups,
+        spellings=("medal_categories",),
+    ),
+    Setting(
+        "honors",
+        _sets("honors", yes_or_no),
+        "Give honours to the ranked teams without a medal.",
+        "honors",
+        heading="Awards",
+        shown=lambda contest: "no honours" * (not contest.honors),
+    ),
+    Setting(
+        "rank_all",
+        _sets("rank_all", yes_or_no),
+        "In results.tsv, rank those teams by penalty too.",
+        "rank-all",
+        heading="Awards",
+        shown=lambda contest: "ranks by penalty too" * contest.rank_all,
     ),
 )
 _KEYS = {spelling: setting.key for setting in SETTINGS for spelling in (setting.key, *setting.spellings)}

@@ -11,6 +11,7 @@ from heapq import heappop, heappush
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 from sortedcontainers import SortedList
 
 from judged.contest import rules
@@ -23,11 +24,37 @@ from judged.contest.model import (
     LeaderboardCell,
     LeaderboardRow,
     Team,
+    TeamGroup,
 )
+from judged.contest.records import made_from_login
 from judged.contest.rules import UNTRIED, Cell, Total, points
 from judged.errors import InputError
 
-Place = tuple[float, int, int, str, str]  # the standing, then the name and id that order a tie
+# The standing, then the name and id that order a tie, as the board's audience knows them, and the real id.
+Place = tuple[float, int, int, str, str, str]
+_Cursor = tuple[float, int, int, str, str]
+
+
+class Onlooker(Struct, frozen=True):
+    """Whoever looks at a board. Only staff see the logins in other teams' ids and names."""
+
+    team_id: str | None = None
+    staff: bool = False
+
+    def sees(self, team: Team) -> Team:
+        return team if self.staff or team.id == self.team_id else disguised(team)
+
+
+RIVAL = Onlooker()
+
+
+def disguised(team: Team) -> Team:
+    """The team as its rivals know it: with a number wherever a login would show."""
+    if not team.login:
+        return team
+    id = f"_{team.number}" if made_from_login(team.id, team.login) else team.id
+    name = f"Contestant {team.number}" if team.name == team.login else team.name
+    return replace(team, id=id, name=name, login="")
 
 
 class BoardRow(Struct, frozen=True, gc=False):
@@ -48,6 +75,7 @@ class Board:
         self._unranked: SortedList[Place] = SortedList()
         # Per problem, a heap of claims to its first solve. Outdated ones are dropped when they surface.
         self._claims: list[list[tuple[int, int, bool, str]]] = [[] for _ in contest.problems]
+        self._groups: dict[str, Board] = {}  # of the groups that someone has asked for
 
     def put(self, row: BoardRow) -> bool:
         """Add or replace a team's row. Says whether that changed anything."""
@@ -56,6 +84,9 @@ class Board:
         if row == old:
             return False
         self.rows[team.id] = row
+        for group in team.groups:
+            if group in self._groups:
+                self._groups[group].put(row)
         official = team.status == "official"
         for order in (self._order,) if official else (self._order, self._unranked):
             if old:
@@ -71,12 +102,16 @@ class Board:
         """One more than the number of official teams that did strictly better."""
         if row.team.status != "official":
             return None
-        standing = (*row.place[:3], "", "")
+        standing = (*row.place[:3], "", "", "")
         return 1 + self._order.bisect_left(standing) - self._unranked.bisect_left(standing)
 
-    def page(self, after: Place | None = None, limit: int | None = None, skip: int = 0) -> list[BoardRow]:
-        start = skip + (self._order.bisect_right(after) if after else 0)
+    def page(self, after: _Cursor | None = None, limit: int | None = None, skip: int = 0) -> list[BoardRow]:
+        start = skip + (self._order.bisect_right((*after, "~")) if after else 0)
         return [self.rows[place[-1]] for place in self._order.islice(start, limit and start + limit)]
+
+    def official(self) -> Iterator[BoardRow]:
+        """The rows that have a rank, best first."""
+        return (row for place in self._order if (row := self.rows[place[-1]]).team.status == "official")
 
     def first_solver(self, index: int) -> str | None:
         """The team that solved a problem first; nobody while an earlier run is pending."""
@@ -88,25 +123,30 @@ class Board:
             heappop(claims)
         return None
 
+    def groups(self) -> tuple[TeamGroup, ...]:
+        """The groups that this board's audience knows of."""
+        return tuple(group for group in self.contest.groups if self.jury or not group.hidden)
+
+    def of_group(self, name: str) -> "Board":
+        """The teams of one group, by its id or name, ranked among themselves. It knows of no first solves."""
+        group = self.contest.group(name)
+        if group is None or group not in self.groups():
+            known = ", ".join(group.name for group in self.groups()[:20]) or "none"
+            raise InputError(f"{self.contest.id} has no group {name}; it has {known}")
+        if group.id not in self._groups:
+            board = self._groups[group.id] = Board(self.contest, self.jury)
+            board.rows = {id: row for id, row in self.rows.items() if group.id in row.team.groups}
+            board._order.update(place for place in self._order if place[-1] in board.rows)
+            board._unranked.update(place for place in self._unranked if place[-1] in board.rows)
+        return self._groups[group.id]
+
     def copy(self) -> "Board":
-        """The ranks as they are now, for work in another thread. It knows of no first solves."""
+        """The board as it is now, for work in another thread."""
         board = Board(self.contest, self.jury)
         board.rows = self.rows.copy()
         board._order, board._unranked = self._order.copy(), self._unranked.copy()
+        board._claims = [claims[:1] if self.first_solver(i) else [] for i, claims in enumerate(self._claims)]
         return board
-
-    def dismantle(self) -> Iterator[None]:
-        """Frees the board's memory a little at each step."""
-        while self.rows:
-            self.rows.popitem()
-            yield
-        while self._order:
-            self._order.pop()
-            yield
-        for claims in self._claims:
-            while claims:
-                del claims[-100:]
-                yield
 
 
 class Standings:
@@ -143,20 +183,30 @@ class Standings:
                     for run in counted
                 ]
                 public_cells[index] = rules.cell(contest, problem, told)
-        name = _alphabetical(team.name)
-        row = _row(team, cells, name)
+        row = _row(team, cells, team)
         if team.hidden or team.disqualified:
             return self.jury.put(row), False
-        public_row = row if public_cells == cells else _row(team, public_cells, name)
-        return self.jury.put(row), self.public.put(public_row)
+        same = public_cells == cells and not team.login
+        return self.jury.put(row), self.public.put(row if same else _row(team, public_cells, disguised(team)))
+
+    def parts(self) -> list[object]:
+        """What takes up the memory. Whoever holds this list can free old standings a little at a time."""
+        parts: list[object] = []
+        for board in self.jury, self.public:
+            parts += board.rows.values()
+            for claims in board._claims:
+                parts += claims
+        return parts
 
 
-def _row(team: Team, cells: list[Cell], name: str) -> BoardRow:
+def _row(team: Team, cells: list[Cell], shown: Team) -> BoardRow:
     total = rules.total(cells)
-    return BoardRow(team, tuple(cells), total, (*rules.standing(total), name, team.id))
+    return BoardRow(
+        team, tuple(cells), total, (*rules.standing(total), alphabetical(shown.name), shown.id, team.id)
+    )
 
 
-def _alphabetical(name: str) -> str:
+def alphabetical(name: str) -> str:
     """Ties are listed by name, whatever the case and accents."""
     if name.isascii():
         return name.lower()
@@ -169,17 +219,22 @@ _UNTRIED = LeaderboardCell(0, 0, False, False, 0, None)
 def leaderboard(
     board: Board,
     now_ms: int,
-    team_id: str | None = None,
+    onlooker: Onlooker = RIVAL,
     cursor: str | None = None,
     limit: int | None = None,
     skip: int = 0,
+    group: str | None = None,
 ) -> Leaderboard:
+    """One page of a board, or of one group's teams. First solves are those of the whole contest."""
     contest = board.contest
     problems = shown_problems(board, now_ms)
     firsts = [board.first_solver(index) for index in range(len(problems))]
+    groups, chosen = board.groups(), contest.group(group) if group else None
+    board = board.of_group(group) if group else board
     rows = board.page(_place(cursor) if cursor else None, limit and limit + 1, skip)
     more = limit is not None and len(rows) > limit
-    mine = _entry(board, board.rows[team_id], firsts) if team_id and team_id in board.rows else None
+    own = board.rows.get(onlooker.team_id or "")
+    mine = _entry(board, own, firsts, onlooker) if own else None
     return Leaderboard(
         contest_id=contest.id,
         name=contest.name,
@@ -190,10 +245,12 @@ def leaderboard(
         version=contest.version,
         teams=len(board.rows),
         problems=problems,
-        rows=[_entry(board, row, firsts) for row in rows[:limit]],
+        rows=[_entry(board, row, firsts, onlooker) for row in rows[:limit]],
+        groups=groups,
+        group=chosen.id if chosen else None,
         my_rank=mine.rank if mine else None,
         my_row=mine,
-        next_cursor=urlsafe_b64encode(msgspec.json.encode(rows[-2].place)).decode() if more else None,
+        next_cursor=urlsafe_b64encode(msgspec.json.encode(rows[-2].place[:-1])).decode() if more else None,
     )
 
 
@@ -208,8 +265,8 @@ def result(cell: Cell, first: bool = False) -> LeaderboardCell:
     return LeaderboardCell(cell.judged, cell.pending, cell.solved, first, points(cell.score), minute)
 
 
-def _entry(board: Board, row: BoardRow, firsts: list[str | None]) -> LeaderboardRow:
-    team = row.team
+def _entry(board: Board, row: BoardRow, firsts: list[str | None], onlooker: Onlooker) -> LeaderboardRow:
+    team = onlooker.sees(row.team)
     return LeaderboardRow(
         rank=board.rank(row),
         team_id=team.id,
@@ -219,13 +276,13 @@ def _entry(board: Board, row: BoardRow, firsts: list[str | None]) -> Leaderboard
         solved=row.total.solved,
         penalty=row.total.penalty_ms // MINUTE,
         score=points(row.total.score),
-        results=[result(cell, first == team.id) for cell, first in zip(row.cells, firsts, strict=False)],
+        results=[result(cell, first == row.team.id) for cell, first in zip(row.cells, firsts, strict=False)],
     )
 
 
-def _place(cursor: str) -> Place:
+def _place(cursor: str) -> _Cursor:
     try:
-        place: Place = msgspec.json.decode(urlsafe_b64decode(cursor), type=Place)
+        place: _Cursor = msgspec.json.decode(urlsafe_b64decode(cursor), type=_Cursor)
     except (ValueError, msgspec.DecodeError):
         raise InputError("that cursor is not from this leaderboard") from None
     return place

@@ -63,6 +63,7 @@ class BoardQuery(Struct, frozen=True):
     jury: bool = False
     cursor: str | None = None
     limit: Annotated[int, Meta(ge=1, le=1000)] = 100
+    group: str | None = None  # its id or name
 
 
 class StreamQuery(Struct, frozen=True):

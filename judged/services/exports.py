@@ -14,10 +14,12 @@ from typing import IO
 import msgspec
 
 from judged.contest import rules
+from judged.contest.awards import results_tsv
 from judged.contest.clics.feed import FeedContent, FeedLanguage, FeedProblem, events
 from judged.contest.clics.scoreboard import scoreboard, state
 from judged.contest.grades import as_csv, as_workbook, grades
 from judged.contest.model import Contest, CountedSubmission, Team
+from judged.contest.standings import Onlooker
 from judged.languages import languages
 from judged.packages.model import Problem
 from judged.schema.accounts import Account
@@ -113,7 +115,8 @@ def _files(db: Connection, contest: Contest, now_ms: int) -> Iterator[tuple[str,
         messages=clarifications.every(db, contest.id),
     )
     yield "event-feed.ndjson", b"".join(events(history))
-    yield "scoreboard.json", b"".join(scoreboard(board, now_ms, history.state)) + b"\n"
+    yield "scoreboard.json", b"".join(scoreboard(board, now_ms, history.state, Onlooker(staff=True))) + b"\n"
+    yield "results.tsv", results_tsv(board)
     table = grades(board, teams.members(db, contest.id))
     yield "grades.csv", as_csv(table)
     yield "grades.xlsx", as_workbook(table)

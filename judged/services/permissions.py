@@ -112,9 +112,10 @@ def _knows_of(account: Account, contest: Contest) -> bool:
 
 
 def _as_known(account: Account, contest: Contest) -> Contest:
-    return (
-        replace(contest, set_aside=()) if contest.set_aside and not is_jury(account, contest.id) else contest
-    )
+    """The contest without what only its jury knows of."""
+    if not (contest.set_aside or contest.groups) or is_jury(account, contest.id):
+        return contest
+    return replace(contest, set_aside=(), groups=tuple(group for group in contest.groups if not group.hidden))
 
 
 def takes_part(db: Connection, account: Account, contest: Contest) -> bool:

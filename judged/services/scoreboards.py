@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from judged.contest.clics import scoreboard as clics
 from judged.contest.model import Contest, Leaderboard, LeaderboardCell
-from judged.contest.standings import Board, Standings, leaderboard, result
+from judged.contest.standings import Board, Onlooker, Standings, leaderboard, result
 from judged.errors import JudgeError
 from judged.schema.accounts import Account
 from judged.schema.contests import BoardQuery, StandingsEvent, StreamQuery
@@ -50,18 +50,24 @@ class Scoreboards(Service):
 
     async def page(self, viewer: Account, id: str, query: BoardQuery, skip: int = 0) -> Leaderboard:
         board = await self.board(viewer, id, query.jury)
-        team = self.db.recall(teams.of_account, board.contest.id, viewer.id)
-        return leaderboard(board, self.clock(), team.id if team else None, query.cursor, query.limit, skip)
+        onlooker = self.onlooker(viewer, board.contest)
+        return leaderboard(board, self.clock(), onlooker, query.cursor, query.limit, skip, query.group)
 
-    async def as_clics(self, viewer: Account, id: str, jury: bool) -> bytes:
+    async def as_clics(self, viewer: Account, id: str, query: BoardQuery) -> bytes:
         """The whole CLICS scoreboard object, as JSON."""
 
         def encoded(board: Board) -> bytes:
-            return b"".join(clics.scoreboard(board, now, clics.state(board.contest, now)))
+            return b"".join(clics.scoreboard(board, now, clics.state(board.contest, now), onlooker))
 
-        board, now = await self.board(viewer, id, jury), self.clock()
+        board, now = await self.board(viewer, id, query.jury), self.clock()
+        onlooker = self.onlooker(viewer, board.contest)
+        board = board.of_group(query.group) if query.group else board
         large = len(board.rows) > _LARGEST_ON_THE_LOOP
         return await asyncio.to_thread(encoded, board.copy()) if large else encoded(board)
+
+    def onlooker(self, viewer: Account, contest: Contest) -> Onlooker:
+        team = self.db.recall(teams.of_account, contest.id, viewer.id)
+        return Onlooker(team.id if team else None, permissions.is_jury(viewer, contest.id))
 
     async def own_results(self, viewer: Account, id: str) -> dict[str, LeaderboardCell]:
         """The viewer's team's results by problem, frozen or not. They never say who was first."""
@@ -242,10 +248,11 @@ class LiveStandings:
                 return
             _update(self._db.reader, standings, *self._missed.pop())
             yield
-        old, self._standings = self._standings, standings
-        if old:  # freeing a million cells at once would stall the loop
-            yield from old.jury.dismantle()
-            yield from old.public.dismantle()
+        parts = self._standings.parts() if self._standings else []
+        self._standings = standings
+        while parts:  # freeing a million cells at once would stall the loop for almost half a second
+            del parts[-200:]
+            yield
 
 
 def built(db: Connection, contest: Contest) -> Standings:

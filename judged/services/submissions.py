@@ -12,6 +12,7 @@ from msgspec.structs import asdict, replace
 
 from judged.contest.model import Contest
 from judged.contest.records import number
+from judged.contest.rules import exact
 from judged.dispatch.live import Live
 from judged.errors import InputError
 from judged.judging.groups import best_score
@@ -171,6 +172,7 @@ class Submissions(Service):
             if not wanted.ignore:
                 problem = self.catalog.problem(submission.version)
                 judgement = _by_hand(problem, submission.language, wanted) if by_hand else None
+                judgement = judgement and _with_subtasks(db, submission, judgement)
                 submissions.set_by_hand(db, submission, judgement, self.clock())
             submissions.set_ignored(db, id, wanted.ignore, "" if wanted.clear else wanted.reason.strip())
             self.events.emit_for_submission(db, id)
@@ -289,6 +291,14 @@ def _to_rule_on(db: Connection, actor: Account, id: int) -> Submission:
 
 def _case_events(cases: tuple[CaseView, ...], before: int) -> list[tuple[str, object]]:
     return [("case_result", CaseEvent(number=n, **asdict(case))) for n, case in enumerate(cases, before + 1)]
+
+
+def _with_subtasks(db: Connection, submission: Submission, by_hand: Judgement) -> Judgement:
+    """A submission whose score is raised keeps the subtasks that it had won, which may count for its team."""
+    found = submissions.result(db, msgspec.structs.replace(submission, hand_run=None))
+    if found and exact(by_hand.exact_score or "0") >= exact(found.judgement.exact_score or "0"):
+        return msgspec.structs.replace(by_hand, groups=found.judgement.groups)
+    return by_hand
 
 
 def _by_hand(problem: Problem, language: str, wanted: Override) -> Judgement:

@@ -5,13 +5,15 @@ An import is worked out first, which is all that a dry run does, and then writte
 
 import asyncio
 import pwd
+import secrets
 from dataclasses import dataclass, field
 
 from msgspec.structs import asdict, replace
 
-from judged.contest.model import Contest, Member, Roster, RosterAccount, RosterTeam, Team
-from judged.contest.records import LONGEST_NAME, check_identifier, identifier
+from judged.contest.model import Contest, Member, Roster, RosterAccount, Team
+from judged.contest.records import LONGEST_NAME, identifier
 from judged.contest.roster import refuse
+from judged.contest.roster.changes import changed_teams, lookalikes, with_groups
 from judged.contest.times import parse_duration, parse_moment
 from judged.errors import InputError
 from judged.schema.accounts import Account, Role
@@ -24,6 +26,8 @@ from judged.services.passwords import NewPassword
 from judged.services.refusals import conflict, not_found
 from judged.store import accounts, contests, staff, teams
 from judged.store.database import Connection
+
+_NAMED = 12  # in one note
 
 
 @dataclass
@@ -83,6 +87,25 @@ class Teams(Service):
 
         return await self.db.write(write)
 
+    async def remove(self, actor: Account, id: str, name: str) -> Team:
+        """Removes a team that has submitted nothing, with its messages. Its members' accounts stay."""
+
+        def write(db: Connection) -> Team:
+            contest = permissions.contest_for(db, actor, id, "set up")
+            team = team_named(db, contest, name)
+            if teams.has_submitted(db, contest.id, team.id):
+                raise conflict(
+                    f"team {team.id} has submissions, which would be lost; to take it off the board, use"
+                    f" `judge contest edit {contest.id} --team {team.id} --disqualify`"
+                )
+            teams.delete(db, contest.id, team.id)
+            contests.save(db, contest)
+            self.events.emit(db, "contest", contest.id)
+            self.events.audit(db, actor, "remove team", f"{team.id}: {team.name}", contest.id)
+            return team
+
+        return await self.db.write(write)
+
     async def import_roster(self, actor: Account, id: str, wanted: TeamImport) -> ImportReport:
         """Adds and updates teams and logins. It removes nobody, and changes no existing account's role."""
 
@@ -97,6 +120,7 @@ class Teams(Service):
             still = {name: new[name] for name in self._given_passwords(plan) if name in new}
             report = self._report(plan, wanted, still, kept)
             _apply(db, plan)
+            teams.save_organizations(db, plan.contest.id, wanted.roster.organizations)
             for name, password in still.items():
                 if password.hashed:
                     account = account_named(db, name)
@@ -119,12 +143,9 @@ class Teams(Service):
 
     def _plan(self, db: Connection, contest: Contest, wanted: TeamImport) -> _Plan:
         roster, before = wanted.roster, {team.id: team for team in teams.every(db, contest.id)}
+        contest = with_groups(contest, roster)
         plan = _Plan(contest, before, {member.username: member for member in teams.members(db, contest.id)})
-        named_after = {login.team_id: login.name or login.username for login in reversed(roster.logins)}
-        for entry in roster.teams:
-            check_identifier(entry.id, "a team's id")
-            team = before.get(entry.id) or Team(entry.id, named_after.get(entry.id, entry.id))
-            plan.teams[entry.id] = _updated(team, entry)
+        plan.teams = changed_teams(contest, before, teams.organizations(db, contest.id), roster)
         seen: set[str] = set()
         errors = []
         for login in roster.logins:
@@ -225,17 +246,12 @@ def registered(db: Connection, events: Events, account: Account, contest: Contes
         return team
     id = identifier(account.name)
     while teams.get(db, contest.id, id):  # never join a team that merely has the same name
-        id = identifier(f"{id} {account.id}")
+        id = f"team-{secrets.token_hex(4)}"
     team = Team(id, account.name)
     teams.save(db, contest.id, [team])
-    teams.enrol(db, contest.id, account.id, id, "")
+    teams.enrol(db, contest.id, account, team, Member(account.name, "", id))
     events.emit(db, "team", contest.id, team=id)
     return team
-
-
-def _updated(team: Team, entry: RosterTeam) -> Team:
-    given = {key: value for key, value in asdict(entry).items() if key != "line" and value is not None}
-    return replace(team, **given)
 
 
 def _account(db: Connection, login: RosterAccount) -> Account:
@@ -267,7 +283,9 @@ def _apply(db: Connection, plan: _Plan) -> None:
             staff.appoint(db, contest, account.id, "jury")
         if login.team_id:
             was = plan.members.get(account.name)
-            teams.enrol(db, contest, account.id, login.team_id, login.name or (was.name if was else ""))
+            given = {key: value for key in Member.__struct_fields__ if (value := getattr(login, key))}
+            member = replace(was or Member(account.name, "", login.team_id), **given)
+            teams.enrol(db, contest, account, plan.teams[login.team_id], member)
             left |= {was.team_id} if was else set()
     for team in left - plan.teams.keys():
         teams.drop_if_unused(db, contest, team)
@@ -278,7 +296,16 @@ def _notes(plan: _Plan, roster: Roster, kept: list[str]) -> list[str]:
     players = [(account, login) for account, login in plan.accounts if login.team_id]
     manned = {member.team_id for member in plan.members.values()} | {login.team_id for _, login in players}
     unix_users = {user.pw_name for user in pwd.getpwall()}
+    hiding = {group.id for group in plan.contest.groups if group.hidden}
     remarks = {
+        "Groups": [group.name for group in roster.groups],
+        "Organizations": [organization.name for organization in roster.organizations],
+        "Not read": roster.unused,
+        "Hidden, as their group is": [team.name for team in plan.teams.values() if hiding & set(team.groups)],
+        "Different teams with nearly the same name": lookalikes(plan.before, plan.teams),
+        "Named after a login, so rivals see a number instead": [
+            a.name for a, login in players if plan.teams[login.team_id or ""].name == a.name
+        ],
         "Skipped, as their type has no role here": roster.skipped,
         "Teams with no login yet; import accounts.yaml too": [id for id in plan.teams if id not in manned],
         "Of the jury, so their submissions will not count": [
@@ -295,7 +322,7 @@ def _notes(plan: _Plan, roster: Roster, kept: list[str]) -> list[str]:
         "Kept the password that was set for them, not the file's; --passwords all replaces it": kept,
     }
     return [
-        f"{remark}: {', '.join(names[:5])}" + f" and {len(names) - 5} more" * (len(names) > 5)
+        f"{remark}: {', '.join(names[:_NAMED])}" + f" and {len(names) - _NAMED} more" * (len(names) > _NAMED)
         for remark, names in remarks.items()
         if names
     ]

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import apsw
 
+from judged.contest.records import made_from_login
 from judged.errors import InputError
 
 STEPS = sorted(Path(__file__).with_name("schema").glob("*.sql"))
@@ -28,6 +29,7 @@ def check(path: Path, name: str) -> None:
 
 
 def migrate(db: apsw.Connection) -> None:
+    db.create_scalar_function("made_from_login", lambda *two: made_from_login(*map(str, two)), 2)
     with db:
         for number in range(db.pragma("user_version"), len(STEPS)):
             db.execute(STEPS[number].read_text()).fetchall()

@@ -3,12 +3,27 @@
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+import msgspec
 from msgspec.structs import astuple
 
-from judged.contest.model import Contest, Member, Team
+from judged.contest.model import Contest, Member, Organization, Team
+from judged.contest.records import made_from_login
+from judged.schema.accounts import Account
 from judged.store.database import Connection
 
-_SELECT = "SELECT id, name, organization, hidden, unofficial, disqualified, extra_ms FROM teams"
+_COLUMNS = (
+    "id",
+    "name",
+    "organization",
+    "hidden",
+    "unofficial",
+    "disqualified",
+    "extra_ms",
+    "login",
+    "number",
+)
+_DETAILS = Team.__struct_fields__[len(_COLUMNS) :]  # these share one column, since most teams have none
+_SELECT = f"SELECT {', '.join(_COLUMNS)}, details FROM teams"
 
 
 def _select(db: Connection, rest: str, *values: Any) -> Iterator[Team]:
@@ -21,8 +36,13 @@ def _one(db: Connection, rest: str, *values: Any) -> Team | None:
 
 
 def _team(row: tuple[Any, ...]) -> Team:
-    id, name, organization, hidden, unofficial, disqualified, extra_ms = row
-    return Team(id, name, organization, hidden == 1, unofficial == 1, disqualified == 1, extra_ms)
+    id, name, organization, hidden, unofficial, disqualified, extra_ms, login, number, details = row
+    if details:
+        fields = dict(zip(_COLUMNS, row, strict=False)) | msgspec.json.decode(details)
+        return msgspec.convert(fields, Team, strict=False)
+    return Team(
+        id, name, organization, hidden == 1, unofficial == 1, disqualified == 1, extra_ms, login, number
+    )
 
 
 def every(db: Connection, contest: str) -> Iterator[Team]:
@@ -69,31 +89,64 @@ def latest_names(db: Connection, account: int) -> tuple[str, str]:
 
 
 def save(db: Connection, contest: str, teams: Iterable[Team]) -> None:
+    def values(team: Team) -> tuple[Any, ...]:
+        details = {key: value for key in _DETAILS if (value := getattr(team, key))}
+        return (
+            contest,
+            *astuple(team)[: len(_COLUMNS)],
+            msgspec.json.encode(details).decode() if details else None,
+        )
+
+    columns = ", ".join((*_COLUMNS, "details"))
+    marks = ", ".join(f"?{number}" for number in range(2, len(_COLUMNS) + 3))
     db.executemany(
-        """INSERT INTO teams VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8) ON CONFLICT DO UPDATE
-        SET (name, organization, hidden, unofficial, disqualified, extra_ms) = (?3, ?4, ?5, ?6, ?7, ?8)""",
-        ((contest, *astuple(team)) for team in teams),
+        f"""INSERT INTO teams (contest, {columns}) VALUES (?1, {marks})
+        ON CONFLICT DO UPDATE SET ({columns.removeprefix("id, ")}) = ({marks.removeprefix("?2, ")})""",
+        map(values, teams),
     )
+
+
+def has_submitted(db: Connection, contest: str, id: str) -> bool:
+    return bool(
+        db.execute("SELECT 1 FROM submissions WHERE contest = ? AND team = ? LIMIT 1", (contest, id)).get
+    )
+
+
+def delete(db: Connection, contest: str, id: str) -> None:
+    """Its members and its messages go with it."""
+    db.execute("DELETE FROM teams WHERE contest = ? AND id = ?", (contest, id))
 
 
 def drop_if_unused(db: Connection, contest: str, id: str) -> None:
-    db.execute(
-        """DELETE FROM teams WHERE contest = ?1 AND id = ?2
-        AND NOT EXISTS (SELECT 1 FROM members WHERE contest = ?1 AND team = ?2)
-        AND NOT EXISTS (SELECT 1 FROM submissions WHERE contest = ?1 AND team = ?2)""",
-        (contest, id),
-    )
+    manned = db.execute("SELECT 1 FROM members WHERE contest = ? AND team = ? LIMIT 1", (contest, id)).get
+    if not (manned or has_submitted(db, contest, id)):
+        delete(db, contest, id)
+
+
+def organizations(db: Connection, contest: str) -> list[Organization]:
+    query = "SELECT id, name, formal_name, country, icpc_id FROM organizations WHERE contest = ?"
+    return [Organization(*row) for row in db.execute(query, (contest,))]
+
+
+def save_organizations(db: Connection, contest: str, listed: Iterable[Organization]) -> None:
+    rows = ((contest, *astuple(one)) for one in listed)
+    db.executemany("INSERT OR REPLACE INTO organizations VALUES (?, ?, ?, ?, ?, ?)", rows)
 
 
 def members(db: Connection, contest: str) -> list[Member]:
-    query = """SELECT accounts.name, members.name, team FROM members JOIN accounts ON id = account
-        WHERE contest = ? ORDER BY accounts.name"""
+    query = """SELECT accounts.name, members.name, team, student_number, email, section
+        FROM members JOIN accounts ON id = account WHERE contest = ? ORDER BY accounts.name"""
     return [Member(*row) for row in db.execute(query, (contest,))]
 
 
-def enrol(db: Connection, contest: str, account: int, team: str, name: str) -> None:
+def enrol(db: Connection, contest: str, account: Account, team: Team, member: Member) -> None:
+    """Puts the account on a saved team, and notes if that team's id or name gives the login away."""
+    if not team.login and (team.name == account.name or made_from_login(team.id, account.name)):
+        query = "UPDATE teams SET login = ?, number = ? WHERE contest = ? AND id = ? AND login = ''"
+        db.execute(query, (account.name, account.id, contest, team.id))
     db.execute(
-        """INSERT INTO members (account, contest, team, name) VALUES (?1, ?2, ?3, ?4)
-        ON CONFLICT DO UPDATE SET team = ?3, name = ?4""",
-        (account, contest, team, name),
+        """INSERT INTO members (account, contest, name, team, student_number, email, section)
+        VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7)
+        ON CONFLICT DO UPDATE SET (name, team, student_number, email, section) = (?3, ?4, ?5, ?6, ?7)""",
+        (account.id, contest, *astuple(member)[1:]),
     )

@@ -75,7 +75,7 @@ def test_a_whole_contest(judge, tmp_path):
     before = judge("contest", "show", "cup", "--json")
     judge("contest", "edit", "cup", "--freeze", f"{(before['end_ms'] - before['now_ms']) / 1000}s")
     assert "We are looking." in submit("bob", "add", right, 0)
-    assert ranking(judge("scoreboard", "cup", "--as", "zoe", "--json")) == [
+    assert ranking(judge("scoreboard", "cup", "--json")) == [
         (1, "ann", 1),
         (2, "bob", 0),
         (2, "zoe", 0),
@@ -95,7 +95,7 @@ def test_a_whole_contest(judge, tmp_path):
     frozen = judge("scoreboard", "cup", "--json")
     assert ranking(frozen) == [(1, "bob", 1), (2, "ann", 1), (3, "zoe", 0)]
     judge("contest", "thaw", "cup")
-    final = judge("scoreboard", "cup", "--as", "zoe", "--json")
+    final = judge("scoreboard", "cup", "--json")
     assert ranking(final) == [(1, "bob", 2), (2, "ann", 1), (3, "zoe", 0)]
 
     assert judge("contest", "export", "cup", out, "--json") == {

@@ -1,5 +1,6 @@
 import csv
 import io
+import itertools
 import json
 from datetime import date
 
@@ -8,8 +9,9 @@ from python_calamine import CalamineWorkbook
 from xlsxwriter import Workbook
 
 from judged.contest.grades import as_csv, as_workbook, grades
-from judged.contest.model import Member, Team
+from judged.contest.model import Member, Organization, Team, TeamGroup
 from judged.contest.roster import read_roster
+from judged.contest.roster.changes import changed_teams, lookalikes, with_groups
 from judged.errors import InputError
 from tests.contest.samples import contest, played
 
@@ -172,7 +174,9 @@ def test_every_wrong_line_is_reported(read):
 @pytest.mark.parametrize(
     ("content", "name", "cause"),
     [
-        ("name,email\nAnn,a@x\n", "class.csv", "no column is headed `username`"),
+        ("Kurs 1\nWer;Kennung\nAnn;a\n", "class.csv", "headings seem to be: Wer, Kennung. .*--column"),
+        ('[{"id": "p", "name": "Ann", "role": "coach"}]', "people.json", "it lists persons"),
+        ('[{"id": "t", "location": {"x": "left"}}]', "teams.json", "must be numbers"),
         ("username\n", "class.csv", "names nobody"),
         ('username,name\nann,"Ann\nbob,Bob\n', "class.csv", "line 2"),
         ("PK\3\4\0\0", "class.xlsx", "cannot be read as a spreadsheet"),
@@ -185,6 +189,120 @@ def test_every_wrong_line_is_reported(read):
 def test_an_unusable_file_is_refused_with_the_cause(read, content, name, cause):
     with pytest.raises(InputError, match=cause):
         read(content, name)
+
+
+@pytest.mark.parametrize(
+    ("content", "name", "kept"),
+    [
+        (
+            "Student,ID,SIS User ID,SIS Login ID,Section,Quiz (5)\n,,,,,Manual Posting\n"
+            "    Points Possible,,,,,10\n"
+            'Kim Lee,4,77,klee,Lab B,9\n"Student, Test",5,,3f9a0c,Lab B,\n',
+            "canvas.csv",
+            ("klee", "77", None, "Lab B"),
+        ),
+        (
+            "OrgDefinedId,Username,Last Name,First Name,Email,End-of-Line Indicator\n"
+            "#77,#klee,Lee,Kim,k@x.edu,#\n",
+            "brightspace.csv",
+            ("klee", "77", "k@x.edu", None),
+        ),
+        (
+            "First name,Last name,Email address,Groups\nKim,Lee,k@x.edu,B\n",
+            "moodle.csv",
+            ("k@x.edu", None, "k@x.edu", "B"),
+        ),
+        (
+            '"Last Name"\t"First Name"\t"Username"\t"Student ID"\n"Lee"\t"Kim"\t"klee"\t"77"',
+            "gc.xls",
+            ("klee", "77", None, None),
+        ),
+        (
+            "Benutzername;Name;Vorname;Matrikelnummer\nklee;Lee;Kim;77\n",
+            "ilias.csv",
+            ("klee", "77", None, None),
+        ),
+        ("Prénom;Nom;Adresse de courriel\nKim;Lee;k@x.fr\n", "liste.csv", ("k@x.fr", None, "k@x.fr", None)),
+    ],
+)
+def test_class_lists_as_campus_systems_write_them(read, content, name, kept):
+    (login,) = read(content, name, "utf-16").logins
+    assert (login.username, login.student_number, login.email, login.section) == kept
+    assert login.name == "Kim Lee"
+
+
+def test_a_column_can_be_named_and_the_others_are_listed(tmp_path):
+    (path := tmp_path / "class.csv").write_text("Wer;Kennung;User;Raum\nKim;klee;9;1\n")
+    roster = read_roster(path, columns={"username": "kennung", "name": "Wer"})
+    assert [(p.username, p.name) for p in roster.logins] == [("klee", "Kim")]
+    assert roster.unused == ["User", "Raum"]
+    with pytest.raises(InputError, match="no column is headed `Who`"):
+        read_roster(path, columns={"name": "Who"})
+    with pytest.raises(InputError, match="no field login"):
+        read_roster(path, columns={"login": "Kennung"})
+
+
+def test_a_list_with_too_many_rows_is_refused_unread(read):
+    with pytest.raises(InputError, match="more than 200,000 rows"):
+        read("username\n" + "u\n" * 200_001)
+    assert len(read("username,name\nu,U\n" + ",\n" * 200_001).logins) == 1
+
+
+def test_registration_files_give_the_same_teams_in_any_order(read):
+    listed = [
+        {
+            "id": "1",
+            "name": "Ants",
+            "icpc_id": 501,
+            "organization_id": "u",
+            "group_ids": ["n"],
+            "location": {"description": "B7"},
+        },
+        {
+            "id": "2",
+            "name": "Bees",
+            "hidden": False,
+            "group_ids": ["n", "x"],
+            "location": {"x": 1, "y": 2.5, "rotation": 90},
+        },
+    ]
+    rosters = [
+        read(json.dumps(listed), "export.json"),
+        read('[{"id": "n", "name": "North"}, {"id": "x", "name": "Staff", "hidden": true}]', "groups.json"),
+        read('[{"id": "u", "name": "U", "formal_name": "University"}]', "organizations.json"),
+    ]
+    for order in itertools.permutations(rosters):
+        made, teams, organizations = contest(), {}, []
+        for roster in order:
+            made = with_groups(made, roster)
+            teams |= changed_teams(made, teams, organizations, roster)
+            organizations += roster.organizations
+        assert made.groups == (TeamGroup("n", "North"), TeamGroup("x", "Staff", hidden=True))
+        assert list(teams.values()) == [
+            Team("1", "Ants", "University", organization_id="u", groups=("n",), icpc_id="501", seat="B7"),
+            Team("2", "Bees", hidden=True, groups=("n", "x"), position=(1, 2.5, 90)),
+        ]
+
+
+def test_teams_tsv_and_groups_tsv(read):
+    roster = read("teams\t1\n4\t501\t7\tAnts\tThe University\tU\tnld\tINST-9\n", "teams.tsv")
+    assert [(t.id, t.icpc_id, t.groups, t.name, t.organization_id) for t in roster.teams] == [
+        ("4", "501", ("7",), "Ants", "INST-9")
+    ]
+    assert roster.organizations == [Organization("INST-9", "U", "The University", "NLD", "INST-9")]
+    assert read("File_Version\t1\n7\tNorth\n", "groups.tsv").groups == [TeamGroup("7", "North")]
+
+
+def test_what_an_accounts_file_says_in_vain_is_named(read):
+    roster = read("- {username: wall, type: public}\n- {username: team1, ip: 10.0.0.1}", "accounts.yaml")
+    assert (roster.skipped, roster.unused) == (["wall"], ["ip"])
+
+
+def test_nearly_equal_names_are_pointed_out():
+    before = {"1": Team("1", "Otters"), "2": Team("2", "Ann"), "5": Team("5", "a b"), "6": Team("6", "ab")}
+    assert lookalikes(before, {"3": Team("3", "otters."), "4": Team("4", "Ann")}) == [
+        '"Otters" and "otters."'
+    ]
 
 
 def test_a_workbook_of_grades_keeps_text_as_text_and_scores_as_numbers():

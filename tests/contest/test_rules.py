@@ -155,3 +155,12 @@ def test_a_run_that_the_jury_raised_keeps_its_subtasks():
         return played(contest(scoring="best-subtasks"), *runs).jury.rows["t"].total.score
 
     assert [total(score) for score in ("10", "40", "45", "80")] == [30, 70, 70, 80]
+
+
+def test_a_problem_that_is_worth_nothing_can_be_solved():
+    free = contest(scoring="best-submission", problems=(ContestProblem(id="a", label="A", weight="0"),))
+    board = played(free, ("t", "a", 1, "AC"), ("u", "a", 2, "AC", "30")).jury
+    assert [(row.rank, row.score, row.results[0].solved) for row in leaderboard(board, AFTER).rows] == [
+        (1, 0, True),
+        (1, 0, False),
+    ]

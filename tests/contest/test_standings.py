@@ -1,9 +1,12 @@
+import re
+from base64 import urlsafe_b64decode
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from judged.contest.model import MINUTE, Attempt, Team
-from judged.contest.standings import leaderboard
+from judged.contest.model import MINUTE, Attempt, Team, TeamGroup
+from judged.contest.standings import Onlooker, leaderboard
 from judged.errors import InputError
 from tests.contest.samples import AFTER, START, TEAMS, contest, histories, played, results, standings
 
@@ -55,7 +58,7 @@ def test_pages_cover_every_team_once_and_say_my_rank():
     board = played(contest(), *[(f"t{n:02}", "a", n // 2, "AC") for n in range(25)]).public
     seen, cursor = [], None
     for _ in range(3):
-        page = leaderboard(board, AFTER, "t21", cursor, 10)
+        page = leaderboard(board, AFTER, Onlooker("t21"), cursor, 10)
         seen, cursor = seen + page.rows, page.next_cursor
         assert page.my_rank == 21
     assert cursor is None
@@ -73,3 +76,34 @@ def test_the_public_sees_no_problems_before_the_start():
     public = leaderboard(live.public, START - 1)
     assert (public.problems, public.rows[0].results) == ((), [])
     assert len(leaderboard(live.jury, START - 1).problems) == 2
+
+
+def test_a_group_is_ranked_alone_and_kept_up_to_date():
+    teams = [Team("a", "a"), Team("b", "b", groups=("n",)), Team("c", "c", groups=("n", "x"))]
+    grouped = contest(groups=(TeamGroup("n", "North"), TeamGroup("x", "Secret", hidden=True)))
+    live = played(grouped, ("a", "a", 1, "AC"), ("b", "a", 2, "AC"), teams=teams)
+
+    def north():
+        rows = leaderboard(live.public, AFTER, group="north").rows
+        return [(row.rank, row.team_id, row.results[0].first) for row in rows]
+
+    assert north() == [(1, "b", False), (2, "c", False)]
+    live.update(teams[2], {"a": [Attempt(9, 0, "AC")]})
+    assert north() == [(1, "c", True), (2, "b", False)]
+    with pytest.raises(InputError, match=r"no group x; it has North$"):
+        leaderboard(live.public, AFTER, group="x")
+
+
+def test_no_page_or_cursor_tells_a_rival_a_login():
+    teams = [Team(name, name, login=name, number=n) for n, name in enumerate(("zed", "mia", "abe"), 1)]
+    live = played(contest(), teams=[*teams, Team("7", "team007", login="team007", number=4)])
+    pages = [leaderboard(live.public, AFTER, Onlooker("mia"), limit=1)]
+    while cursor := pages[-1].next_cursor:
+        assert not re.search(b"zed|mia|abe|team007", urlsafe_b64decode(cursor))
+        pages.append(leaderboard(live.public, AFTER, Onlooker("mia"), cursor, 1))
+    assert [(page.rows[0].team_id, page.rows[0].name) for page in pages] == [
+        ("_1", "Contestant 1"),
+        ("mia", "mia"),
+        ("_3", "Contestant 3"),
+        ("7", "Contestant 4"),
+    ]

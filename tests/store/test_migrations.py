@@ -5,6 +5,8 @@ from pathlib import Path
 import apsw
 import pytest
 
+from judged.contest.records import identifier
+from judged.contest.standings import disguised
 from judged.errors import InputError
 from judged.store import accounts, clarifications, contests, migrations, rejudges, submissions, teams
 from judged.store.database import connect
@@ -78,3 +80,16 @@ def test_a_newer_or_foreign_file_is_refused_untouched(tmp_path, statement, messa
     with pytest.raises(InputError, match=message):
         connect(path)
     assert path.read_bytes() == before and list(tmp_path.iterdir()) == [path]
+
+
+def test_old_teams_that_were_named_after_logins_are_known_as_such(tmp_path):
+    path = Path(shutil.copy(Path(__file__).with_name("schemas") / "4.db", tmp_path))
+    with closing(apsw.Connection(str(path))) as old:
+        old.execute(
+            """INSERT INTO accounts (id, name, role) VALUES (50, 'Bo@x.edu', 'contestant');
+            INSERT INTO teams VALUES ('final', ?1, 'Bo', '', 0, 0, 0, 0);
+            INSERT INTO members (account, contest, team, name) VALUES (50, 'final', ?1, 'Bo')""",
+            (identifier("Bo@x.edu"),) * 2,
+        )
+    with closing(connect(path)) as db:
+        assert [disguised(team).id for team in teams.every(db, "final")] == ["_50", "red"]

@@ -185,12 +185,16 @@ def test_pages_outlive_a_withdrawn_problem(site):
 
 
 def test_a_scoreboard_is_sent_only_the_rows_that_changed(site):
-    cup = site.contest("delta", ["delta1", "delta2", "delta3"], public_scoreboard=True)
+    cup = site.contest("delta", public_scoreboard=True)
+    teams = [{"id": f"delta{number}", "name": f"Delta {number}"} for number in (1, 2, 3)]
+    cup.do(
+        "POST", "/teams", {"roster": {"teams": teams, "logins": [{"username": "dora", "team_id": "delta3"}]}}
+    )
     viewer = site.visitor()
     have = re.search(r'data-have="(\w+)"', viewer.text("/contests/delta/scoreboard"))[1]
     events = viewer.events(f"/contests/delta/scoreboard/live?have={have}")
     assert [next(events)[0] for _ in range(2)] == ["place", "clock"]
-    cup.play("delta3", minute=7)
+    cup.play("dora", minute=7)
     change = next(data for name, data in events if name == "board" and data["order"][0][0] == "delta3")
     assert change["order"] == [["delta3", 1], ["delta1", 2], ["delta2", 2]] and list(change["rows"]) == [
         "delta3"
@@ -199,13 +203,11 @@ def test_a_scoreboard_is_sent_only_the_rows_that_changed(site):
 
 
 def test_a_long_scoreboard_has_pages(site):
-    cup = site.contest("long", ["zulu"])
-    cup.do(
-        "POST",
-        "/teams",
-        {"roster": {"logins": [], "teams": [{"id": f"t{number:03}"} for number in range(500)]}},
-    )
-    team = site.visitor("zulu")
+    cup = site.contest("long")
+    teams = [{"id": "zulu", "name": "zulu"}, *({"id": f"t{number:03}"} for number in range(500))]
+    logins = [{"username": "zara", "team_id": "zulu"}]
+    cup.do("POST", "/teams", {"roster": {"logins": logins, "teams": teams}, "passwords": "none"})
+    team = site.visitor("zara")
     first = BeautifulSoup(team.text("/contests/long/scoreboard"), "html.parser")
     assert len(first.select("tbody tr")) == 500 and "rank 1" in first.select_one("#place").text
     assert texts(team, first.select_one(".more a")["href"], ".mine .team") == ["zulu"]
@@ -214,7 +216,7 @@ def test_a_long_scoreboard_has_pages(site):
     top, rest = (team.events(f"/contests/long/scoreboard/live?page={page}") for page in (1, 2))
     assert next(data for name, data in top if name == "place") == 1
     assert next(rest)[1]["order"] == [["zulu", 1]]
-    cup.play("zulu")
+    cup.play("zara")
     assert next(data for name, data in top if name == "place") is None
     assert any(data["order"] == [["t499", 2]] for name, data in rest if name == "board")
 

@@ -108,6 +108,7 @@ TABLE = {
     f"POST /v1{C}/open": (ADMIN.replace("200", "409"), {}),
     f"POST /v1{C}/teams": (ADMIN, {"roster": {"teams": [], "logins": []}, "dry_run": True}),
     f"PATCH /v1{C}/teams/{{team}}": (JURY_400, {}),
+    "DELETE /v1/contests/{missing}/teams/{team}": ADMIN_404,
     f"POST /v1{C}/accept-toolchains": JURY,
     "POST /v1/contests/{missing}/thaw": JURY_404,
     "POST /v1/contests/{missing}/release": JURY_404,

@@ -33,6 +33,7 @@ def scoreboard(
     ] = None,
     watch: Annotated[bool, typer.Option("--watch", help="Keep it up to date.")] = False,
     jury: Annotated[bool, typer.Option("--jury", help="Frozen results and hidden teams too.")] = False,
+    group: Annotated[str | None, typer.Option(metavar="NAME", help="Rank only this group's teams.")] = None,
     feed: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Rank a CLICS event feed instead, with no daemon.")
     ] = None,
@@ -47,25 +48,24 @@ def scoreboard(
     if watch and feed:
         raise InputError("--watch cannot go with --feed")
     if feed:
-        return _audit(feed, frozen, top, json)
+        return _audit(feed, frozen, group, top, json)
     if frozen:
         raise InputError("--frozen goes with --feed; a live contest is frozen unless you give --jury")
     client = connect(socket, as_user)
     contest = chosen_contest(client, contest)
+    query = BoardQuery(jury=jury, group=group)
     if json:
-        client.download(
-            url("contests", contest, "scoreboard", query=StreamQuery(jury=jury)), sys.stdout.buffer
-        )
+        client.download(url("contests", contest, "scoreboard", query=query), sys.stdout.buffer)
         return print()
     if watch:
         with suppress(KeyboardInterrupt):
-            _watch(client, contest, jury, top)
+            _watch(client, contest, query, top)
         return None
-    print(draw(_fetch(client, contest, jury, top), shutil.get_terminal_size().columns))
+    print(draw(_fetch(client, contest, query, top), shutil.get_terminal_size().columns))
     return print_unread(client, contest)
 
 
-def _audit(feed: Path, frozen: bool, top: int, json: bool) -> None:
+def _audit(feed: Path, frozen: bool, group: str | None, top: int, json: bool) -> None:
     from judged.contest.clics.audit import audit
     from judged.contest.clics.scoreboard import scoreboard
     from judged.contest.standings import leaderboard
@@ -78,34 +78,37 @@ def _audit(feed: Path, frozen: bool, top: int, json: bool) -> None:
     except InputError as error:
         raise InputError(f"{feed}: {error}") from None
     if json:
-        sys.stdout.buffer.writelines([*scoreboard(ranked.board, ranked.now_ms, ranked.state), b"\n"])
+        shown = ranked.board.of_group(group) if group else ranked.board
+        sys.stdout.buffer.writelines([*scoreboard(shown, ranked.now_ms, ranked.state), b"\n"])
     else:
-        board = leaderboard(ranked.board, ranked.now_ms, limit=top)
+        board = leaderboard(ranked.board, ranked.now_ms, limit=top, group=group)
         print(draw(board, shutil.get_terminal_size().columns))
 
 
-def _fetch(client: Client, contest: str, jury: bool, top: int) -> Leaderboard:
+def _fetch(client: Client, contest: str, query: BoardQuery, top: int) -> Leaderboard:
     rows: list[LeaderboardRow] = []
     cursor = None
     while True:
         limit = min(top - len(rows), _LARGEST_PAGE)
-        path = url("contests", contest, "leaderboard", query=BoardQuery(jury, cursor, limit))
+        path = url("contests", contest, "leaderboard", query=replace(query, cursor=cursor, limit=limit))
         page = client.call_until_answered(Leaderboard, "GET", path)
         rows, cursor = rows + page.rows, page.next_cursor
         if cursor is None or len(rows) == top:
             return replace(page, rows=rows)
 
 
-def _watch(client: Client, contest: str, jury: bool, top: int) -> None:
+def _watch(client: Client, contest: str, query: BoardQuery, top: int) -> None:
     latest = ""
-    for event in client.follow(_EVENTS, url("contests", contest, "stream", query=StreamQuery(jury=jury))):
+    for event in client.follow(
+        _EVENTS, url("contests", contest, "stream", query=StreamQuery(jury=query.jury))
+    ):
         if isinstance(event, Clarification) and event.kind != "question":
             latest = "\n".join(message_text(event).splitlines()[:4])
         elif not isinstance(event, StandingsEvent):
             continue
         columns, lines = shutil.get_terminal_size()
         room = lines - 6 - len(latest.splitlines()) if on_terminal() else top
-        drawn = draw(_fetch(client, contest, jury, max(1, min(top, room))), columns)
+        drawn = draw(_fetch(client, contest, query, max(1, min(top, room))), columns)
         if on_terminal():
             print(f"\x1b[H\x1b[J{drawn}\n{latest}", end="", flush=True)
         else:

@@ -213,7 +213,7 @@ def _print_contest(contest: ContestView, json: bool, problems: bool = False) -> 
 
 app = typer.Typer(help="Set up, run and export contests.", no_args_is_help=True)
 _PANELS: dict[str, tuple[Callable[..., None], ...]] = {
-    "Setting up": (create, teams.import_teams, teams.enrol, staff.staff),
+    "Setting up": (create, teams.import_teams, teams.enrol, teams.remove_team, staff.staff),
     "Looking": (list_, show, teams.teams, log),
     "Changing": (
         edit,

@@ -9,8 +9,9 @@ import typer
 from judge.client import connect, url
 from judge.jury import slips
 from judge.options import AsOption, ContestId, JsonFlag, SocketOption
-from judge.terminal import print_json
+from judge.terminal import print_json, text
 from judge.views.contest import enrolled_lines, imported_lines, team_table
+from judged.contest.model import Team
 from judged.errors import InputError
 from judged.schema.accounts import Slip
 from judged.schema.contests import ContestView
@@ -27,13 +28,21 @@ def import_teams(
     contest: ContestId,
     file: Annotated[
         Path,
-        typer.Argument(help="A class list (CSV, .xlsx, .ods), accounts.yaml, accounts.tsv or teams.json."),
+        typer.Argument(
+            help="A class list (CSV, .xlsx, .ods), accounts.yaml, teams.json, groups.json and the like."
+        ),
     ],
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only say what it would do.")] = False,
     link_unix_users: LinkFlag = False,
     encoding: Annotated[
         str | None,
         typer.Option(metavar="NAME", help="Such as cp1251, if it is not Unicode or Western European."),
+    ] = None,
+    column: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="FIELD=HEADING", help="Names a column, as in username=Kennung. Can be repeated."
+        ),
     ] = None,
     passwords: Annotated[
         Literal["missing", "all", "none"],
@@ -48,7 +57,10 @@ def import_teams(
     """Add or update teams and their logins, all or none, and write their password slips."""
     from judged.contest.roster import read_roster
 
-    roster, client = read_roster(file, encoding), connect(socket, as_user)
+    columns = dict(named.partition("=")[::2] for named in column or ())
+    if not all(columns.values()) or len(columns) < len(column or ()):
+        raise InputError("give --column once for each field, as in --column username=Kennung")
+    roster, client = read_roster(file, encoding, columns), connect(socket, as_user)
     shown = client.get(ContestView, url("contests", contest))
     if not (sheet or json or dry_run or passwords == "none"):
         sheet = slips.unused_path(shown.id)
@@ -107,6 +119,18 @@ def teams(
     """List a contest's teams and their logins."""
     listing = connect(socket, as_user).get(TeamList, url("contests", contest, "teams"))
     return print_json(listing) if json else print(team_table(listing.teams))
+
+
+def remove_team(
+    contest: ContestId,
+    team: Annotated[str, typer.Argument(help="Its id, its name or one of its logins.")],
+    socket: SocketOption = None,
+    as_user: AsOption = None,
+    json: JsonFlag = False,
+) -> None:
+    """Remove a team that was imported by mistake. Its accounts stay."""
+    removed = connect(socket, as_user).call(Team, "DELETE", url("contests", contest, "teams", team))
+    return print_json(removed) if json else print(f"Removed team {removed.id}, {text(removed.name)}.")
 
 
 def _team_known_as(name: str, listing: list[TeamView]) -> str | None:

@@ -120,16 +120,18 @@ def team_line(team: Team, contest: ContestView) -> str:
 
 
 def team_table(teams: list[TeamView]) -> str:
-    rows = [
-        (
-            t.team.id,
-            text(t.team.name),
-            " ".join(m.username for m in t.members),
-            _team_notes(t.team),
-        )
-        for t in teams
-    ]
-    return table(("Team", "Name", "Logins", ""), rows) if rows else "No teams yet."
+    """A column that would be empty is left out."""
+    columns = {
+        "Team": [one.team.id for one in teams],
+        "Name": [text(one.team.name) for one in teams],
+        "Logins": [" ".join(member.username for member in one.members) for one in teams],
+        "Organization": [text(one.team.organization) for one in teams],
+        "Groups": [" ".join(one.team.groups) for one in teams],
+        "Seat": [text(one.team.seat) for one in teams],
+        "": [_team_notes(one.team) for one in teams],
+    }
+    filled = {heading: cells for heading, cells in columns.items() if any(cells)}
+    return table(tuple(filled), list(zip(*filled.values(), strict=True))) if teams else "No teams yet."
 
 
 def imported_lines(imported: ImportReport, kept: int) -> Iterator[str]:

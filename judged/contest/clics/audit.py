@@ -11,7 +11,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from judged.contest.clics.scoreboard import ContestState
-from judged.contest.model import Attempt, Contest, ContestProblem, Team
+from judged.contest.model import Attempt, Contest, ContestProblem, Team, TeamGroup
 from judged.contest.standings import Board, Standings
 from judged.contest.times import parse_duration, parse_moment, parse_offset, parse_penalty
 from judged.errors import InputError
@@ -58,6 +58,7 @@ class _Problem(Struct):
 
 class _Group(Struct):
     id: str
+    name: str = ""
     hidden: bool | None = None
 
 
@@ -110,7 +111,11 @@ def audit(lines: Iterable[bytes], frozen: bool = False) -> RankedFeed:
     given: _Contest = objects[_Contest][""]
     state: ContestState = objects[ContestState].get("", ContestState())
     contest = _contest(given, state, objects[_Problem].values())
-    start = contest.start_ms or 0
+    listed = (
+        TeamGroup(group.id, group.name or group.id, hidden=bool(group.hidden))
+        for group in objects[_Group].values()
+    )
+    contest, start = replace(contest, groups=tuple(listed)), contest.start_ms or 0
     if frozen:
         state = replace(state, thawed=None, finalized=None, end_of_updates=None)
     standings = Standings(contest if frozen else replace(contest, thawed_ms=start))
@@ -125,6 +130,7 @@ def audit(lines: Iterable[bytes], frozen: bool = False) -> RankedFeed:
             hidden=bool(team.hidden or (groups and groups <= hidden)),
             unofficial=main is not None and main not in groups,
             extra_ms=parse_duration(team.extra_time or "0"),
+            groups=tuple(sorted(groups)),
         )
         standings.update(entrant, runs[team.id])
     last = max((cell[-1].time_ms for cells in runs.values() for cell in cells.values()), default=0)

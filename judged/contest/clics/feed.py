@@ -2,12 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import takewhile
 
 import msgspec
 from msgspec import Struct
 
 from judged.contest import rules
+from judged.contest.awards import awards
 from judged.contest.clics.scoreboard import ContestState
 from judged.contest.model import Clarification, Contest, ContestProblem, CountedSubmission, Team
 from judged.contest.standings import Board
@@ -145,7 +145,7 @@ def _runs(contest: Contest, entries: Sequence[CountedSubmission]) -> Iterator[by
         verdict = run.verdict
         if scores.get(run.id):  # the resolver takes a score only from a judgement that is accepted
             verdict = "AC"
-        elif verdict == "AC" and not scores and not rules.solves(problems[entry.problem_id], run):
+        elif verdict == "AC" and not rules.solves(problems[entry.problem_id], run):
             verdict = "WA"
         judgement = {
             "id": str(run.id),
@@ -198,10 +198,5 @@ def _clarification(contest: Contest, message: Clarification) -> dict[str, object
 
 
 def _awards(board: Board) -> Iterator[bytes]:
-    official = (row for row in board.page() if row.team.status == "official" and row.total.score)
-    winners = [row.team.id for row in takewhile(lambda row: board.rank(row) == 1, official)]
-    yield _event("awards", {"id": "winner", "citation": "Winner", "team_ids": winners})
-    for index, problem in enumerate(board.contest.problems):
-        first = board.first_solver(index)
-        award = {"id": f"first-to-solve-{problem.id}", "citation": f"First to solve problem {problem.label}"}
-        yield _event("awards", {**award, "team_ids": [first] if first else []})
+    for award in awards(board, final=True):
+        yield _event("awards", msgspec.structs.asdict(award))

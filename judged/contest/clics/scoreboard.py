@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from judged.contest.model import Contest, ContestProblem
 from judged.contest.rules import Cell, points
-from judged.contest.standings import Board, BoardRow, shown_problems
+from judged.contest.standings import RIVAL, Board, BoardRow, Onlooker, shown_problems
 from judged.contest.times import abstime, parse_moment, reltime
 
 
@@ -35,7 +35,9 @@ def state(contest: Contest, now_ms: int, final_ms: int | None = None) -> Contest
     return ContestState(*(None if at is None else abstime(at) for at in moments))
 
 
-def scoreboard(board: Board, now_ms: int, current: ContestState) -> Iterator[bytes]:
+def scoreboard(
+    board: Board, now_ms: int, current: ContestState, onlooker: Onlooker = RIVAL
+) -> Iterator[bytes]:
     """The scoreboard as JSON, a row at a time. CLICS has no row without a rank, so only official teams."""
     contest = board.contest
     problems = shown_problems(board, now_ms)
@@ -49,7 +51,12 @@ def scoreboard(board: Board, now_ms: int, current: ContestState) -> Iterator[byt
     scored = contest.scoring != "icpc"
     for index, (rank, row) in enumerate(ranked):
         cells = [_cell(problem, cell, scored) for problem, cell in zip(problems, row.cells, strict=False)]
-        entry = {"rank": rank, "team_id": row.team.id, "score": _score(row, scored), "problems": cells}
+        entry = {
+            "rank": rank,
+            "team_id": onlooker.sees(row.team).id,
+            "score": _score(row, scored),
+            "problems": cells,
+        }
         yield b"," * (index > 0) + msgspec.json.encode(entry)
     yield b"]}"
 

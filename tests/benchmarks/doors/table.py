@@ -28,6 +28,7 @@ LOGIN = {"name": "u1", "password": PASSWORD}
 SOLUTION = {"language": "c", "source": RIGHT_IN_C}
 
 ADD_PROBLEM = Door("PUT /v1/problems/old{n}", "p0.zip")
+SPARE_TEAM = {"roster": {"teams": [{"id": "spare"}], "logins": []}}
 FREEZE = Door(f"POST {CUP}/thaw?undo=1")
 END = Door(f"PATCH {CUP}", {"end_time": "now"})
 LOG_IN = Door("judge login {url} --user u1", PASSWORD, scales=False)
@@ -53,6 +54,7 @@ COMMANDS = (
     Door("judge contest list"),
     Door("judge contest show cup"),
     Door("judge contest teams cup"),
+    Door("judge contest remove-team cup spare", before=(Door(f"POST {CUP}/teams", SPARE_TEAM),)),
     Door("judge contest log cup"),
     Door("judge contest staff cup"),
     Door("judge scoreboard cup --as u1"),
@@ -153,6 +155,7 @@ ENDPOINTS = (
     Door("DELETE /v1/users/u3{n}"),
     Door(f"PATCH {CUP}", {"extend": "1m"}),
     Door(f"PATCH {CUP}/teams/t5", {"name": "Five{n}"}),
+    Door(f"DELETE {CUP}/teams/spare", before=(Door(f"POST {CUP}/teams", SPARE_TEAM),)),
     Door(f"POST {CUP}/thaw?early=1", before=(FREEZE,)),
     Door(f"POST {CUP}/accept-toolchains"),
     Door(f"POST {CUP}/teams", "class.json", once=True),

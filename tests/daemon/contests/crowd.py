@@ -4,7 +4,8 @@ _NUMBERS = "WITH RECURSIVE n(i) AS (SELECT 0 UNION ALL SELECT i + 1 FROM n WHERE
 _FILL = f"""
 {_NUMBERS.format(":teams")} INSERT INTO accounts (id, name, role)
     SELECT 1000 + i, 'u' || i, 'contestant' FROM n;
-{_NUMBERS.format(":teams")} INSERT INTO teams SELECT :id, 't' || i, 'Team ' || i, '', 0, 0, 0, 0 FROM n;
+{_NUMBERS.format(":teams")} INSERT INTO teams
+    SELECT :id, 't' || i, 'Team ' || i, '', 0, 0, 0, 0, '', 0, NULL FROM n;
 {_NUMBERS.format(":teams")} INSERT INTO members (account, contest, team, name)
     SELECT 1000 + i, :id, 't' || i, '' FROM n;
 {_NUMBERS.format(":runs")}, drawn AS (

@@ -131,7 +131,7 @@ def test_the_public_stream_is_silent_about_a_frozen_verdict(arena):
         assert next(line for line in stream if line.startswith(b"event")) == b"event: message\n"
         contest.do("POST", "/thaw?early=1")
         assert next(line for line in stream if line.startswith(b"event")) == b"event: standings\n"
-    assert contest.table("me")[0] == (1, "rival", 1, 85)
+    assert contest.table()[0] == (1, "rival", 1, 85)
 
 
 def test_the_jurys_stream_ends_when_its_viewer_leaves_the_jury(arena):

@@ -3,7 +3,7 @@
 import tempfile
 from pathlib import Path
 
-from judged.contest.model import Clarification, Contest, ContestProblem, Team
+from judged.contest.model import Clarification, Contest, ContestProblem, Member, Team
 from judged.store import accounts, clarifications, contests, events, migrations, rejudges, teams, versions
 from judged.store.database import connect
 from judged.store.line import Line
@@ -24,7 +24,7 @@ with tempfile.TemporaryDirectory() as folder:
     problems = (ContestProblem(id="sum", label="A"),)
     contests.save(db, Contest(id="final", name="Final", start_ms=0, duration_ms=1000, problems=problems))
     teams.save(db, "final", [Team("red", "Red")])
-    teams.enrol(db, "final", ada.id, "red", "Ada")
+    teams.enrol(db, "final", ada, Team("red", "Red"), Member("ada", "Ada", "red"))
     clarifications.add(
         db, "final", Clarification(id=0, kind="question", time_ms=0, team_id="red", text="Negative too?")
     )
