@@ -10,9 +10,10 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from judged.judging.checkers import Checker, Round, Ruling
+from judged.judging.checkers import Checker, Round
 from judged.judging.groups import score_fault
 from judged.judging.results import Verdict
+from judged.judging.verdicts import Ruling
 from judged.packages.model import Test
 from judged.sandbox import Cancel, Conversation
 
@@ -42,7 +43,10 @@ def rule_on_conversation(
     turn: Round,
     cancel: Cancel | None,
 ) -> Ruling:
-    """Whoever goes wrong first is to blame. `failed` is the program's own fault, if it had one."""
+    """The ruling on an interactive pass, where whoever goes wrong first is to blame.
+
+    `failed` is the program's own fault, if it had one.
+    """
     if talked.interactor.stopped == "peer":
         return failed or _FELL_BEHIND
     ruling = _vetted(checker, test, turn, checker.read(talked.interactor, "interactor"))

@@ -10,9 +10,9 @@ from msgspec.structs import replace
 
 from judged.judging import excerpts
 from judged.judging.blame import rule_on_conversation, rule_on_output
-from judged.judging.checkers import ACCEPTS, Checker, Round, Ruling, content
+from judged.judging.checkers import Checker, Round, content
 from judged.judging.results import MOST_OUTPUT_BYTES, RunResult
-from judged.judging.verdicts import BORDERLINE, fault, steady, unstarved, wall_limit_ms
+from judged.judging.verdicts import ACCEPTS, BORDERLINE, Ruling, fault, steady, unstarved, wall_limit_ms
 from judged.languages import Program
 from judged.memo import key_of
 from judged.packages.model import Test

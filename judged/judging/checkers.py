@@ -3,33 +3,26 @@
 import hashlib
 import os
 import re
-import signal
 import sys
 from collections.abc import Hashable
 from contextlib import suppress
 from functools import cache, lru_cache
 from pathlib import Path, PurePosixPath
-from typing import Literal
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from judged.judging import excerpts, tokens
-from judged.judging.excerpts import both_ends, excerpt
+from judged.judging.excerpts import excerpt
 from judged.judging.groups import GraderFailed
-from judged.judging.results import Detail, RunResult, Verdict
+from judged.judging.results import Detail
 from judged.judging.schedule import work_of
-from judged.judging.verdicts import ending, unstarved
+from judged.judging.verdicts import FEEDBACK, Ruling, failure_of, ruling_of, unstarved
 from judged.languages import Program
 from judged.packages.model import File, Group, Problem, Test
 from judged.sandbox import MIB, PROGRAM, WORK, Cancel, Command, Content, ForkServer, Limits, Outcome, Sandbox
 from judged.source import Source
 
-ACCEPTS = {"icpc": 42, "testlib": 0}
-# testlib: wrong answer, presentation error, trailing junk, early end of file
-_REJECTS = {"icpc": (43,), "testlib": (1, 2, 4, 8)}
-_TESTLIB_FAILS, _TESTLIB_POINTS = 3, 7
-_MESSAGE_BYTES = 4096
 _USUAL_TOLERANCE = ("float_tolerance", "1e-6")
 _QUIET_MODULES = {
     *("argparse", "array", "bisect", "collections", "copy", "dataclasses", "datetime", "decimal", "enum"),
@@ -39,61 +32,15 @@ _QUIET_MODULES = {
 _IDLE_MS = 3000  # for an interactor that has been given all of its input
 
 # The test's files lie in a hidden folder, since the working folder is for the submitted files.
-_INPUT, _OUTPUT, _ANSWER, _FEEDBACK = ".test/input", ".test/output", ".test/answer", ".test/feedback"
-_ICPC_ARGS = (f"{WORK}/{_INPUT}", f"{WORK}/{_ANSWER}", f"{WORK}/{_FEEDBACK}/")
+_INPUT, _OUTPUT, _ANSWER = ".test/input", ".test/output", ".test/answer"
+_ICPC_ARGS = (f"{WORK}/{_INPUT}", f"{WORK}/{_ANSWER}", f"{WORK}/{FEEDBACK}/")
 _TESTLIB_ARGS = (f"{WORK}/{_INPUT}", f"{WORK}/{_OUTPUT}", f"{WORK}/{_ANSWER}")
-_FAULTY_CODE = re.compile(rb"^(Name|Syntax|Indentation|Import|ModuleNotFound)Error: .*\n\Z", re.MULTILINE)
 _LOOKS_AROUND = re.compile(
-    rb"glob|listdir|scandir|iterdir|os\.walk|opendir|directory_iterator|popen|subprocess|\bsystem\s*\("
+    rb"glob\b|listdir|scandir|iterdir|os\.walk|opendir|directory_iterator|popen|subprocess|\bsystem\s*\("
     rb"|[\w*]\.(py|cpp|cc|c|java|kt|rs|txt)(?<!message.txt)(?<!score.txt)(?<!error.txt)(?<!multiplier.txt)['\"]"
 )
 
-# A "slip" is a fault in its code, whatever led there: a wrong exit code, a misspelled name, a pass too many.
-FailureKind = Literal["crash", "time", "memory", "output", "score", "slip"]
-Rulings = dict[tuple[Hashable, bytes], "Ruling"]
-
-
-class Failure(Struct, frozen=True):
-    """How one of the jury's programs failed, in a form that is equal whenever it fails in the same way."""
-
-    kind: FailureKind
-    trace: bytes = b""
-
-
-class Ruling(Struct, frozen=True, kw_only=True):
-    """The verdict on one pass of one test."""
-
-    verdict: Verdict
-    message: str = ""
-    team_message: str = ""
-    score: str | None = None
-    multiplier: str | None = None
-    next_input: bytes | None = None  # the submission is to run again, on this
-    feedback: dict[str, bytes] = {}  # the files that the next pass keeps
-    failure: Failure | None = None  # of an IE that what the submission wrote may have caused
-    strained: bool = False  # the checker needed over half of its time or memory
-    checker_failed: bool = False  # a rejection, because the checker failed on this output alone
-
-    @classmethod
-    def failed(cls, message: str, kind: FailureKind, trace: bytes = b"") -> "Ruling":
-        return cls(verdict="IE", message=message, failure=Failure(kind, trace))
-
-    def as_run(
-        self, limit_ms: int, cpu_ms: float, wall_ms: float, memory_kb: int, detail: Detail | None
-    ) -> RunResult:
-        return RunResult(
-            verdict=self.verdict,
-            limit_ms=limit_ms,
-            cpu_ms=cpu_ms,
-            wall_ms=wall_ms,
-            memory_kb=memory_kb,
-            message=self.message,
-            team_message=self.team_message,
-            score=self.score,
-            multiplier=self.multiplier,
-            checker_failed=self.checker_failed,
-            detail=detail,
-        )
+Rulings = dict[tuple[Hashable, bytes], Ruling]
 
 
 class Round(Struct, frozen=True):
@@ -227,8 +174,7 @@ class Checker:
 
     def read(self, outcome: Outcome, role: str) -> Ruling:
         """What a checker or an interactor said."""
-        code = None if outcome.stopped or outcome.out_of_memory else outcome.exit_code
-        ruling = (_read_testlib if self.problem.protocol == "testlib" else _read_icpc)(outcome, code, role)
+        ruling = ruling_of(outcome, self.problem.protocol, role)
         slow = 2 * outcome.cpu_ms > self._limits.cpu_ms
         return replace(ruling, strained=slow or 2 * (outcome.memory_kb << 10) > self._limits.memory_bytes)
 
@@ -248,7 +194,7 @@ class Checker:
         assert group.grader
         outcome = self._run(self._command(group.grader, None, group.grader_args, {}), lines.encode(), None)
         if outcome.exit_code != 0:
-            raise GraderFailed(_failure(outcome, "grader").message)
+            raise GraderFailed(failure_of(outcome, "grader").message)
         return excerpt(outcome.stdout)
 
     def _check(self, test: Test, output: bytes, cancel: Cancel | None, turn: Round) -> Ruling:
@@ -266,8 +212,8 @@ class Checker:
 
     def _icpc(self, source: Source, test: Test, turn: Round) -> Command:
         submitted = _harmless(turn.submitted, source) if self.problem.format == "2025-09" else {}
-        files = {**submitted, **_data(test, turn), f"{_FEEDBACK}/": b"", **turn.feedback}
-        return self._command(source, test, _ICPC_ARGS + test.checker_args, files, (_FEEDBACK,))
+        files = {**submitted, **_data(test, turn), f"{FEEDBACK}/": b"", **turn.feedback}
+        return self._command(source, test, _ICPC_ARGS + test.checker_args, files, (FEEDBACK,))
 
     def _command(
         self,
@@ -321,68 +267,3 @@ def _compare_tokens(test: Test, output: bytes) -> Ruling:
     except ValueError as error:
         return Ruling(verdict="IE", message=f"bad checker flags: {error}")
     return _ACCEPTED if difference is None else Ruling(verdict="WA", message=difference)
-
-
-def _read_icpc(outcome: Outcome, code: int | None, role: str) -> Ruling:
-    feedback = dict(outcome.files)
-
-    def text(name: str) -> str | None:
-        data = feedback.get(f"{_FEEDBACK}/{name}.txt")
-        return None if data is None else excerpt(data, _MESSAGE_BYTES).strip()
-
-    if code != ACCEPTS["icpc"] and code not in _REJECTS["icpc"]:
-        ruling = _failure(outcome, role, ", not 42 or 43" if code is not None else "")
-        declared = text("judgeerror")
-        return Ruling(verdict="IE", message=f"{ruling.message}\n{declared}") if declared else ruling
-    next_input = feedback.pop(f"{_FEEDBACK}/nextpass.in", None)
-    if next_input is not None and code != ACCEPTS["icpc"]:
-        message = f"the {role} rejected the output, yet asked for another pass"
-        return Ruling(verdict="WA", message=message, checker_failed=True)
-    return Ruling(
-        verdict="AC" if code == ACCEPTS["icpc"] else "WA",
-        message=text("judgemessage") or excerpt(outcome.stderr).strip(),
-        team_message=text("teammessage") or "",
-        score=text("score"),
-        multiplier=text("score_multiplier"),
-        next_input=next_input,
-        feedback=feedback,
-    )
-
-
-def _read_testlib(outcome: Outcome, code: int | None, role: str) -> Ruling:
-    message = excerpt(outcome.stderr, _MESSAGE_BYTES).strip()
-    if message.startswith("partially correct"):  # its exit code is the points, so it can look like any other
-        return Ruling(verdict="IE", message=f"the {role} used testlib's _pc(); give points with quitp()")
-    if code == ACCEPTS["testlib"]:
-        return Ruling(verdict="AC", message=message)
-    if code in _REJECTS["testlib"]:
-        return Ruling(verdict="WA", message=message)
-    if code == _TESTLIB_POINTS and (points := re.findall(rb"(?m)^points (\S{1,99})", outcome.stderr)):
-        if re.fullmatch(rb"-?0+(\.0*)?", points[-1]):
-            return Ruling(verdict="WA", message=message)
-        return Ruling(verdict="AC", message=message, score=points[-1].decode(errors="replace"))
-    ruling = _failure(outcome, role)
-    declared = (
-        code == _TESTLIB_FAILS and b"FAIL Condition failed" not in outcome.stderr
-    )  # not a bare ensure()
-    return replace(ruling, failure=None) if declared else ruling
-
-
-def _failure(outcome: Outcome, role: str, remark: str = "") -> Ruling:
-    said = both_ends(outcome.stderr or outcome.files.get(f"{_FEEDBACK}/judgemessage.txt", b"")).strip()
-    message = f"the {role} {ending(outcome)}{remark}" + (f": {said}" if said else "")
-    if outcome.out_of_memory or outcome.stderr.endswith((b"\nMemoryError\n", b"std::bad_alloc\n")):
-        return Ruling.failed(message, "memory")
-    if outcome.stopped:
-        return Ruling.failed(message, "output" if outcome.stopped == "output" else "time")
-    if outcome.signal == signal.SIGKILL:  # the host's doing
-        return Ruling(verdict="IE", message=message)
-    if (
-        outcome.exit_code == 0
-        or outcome.signal == signal.SIGSYS
-        or _FAULTY_CODE.search(outcome.stderr[-1024:])
-    ):
-        return Ruling.failed(message, "slip")
-    # Without its numbers, since addresses and times differ from one run to the next.
-    trace = ending(outcome).encode() + re.sub(rb"0x[0-9a-f]+|\d+", b"", outcome.stderr)
-    return Ruling.failed(message, "crash", trace)

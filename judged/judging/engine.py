@@ -239,4 +239,5 @@ def _run_own_input(candidate: Candidate, options: JudgingOptions, time_ms: int, 
 
 
 def build_limits(problem: Problem) -> BuildLimits:
+    """What a compiler may use for this problem."""
     return BuildLimits(seconds=problem.limits.compile_seconds, memory_mib=problem.limits.compile_memory_mib)

@@ -6,7 +6,7 @@ from operator import itemgetter
 from pathlib import Path
 
 from judged.judging import tokens
-from judged.judging.results import Detail, Difference, Place, Remark
+from judged.judging.results import Detail, Difference, Remark, TextPlace
 from judged.sandbox import Content
 
 EXCERPT_BYTES = 1024
@@ -105,12 +105,12 @@ def _around(text: bytes, at: int) -> str:
     return f"… from {where}\n{excerpt(text[start : start + EXCERPT_BYTES + 1])}"
 
 
-def _place(text: bytes, at: int) -> Place:
+def _place(text: bytes, at: int) -> TextPlace:
     start, rest = _context_start(text, at), text[at : at + _TOKEN_BYTES]
     end = at + len(rest[:1] if rest[:1].isspace() else b"".join(rest.split()[:1]))
     after = b"".join(text[end : end + _CONTEXT_BYTES].splitlines(keepends=True)[: _LINES_AROUND + 1])
     line, column = _line_and_column(text, at)
-    return Place(
+    return TextPlace(
         line=line,
         column=column,
         before=("…" if start else "") + text[start:at].decode(errors="replace"),

@@ -17,7 +17,7 @@ _START = "exec(start())"
 
 
 def serve() -> tuple[CodeType, dict[str, object]]:
-    """Returns only in a fork, with the program to run and its globals."""
+    """Fork for each request. Only the fork returns, with the program to run and its globals."""
     _, modules, *sys.argv = sys.argv
     for name in modules.split():
         __import__(name)

@@ -23,7 +23,7 @@ class JudgingOptions(Struct, frozen=True, kw_only=True, omit_defaults=True):
     budget_seconds: float | None = None  # once the runs have taken this long, the remaining tests are TLE
 
 
-class Place(Struct, frozen=True, kw_only=True):
+class TextPlace(Struct, frozen=True, kw_only=True):
     """One token of a text, with what stands around it."""
 
     line: int
@@ -36,8 +36,8 @@ class Place(Struct, frozen=True, kw_only=True):
 class Difference(Struct, frozen=True, kw_only=True):
     """Where an output first differs from the answer. A custom checker may have had another reason."""
 
-    expected: Place
-    output: Place
+    expected: TextPlace
+    output: TextPlace
 
 
 class Remark(Struct, frozen=True):

@@ -11,7 +11,7 @@ from judged.packages.model import Test
 from judged.sandbox import Cancel
 
 T = TypeVar("T")
-Rank = tuple[int, ...]
+_Rank = tuple[int, ...]
 
 
 class Task(Generic[T]):
@@ -68,7 +68,7 @@ class Pool:
 
     def __init__(self, width: int | Callable[[], int]) -> None:
         self.width: Callable[[], int] = width if callable(width) else lambda: width
-        self._queue: list[tuple[Rank, int, Task[Any]]] = []
+        self._queue: list[tuple[_Rank, int, Task[Any]]] = []
         self._running: set[Task[Any]] = set()
         self._arrival = itertools.count()
         self._changed = threading.Condition()
@@ -91,7 +91,7 @@ class Pool:
         with self._changed:
             self._changed.wait_for(lambda: not self._threads)
 
-    def submit(self, rank: Rank, task: Task[T]) -> Task[T]:
+    def submit(self, rank: _Rank, task: Task[T]) -> Task[T]:
         """Queue a task. It may be submitted again, to hurry it, and still runs once."""
         with self._changed:
             if not self._closed:
@@ -146,7 +146,7 @@ def in_parallel(calls: Sequence[Callable[[], T]], jobs: int) -> list[T]:
 
 
 def work_of(test: Test) -> Hashable:
-    """Equal for tests that differ only in name and worth, so that one run serves them all."""
+    """A key that is equal for tests that differ only in name and worth, so that one run serves them all."""
     checking = test.checker, test.checker_args, test.checker_score
     return test.input, test.answer, test.args, tuple(test.files.items()), test.sample, checking
 

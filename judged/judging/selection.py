@@ -48,12 +48,14 @@ def _only_samples(node: Group | Test) -> bool:
 
 
 def allows(problem: Problem, language: Language) -> bool:
+    """Whether the problem takes submissions in this language."""
     return problem.languages is None or any(code in problem.languages for code in codes(language))
 
 
 def language_for(
     problem: Problem, source: Source, jury: bool, detect: Callable[[Source, bool], Language] = detect
 ) -> Language:
+    """The source's language. Raises InputError if the source is empty, too large or not allowed."""
     name = source.name or "the source"
     if not any(data.strip() for data in source.files.values()):
         raise InputError(f"{name} is empty")

@@ -25,6 +25,7 @@ MEASURING_MS = 60_000  # the limit that the jury's solutions are timed under
 
 
 def with_time_limit(problem: Problem, time_ms: int) -> Problem:
+    """The problem under another time limit."""
     return replace(problem, limits=replace(problem.limits, time_ms=time_ms))
 
 
@@ -88,9 +89,9 @@ def slowest_ms(candidate: Candidate, solution: Solution, run: Callable[[Test], R
 
 
 def infer_time_limit(engine: Engine, package: Package, inferring: Callable[[], None] = lambda: None) -> int:
-    """In milliseconds, cached by content and machine. Solutions that cannot be built here are left out.
+    """The limit in milliseconds that the jury's solutions call for, cached by content and machine.
 
-    `inferring` is called before the slow part, if it comes to that.
+    Solutions that cannot be built here are left out. `inferring` is called before any is timed.
     """
     if package.problem.output_only:
         return limit_for(package.time_rule, 0)

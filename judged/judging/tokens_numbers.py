@@ -27,7 +27,7 @@ _decode_floats = msgspec.json.Decoder(list[float]).decode
 
 
 class Tolerance(msgspec.Struct, frozen=True):
-    """Meeting either bound is enough. The relative one is a share of the answer."""
+    """How far a number may be from the answer. Either bound is enough; the relative one is a share of it."""
 
     absolute: float = 0.0
     relative: float = 0.0
@@ -51,6 +51,7 @@ class Tolerance(msgspec.Struct, frozen=True):
 
 
 def number(token: bytes) -> float | None:
+    """A token's value, or None if the format does not take it for a number."""
     values = _numbers([token])
     return values[0] if values else None
 

@@ -1,14 +1,21 @@
-"""The rules that turn how a program ended into a verdict, before anyone reads its answer."""
+"""The rules that turn how a program ended into a verdict: the submission's own end, and a checker's."""
 
+import re
 import signal
 from collections.abc import Callable
-from typing import TypeVar
+from typing import Literal, TypeVar
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from judged.errors import JudgeError
-from judged.judging.results import Verdict
+from judged.judging.excerpts import both_ends, excerpt
+from judged.judging.results import Detail, RunResult, Verdict
 from judged.sandbox import MIB, Command, Limits, Outcome, Sandbox
 
 T = TypeVar("T")
+# A "slip" is a fault in its code, whatever led there: a wrong exit code, a misspelled name, a pass too many.
+FailureKind = Literal["crash", "time", "memory", "output", "score", "slip"]
 
 BORDERLINE = 1.1  # a run up to this multiple of the time limit is allowed to end, and is then repeated
 BORDERLINE_RUNS = 3
@@ -18,6 +25,14 @@ _SPINNER = Command(
     limits=Limits(cpu_ms=200, wall_ms=5000, memory_bytes=16 * MIB),
 )
 
+ACCEPTS = {"icpc": 42, "testlib": 0}
+# testlib: wrong answer, presentation error, trailing junk, early end of file
+_REJECTS = {"icpc": (43,), "testlib": (1, 2, 4, 8)}
+_TESTLIB_FAILS, _TESTLIB_POINTS = 3, 7
+_MESSAGE_BYTES = 4096
+FEEDBACK = ".test/feedback"  # an ICPC validator's folder for its remarks
+_FAULTY_CODE = re.compile(rb"^(Name|Syntax|Indentation|Import|ModuleNotFound)Error: .*\n\Z", re.MULTILINE)
+
 _SIGNAL_HINTS: dict[int, str] = {
     signal.SIGSEGV: "invalid memory access",
     signal.SIGBUS: "invalid memory access",
@@ -25,6 +40,49 @@ _SIGNAL_HINTS: dict[int, str] = {
     signal.SIGFPE: "integer division by zero or overflow",
     signal.SIGILL: "illegal instruction",
 }
+
+
+class Failure(Struct, frozen=True):
+    """How one of the jury's programs failed, in a form that is equal whenever it fails in the same way."""
+
+    kind: FailureKind
+    trace: bytes = b""
+
+
+class Ruling(Struct, frozen=True, kw_only=True):
+    """The verdict on one pass of one test."""
+
+    verdict: Verdict
+    message: str = ""
+    team_message: str = ""
+    score: str | None = None
+    multiplier: str | None = None
+    next_input: bytes | None = None  # the submission is to run again, on this
+    feedback: dict[str, bytes] = {}  # the files that the next pass keeps
+    failure: Failure | None = None  # of an IE that what the submission wrote may have caused
+    strained: bool = False  # the checker needed over half of its time or memory
+    checker_failed: bool = False  # a rejection, because the checker failed on this output alone
+
+    @classmethod
+    def failed(cls, message: str, kind: FailureKind, trace: bytes = b"") -> "Ruling":
+        return cls(verdict="IE", message=message, failure=Failure(kind, trace))
+
+    def as_run(
+        self, limit_ms: int, cpu_ms: float, wall_ms: float, memory_kb: int, detail: Detail | None
+    ) -> RunResult:
+        return RunResult(
+            verdict=self.verdict,
+            limit_ms=limit_ms,
+            cpu_ms=cpu_ms,
+            wall_ms=wall_ms,
+            memory_kb=memory_kb,
+            message=self.message,
+            team_message=self.team_message,
+            score=self.score,
+            multiplier=self.multiplier,
+            checker_failed=self.checker_failed,
+            detail=detail,
+        )
 
 
 def wall_limit_ms(time_ms: int) -> int:
@@ -48,10 +106,12 @@ def fault(outcome: Outcome, limits: Limits, time_ms: int, out_of_memory: bool) -
 
 
 def too_slow(time_ms: int) -> str:
+    """The message of a TLE."""
     return f"used more than {time_ms / 1000:g} s of CPU time"
 
 
 def too_much(output_bytes: int) -> str:
+    """The message of an OLE."""
     return f"wrote more than {output_bytes / MIB:g} MiB"
 
 
@@ -120,3 +180,75 @@ def steady(sandbox: Sandbox, attempt: Callable[[], T], outcome_of: Callable[[T],
             break
         best = min(best, fair(), key=lambda result: outcome_of(result).cpu_ms)
     return best
+
+
+def ruling_of(outcome: Outcome, protocol: str, role: str) -> Ruling:
+    """What a checker or an interactor said, by its exit code and its remarks."""
+    code = None if outcome.stopped or outcome.out_of_memory else outcome.exit_code
+    return (_read_testlib if protocol == "testlib" else _read_icpc)(outcome, code, role)
+
+
+def _read_icpc(outcome: Outcome, code: int | None, role: str) -> Ruling:
+    feedback = dict(outcome.files)
+
+    def text(name: str) -> str | None:
+        data = feedback.get(f"{FEEDBACK}/{name}.txt")
+        return None if data is None else excerpt(data, _MESSAGE_BYTES).strip()
+
+    if code != ACCEPTS["icpc"] and code not in _REJECTS["icpc"]:
+        ruling = failure_of(outcome, role, ", not 42 or 43" if code is not None else "")
+        declared = text("judgeerror")
+        return Ruling(verdict="IE", message=f"{ruling.message}\n{declared}") if declared else ruling
+    next_input = feedback.pop(f"{FEEDBACK}/nextpass.in", None)
+    if next_input is not None and code != ACCEPTS["icpc"]:
+        message = f"the {role} rejected the output, yet asked for another pass"
+        return Ruling(verdict="WA", message=message, checker_failed=True)
+    return Ruling(
+        verdict="AC" if code == ACCEPTS["icpc"] else "WA",
+        message=text("judgemessage") or excerpt(outcome.stderr).strip(),
+        team_message=text("teammessage") or "",
+        score=text("score"),
+        multiplier=text("score_multiplier"),
+        next_input=next_input,
+        feedback=feedback,
+    )
+
+
+def _read_testlib(outcome: Outcome, code: int | None, role: str) -> Ruling:
+    message = excerpt(outcome.stderr, _MESSAGE_BYTES).strip()
+    if message.startswith("partially correct"):  # its exit code is the points, so it can look like any other
+        return Ruling(verdict="IE", message=f"the {role} used testlib's _pc(); give points with quitp()")
+    if code == ACCEPTS["testlib"]:
+        return Ruling(verdict="AC", message=message)
+    if code in _REJECTS["testlib"]:
+        return Ruling(verdict="WA", message=message)
+    if code == _TESTLIB_POINTS and (points := re.findall(rb"(?m)^points (\S{1,99})", outcome.stderr)):
+        if re.fullmatch(rb"-?0+(\.0*)?", points[-1]):
+            return Ruling(verdict="WA", message=message)
+        return Ruling(verdict="AC", message=message, score=points[-1].decode(errors="replace"))
+    ruling = failure_of(outcome, role)
+    declared = (
+        code == _TESTLIB_FAILS and b"FAIL Condition failed" not in outcome.stderr
+    )  # not a bare ensure()
+    return replace(ruling, failure=None) if declared else ruling
+
+
+def failure_of(outcome: Outcome, role: str, remark: str = "") -> Ruling:
+    """The IE of one of the jury's programs that did not end as its protocol says."""
+    said = both_ends(outcome.stderr or outcome.files.get(f"{FEEDBACK}/judgemessage.txt", b"")).strip()
+    message = f"the {role} {ending(outcome)}{remark}" + (f": {said}" if said else "")
+    if outcome.out_of_memory or outcome.stderr.endswith((b"\nMemoryError\n", b"std::bad_alloc\n")):
+        return Ruling.failed(message, "memory")
+    if outcome.stopped:
+        return Ruling.failed(message, "output" if outcome.stopped == "output" else "time")
+    if outcome.signal == signal.SIGKILL:  # the host's doing
+        return Ruling(verdict="IE", message=message)
+    if (
+        outcome.exit_code == 0
+        or outcome.signal == signal.SIGSYS
+        or _FAULTY_CODE.search(outcome.stderr[-1024:])
+    ):
+        return Ruling.failed(message, "slip")
+    # Without its numbers, since addresses and times differ from one run to the next.
+    trace = ending(outcome).encode() + re.sub(rb"0x[0-9a-f]+|\d+", b"", outcome.stderr)
+    return Ruling.failed(message, "crash", trace)

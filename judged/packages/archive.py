@@ -37,6 +37,7 @@ class _Guarded(io.BufferedReader):
 
 
 def names_in(path: Path) -> list[str]:
+    """The paths of a zip's entries, without unpacking it."""
     with _opened(path) as archive:
         return list(_entries(archive))
 

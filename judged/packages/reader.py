@@ -30,7 +30,7 @@ class Refusal(InputError):
 
 
 class BrokenLink(Refusal):
-    pass
+    """A symlink whose target is missing."""
 
 
 def repository_of(path: Path) -> Path | None:
@@ -50,6 +50,7 @@ def repository_of(path: Path) -> Path | None:
 
 
 def join(folder: str, name: str) -> str:
+    """The path of a name in a folder of a package, where "" is the top."""
     return f"{folder}/{name}" if folder else name
 
 

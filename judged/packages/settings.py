@@ -19,6 +19,7 @@ _HOMES = {  # of the keys that are most often put elsewhere
 
 
 def to_number(text: object) -> Fraction | None:
+    """The exact value of a number or a fraction, or None if the text is neither."""
     return Fraction(text) if isinstance(text, str) and _NUMBER.fullmatch(text.strip()) else None
 
 
@@ -105,6 +106,8 @@ def read_settings(reader: Reader, path: str) -> SettingsFile:
 
 
 def parse_settings(reader: Reader, path: str, data: bytes) -> SettingsFile:
+    """The settings in the text of a file. Raises a Refusal if it is not a YAML mapping."""
+
     def repeated(key: str) -> None:
         reader.warn("repeated-key", path, f"{key[:80]!r} is given twice, and only the later one counts")
 

@@ -15,7 +15,7 @@ _NAMES = (r"[\w./+%-]+", r"\{([^{}\n]{1,200})\}", r'="([^"\n]{1,200})"', r"\(<([
 
 
 def with_images(reader: Reader, folder: str, name: str, main: File, text: str) -> Statement:
-    """Only the images that the text names go with it: the same folder often holds the editorial's."""
+    """A statement with the images that it names, and no others: its folder often holds the editorial's."""
     found = {word for pattern in _NAMES for word in re.findall(pattern, text)}
     words = {unquote(word).strip().removeprefix("./").lstrip("/") for word in found}
     images = {}

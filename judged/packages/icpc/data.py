@@ -75,11 +75,11 @@ class DataTest(Struct, frozen=True):
     settings: Inherited
 
 
-class DataFolder(Struct, frozen=True):
-    """A folder of tests, which may or may not be a group."""
+class DataGroup(Struct, frozen=True):
+    """A folder of tests below data/. The rules of scoring say whether it counts as a group."""
 
     name: str  # relative to data/
-    children: tuple["DataFolder | DataTest", ...]  # in the order of their names
+    children: tuple["DataGroup | DataTest", ...]  # in the order of their names
     settings: Inherited
     configured: bool  # whether it has a settings file of its own
 
@@ -87,10 +87,10 @@ class DataFolder(Struct, frozen=True):
     def own(self) -> SettingsFile:
         return self.settings.layers[0]
 
-    def folders(self) -> Iterator["DataFolder"]:
+    def folders(self) -> Iterator["DataGroup"]:
         yield self
         for child in self.children:
-            if isinstance(child, DataFolder):
+            if isinstance(child, DataGroup):
                 yield from child.folders()
 
     def cases(self) -> Iterator[DataTest]:
@@ -122,20 +122,20 @@ class DataScanner:
         self._keep_unanswered = keep_unanswered
         self.unanswered: dict[str, Origin] = {}
 
-    def root(self) -> DataFolder:
+    def root(self) -> DataGroup:
         own, configured = self._group_settings("data")
         settings = Inherited((own,))
         present = [name for name in ("sample", "secret") if self._reader.is_folder(f"data/{name}")]
-        return DataFolder("", tuple(self.folder(name, settings) for name in present), settings, configured)
+        return DataGroup("", tuple(self.folder(name, settings) for name in present), settings, configured)
 
-    def folder(self, name: str, outer: Inherited) -> DataFolder:
+    def folder(self, name: str, outer: Inherited) -> DataGroup:
         path = f"data/{name}"
         own, configured = self._group_settings(path)
         settings = outer.below(own)
         files, folders = self._reader.names(path)
         present = {*files, *folders}
         common = self._args(settings)
-        children: list[tuple[str, DataFolder | DataTest]] = []
+        children: list[tuple[str, DataGroup | DataTest]] = []
         for file in files:
             stem, _, extension = file.rpartition(".")
             if extension == "in" and self._well_named(path, file):
@@ -151,7 +151,7 @@ class DataScanner:
             if not folder.endswith(".files") and self._well_named(path, folder):
                 children.append((folder, self.folder(f"{name}/{folder}", settings)))
         children.sort(key=lambda child: child[0])
-        return DataFolder(name, tuple(child for _, child in children), settings, configured)
+        return DataGroup(name, tuple(child for _, child in children), settings, configured)
 
     def _well_named(self, folder: str, name: str) -> bool:
         if VALID_NAME.fullmatch(name):

@@ -6,7 +6,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from judged.packages.icpc.data import LEGACY_SCORING, MODERN_SCORING, DataFolder, DataTest, Inherited
+from judged.packages.icpc.data import LEGACY_SCORING, MODERN_SCORING, DataGroup, DataTest, Inherited
 from judged.packages.icpc.metadata import Metadata, has_output_validator
 from judged.packages.model import Group, Test
 from judged.packages.programs import Programs
@@ -23,7 +23,7 @@ _SCORE_RULES = ("sum", "avg", "min", "max")
 _GRADER_FLAGS = {*_VERDICT_RULES, *_SCORE_RULES, "ignore_sample", "accept_if_any_accepted"}
 
 
-def build_groups(data: DataFolder, metadata: Metadata, programs: Programs) -> Group:
+def build_groups(data: DataGroup, metadata: Metadata, programs: Programs) -> Group:
     """The tree of groups. The keys in use choose the rules, and the version only if there are none."""
     legacy = [folder.own for folder in data.folders() if folder.own.values.keys() & LEGACY_SCORING]
     modern = [folder.own for folder in data.folders() if folder.own.values.keys() & MODERN_SCORING]
@@ -41,7 +41,7 @@ def build_groups(data: DataFolder, metadata: Metadata, programs: Programs) -> Gr
     return _Graded(metadata, programs).group(data)
 
 
-def scored_as_domjudge(data: DataFolder, scored_by_checker: bool, marked: Callable[[], bool]) -> bool:
+def scored_as_domjudge(data: DataGroup, scored_by_checker: bool, marked: Callable[[], bool]) -> bool:
     """Whether legacy scoring keys are meant as DOMjudge reads them, with `accept_score` once for a group.
 
     They are if they use nothing that DOMjudge lacks, and the package is `marked` as made for it, or else
@@ -60,7 +60,7 @@ def scored_as_domjudge(data: DataFolder, scored_by_checker: bool, marked: Callab
     return "once" in fits or marked()
 
 
-def _how_range_fits(folder: DataFolder) -> str | None:
+def _how_range_fits(folder: DataGroup) -> str | None:
     """Whether a group shows its `accept_score` to be meant "once", or for "each test"."""
     own, tests = folder.own, sum(isinstance(child, DataTest) for child in folder.children)
     worth, most = own.number("accept_score"), _range(own, "range")[1]
@@ -71,7 +71,7 @@ def _how_range_fits(folder: DataFolder) -> str | None:
     return None
 
 
-def _domjudge_group(folder: DataFolder) -> Group:
+def _domjudge_group(folder: DataGroup) -> Group:
     """DOMjudge inherits no key, and leaves out samples that have no settings of their own."""
     own, children = folder.own, list[Group | Test]()
     flags = own.words("grader_flags")
@@ -106,7 +106,7 @@ class _Graded:
         self._grading = metadata.grading
         self._grader: Source | None = None
 
-    def group(self, folder: DataFolder) -> Group:
+    def group(self, folder: DataGroup) -> Group:
         # Early packages keep these keys under `grading` in problem.yaml.
         settings = Inherited((*folder.settings.layers, self._grading))
         flags = settings.words("grader_flags")
@@ -178,14 +178,14 @@ def _range(settings: SettingsFile, key: str) -> tuple[str | None, str | None]:
     return low, high
 
 
-def _aggregated_root(data: DataFolder) -> Group:
+def _aggregated_root(data: DataGroup) -> Group:
     """2025-09: the score is that of the secret data."""
     children = []
     earlier: set[str] = set()
     most = None
     only_samples = all(case.test.sample for case in data.cases())
     for folder in data.children:
-        if not isinstance(folder, DataFolder) or not any(folder.cases()):
+        if not isinstance(folder, DataGroup) or not any(folder.cases()):
             continue
         if folder.name == "sample":
             tests = [replace(case.test, checker_score="ignored") for case in folder.cases()]
@@ -201,7 +201,7 @@ def _aggregated_root(data: DataFolder) -> Group:
 class _Aggregation:
     """What a group's own file says. The drafts have it under `scoring`."""
 
-    def __init__(self, folder: DataFolder) -> None:
+    def __init__(self, folder: DataGroup) -> None:
         self.folder = folder
         draft = "scoring" in folder.own
         self.settings = folder.own.section("scoring") if draft else folder.own
@@ -252,7 +252,7 @@ def _aggregated(stated: _Aggregation, most: Fraction | None, earlier: set[str]) 
     )
 
 
-def _parts(folder: DataFolder) -> list[_Aggregation | DataTest]:
+def _parts(folder: DataGroup) -> list[_Aggregation | DataTest]:
     """A group's subgroups and tests. Folders that are not groups only order its tests."""
     parts: list[_Aggregation | DataTest] = []
     for child in folder.children:

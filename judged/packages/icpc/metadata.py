@@ -60,6 +60,7 @@ class Metadata(Struct, frozen=True, kw_only=True):
 
 
 def read_metadata(reader: Reader, plain: bool) -> Metadata:
+    """Read problem.yaml and its side files. A `plain` folder's follows no specification."""
     misspelled = reader.exists("problem.yml") and not reader.exists("problem.yaml")
     settings = read_settings(reader, "problem.yml" if misspelled else "problem.yaml")
     version = settings.text("problem_format_version", "legacy")
@@ -91,6 +92,7 @@ def read_metadata(reader: Reader, plain: bool) -> Metadata:
 
 
 def has_output_validator(reader: Reader) -> bool:
+    """Whether the package has a folder for one, under either version's name."""
     return reader.exists("output_validator") or reader.exists("output_validators")
 
 

@@ -56,6 +56,7 @@ def read_statement(programs: Programs, files: TestFiles, metadata: Metadata) -> 
 
 
 def read_samples(reader: Reader, files: TestFiles, metadata: Metadata) -> tuple[Sample, ...]:
+    """The samples as contestants see them."""
     present = {path for path in reader.walk("data/sample") if ".files/" not in path}
 
     def first(stem: str, *extensions: str) -> File | None:
@@ -79,6 +80,7 @@ def read_samples(reader: Reader, files: TestFiles, metadata: Metadata) -> tuple[
 
 
 def read_attachments(reader: Reader) -> dict[str, File]:
+    """The files that contestants may download, by name."""
     attachments = {name: reader.file(f"attachments/{name}") for name in reader.names("attachments")[0]}
     for folder in reader.names("attachments")[1]:
         path = f"attachments/{folder}"

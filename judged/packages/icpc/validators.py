@@ -4,7 +4,7 @@ import posixpath
 from collections.abc import Iterable, Iterator
 from typing import Literal
 
-from judged.packages.icpc.data import DataFolder, DataScanner, DataTest
+from judged.packages.icpc.data import DataGroup, DataScanner, DataTest
 from judged.packages.icpc.metadata import Metadata
 from judged.packages.model import File, InputValidator, SelfTest, Test
 from judged.packages.programs import SCRIPTS, Programs, is_code
@@ -73,6 +73,7 @@ def _sole_program(programs: Programs, folder: str) -> list[str]:
 
 
 def read_input_validators(programs: Programs, cases: list[DataTest]) -> Iterator[InputValidator]:
+    """Each input validator, with its arguments for each test."""
     for folder in ("input_validators", "input_format_validators"):
         scripts = [
             f"{folder}/{name}" for name in programs.names(folder)[0] if name.endswith((".ctd", ".viva"))
@@ -97,8 +98,9 @@ def _args(validator: str, cases: list[DataTest]) -> dict[str, tuple[str, ...]]:
 
 
 def read_self_tests(
-    reader: Reader, scanner: DataScanner, data: DataFolder
+    reader: Reader, scanner: DataScanner, data: DataGroup
 ) -> Iterator[tuple[SelfTest, DataTest]]:
+    """The cases below data/ that test the validators. Inputs in any other folder are reported."""
     loose, folders = reader.names("data")
     for name in loose:
         if name.endswith(".in"):

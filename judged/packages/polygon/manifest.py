@@ -11,6 +11,8 @@ MANIFEST = "problem.xml"
 
 
 def parse(reader: Reader) -> Element:
+    """The root element of problem.xml."""
+
     def refuse_doctype(*_: object) -> None:
         raise reader.refusal(MANIFEST, "a DOCTYPE is refused, as it can define XML entities; remove it")
 
@@ -27,6 +29,7 @@ def parse(reader: Reader) -> Element:
 
 
 def judging_of(reader: Reader, manifest: Element) -> tuple[Element, Element]:
+    """The `judging` element and the testset to judge. Refuses a package that needs what is not supported."""
     judging, testsets = manifest.find("judging"), manifest.findall("judging/testset")
     if judging is None or not testsets:
         raise reader.refusal(MANIFEST, "has no judging/testset, so it is not a Polygon package")
@@ -49,6 +52,7 @@ def judging_of(reader: Reader, manifest: Element) -> tuple[Element, Element]:
 
 
 def paths_of(reader: Reader, testset: Element, kind: str) -> list[str]:
+    """The paths of a testset's files of one kind: "input", "answer" or "output"."""
     count = (testset.findtext("test-count") or str(len(testset.findall("tests/test")))).strip()
     pattern = (testset.findtext(f"{kind}-path-pattern") or "").strip()
     if not re.fullmatch(r"[0-9]{1,5}", count):
@@ -65,6 +69,7 @@ def place_args(testset: Element, test: Element) -> tuple[str, ...]:
 
 
 def safe_path(reader: Reader, path: str) -> str:
+    """A path of the manifest in its plain form. Refuses one that leaves the package."""
     path = posixpath.normpath(path.replace("\\", "/"))
     if leaves(path) or not path.isprintable():
         raise reader.refusal(MANIFEST, f"the path {path[:80]!r} leaves the package")

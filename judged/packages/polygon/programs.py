@@ -28,6 +28,7 @@ _TAGS = {  # what every test may get, and what some test must
 
 
 def read_program(reader: Reader, manifest: Element, element: Element) -> Source:
+    """The program that a `source` element names. The jury's own C++ gets the package's headers."""
     path, kind = safe_path(reader, element.get("path", "")), element.get("type", "")
     files = {posixpath.basename(path): reader.read(path)}
     if path.endswith(C_FAMILY) and not path.startswith("solutions/"):
@@ -46,6 +47,7 @@ def read_program(reader: Reader, manifest: Element, element: Element) -> Source:
 
 
 def read_solutions(reader: Reader, manifest: Element) -> Iterator[Solution]:
+    """Each solution that is meant to be run, with what its tag asks of it."""
     for element in manifest.findall("assets/solutions/solution"):
         tag, at = element.get("tag", ""), element.find("source")
         if at is None or tag in ("do-not-run", "failed"):  # the latter is meant to break the checker
@@ -71,6 +73,7 @@ def read_solutions(reader: Reader, manifest: Element) -> Iterator[Solution]:
 def read_validators(
     reader: Reader, manifest: Element, args: dict[str, tuple[str, ...]]
 ) -> Iterator[InputValidator]:
+    """The input validators. `args` are their arguments, by test."""
     places = "assets/validators/validator/source", "assets/validator/source"
     for element in chain.from_iterable(map(manifest.findall, places)):
         source = read_program(reader, manifest, element)
@@ -79,6 +82,7 @@ def read_validators(
 
 
 def read_self_tests(reader: Reader, files: TestFiles, manifest: Element) -> Iterator[tuple[Origin, SelfTest]]:
+    """The cases that test the validator and the checker."""
     for testset in manifest.findall("assets/validators/validator/testset"):
         inputs = paths_of(reader, testset, "input")
         for path, element in zip(inputs, testset.findall("tests/test"), strict=False):
