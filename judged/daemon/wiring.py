@@ -26,6 +26,7 @@ from judged.services.quotas import Usage
 from judged.services.rejudges import Rejudges
 from judged.services.scoreboards import Scoreboards
 from judged.services.staff import Staff
+from judged.services.similarity import SimilarityReports
 from judged.services.status import Monitor
 from judged.services.submissions import Submissions
 from judged.services.teams import Teams
@@ -107,11 +108,13 @@ async def running(data: DataFolder, folder: Path | None, settings: DaemonSetting
             rejudges=Rejudges(*common, usage, tasks),
             scoreboards=Scoreboards(*common, clarifications),
             staff=Staff(*common),
+            similarity=SimilarityReports(*common, Exports(*common)),
             submissions=submissions,
             teams=Teams(*common, accounts),
         )
 
         stack.push_async_callback(services.scoreboards.close)
+        stack.push_async_callback(services.similarity.close)
         await stack.enter_async_context(dispatcher.running())
         stack.push_async_callback(tasks.close)
         stack.callback(events.close)

@@ -15,6 +15,7 @@ from judged.services.quotas import Usage
 from judged.services.rejudges import Rejudges
 from judged.services.scoreboards import Scoreboards
 from judged.services.staff import Staff
+from judged.services.similarity import SimilarityReports
 from judged.services.status import Monitor
 from judged.services.submissions import Submissions
 from judged.services.teams import Teams
@@ -38,5 +39,6 @@ class Services(NamedTuple):
     rejudges: Rejudges
     scoreboards: Scoreboards
     staff: Staff
+    similarity: SimilarityReports
     submissions: Submissions
     teams: Teams

@@ -5,6 +5,7 @@ from datetime import datetime, timedelta
 from msgspec import Struct
 
 DEFAULT_MIN_SCORE = 0.4
+DEFAULT_TOP = 50  # pairs that are shown
 
 
 class HandIn(Struct, frozen=True, omit_defaults=True):
@@ -65,3 +66,16 @@ class Similarities(Struct, frozen=True):
     compared: int
     min_score: float
     skipped: tuple[Skipped, ...] = ()
+
+
+class SimilarityReport(Struct, frozen=True):
+    """A comparison as the jury reads it in the browser."""
+
+    shown: list[Pair]  # in the order of the page's sections
+    pairs: int
+    compared: int
+    page: bytes
+
+
+def progress_text(step: str, done: int, total: int) -> str:
+    return f"{step}: {done:,} of {total:,}" if total else step

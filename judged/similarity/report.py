@@ -192,7 +192,9 @@ class _Text:
         return range(top, bottom + 1)
 
     def phrases(self, chosen: Bools) -> list[str]:
-        """The longest stretches of text that the chosen grams cover."""
+        """The longest stretches of text that the chosen grams cover, each within a line."""
+        lines = np.searchsorted(self._line_ends, self._spans[:, 0], "right")
+        chosen = chosen & (lines[self.grams.first] == lines[self.grams.last])
         stretches: list[list[int]] = []
         for first, last in sorted(zip(self.grams.first[chosen], self.grams.last[chosen], strict=True)):
             if not stretches or first > stretches[-1][1]:

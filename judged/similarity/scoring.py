@@ -30,6 +30,7 @@ _RARE_WORDING, _RARE_AMONG = 3, 50
 
 _INDEXED = 3  # one gram in this many is enough to propose partners
 _POSTINGS_PER_PARTNER = 64
+_LEAST_VOTES = 0.2  # a partner holds at least this times the lowest listed score of the weight that was read
 
 
 class Cohort:
@@ -100,7 +101,7 @@ class Cohort:
         # For the grams of one program: 1, plus 2 if it is unused there, plus 4 if it is wording.
         held = np.zeros(len(self.hashes), np.uint8)
         for program in programs:
-            if len(others := self._candidates(program)):
+            if len(others := self._candidates(program, min_score)):
                 own = self._grams[program]
                 held[own >> 1] = 1 + 2 * (own & 1) + 4 * (self.hashes[own >> 1] & 1)
                 scores = self._score(program, others, held).round(4)
@@ -144,7 +145,7 @@ class Cohort:
         grams = self._grams[program] >> 1
         return np.asarray(grams[self.hashes[grams] % _INDEXED == 0], np.int64)
 
-    def _candidates(self, program: int) -> Ints:
+    def _candidates(self, program: int, min_score: float) -> Ints:
         """The programs to score one against: all later ones, or in a large cohort the closest.
 
         The index is read from the rarest gram on, and in a long list only next to the program's own place.
@@ -155,15 +156,18 @@ class Cohort:
         if count <= partners:
             return np.arange(after, count)
         own = self._indexed(program)
-        left, right = (np.searchsorted(self._postings, own * count + bound) for bound in (first, after))
-        starts = np.maximum(left - partners, self._list_starts[own])
-        before, behind = left - starts, np.minimum(self._list_starts[own + 1] - right, partners)
-        order = np.argsort(-self._weights[own], kind="stable")
-        order = order[np.cumsum((before + behind)[order]) <= partners * _POSTINGS_PER_PARTNER]
-        places = _ranges(np.append(starts[order], right[order]), np.append(before[order], behind[order]))
+        own = own[np.argsort(-self._weights[own], kind="stable")]
+        lows, highs = self._list_starts[own], self._list_starts[own + 1]
+        read = np.cumsum(np.minimum(highs - lows, 2 * partners)) <= partners * _POSTINGS_PER_PARTNER
+        own, lows, highs = own[read], lows[read], highs[read]
+        left, right = np.searchsorted(self._postings, own * count + np.array([[first], [after]]))
+        starts = np.append(np.maximum(left - partners, lows), right)
+        places = _ranges(starts, np.append(left, np.minimum(right + partners, highs)) - starts)
         grams, holders = np.divmod(self._postings[places], count)
         others, which = np.unique(holders, return_inverse=True)
-        ranked = others[np.argsort(-np.bincount(which, self._weights[grams]), kind="stable")]
+        votes = np.bincount(which, self._weights[grams])
+        likely = votes >= self._weights[own].sum() * min_score * _LEAST_VOTES
+        ranked = others[likely][np.argsort(-votes[likely], kind="stable")]
         # One program of each author, so that somebody's many attempts do not take every place.
         closest = np.sort(np.unique(self._authors[ranked], return_index=True)[1])
         chosen: Ints = ranked[closest[:partners]]

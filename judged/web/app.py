@@ -9,7 +9,7 @@ from aiohttp import web
 from judged.http.calls import SERVICES, Call, Route, Routes, as_refusal
 from judged.schema.accounts import ANONYMOUS
 from judged.services.refusals import Refusal, not_found
-from judged.web import contests, jury, login, problems, scoreboard, session, submissions
+from judged.web import contests, jury, login, problems, scoreboard, session, similarity, submissions
 from judged.web.html import STATIC, page, path, redirect
 from judged.web.live import AUDIENCES, Audiences
 from judged.web.renderer import RENDERER, Renderer
@@ -48,6 +48,7 @@ ROUTES = (
     *scoreboard.route,
     *submissions.route,
     *jury.route,
+    *similarity.route,
     *route,  # last, since it has the route for unknown pages
 )
 

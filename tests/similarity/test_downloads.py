@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from judged.errors import InputError
-from judged.similarity import downloads
+from judged.similarity import sources
 from judged.similarity.corpus import Corpus
 from judged.similarity.downloads import Downloads
 from judged.similarity.problems import matched, merged, names
@@ -43,7 +43,8 @@ def pairs(hand_ins):
 
 def notebook(*cells, **metadata):
     code = [
-        {"cell_type": "code", "source": cell.splitlines(True), "outputs": ["x" * (2 << 20)]} for cell in cells
+        {"cell_type": "code", "source": cell.splitlines(True), "outputs": ["x" * (2 << 20), float("nan")]}
+        for cell in cells
     ]
     return json.dumps(
         {"cells": [{"cell_type": "markdown", "source": "It's '''"}, *code], "metadata": metadata}
@@ -87,6 +88,10 @@ def test_a_moodle_download_is_grouped_by_student(name, joint):
     assert pairs(found) == {("Ann Ash", "Di Döll")}
 
 
+def test_a_zip_is_not_paired_with_its_unpacked_copy():
+    assert pairs(read({"ann.zip": zipped({"a.py": ONE}), "ann/a.py": ONE, "bob.py": TWO}, "sum")[0]) == set()
+
+
 def test_names_that_only_look_like_canvas_stay_apart():
     found, _ = read({"hw_2026_1_ann.py": ONE, "hw_2026_2_bob.py": ONE})
     assert pairs(found) == {("hw_2026_1_ann.py", "hw_2026_2_bob.py")}
@@ -108,13 +113,16 @@ def test_a_folder_is_found_however_it_was_zipped(files, name):
 def test_a_notebook_is_compared_as_its_code():
     r_kernel = {"language_info": {"file_extension": ".r"}}
     files = {"ann.ipynb": "\ufeff" + notebook("%time", *ONE.split("\n\n")), "bob.py": ONE, "cy.ipynb": "{"}
-    found, skipped = read(files | {"di.ipynb": notebook(ONE, **r_kernel)})
+    found, skipped = read(files | {"di.ipynb": notebook(ONE, **r_kernel), "ed.ipynb": notebook()})
     assert pairs(found) == {("ann.ipynb", "bob.py")}
-    assert skipped == {"week1.zip/cy.ipynb": "not a Jupyter notebook of version 4"}
+    assert skipped == {
+        "week1.zip/cy.ipynb": "not a Jupyter notebook of version 4",
+        "week1.zip/ed.ipynb": "a notebook with no code",
+    }
 
 
 def test_a_bad_zip_of_one_student_is_named_and_stops_nobody_else(monkeypatch):
-    monkeypatch.setattr(downloads, "_MOST_PACKED", 1 << 20)
+    monkeypatch.setattr(sources, "_MOST_PACKED", 1 << 20)
     deep = b""
     for _ in range(50):
         deep = zipped({"a.zip": deep})
@@ -141,14 +149,14 @@ def test_a_download_that_is_no_zip_is_refused():
         Downloads().read(Path("a.zip"))
 
 
-def export(name, problems, sources):
+def export(name, problems, attempts):
     """A contest's export: problems' ids by label, and sources by `label/team/attempt`."""
     feed = [{"type": "problems", "data": {"id": id, "label": label}} for label, id in problems.items()]
     feed += [
         {"type": "state", "data": {"started": None}},
         {"type": "teams", "data": {"id": "t1", "name": "Ann"}},
     ]
-    files = {f"sources/{folder}/a.py": text for folder, text in sources.items()}
+    files = {f"sources/{folder}/a.py": text for folder, text in attempts.items()}
     return read(files | {"event-feed.ndjson": "\n".join(map(json.dumps, feed))}, name)[0]
 
 

@@ -15,7 +15,16 @@ from judge.files import check_free, saving
 from judge.options import AsOption, JsonFlag, SocketOption
 from judge.terminal import Progress, on_terminal, print_json, styled, table, text
 from judged.errors import InputError
-from judged.similarity.model import DEFAULT_MIN_SCORE, Cluster, HandIn, Pair, Similarities, Skipped
+from judged.similarity.model import (
+    DEFAULT_MIN_SCORE,
+    DEFAULT_TOP,
+    Cluster,
+    HandIn,
+    Pair,
+    Similarities,
+    Skipped,
+    progress_text,
+)
 from judged.words import counted
 
 _NAMES = 12  # of a cluster's authors, or of skipped files
@@ -53,7 +62,7 @@ def similar(
     ] = DEFAULT_MIN_SCORE,
     top: Annotated[
         int, typer.Option(metavar="N", min=1, help="How many pairs the table and the report show.")
-    ] = 50,
+    ] = DEFAULT_TOP,
     html: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Write DIR/index.html, with the matching passages.")
     ] = None,
@@ -110,8 +119,9 @@ def _gather(
     against: list[str],
 ) -> tuple[list[HandIn], list[Skipped]]:
     """Everything to compare, with the earlier work, and what was left out."""
-    from judged.similarity.downloads import Downloads, printable
+    from judged.similarity.downloads import Downloads
     from judged.similarity.problems import matched, merged, names
+    from judged.similarity.sources import printable
 
     downloads = Downloads()
     once = {os.path.realpath(path): path for path in reversed(paths)}.values()
@@ -143,7 +153,7 @@ class _Steps:
         self._line, self._shown = line, time.monotonic()
 
     def __call__(self, step: str, done: int, total: int) -> None:
-        status = f"{step}: {done:,} of {total:,}" if total else f"{step}…"
+        status = progress_text(step, done, total) + "…"
         if on_terminal():
             self._line.say(text(status))
         elif time.monotonic() > self._shown + _QUIET_SECONDS:
