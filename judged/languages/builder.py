@@ -28,6 +28,7 @@ from judged.languages.program import Program, Recipe
 from judged.languages.scripts import build_scripted, has_scripts
 from judged.languages.support import SupportFiles
 from judged.languages.toolchains import Toolchain, toolchain
+from judged.languages.warm import compile_warm
 from judged.memo import key_of
 from judged.sandbox import MIB, Limits, Sandbox
 from judged.source import Source
@@ -103,12 +104,14 @@ class Builder:
             return build_scripted(self.sandbox, self._builds, {**languages(), **self._given}, source, limits)
         return self.build(source, self.detect(source, jury=True), limits)
 
-    def prepare(self, language: Language) -> None:
+    def prepare(self, language: Language, header_sets: bool = False) -> None:
         """Makes the language's support files now, so that no build waits for them or goes without."""
         language = self._placed(language)
         tools = toolchain(language, self.sandbox)
         if language.support:
             self._support.make(language, tools)
+            for headers in reversed(language.support.header_sets if header_sets else ()):
+                self._support.make(language, tools, headers)
 
     def expect(self, sources: Iterable[Source]) -> list[Language]:
         """Tells of builds to come, and returns the languages that it pays to `prepare` first.
@@ -184,7 +187,7 @@ class Builder:
             tools=tools,
             support=support.path if support else None,
         )
-        return run_compiler(self.sandbox, command)
+        return compile_warm(self.sandbox, language, variables, command) or run_compiler(self.sandbox, command)
 
     def _prove_toolchain(self, language: Language, tools: Toolchain, support: CachedFolder | None) -> Made:
         """A compiler's no is the source's fault only if it says yes to the profile's own program."""

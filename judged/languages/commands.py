@@ -30,6 +30,11 @@ def argv(template: str, variables: Variables) -> tuple[str, ...]:
     return "/bin/sh", "-c", " && ".join(map(shlex.join, steps)) + ' "$@"', "sh"
 
 
+def words(template: str, variables: Variables) -> tuple[str, ...]:
+    """A part of a command."""
+    return tuple(word for word in _words(template, variables) if word is not None)
+
+
 def environment(templates: Mapping[str, str], variables: Variables) -> dict[str, str]:
     """Environment variables with their values filled in."""
     return {name: _fill(template, variables) for name, template in templates.items()}

@@ -87,7 +87,7 @@ def run_compiler(sandbox: Sandbox, command: Command) -> dict[str, bytes]:
     for _ in range(_ATTEMPTS):
         outcome = sandbox.run(command)
         if outcome.exit_code == 0 and not outcome.stopped:
-            return _products(outcome)
+            return products(outcome)
         if outcome.starved:
             continue
         message = _message(outcome)
@@ -106,8 +106,8 @@ def run_compiler(sandbox: Sandbox, command: Command) -> dict[str, bytes]:
     raise refusal
 
 
-def _products(outcome: Outcome) -> dict[str, bytes]:
-    """Some compilers run the source's own code, which can then leave anything."""
+def products(outcome: Outcome) -> dict[str, bytes]:
+    """The files that a build made, within limits: a compiler that runs its source can leave anything."""
     if len(outcome.files) > MAX_FILES or any(len(name) > _MAX_PATH for name in outcome.files):
         raise CompileError(
             f"The compiler exceeded its limit of {MAX_FILES} files, or {_MAX_PATH} characters in a path."

@@ -27,6 +27,16 @@ class Support(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     variables: dict[str, str] = {}  # these replace the profile's once the files exist
     wanted_by: str = ""  # a pattern for the sources that gain enough to count towards `after`
     after: int = 2  # how many builds go without, before making the files pays
+    header_sets: tuple[str, ...] = ()  # for other sources: standard headers to precompile, the best first
+    header_variables: dict[str, str] = {}  # as `variables`, for a build that has one of those
+
+
+class WarmStart(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """How to start a compiler ahead, as `warm.py` expects it."""
+
+    replaces: str  # the words of `compile` that name the compiler; its arguments follow them
+    by: str
+    sample: str  # which of the support's `files` it warms up on
 
 
 class OutOfMemory(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -71,6 +81,7 @@ class Language(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     reserved_names: str | None = None  # a pattern for file names that the compiler treats specially
     out_of_memory: OutOfMemory | None = None
     support: Support | None = None
+    warm: WarmStart | None = None
     self_test: str  # a program that copies one line from its input to its output
 
     def __hash__(self) -> int:
@@ -177,6 +188,8 @@ def _check(language: Language) -> None:
         shlex.split(command)
     if not (language.compile.strip() and language.run.strip()):
         raise ValueError("`compile` and `run` cannot be empty")
+    if language.warm and not (language.support and language.warm.sample in language.support.files):
+        raise ValueError("`warm.sample` must be one of `support.files`")
     if language.archive:
         raise ValueError("unknown field `archive`")
     if not all(extension.startswith(".") for extension in language.extensions):

@@ -2,8 +2,12 @@
 
 They are made from the profile's own text, never from a submission, and builds only read them.
 Making them costs a few builds' time, so it is put off until that many builds have gone without.
+
+A profile may have `header_sets` beside its main support files. Each is precompiled on its own, and serves the
+sources that begin by including at least those headers. Such a source sees nothing that it did not ask for.
 """
 
+import re
 from collections import Counter
 from contextlib import suppress
 from pathlib import Path
@@ -15,10 +19,18 @@ from judged.languages.compiler import OUT, BuildLimits, CompileError, build_comm
 from judged.languages.layout import Layout
 from judged.languages.profile import Language
 from judged.languages.toolchains import Toolchain
+from judged.memo import key_of
 from judged.sandbox import MIB, Sandbox
 
 _LIMITS = BuildLimits(seconds=600, idle_seconds=60, memory_mib=2048, file_mib=1024)
 _FAILED = "(failed)"
+_MAIN = ""  # in place of a header set
+# Blank space, a comment or the inclusion of a standard header, which may come in any order.
+_PREAMBLE = re.compile(
+    rb"\s+|//[^\r\n\\]*(?=[\r\n])|/\*[^\\]*?\*/|#[ \t]*include[ \t]*<([a-z_]+|"
+    rb"(?:assert|ctype|float|inttypes|limits|math|stddef|stdint|stdio|stdlib|string|time)\.h)>"
+    rb"[ \t]*(?=[\r\n]|//)"
+)
 
 
 class SupportFiles:
@@ -26,55 +38,63 @@ class SupportFiles:
 
     def __init__(self, sandbox: Sandbox, folder: Path) -> None:
         self._sandbox = sandbox
-        self._cache = FolderCache(folder, max_bytes=2048 * MIB)
+        self._cache = FolderCache(folder, max_bytes=4096 * MIB)
         self._expected: Counter[str] = Counter()
 
-    def find(self, tools: Toolchain) -> CachedFolder | None:
+    def find(self, tools: Toolchain, headers: str = _MAIN) -> CachedFolder | None:
         """The toolchain's files, if they have been made and are whole."""
-        entry = self._cache.find(tools.key)
+        entry = self._cache.find(_key(tools, headers))
         return entry if entry and _FAILED not in entry.notes else None
 
     def expect(self, language: Language, tools: Toolchain, layout: Layout) -> bool:
-        """Notes a build to come. True if the files are missing and would now pay."""
+        """Notes a build to come. True if the main files are missing and would now pay."""
         if not (language.support and layout.mentions(language.support.wanted_by)):
             return False
-        key = tools.key
+        key = _key(tools, _MAIN)
         self._expected[key] += 1
         too_few = language.support.after + 1 if language.support.after else 0
         return self._expected[key] > too_few and not self._cache.find(key)
 
     def want(self, language: Language, tools: Toolchain, layout: Layout) -> CachedFolder | None:
         """The files for one build, made now if their time has come."""
-        if not language.support:
+        if not (support := language.support):
             return None
-        key = tools.key
-        if not self._cache.find(key) and layout.mentions(language.support.wanted_by):
-            due = self._cache.count_miss(key) > language.support.after
+        if layout.mentions(support.wanted_by):
+            fitting, after = [_MAIN], support.after
+        elif support.header_sets:
+            included = set.intersection(*(first_headers(layout.files[name]) for name in layout.sources))
+            fitting = [headers for headers in support.header_sets if included.issuperset(headers.split())]
+            after = 2 * support.after  # they save less
+        else:
+            return self.find(tools)
+        if fitting and not self._cache.find(key := _key(tools, fitting[0])):
+            due = self._cache.count_miss(key) > after
             # Only the build that tips the balance waits, and whoever foretold builds has decided already.
             if due and not self._expected[key] and not self._cache.is_being_made(key):
                 with suppress(JudgeError):  # builds work without, and `judge doctor` names the cause
-                    self.make(language, tools)
-        return self.find(tools)
+                    self.make(language, tools, fitting[0])
+        return next(filter(None, (self.find(tools, headers) for headers in fitting)), None)
 
-    def make(self, language: Language, tools: Toolchain) -> None:
+    def make(self, language: Language, tools: Toolchain, headers: str = _MAIN) -> None:
         """Makes them unless they exist. An earlier failure is tried again."""
-        if (kept := self._cache.find(tools.key)) and _FAILED in kept.notes:
-            self._cache.forget(tools.key)
-        entry = self.get(language, tools)
+        if (kept := self._cache.find(_key(tools, headers))) and _FAILED in kept.notes:
+            self._cache.forget(_key(tools, headers))
+        entry = self.get(language, tools, headers)
         if _FAILED in entry.notes:
             raise JudgeError(f"{language.name} works without its speed-ups: {entry.notes[_FAILED]}")
 
-    def get(self, language: Language, tools: Toolchain) -> CachedFolder:
+    def get(self, language: Language, tools: Toolchain, headers: str = _MAIN) -> CachedFolder:
         """The files, made now unless they exist. Where they cannot be made, the folder is empty."""
-        return self._cache.get(tools.key, lambda: self._build(language, tools))
+        return self._cache.get(_key(tools, headers), lambda: self._build(language, tools, headers))
 
-    def _build(self, language: Language, tools: Toolchain) -> Made:
+    def _build(self, language: Language, tools: Toolchain, headers: str) -> Made:
         assert language.support
         variables = {
             **language.variables,
             **tools.variables,
             **commands.variables_for(_LIMITS.memory_mib),
             "out": (OUT,),
+            "headers": (headers,),
         }
         command = build_command(
             commands.argv(language.support.build, variables),
@@ -84,6 +104,21 @@ class SupportFiles:
             tools=tools,
         )
         try:
-            return run_compiler(self._sandbox, command), language.support.variables
+            files = run_compiler(self._sandbox, command)
         except CompileError as error:  # kept, so that not every build tries again
             return {}, {_FAILED: " ".join(error.message.split())[:300]}
+        return files, language.support.header_variables if headers else language.support.variables
+
+
+def first_headers(source: bytes) -> set[str]:
+    """The standard headers that a C++ source includes before it does anything else."""
+    found, position = set(), 0
+    while step := _PREAMBLE.match(source, position):
+        position = step.end()
+        if step[1]:
+            found.add(step[1].decode())
+    return found
+
+
+def _key(tools: Toolchain, headers: str) -> str:
+    return f"{tools.key}-{key_of(headers)[:8]}" if headers else tools.key

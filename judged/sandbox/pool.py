@@ -3,6 +3,7 @@
 import os
 import shutil
 import threading
+import time
 from collections.abc import Iterable, Sequence
 from contextlib import ExitStack, suppress
 from pathlib import Path
@@ -17,6 +18,7 @@ from judged.sandbox.slot import Cancel, Cancelled, LauncherDied, Slot, flatten
 from judged.sandbox.view import Mounts, mounts_of
 
 RUNS_PER_LAUNCHER = 5000
+_QUIET_SECONDS = 0.2
 _MOST_REPAIRS = 4
 _EARLY_LAUNCHERS = 4  # started before they are needed, since one takes as long as twenty tests
 _ALWAYS_HIDDEN = ("/usr/src", "/usr/local/etc")  # where containers and admins keep their own things
@@ -50,6 +52,9 @@ class Sandbox:
         self._lock = threading.RLock()
         self._idle: list[Slot] = []
         self._busy: set[Slot] = set()
+        self._aside: set[Slot] = set()
+        self._aside_ended = threading.Condition(self._lock)
+        self._last_used = 0.0
         self._tried = self._closed = False
         self._repairs = 0
 
@@ -73,8 +78,9 @@ class Sandbox:
     def __exit__(self, *_: object) -> None:
         with self._lock:
             self._closed = True
-            for slot in (*self._idle, *self._busy):
+            for slot in (*self._idle, *self._busy, *self._aside):
                 slot.hang_up()
+            self._aside_ended.wait_for(lambda: not self._aside)
         for _turn in range(self.jobs):  # every caller has given its launcher back
             self._turns.acquire()
         self._turns.release(self.jobs)
@@ -127,6 +133,40 @@ class Sandbox:
         specs = [flatten(command, self._mounts(command)[0]) for command in (program, interactor)]
         said: list[tuple[bool, bytes]] = self._request(specs, None, cancel or Cancel())
         return said
+
+    @property
+    def can_run_aside(self) -> bool:
+        """Whether `run_aside` is on offer, as it is in a daemon's native sandbox."""
+        return self._full and self.backend == "native"
+
+    def run_aside(self, command: Command, cancel: Cancel) -> Outcome:
+        """Run a command that gets ready and then mostly waits, such as a compiler that is started ahead.
+
+        It starts once this sandbox has been quiet for a moment and a core is free. It claims neither.
+        """
+        while True:
+            time.sleep(_QUIET_SECONDS / 2)
+            cancel.check()
+            with self._lock, ExitStack() as claims:
+                self._check_open()
+                if self._busy or time.monotonic() < self._last_used + _QUIET_SECONDS:
+                    continue
+                if machine.available_memory() < 2 * command.limits.memory_bytes:
+                    raise JudgeError("the machine has no memory to spare")
+                if (
+                    core := machine.claim(
+                        "core", map(machine.nth_core, range(machine.default_jobs())), claims
+                    )
+                ) is not None:
+                    self._aside.add(slot := Slot(self._settings, core))
+                    break
+        try:
+            return Outcome(**slot.request(core, [flatten(command, self._mounts(command)[0])], b"", cancel))
+        finally:
+            slot.close()
+            with self._aside_ended:
+                self._aside.remove(slot)
+                self._aside_ended.notify_all()
 
     def trim(self) -> None:
         """Close all idle launchers but one."""
@@ -195,6 +235,7 @@ class Sandbox:
             finally:
                 with self._lock:
                     self._busy.remove(slot)
+                    self._last_used = time.monotonic()
                     if reusable := reusable and slot.runs < RUNS_PER_LAUNCHER:
                         self._idle.append(slot)
                 if not reusable:

@@ -9,7 +9,8 @@ from msgspec import structs
 
 from judged.errors import JudgeError
 from judged.folders import cache_folder
-from judged.languages import Builder, CompileError, languages, self_test_source
+from judged.languages import Builder, CompileError, languages, self_test_source, toolchain
+from judged.languages.support import first_headers
 from judged.sandbox import MIB, Limits
 from tests.languages.tools import build, installed, output, source_of
 
@@ -82,12 +83,14 @@ def test_a_build_cannot_change_the_support_files(add_profile, fresh):
         "#define NDEBUG\n" + BITS + "int main() { assert(false); }",
         '#pragma GCC optimize("O0")\n' + BITS + "int main() { std::cout << std::string(2, 'x'); }",
         "#include <iostream>\n#include <vector>\n#include <iostream>\nint main() { std::cout << 1.5; }",
+        "#include <vector>\n#include<iostream>\nint main() { std::cout << std::vector{1}[0]; }",
     ],
-    ids=["included twice", "after a define", "after a pragma", "iostream"],
+    ids=["included twice", "after a define", "after a pragma", "iostream", "another order"],
 )
 def test_the_precompiled_header_gives_the_same_binary(builder, text):
     cpp = installed("cpp")
     builder.prepare(cpp)
+    builder._support.make(cpp, toolchain(cpp), "iostream vector")
     source = source_of({"a.cpp": text})
     programs = [builder.build(source, language) for language in (cpp, structs.replace(cpp, support=None))]
     first, second = (Path(program.command(LIMITS).program, "main").read_bytes() for program in programs)
@@ -158,3 +161,33 @@ def test_support_files_that_go_in_mid_build_cause_no_compile_error(add_profile, 
     counting.run = lambda command, **options: (header.unlink(missing_ok=True), run(command, **options))[1]
     assert output(fresh, build(fresh, numbered(1)[0])) == ""
     assert steps(counting) == "s+-"
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("/* a\n*/ #include <vector> // b\r\n# include<stdio.h>\n#include <map>\n", "map stdio.h vector"),
+        ("#include <vector>\n#define _GLIBCXX_DEBUG\n#include <map>\n", "vector"),
+        ("#include <curses.h>\n#include <vector>\n", ""),
+        ("// continued \\\n#include <vector>\n", ""),
+        ("/* #include <map>\n*/\n#if 0\n#include <vector>\n#endif\n", ""),
+    ],
+)
+def test_only_headers_that_nothing_can_have_changed_count_as_first(text, expected):
+    assert sorted(first_headers(text.encode())) == expected.split()
+
+
+def test_a_header_set_serves_only_sources_that_include_all_of_it(builder, counting):
+    cpp = installed("cpp")
+    builder._support.make(cpp, toolchain(cpp), "iostream vector")
+    own = Builder(counting, cache_folder())
+    uses = f"std::vector<int> v; // {uuid.uuid4()}\n"
+    both = "#include <vector>\n#include <iostream>\n" + uses + "int main() {}"
+    build(own, {"a.cpp": both})
+    [command] = counting.builds
+    assert Path(command.support, "first.h").read_text().split()[1::2] == ["<iostream>", "<vector>"]
+    preprocess = (*command.argv[: command.argv.index("-o")], "-E", "-fpch-preprocess", "a.cpp")
+    assert b"pch_preprocess" in builder.sandbox.run(structs.replace(command, argv=preprocess)).stdout
+    for files in ({"a.cpp": "#include <iostream>\n" + uses}, {"a.cpp": both, "b.cpp": "static " + uses}):
+        with pytest.raises(CompileError, match="vector"):
+            build(own, files)

@@ -15,6 +15,7 @@ class Counting:
     def __init__(self, sandbox):
         self._sandbox = sandbox
         self.level = sandbox.level
+        self.can_run_aside = False
         self.builds = []
 
     def run(self, command, **options):
