@@ -32,7 +32,11 @@ def rule_on_output(checker: Checker, test: Test, output: bytes, turn: Round, can
     answer = Path(test.answer.path).read_bytes() if test.answer else b""
     control = answer if answer.split() or output.split() else _JUNK
     retried = _vetted(checker, test, turn, checker.check(test, control, cancel, replace(turn, submitted={})))
-    return _rejected(ruling, "WA") if _cleared(ruling, retried) else ruling
+    if not _cleared(ruling, retried):
+        return ruling
+    if ruling.failure.kind == "crash":  # one that does not happen again was the host's doing
+        ruling = _vetted(checker, test, turn, checker.check(test, output, cancel, turn))
+    return _rejected(ruling, "WA") if ruling.failure else ruling
 
 
 def rule_on_conversation(

@@ -2,12 +2,14 @@
 
 import math
 import zlib
+from contextlib import suppress
 from functools import partial
 from pathlib import Path, PurePosixPath
 
 from msgspec import Struct
 from msgspec.structs import replace
 
+from judged.errors import JudgeError
 from judged.judging import excerpts
 from judged.judging.blame import rule_on_conversation, rule_on_output
 from judged.judging.checkers import Checker, Round, content
@@ -19,7 +21,7 @@ from judged.packages.model import Test
 from judged.sandbox import MIB, Cancel, Command, Content, Limits, Outcome, Sandbox
 from judged.source import unmarked
 
-_REPLAY_MS = 1000
+_REPLAY_MS = 2000
 
 
 class Compilation(Struct, frozen=True, kw_only=True):
@@ -75,11 +77,12 @@ class Executable:
         if ruling.verdict == "AC" or not self._explains:
             return replace(result, detail=detail)
         if self.problem.interactor:
-            dialogue = self._dialogue(test, turn, result, cancel)
-            detail, output = (
-                replace(detail, dialogue=excerpts.remarks(dialogue)),
-                excerpts.transcript(dialogue),
-            )
+            with suppress(JudgeError):  # the verdict stands without it
+                said, whole = self._record(test, turn, result, cancel)
+                detail, output = (
+                    replace(detail, dialogue=excerpts.remarks(said, whole)),
+                    excerpts.transcript(said),
+                )
         return replace(result, detail=detail, output=_packed(output))
 
     def execute(
@@ -126,12 +129,13 @@ class Executable:
             ruling = rule_on_output(self.checker, test, self.checker.log_of(talked.interactor), turn, cancel)
         return talked.program, ruling
 
-    def _dialogue(
+    def _record(
         self, test: Test, turn: Round, failed: RunResult, cancel: Cancel | None
-    ) -> list[tuple[bool, bytes]]:
+    ) -> tuple[list[tuple[bool, bytes]], bool]:
         """What was said in a failed test. Listening in slows both sides, so it takes a run of its own."""
-        command = self._command(test, None, min(failed.limit_ms, _REPLAY_MS))
-        command = replace(command, limits=replace(command.limits, wall_ms=2 * _REPLAY_MS))
+        command = self._command(test, None, failed.limit_ms)
+        wall_ms = _REPLAY_MS + (0 if failed.verdict == "TLE" else round(failed.wall_ms))
+        command = replace(command, limits=replace(command.limits, wall_ms=wall_ms))
         return self.sandbox.record(command, self.checker.interactor(test, turn), cancel)
 
     def _fault(self, outcome: Outcome, command: Command, allowed: int) -> Ruling | None:

@@ -53,7 +53,7 @@ def detail(
     )
 
 
-def remarks(dialogue: Sequence[tuple[bool, bytes]]) -> tuple[Remark, ...]:
+def remarks(dialogue: Sequence[tuple[bool, bytes]], whole: bool) -> tuple[Remark, ...]:
     """Both ends of a dialogue, whose pieces each say whether they are the program's."""
     turns = _turns(dialogue)
     shown = [
@@ -64,7 +64,7 @@ def remarks(dialogue: Sequence[tuple[bool, bytes]]) -> tuple[Remark, ...]:
     ]
     if left_out := len(turns) - len(shown):
         shown.insert(_REMARKS, Remark("gap", f"{left_out:,} more"))
-    return tuple(shown)
+    return tuple(shown) if whole else (*shown, Remark("gap", "the recording stopped here"))
 
 
 def transcript(dialogue: Sequence[tuple[bool, bytes]]) -> bytes:

@@ -114,7 +114,7 @@ class RunCache(KnownResults):
             file.write(b"\n" + msgspec.json.encode((key, result)))
 
     def _path(self, shelf: str) -> Path:
-        return self._folder / f"{shelf}.{_machine()}"
+        return self._folder / f"{shelf}.{machine_key()}"
 
 
 def under_limit(run: RunResult, allowed_ms: int) -> RunResult | None:
@@ -188,7 +188,8 @@ def _prune(folder: Path) -> None:
 
 
 @cache
-def _machine() -> str:
+def machine_key() -> str:
+    """A hash of what decides how fast this machine is."""
     with open("/proc/cpuinfo", "rb") as file:
         cpu = [line for line in file.read(4096).splitlines() if line.startswith((b"model name", b"CPU part"))]
     return key_of(cpu[:1], os.uname().machine, os.uname().release)[:16]

@@ -41,7 +41,7 @@ class Difference(Struct, frozen=True, kw_only=True):
 
 
 class Remark(Struct, frozen=True):
-    """One turn in the dialogue of an interactive test. A "gap" says how many are left out."""
+    """One turn in the dialogue of an interactive test. A "gap" says what is left out."""
 
     by: Literal["program", "interactor", "gap"]
     text: str

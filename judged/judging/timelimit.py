@@ -5,6 +5,7 @@ import threading
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
+from typing import NoReturn
 
 from msgspec.structs import replace
 
@@ -12,12 +13,12 @@ from judged.errors import InputError, JudgeError
 from judged.judging.candidate import Candidate
 from judged.judging.checkers import Checker, helper_sources
 from judged.judging.engine import Engine, Report
-from judged.judging.known import RunCache, conditions, key_of_test
+from judged.judging.known import RunCache, conditions, key_of_test, machine_key
 from judged.judging.results import CaseDone, Judgement, JudgingEvent, JudgingOptions, RunResult
 from judged.judging.schedule import Pool, Schedule, Task, in_parallel
 from judged.judging.selection import language_for
 from judged.languages import Builder, CompileError
-from judged.memo import key_of
+from judged.memo import key_of, remembered
 from judged.packages.model import Package, Problem, Solution, Test, TimeRule
 from judged.source import Source
 
@@ -95,13 +96,13 @@ def infer_time_limit(engine: Engine, package: Package, inferring: Callable[[], N
     """
     if package.problem.output_only:
         return limit_for(package.time_rule, 0)
-    runs = RunCache(engine.cache)
 
-    def infer() -> RunResult:
+    def infer() -> int:
         inferring()
-        return RunResult(verdict="AC", limit_ms=_measure(engine, runs, package))
+        return _measure(engine, RunCache(engine.cache), package)
 
-    return runs.remembered(_shelf_name(package), _key(engine.builder, package), infer).limit_ms
+    remembered(_ever_timed(engine, package), bool, lambda: True)
+    return remembered(_key(engine, package), int, infer)
 
 
 def judge_package(
@@ -130,23 +131,27 @@ def judge_package(
 
     def report_until_slow(event: JudgingEvent) -> None:
         if isinstance(event, CaseDone) and event.case.verdict == "TLE":
-            raise _TooSlowToTell
+            raise _Unknown
         report_once(event)
 
-    # Looking for a cached limit means hashing every test, so a problem never timed here is spared it.
-    limits = RunCache(engine.cache).shelf(_shelf_name(package))
-    if limits and (inferred := limits.get(_key(engine.builder, package))):
-        time_ms = inferred.limit_ms
-    else:
-        with suppress(_TooSlowToTell):
+    try:
+        # Looking for a cached limit means hashing every test, so a problem never timed here is spared it.
+        remembered(_ever_timed(engine, package), bool, _unknown)
+        time_ms = infer_time_limit(engine, package, _unknown)
+    except _Unknown:
+        with suppress(_Unknown):
             smallest = with_time_limit(problem, limit_for(package.time_rule, 0))
             return engine.judge(smallest, source, options, report_until_slow), None
         time_ms = infer_time_limit(engine, package, inferring)
     return engine.judge(with_time_limit(problem, time_ms), source, options, report_once), time_ms
 
 
-class _TooSlowToTell(Exception):
-    pass
+class _Unknown(Exception):
+    """Only timing the jury's solutions can tell."""
+
+
+def _unknown() -> NoReturn:
+    raise _Unknown
 
 
 def _measure(engine: Engine, runs: RunCache, package: Package) -> int:
@@ -183,20 +188,22 @@ def _build(engine: Engine, checker: Checker, solution: Solution) -> Candidate | 
         return None
 
 
-def _key(builder: Builder, package: Package) -> str:
+def _key(engine: Engine, package: Package) -> str:
     problem = package.problem
     tests = {test.name: key_of_test(test) for test in problem.root.tests()}
     solutions = [
-        (each.source, each.expectations, _toolchain(builder, problem, each.source))
+        (each.source, each.expectations, _toolchain(engine.builder, problem, each.source))
         for each in package.solutions
         if bounding_tests(problem, each)
     ]
     jury = helper_sources(problem), problem.includes, problem.language_multipliers
-    return key_of(conditions(problem), package.time_rule, tests, solutions, jury)
+    return key_of(
+        _ever_timed(engine, package), conditions(problem), package.time_rule, tests, solutions, jury
+    )
 
 
-def _shelf_name(package: Package) -> str:
-    return key_of("time limits", package.problem.slug)
+def _ever_timed(engine: Engine, package: Package) -> str:
+    return key_of("time limit", machine_key(), str(engine.cache), package.problem.slug)
 
 
 def _toolchain(builder: Builder, problem: Problem, source: Source) -> str | None:

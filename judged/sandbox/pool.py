@@ -125,14 +125,15 @@ class Sandbox:
 
     def record(
         self, program: Command, interactor: Command, cancel: Cancel | None = None
-    ) -> list[tuple[bool, bytes]]:
+    ) -> tuple[list[tuple[bool, bytes]], bool]:
         """Each piece that the two write to each other, and whether it is the program's.
 
-        It is slower than `converse`, and simply ends when the program's wall time is up.
+        It is slower than `converse`, and is cut short when the program's wall time is up. The second value
+        says whether the interactor had ended by then.
         """
         specs = [flatten(command, self._mounts(command)[0]) for command in (program, interactor)]
-        said: list[tuple[bool, bytes]] = self._request(specs, None, cancel or Cancel())
-        return said
+        said, whole = self._request(specs, None, cancel or Cancel())
+        return said, whole
 
     @property
     def can_run_aside(self) -> bool:

@@ -60,3 +60,9 @@ def test_the_dialogue_of_a_failed_interactive_test(engine, make):
     assert said[:2] == [("interactor", "1\n"), ("program", "1\n")]
     assert (said[20], said[-2:]) == (("gap", "20 more"), [("interactor", "30\n"), ("program", "-1\n")])
     assert zlib.decompress(judgement.outputs["1"]).splitlines()[-3:] == [b">29", b"<30", b">-1"]
+
+
+def test_a_dialogue_that_stalls_shows_how_far_it_came(engine, make):
+    problem = make.problem(make.test("1", ""), interactor=COUNTS, limits={"time_ms": 50})
+    [case] = engine.judge(problem, c('getchar(); puts("1"); pause();'), KEEP).cases
+    assert (case.verdict, [remark.by for remark in case.detail.dialogue]) == ("TLE", ["interactor", "gap"])

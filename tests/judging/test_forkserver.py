@@ -60,3 +60,10 @@ def test_an_interactor_is_forked_too(engine, make, jury):
     interactor = jury("import os; print(os.getppid(), flush=True); exit(42 if int(input()) else 43)")
     problem = make.problem(make.test("1", "a"), make.test("2", "b"), interactor=interactor)
     assert engine.judge(problem, c('int n; scanf("%d", &n); printf("%d", n);')).verdict == "AC"
+
+
+def test_the_death_of_a_server_is_no_verdict_on_the_output(engine, make, jury):
+    checker = jury(
+        "import os\nif input() == 'a': os.kill(os.getppid(), 9); os.read(os.pipe()[0], 1)\nexit(42)"
+    )
+    assert engine.judge(make.problem(make.test("1", "a", "b"), checkers=(checker,)), ECHO).verdict == "IE"

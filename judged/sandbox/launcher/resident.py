@@ -137,8 +137,8 @@ class _Server:
         return False  # the tmpfs refuses the write itself
 
     def end(self) -> tuple[int, float, int, bool]:
-        reply = os.read(self.channel, 8) if _readable(self.channel, 0) else b""
-        code = int.from_bytes(reply, "little", signed=True) if len(reply) == 2 else None
+        reply = os.read(self.channel, 8) if _readable(self.channel, 0) else None
+        code = int.from_bytes(reply, "little", signed=True) if reply and len(reply) == 2 else None
         meter = self._guest.meter
         if code is not None and code >= 0 and len(self._guest.members()) == 1:
             cpu, peak, out_of_memory = meter.totals(0, 0)
@@ -146,6 +146,8 @@ class _Server:
         else:  # it was stopped, or has left processes behind
             self._running = self.alive = False
             own_code, cpu, peak, out_of_memory = self._guest.end()
+            if reply == b"" and not out_of_memory:
+                raise OSError(f"the fork server of one of the jury's programs died, with code {own_code}")
             code = own_code if code is None else code
         return code, cpu - self._cpu_before, peak, out_of_memory
 

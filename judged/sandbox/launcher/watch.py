@@ -90,7 +90,7 @@ def converse(
 
 
 def record(backend: Backend, program_spec: Spec, interactor_spec: Spec, cleanup: ExitStack) -> object:
-    """As `converse`, but the launcher passes each piece on itself, and returns them all in order."""
+    """As `converse`, but the launcher passes each piece on itself. Returns them, and whether that is all."""
     runs, taps = [], list[_Tap]()
     said: list[tuple[bool, bytes]] = []
     with ExitStack() as ends:
@@ -120,7 +120,7 @@ def record(backend: Backend, program_spec: Spec, interactor_spec: Spec, cleanup:
             deadline = min(deadline, time.monotonic() + _LOOK)
         if max(tap.count for tap in taps) > _RECORDED_BYTES:
             break
-    return said
+    return said, not taps[1].open
 
 
 class _Tap:
