@@ -11,7 +11,7 @@ from typing import IO
 from judged.errors import InputError
 from judged.words import size
 
-_HEAD_BYTES = 4096
+_END_BYTES = 4096
 
 
 def read_input(path: Path, most_bytes: int) -> bytes:
@@ -68,7 +68,7 @@ def _files(folder: Path, bound: Path, above: tuple[Path, ...]) -> Iterator[Path]
 def check_free(path: Path, replaces: bytes | None = None) -> None:
     """Refuses a path that cannot be written, or where a file would be lost.
 
-    An empty file may go, and so may an earlier output: one whose start has the pattern `replaces` in it.
+    An empty file may go, and so may an earlier output: one with the pattern `replaces` near either end.
     """
     if not path.parent.is_dir():
         raise InputError(f"cannot write {path}: there is no folder {path.parent}")
@@ -79,8 +79,9 @@ def check_free(path: Path, replaces: bytes | None = None) -> None:
     if not path.is_file():
         raise InputError(f"{path} exists and is not a regular file")
     with suppress(OSError), path.open("rb") as file:
-        head = file.read(_HEAD_BYTES)
-        if not head or (replaces is not None and re.search(replaces, head)):
+        ends = file.read(_END_BYTES)
+        file.seek(max(0, file.seek(0, os.SEEK_END) - _END_BYTES))
+        if not ends or (replaces is not None and re.search(replaces, ends + file.read())):
             return
     other = "" if replaces is None else ", and this command did not write it"
     raise InputError(f"{path} exists already{other}; give another name, or remove it")

@@ -17,6 +17,7 @@ COMMANDS = {
         "new": "setter.check:new",
         "run": "setter.run:run",
         "check": "setter.check:check",
+        "statement": "setter.handouts:statement",
     },
     "For contestants": {
         "login": "contestant.login:login",

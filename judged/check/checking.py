@@ -96,6 +96,10 @@ def _check_parts(
     findings = [finding for finding in shop.package.findings if _part_of(finding) in parts]
     if "data" in parts:
         findings += check_data(shop.package)
+    if "statement" in parts:
+        from judged.statements import booklet  # its parsers take a while to load
+
+        findings += booklet.findings(shop.package)
     if set(parts) == {"statement"}:
         return replace(report, findings=tuple(findings))
     calls: list[Callable[[], PackageReport | list[Finding]]] = [shop.checker_faults]

@@ -4,7 +4,7 @@ import io
 import re
 from contextlib import closing, suppress
 
-from judged.statements import markup, sanitiser
+from judged.statements import sanitiser
 from judged.statements.latex import LatexWriter
 from judged.statements.model import Draft, Flaw, Rendered
 
@@ -16,16 +16,14 @@ def convert(draft: Draft) -> Rendered:
     """Raises ValueError or RecursionError for a statement that cannot be converted at all."""
     latex = LatexWriter()
     text = re.sub(r"\r\n?", "\n", draft.text).replace("\0", "")
-    match draft.format:
-        case "tex":
-            html = latex.document(text)
-        case "md":
-            html = markup.from_markdown(text, latex.formula)
-        case "html":
-            html = markup.from_html(text, latex.formula)
-        case _:
-            html = markup.from_text(text)
-    html, absent = sanitiser.sanitise(latex.finish(html), draft.images, draft.image_url)
+    if draft.format == "tex":
+        html = latex.document(text)
+    else:
+        from judged.statements import markup  # Markdown's parser is slow to load
+
+        write = {"md": markup.from_markdown, "html": markup.from_html}.get(draft.format)
+        html = write(text, latex.formula) if write else markup.from_text(text)
+    html, absent = sanitiser.sanitise(latex.finish(html, draft.problems), draft.images, draft.image_url)
     if len(html) > _LONGEST_HTML:
         raise ValueError("it is too long")
     figures = {name: png for name, pdf in draft.images.items() if pdf and (png := _figure(pdf))}

@@ -49,7 +49,7 @@ class LatexWriter:
         """A formula from a Markdown or HTML statement, where a per cent sign starts no comment."""
         return self._formula(self._source.prepare(re.sub(r"(\\verb(.).*?\2|\\.)|%", _kept, source)), display)
 
-    def finish(self, html: str) -> str:
+    def finish(self, html: str, problems: dict[str, str]) -> str:
         """Fills in the references, whose labels may have come after them."""
         labels = self._labels | {
             escape(label): ("Equation", number) for label, number in self._formulas.numbers.items()
@@ -57,6 +57,9 @@ class LatexWriter:
 
         def reference(found: re.Match[str]) -> str:
             command, label = found.groups()
+            if label not in labels and label.startswith("problem:"):  # BAPCtools labels every problem so
+                name = label.removeprefix("problem:")
+                return escape(problems[name]) if name in problems else name
             if label not in labels:
                 return self._missing("??", "bad-reference", rf"\{command}{{{label}}} names no \label")
             kind, number = labels[label]
@@ -270,8 +273,8 @@ def _alignments(columns: str) -> list[str]:
 
 
 def _in_colour(name: Nodes) -> str:
-    colour = _source(name).partition("!")[0].lower()
-    return f'<font color="{colour}">{{}}</font>' if colour in vocabulary.COLOURS else "{}"
+    colour = vocabulary.COLOURS.get(_source(name).partition("!")[0].lower())
+    return f'<font color="{colour}">{{}}</font>' if colour else "{}"
 
 
 def _macro_name(node: Node) -> str:

@@ -77,7 +77,9 @@ class Formulas:
 
         def text(source: str) -> str:
             html = self._words(source).replace("<p>", " ")
-            texts.append(re.sub(r"(^|(?<=>))\s+|\s+(?=<|$)", "\N{NO-BREAK SPACE}", html))
+            html = re.sub(r"(^|(?<=>))\s+|\s+(?=<|$)", "\N{NO-BREAK SPACE}", html)
+            # Browsers would give each element within the text a line of its own.
+            texts.append(f'<span class="together">{html}</span>' if "<" in html else html)
             return f"\\text{{\ue000{len(texts) - 1}\ue001}}" if html else "{}"
 
         def number(found: re.Match[str]) -> str:

@@ -94,7 +94,19 @@ FLOATS = {
     **_each("table wraptable longtable", "Table"),
     **_each("subfigure subtable", "Subfigure"),
 }
-COLOURS = {"red", "green", "blue", "cyan", "magenta", "gray", "brown", "olive", "orange", "purple", "teal"}
+COLOURS = {
+    "red": "#d00000",
+    "green": "#008000",
+    "blue": "#0050e0",
+    "cyan": "#00a0c0",
+    "magenta": "#d000d0",
+    "gray": "#808080",
+    "brown": "#a0602a",
+    "olive": "#808000",
+    "orange": "#e07800",
+    "purple": "#a020a0",
+    "teal": "#008080",
+}
 # In the HTML, {} stands for the body.
 ENVIRONMENTS = {
     **_each("center centering", '<div class="center"><p>{}</div>'),

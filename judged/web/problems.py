@@ -1,9 +1,7 @@
 """The front page, and a problem."""
 
-import re
 import secrets
 from functools import partial
-from itertools import groupby, islice
 from pathlib import PurePosixPath
 
 from aiohttp import web
@@ -13,7 +11,7 @@ from judged.http.calls import DOWNLOAD, Call, Routes
 from judged.schema.contests import ContestView
 from judged.services.problems import ServedProblem
 from judged.services.refusals import not_found
-from judged.statements.model import NEXT_SAMPLE, REMAINING_SAMPLES
+from judged.statements.model import turns, with_samples
 from judged.web.html import fragment, list_page, page
 from judged.web.renderer import RENDERER
 
@@ -74,21 +72,11 @@ async def _body(call: Call, served: ServedProblem) -> Markup:
     """The statement, with the samples where it asks for them, and else at its end."""
     view = await call.services.problems.describe(served)
     samples = (
-        fragment("sample", view=view, sample=sample, number=number, turns=_turns(sample.interaction or ""))
+        fragment("sample", view=view, sample=sample, number=number, turns=turns(sample.interaction or ""))
         for number, sample in enumerate(view.samples, 1)
     )
-    html = re.sub(
-        f"{NEXT_SAMPLE}|{REMAINING_SAMPLES}",
-        lambda place: "".join(islice(samples, 1 if place[0] == NEXT_SAMPLE else None)),
-        (await call.request.app[RENDERER].statement(served)).html + REMAINING_SAMPLES,
-    )
+    html = with_samples((await call.request.app[RENDERER].statement(served)).html, samples)
     return fragment("statement", view=view, html=Markup(html))
-
-
-def _turns(interaction: str) -> list[tuple[str, str]]:
-    """Each run of lines from one side: `<` for the judge, `>` for the program, and `-` between passes."""
-    runs = groupby(interaction.splitlines(), lambda line: line[:1])
-    return [(side, "\n".join(line[1:] for line in lines)) for side, lines in runs if side]
 
 
 @route("GET /problems/{slug}/statement/{name:.+}")

@@ -19,8 +19,7 @@ from judged.log import log
 from judged.packages.model import Statement
 from judged.services.events import Event, Events
 from judged.services.problems import ServedProblem
-from judged.source import unmarked
-from judged.statements.model import Draft, Listing, Rendered
+from judged.statements.model import LONGEST_STATEMENT_BYTES, Draft, Listing, Rendered, draft_of
 from judged.worker.child import OnDemand
 from judged.worker.messages import Failed
 
@@ -32,8 +31,6 @@ _HIGHLIGHTED_FILES = 10
 # Colours are a nicety: past either of these, a source is shown without them.
 _PATIENCE_SECONDS = 1
 _MOST_WAITING = 16
-LONGEST_STATEMENT_BYTES = 1 << 20
-_LARGEST_FIGURE_BYTES = 16 << 20
 
 
 class Once(Generic[T]):
@@ -135,7 +132,7 @@ class Converter:
 
 async def statement_html(converter: Converter, slug: str, statement: Statement, folder: Path) -> Rendered:
     """The statement as HTML, or as it was written if that fails. Its files' paths start from `folder`."""
-    draft = await asyncio.to_thread(_draft, slug, statement, folder)
+    draft = await asyncio.to_thread(draft_of, statement, folder, f"/problems/{quote(slug)}/statement/")
     if statement.files[statement.main].size > LONGEST_STATEMENT_BYTES:
         rendered = Rendered("", failure=f"it is over the limit of {LONGEST_STATEMENT_BYTES >> 20} MiB")
     else:
@@ -145,13 +142,3 @@ async def statement_html(converter: Converter, slug: str, statement: Statement, 
     log("statement_unformatted", problem=slug, reason=rendered.failure)
     notice = '<p class="missing">This statement could not be formatted, so here is its source.</p>'
     return Rendered(f'{notice}<pre class="prose">{escape(draft.text)}</pre>')
-
-
-def _draft(slug: str, statement: Statement, folder: Path) -> Draft:
-    with (folder / statement.files[statement.main].path).open("rb") as opened:
-        text = unmarked(opened.read(LONGEST_STATEMENT_BYTES)).decode(errors="replace")
-    images = {name: b"" for name in statement.files if name != statement.main}
-    for name in images:
-        if name.lower().endswith(".pdf") and statement.files[name].size <= _LARGEST_FIGURE_BYTES:
-            images[name] = (folder / statement.files[name].path).read_bytes()
-    return Draft(statement.format, text, images, f"/problems/{quote(slug)}/statement/")

@@ -1,0 +1,1 @@
+"""A problem of any format as a zip that other judges take."""
