@@ -27,7 +27,7 @@ class DaemonSettings(Quotas, frozen=True, kw_only=True, forbid_unknown_fields=Tr
     url: str = ""  # at which people reach the pages, for slips; by default the one that is listened on
     lease_seconds: _Seconds = 10
     drain_seconds: _Seconds = 30
-    judging_seconds: _Seconds = 1800
+    judging_seconds: _Seconds | None = None
 
 
 def read_settings(path: Path) -> DaemonSettings:

@@ -8,8 +8,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from judged.daemon.settings import DaemonSettings
-from judged.dispatch.dispatcher import Dispatcher, DispatchSettings
-from judged.dispatch.local import LocalTransport
+from judged.dispatch.dispatcher import Dispatcher
+from judged.dispatch.jobs import DispatchSettings
+from judged.dispatch.transport import LocalTransport, Transport
 from judged.sandbox import default_jobs
 from judged.services.accounts import Accounts
 from judged.services.backups import Backups
@@ -56,7 +57,7 @@ def default_workers(cores: int) -> int:
 
 def make_transports(
     data: DataFolder, hidden: Sequence[Path], settings: DaemonSettings
-) -> list[LocalTransport]:
+) -> list[Transport]:
     """The ways in which the dispatcher reaches its workers."""
     return [LocalTransport(settings.workers or default_workers(default_jobs()), data.snapshots, hidden)]
 

@@ -1,85 +1,43 @@
-"""Keeps the workers alive and fed, and writes down what they find."""
+"""Gives queued jobs to free workers, watches their leases, and writes down what they find."""
 
 import asyncio
 import time
+from collections import Counter
 from collections.abc import AsyncIterator, Callable, Sequence
-from contextlib import asynccontextmanager, suppress
-from dataclasses import dataclass
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from functools import partial
-from pathlib import Path
-from typing import NamedTuple, Protocol
+from itertools import count
 
-from msgspec import Struct
+from msgspec.structs import replace
 
-from judged.dispatch.lanes import lanes_in_order
+from judged.dispatch.damage import Damage
+from judged.dispatch.jobs import DispatchSettings, Hooks, Matching
 from judged.dispatch.live import Live, Progress
-from judged.dispatch.local import LocalTransport
+from judged.dispatch.machines import JobHistory, Machine, Machines, Running
 from judged.dispatch.meter import Meter
 from judged.dispatch.toolchains import Toolchains
-from judged.errors import JudgeError
-from judged.judging.options import Options
-from judged.judging.results import CaseDone, Compiled, Judgement
+from judged.dispatch.transport import LOCAL, Transport
+from judged.dispatch.turns import giving_way, lanes_in_order
+from judged.judging.results import Judgement
 from judged.log import log
-from judged.store import queue, rejudges, submissions, versions
+from judged.schema.status import WorkerStatus
+from judged.store import queue, rejudges
 from judged.store.database import Connection, Database, StorageError
-from judged.store.line import LANES, Line
-from judged.store.queue import Lease
-from judged.store.submissions import State, Submission
+from judged.store.line import ADVANCE_SECONDS, LANES, Line
+from judged.store.submissions import State
+from judged.schema.submissions import Lane
 from judged.tasks import Tasks
-from judged.worker.child import Child
 from judged.worker.loading import Loader
-from judged.worker.messages import Failed, Heartbeat, Held, Job, Judged, Reply
+from judged.worker.messages import (
+    Built, ChoreDone, Damaged, Declined, Drop, FromMachine, GaveWay, GiveWay, Gone, Heartbeat, Hello, Installed, Job, JobEnding, JobNews, Judged, Lost, Tested,
+)
 
-_EVENTS = {"done": "judged", "queued": "attempt_failed", "dead": "dead_letter", "held": "held"}
+FREE_LOSSES = 3  # a job that loses more machines than this is taken for the cause
 _BEATS_PER_LEASE = 4
-_LAST_TEST_SECONDS = 300  # a worker starts no test past its budget; one that goes on this long after is stuck
-_PAUSED_SECONDS = 60  # how long a fenced-off worker has to wake and clean up after itself
-
-
-@dataclass(eq=False)
-class Worker:
-    child: Child[Reply]
-    fence: asyncio.Timeout  # made to expire when its lease has
-    lease: Lease | None = None
-    since: float = 0
-
-
-class _Claimed(NamedTuple):
-    worker: Worker
-    job: Job
-    queued_ms: int
-
-
-class _Ending(NamedTuple):
-    lease: Lease
-    reply: Judged | Held
-    seconds: float
-    most_attempts: int
-
-
-class DispatchSettings(Struct, frozen=True, kw_only=True):
-    snapshots: Path  # the folder of test files
-    lease_seconds: float = 10
-    judging_seconds: float = 1800
-
-
-class Terms(Struct, frozen=True, kw_only=True):
-    """What a submission's contest lays down for judging it."""
-
-    time_multipliers: dict[str, float] = {}
-    toolchain: str | None = None  # the pinned fingerprint; only a worker that has it gets the job
-    image: str | None = None
-
-
-class Hooks(Protocol):
-    """What the dispatcher asks and tells the layer above it."""
-
-    def terms(self, db: Connection, submission: Submission) -> Terms: ...
-
-    def contest_on(self) -> bool: ...
-
-    def judged(self, db: Connection, submission_id: int) -> None:
-        """Is called inside the write that gives a submission a new current result."""
+_TICK_SECONDS = 0.25
+_STUCK_SECONDS = 3600  # for one build or one test, each of which has far shorter limits of its own
+_MOST_WAITING = 32  # of each lane, for whom others are asked to give way at once
+_EVENTS = {"done": "judged", "queued": "attempt_failed", "dead": "dead_letter", None: "fenced"}
 
 
 class Dispatcher:
@@ -88,217 +46,339 @@ class Dispatcher:
         db: Database,
         line: Line,
         settings: DispatchSettings,
-        transports: Sequence[LocalTransport],
+        transports: Sequence[Transport],
         clock: Callable[[], int],
         hooks: Hooks,
     ) -> None:
-        (self._transport,) = transports
-        self.size = self._transport.size
-        self.workers: list[Worker] = []
-        self.sandbox = ""
-        self.live, self.meter, self.toolchains = Live(), Meter(), Toolchains(self.loader())
         self._db, self._line, self._settings, self._clock, self._hooks = db, line, settings, clock, hooks
+        self._transports = transports
+        self.machines, self.live, self.meter = Machines(), Live(), Meter()
+        self.toolchains = Toolchains(self.machines)
+        self._mender = self.loader()
+        self.damage = Damage(db, settings.snapshots, self._mender)
+        self._running: dict[tuple[int, int], Running] = {}  # by id and token
+        self._lanes: Counter[Lane] = Counter()  # of those
+        self._ending: set[Running] = set()  # on their way to the disk
+        self._histories: dict[int, JobHistory] = {}
         self._tasks = Tasks()
-        self._retry: asyncio.Handle | None = None
         self._leased = asyncio.Event()
-        self._ending: set[Lease] = set()  # on their way to the disk
+        self._retry: asyncio.Handle | None = None
         self._since_rejudge = 0
-        self._draining = False
+        self._claiming = False
         db.before_commit.append(self._wake)
+
+    @property
+    def size(self) -> int:
+        """How many workers the connected machines have."""
+        return self.machines.size
+
+    @property
+    def sandbox(self) -> str:
+        """The level of sandbox that the workers have, in one line."""
+        return "; ".join(dict.fromkeys(one.hello.sandbox for one in self.machines.connected.values()))
+
+    def workers(self) -> list[WorkerStatus]:
+        found = []
+        for machine in self.machines.connected.values():
+            for job in machine.jobs:
+                found.append(WorkerStatus(job.pid, job.lease.id, job.lease.lane, round(job.seconds, 3), machine.name))
+            busy, free = {job.pid for job in machine.jobs}, len(machine.hello.pids) - len(machine.jobs)
+            idle = [pid for pid in machine.hello.pids if pid not in busy][: max(free, 0)]
+            found += [WorkerStatus(pid, None, None, None, machine.name) for pid in idle]
+        return sorted(found, key=lambda worker: (worker.machine, worker.pid))
 
     def loader(self) -> Loader:
         """A new reader of packages, with a process of its own. The caller closes it."""
-        return Loader(*self._transport.folders)
+        return Loader(self._settings.snapshots, self.toolchains.infer_time_limit)
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
-        """Raises JudgeError if this host cannot run a worker."""
-        try:
-            await self._db.write(partial(queue.requeue, state="running"))  # their workers died with a daemon
-            await self._db.write(partial(rejudges.resume, now_ms=self._clock()))
-            for child in await asyncio.gather(*(self._spawn() for _ in range(self.size))):
-                self._tasks.spawn(self._keep_seat(child))
-            self._tasks.spawn(self._reap())
-            self._tasks.spawn(self.toolchains.prepare_hourly())
-            yield
-        finally:
-            self._draining = True
-            await self._tasks.close()
-            await self.toolchains.loader.close()
+        """Judges until the block ends. Raises JudgeError if a transport cannot start."""
+        await self._db.write(partial(queue.requeue, state="running"))  # their workers went with a daemon
+        await self._db.write(partial(rejudges.resume, now_ms=self._clock()))
+        beat_seconds = self._settings.lease_seconds / _BEATS_PER_LEASE
+        async with AsyncExitStack() as stack:
+            stack.push_async_callback(self._mender.close)
+            stack.push_async_callback(self._tasks.close)
+            for transport in self._transports:
+                await stack.enter_async_context(transport.running(partial(self._hear, transport), beat_seconds))
+            self._claiming = True
+            self._tasks.spawn(self._watch(min(_TICK_SECONDS, beat_seconds)))
+            self._wake()
+            try:
+                yield
+            finally:
+                self._claiming = False
 
     async def drain(self) -> None:
         """Starts no more jobs, and returns when none is running."""
-        self._draining = True
-        while self._ending or any(worker.lease for worker in self.workers):
+        self._claiming = False
+        while self._ending or self._running:
             await asyncio.sleep(0.02)
+
+    def reconsider(self) -> None:
+        """Looks again at every machine and held job. Call this when a machine's standing has changed."""
+        for machine in self.machines.connected.values():
+            self.machines.review(machine)
+        self._tasks.spawn(self._write_surely(partial(queue.requeue, state="held")))
+
+    # From the queue to a worker.
 
     def _wake(self) -> None:
         """Claims jobs for idle workers. It runs before every commit, so a claim shares that of its job."""
-        idle = any(worker.lease is None for worker in self.workers)
-        if idle and not self._draining and any(map(self._line.depth, LANES)):
-            claimed: list[_Claimed] = []
+        if self._claiming and self.machines.any_idle() and any(map(self._line.depth, LANES)):
+            claimed: list[tuple[Running, Job, int]] = []
             self._db.write(partial(self._claim, claimed)).add_done_callback(partial(self._hand_out, claimed))
 
-    def _claim(self, claimed: list[_Claimed], db: Connection) -> None:
-        for worker in self.workers:
-            if worker.lease or self._draining:
-                continue
-            running = [other.lease.lane for other in self.workers if other.lease]
-            lanes = lanes_in_order(running, self.size, self._hooks.contest_on(), self._since_rejudge)
-            lease = queue.claim(db, self._line, lanes, self._lease_end())
-            if lease is None:
-                return
-            submission = submissions.get(db, lease.id)
-            assert submission
-            claimed.append(_Claimed(worker, self._job(db, submission, lease.version), submission.queued_ms))
-            worker.lease, worker.since = lease, time.monotonic()
-            self._since_rejudge = 0 if lease.lane == "rejudge" else self._since_rejudge + 1
+    def _claim(self, claimed: list[tuple[Running, Job, int]], db: Connection) -> dict[int, str]:
+        """Fills `claimed` with each job and the time at which it was queued. Returns the jobs that it held."""
+        matching, contest_on = self._matching(db), self._hooks.contest_on()
+        while self._claiming and self.machines.any_idle():
+            lanes = lanes_in_order(self._lanes, self.size, contest_on, self._since_rejudge)
+            if (found := matching.claim(self._line, lanes)) is None:
+                break
+            running, job, queued_ms = found
+            claimed.append(found)
+            running.charged = ADVANCE_SECONDS
+            self._running[job.id, job.token] = running
+            self._lanes[running.lease.lane] += 1
+            running.machine.jobs.add(running)
+            self.machines.review(running.machine)
+            self._since_rejudge = 0 if running.lease.lane == "rejudge" else self._since_rejudge + 1
+        for id, reason in matching.hopeless.items():
+            queue.hold(db, id, reason)
+        return matching.hopeless
 
-    def _job(self, db: Connection, submission: Submission, version: int) -> Job:
-        terms, work = self._hooks.terms(db, submission), submissions.work(db, submission.id)
-        options = Options(
-            samples_only=submission.mode == "run",
-            input=work.input,
-            jury=work.jury,
-            owner=submission.owner,
-            time_multipliers=terms.time_multipliers,
-            budget_seconds=self._settings.judging_seconds,
-        )
-        return Job(versions.body(db, version), work.source, options, terms.toolchain)
+    def _matching(self, db: Connection) -> Matching:
+        return Matching(db, self.machines, self._hooks, self._settings, self._histories)
 
-    def _hand_out(self, claimed: list[_Claimed], commit: asyncio.Future[None]) -> None:
+    def _hand_out(self, claimed: list[tuple[Running, Job, int]], commit: asyncio.Future[dict[int, str]]) -> None:
         if error := commit.exception():
             log("claim_failed", reason=error)
-            for worker, _, _ in claimed:
-                worker.lease = None
+            for running, _, _ in claimed:
+                self._release(running)
             if self._retry:
                 self._retry.cancel()
             self._retry = asyncio.get_running_loop().call_later(1, self._wake)
             return
-        for worker, job, queued_ms in claimed:
-            if lease := worker.lease:  # else it died meanwhile
-                worker.child.send(job)
+        for running, job, queued_ms in claimed:
+            if (job.id, job.token) in self._running:  # else its machine left meanwhile
+                running.machine.send(job)
                 self._leased.set()
-                self.live.touch(lease.id)
-                if lease.lane != "rejudge":
+                self.live.touch(job.id)
+                if running.lease.lane != "rejudge" and not running.history.seconds:
                     self.meter.add("started")
                     self.meter.add("wait_seconds", max(0, self._clock() - queued_ms) / 1000)
+        if held := commit.result():
+            for id, reason in held.items():
+                log("held", submission=id, reason=reason)
+            self._wake()
 
-    async def _spawn(self) -> Child[Reply]:
-        child, self.sandbox = await self._transport.spawn(self._settings.lease_seconds / _BEATS_PER_LEASE)
-        return child
+    # From a worker to the database.
 
-    async def _keep_seat(self, child: Child[Reply]) -> None:
-        while True:
-            await self._employ(child)
-            while True:
-                try:
-                    child = await self._spawn()
-                    break
-                except (JudgeError, OSError) as error:
-                    log("worker_failed", reason=error)
-                    await asyncio.sleep(1)
+    def _hear(self, transport: Transport, name: str, message: FromMachine) -> None:
+        if isinstance(message, Hello):
+            if self.machines.greet(name, transport, message):
+                self.reconsider()
+            self._wake()
+        elif (machine := self.machines.connected.get(name)) is None:
+            return
+        elif isinstance(message, Gone):
+            self.machines.remove(machine, message.reason)
+            self.toolchains.remember(machine)
+            for job in list(machine.jobs):
+                self._lose(job, message.reason, message.suspect)
+        elif isinstance(message, ChoreDone):
+            if (answer := machine.chores.get(message.number)) and not answer.done():
+                answer.set_result(message)
+        elif (running := self._running.get((message.id, message.token))) and running.machine is machine:
+            self._follow(running, message)
+        elif isinstance(message, Judged):
+            self.meter.add("fenced")
+        elif isinstance(message, Heartbeat) and name != LOCAL:  # it has not heard that the job was taken away
+            machine.send(Drop(message.id, message.token))
 
-    async def _employ(self, child: Child[Reply]) -> None:
-        """Returns when the worker has died or lost its lease."""
-        worker = Worker(child, asyncio.timeout(None))
-        try:
-            async with worker.fence:
-                self.workers.append(worker)
-                log("worker_ready", pid=child.pid)
-                self._wake()
-                reason = await self._listen(worker)
-        except TimeoutError:
-            reason = "its lease ran out"
-        except asyncio.CancelledError:
-            await child.stop()
-            raise
-        finally:
-            self.workers.remove(worker)
-        log("worker_lost", pid=child.pid, submission=worker.lease and worker.lease.id, reason=reason)
-        self._tasks.spawn(child.stop(_PAUSED_SECONDS))
-        if worker.lease:
-            self.meter.add("reclaimed")
-            lost = Judgement(verdict="IE", message=f"the worker was lost: {reason}")
-            self._end(worker, Judged(lost))
+    def _follow(self, job: Running, news: JobNews) -> None:
+        id, job.silent = job.lease.id, 0
+        match news:
+            case Heartbeat():
+                job.pid = news.pid
+            case Built():
+                job.built, job.stalled = True, 0
+                if job.lease.lane != "rejudge":
+                    self.live.progress.setdefault(id, Progress(news.cases_total))
+                    self.live.touch(id)
+            case Tested():
+                job.stalled = 0
+                if progress := self.live.progress.get(id):
+                    progress.add(news.first, news.cases)
+                    self.live.touch(id)
+            case _:
+                self._end(job, news)
 
-    async def _listen(self, worker: Worker) -> str:
-        live, longest = self.live, self._settings.judging_seconds + _LAST_TEST_SECONDS
-        while not isinstance(reply := await worker.child.receive(), Failed):
-            if (lease := worker.lease) is None:
-                continue  # a last heartbeat
-            match reply:
-                case Judged() | Held():
-                    self._end(worker, reply)
-                case Heartbeat() if time.monotonic() - worker.since < longest:
-                    self._tasks.spawn(self._extend(lease))
-                case Compiled() if lease.lane != "rejudge":
-                    live.progress[lease.id, lease.token] = Progress(reply.cases_total)
-                    live.touch(lease.id)
-                case CaseDone(case) if progress := live.progress.get((lease.id, lease.token)):
-                    progress.cases.append(case)
-                    live.touch(lease.id)
-        return reply.reason
+    def _end(self, job: Running, ending: JobEnding) -> None:
+        match ending:
+            case Judged():
+                self._finish(job, ending)
+            case GaveWay():
+                job.history.known, job.history.ran = ending.kept, job.history.ran + ending.ran
+                job.history.machines.append(job.machine.name)
+                self._give_back(job, "gave_way")
+            case Declined(toolchain=found):
+                hello = job.machine.hello
+                others = {id: one for id, one in hello.installed.toolchains.items() if id != job.language}
+                installed = replace(hello.installed, toolchains=others | ({job.language: found} if found else {}))
+                job.machine.hello = replace(hello, installed=installed)
+                self._lose(job, f"its {job.language} toolchain has changed", suspect=False)
+            case Damaged():
+                self._release(job)
+                self._ending.add(job)
+                self._tasks.spawn(self._mend(job, ending.hashes))
+            case Lost():
+                self._lose(job, ending.reason)
 
-    def _end(self, worker: Worker, reply: Judged | Held) -> None:
-        lease, worker.lease = worker.lease, None
-        assert lease
-        seconds = time.monotonic() - worker.since
-        self.meter.add("judged")
-        self.meter.add("judging_seconds", seconds)
-        self._ending.add(lease)
-        hopeless = seconds > self._settings.judging_seconds
-        self._record(_Ending(lease, reply, seconds, 1 if hopeless else queue.MAX_ATTEMPTS))
+    async def _mend(self, job: Running, hashes: Sequence[str]) -> None:
+        job.history.losses += 1
+        alert = await self.damage.mend(hashes)
+        if alert or job.history.losses > FREE_LOSSES:
+            self._fail(job, alert or "its test files are damaged again and again", most_attempts=1)
+        else:
+            self._give_back(job, "files_mended")
 
-    def _record(self, ending: _Ending) -> None:
-        lease, reply = ending.lease, ending.reply
+    def _lose(self, job: Running, reason: str, suspect: bool = True) -> None:
+        """Queues the job of a lost worker again. That costs an attempt only if the job may be the cause."""
+        self.meter.add("reclaimed")
+        job.history.losses += suspect
+        if suspect and (job.machine.name == LOCAL or job.history.losses > FREE_LOSSES):
+            self._fail(job, f"the worker was lost: {reason}")
+        else:
+            self._give_back(job, "requeued", reason)
+
+    def _fail(self, job: Running, message: str, most_attempts: int = queue.MAX_ATTEMPTS) -> None:
+        failure = Judged(job.lease.id, job.lease.token, Judgement(verdict="IE", message=message))
+        self._finish(job, failure, most_attempts)
+
+    def _finish(self, job: Running, judged: Judged, most_attempts: int = queue.MAX_ATTEMPTS) -> None:
+        lease, judgement = job.lease, judged.judgement
 
         def write(db: Connection) -> State | None:
-            if isinstance(reply, Held):
-                return queue.hold(db, lease, reply.reason)
-            state = queue.finish(db, lease, reply.judgement, self._clock(), ending.most_attempts)
+            state = queue.finish(db, lease, judgement, self._clock(), most_attempts)
             if lease.lane != "rejudge" and state in ("done", "dead"):
                 self._hooks.judged(db, lease.id)
             return state
 
-        def written(commit: asyncio.Future[State | None]) -> None:
-            if error := commit.exception():  # keep the result until the disk has room for it
-                log("verdict_delayed", submission=lease.id, reason=error)
-                asyncio.get_running_loop().call_later(1, self._record, ending)
+        def written(state: State | None) -> None:
+            if state:
+                self.live.progress.pop(lease.id, None)
+            if state in ("done", "dead"):
+                self._histories.pop(lease.id, None)
+            self.meter.add("judged" if state else "fenced")
+            reason = judgement.message[:2000] if judgement.verdict == "IE" else None
+            facts = {"verdict": judgement.verdict, "ms": round(job.history.seconds * 1000), "reason": reason}
+            worker = None if job.machine.name == LOCAL else job.machine.name
+            log(_EVENTS[state], submission=lease.id, lane=lease.lane, **facts, worker=worker)
+
+        self._record(job, write, written)
+
+    def _give_back(self, job: Running, event: str, reason: str | None = None) -> None:
+        def written(state: State | None) -> None:
+            log(event, submission=job.lease.id, lane=job.lease.lane, worker=job.machine.name, reason=reason)
+
+        self._record(job, partial(queue.give_back, lease=job.lease), written)
+
+    def _record(
+        self, job: Running, write: Callable[[Connection], State | None], written: Callable[[State | None], None]
+    ) -> None:
+        """Frees the job's worker and ends its lease. The result is kept until the disk has room for it."""
+
+        def committed(commit: asyncio.Future[State | None]) -> None:
+            if error := commit.exception():
+                log("verdict_delayed", submission=job.lease.id, reason=error)
+                asyncio.get_running_loop().call_later(1, self._record, job, write, written)
                 return
-            self._ending.remove(lease)
-            self.live.progress.pop((lease.id, lease.token), None)
-            state = commit.result()
-            self.live.touch(lease.id)
-            _log_end(ending, state)
+            self._ending.remove(job)
+            written(commit.result())
+            self.live.touch(job.lease.id)
 
-        self._db.write(write).add_done_callback(written)
+        self._release(job)
+        self._ending.add(job)
+        self._db.write(write).add_done_callback(committed)
 
-    def _lease_end(self) -> float:
-        return time.monotonic() + self._settings.lease_seconds
+    def _release(self, job: Running) -> None:
+        if self._running.pop((job.lease.id, job.lease.token), None):
+            self._lanes[job.lease.lane] -= 1
+            job.machine.jobs.remove(job)
+            self.machines.review(job.machine)
+            self._charge(job)
+            job.history.seconds += job.charged
+            self.meter.add("judging_seconds", job.charged)
 
-    async def _extend(self, lease: Lease) -> None:
-        with suppress(StorageError):
-            await self._db.write(lambda db: queue.extend(db, lease, self._lease_end()))
+    def _charge(self, job: Running) -> None:
+        seconds = job.seconds
+        self._line.charge(job.lease.lane, job.owner, seconds - job.charged)
+        job.charged = seconds
 
-    async def _reap(self) -> None:
-        """Sleeps while nothing is leased. It asks as a write, to come after any waiting heartbeat."""
-        while await self._leased.wait():
-            now = time.monotonic()  # before the sleep, in which a daemon that was paused hears its workers
-            await asyncio.sleep(self._settings.lease_seconds / _BEATS_PER_LEASE)
-            leased = [(worker, worker.lease) for worker in self.workers if worker.lease]
+    async def _write_surely(self, change: Callable[[Connection], None]) -> None:
+        while True:
             with suppress(StorageError):
-                holding = await self._db.write(partial(queue.holding, now=now))
-                for worker, lease in leased:  # a job that was cancelled or deleted loses its lease too
-                    if worker.lease is lease and (lease.id, lease.token) not in holding:
-                        worker.fence.reschedule(0)
-            if not any(worker.lease for worker in self.workers):
+                return await self._db.write(change, heavy=True)
+            await asyncio.sleep(1)
+
+    # While jobs run.
+
+    async def _watch(self, tick: float) -> None:
+        """Looks at the running jobs a few times a second, and sleeps while there are none."""
+        for ticks in count(1):
+            await self._leased.wait()
+            await asyncio.sleep(tick)
+            for job in list(self._running.values()):
+                self._check_lease(job, tick)
+            self._share_workers()
+            if ticks % 4 == 0:
+                await self._drop_withdrawn()
+            if not self._running:
                 self._leased.clear()
 
+    def _check_lease(self, job: Running, tick: float) -> None:
+        """Time is counted in ticks, so that a daemon which was paused itself blames no worker."""
+        job.silent += tick
+        job.stalled += tick
+        if job.silent > self._settings.lease_seconds:
+            job.machine.send(Drop(job.lease.id, job.lease.token))
+            self._lose(job, "its lease ran out")
+        elif job.stalled > _STUCK_SECONDS:
+            job.machine.send(Drop(job.lease.id, job.lease.token))
+            self._fail(job, "the worker was lost: it was stuck", most_attempts=1)
+        elif job.seconds > job.charged:
+            self._charge(job)
 
-def _log_end(ending: _Ending, state: State | None) -> None:
-    lease, reply, ms = ending.lease, ending.reply, round(ending.seconds * 1000)
-    verdict = reply.judgement.verdict if isinstance(reply, Judged) else None
-    reason = reply.reason if isinstance(reply, Held) else reply.judgement.message if verdict == "IE" else None
-    event = _EVENTS[state] if state else "fenced"
-    log(event, submission=lease.id, lane=lease.lane, verdict=verdict, ms=ms, reason=reason)
+    def _share_workers(self) -> None:
+        running = [(self._line.used(job.lease.lane, job.owner), job) for job in self._running.values()]
+        for lane in LANES:
+            if used := [used for used, job in running if job.lease.lane == lane]:
+                self._line.catch_up(lane, min(used))
+        waiting = [first for lane in LANES for first in self._line.waiting(lane, _MOST_WAITING)]
+        if not waiting or not self._claiming:
+            return
+        for job in giving_way(waiting, running, self._matching(self._db.reader).fits):
+            if not job.built:
+                job.history.build_was_cut = True
+                job.machine.send(Drop(job.lease.id, job.lease.token))
+                self._give_back(job, "gave_way", "its build is long, and others wait")
+            elif not job.asked:
+                job.asked = True
+                job.machine.send(GiveWay(job.lease.id, job.lease.token))
+
+    async def _drop_withdrawn(self) -> None:
+        """Frees the workers of jobs that were cancelled or deleted, and forgets what those have left."""
+        before = dict(self._running)
+        with suppress(StorageError):
+            holding = await self._db.write(queue.holding)  # as a write, to come after their claims
+            for key, job in before.items():
+                if key not in holding and key in self._running:
+                    job.machine.send(Drop(*key))
+                    self._release(job)
+            self._wake()
+        for kept in self._histories, self.live.progress:
+            for id in [id for id in kept if id not in self._line]:
+                del kept[id]

@@ -1,70 +1,117 @@
-"""Which languages this host has, found out and made ready off the event loop."""
+"""Which languages the workers have, and the chores that need a compiler. The daemon itself has none."""
 
 import asyncio
+import time
+from collections import Counter
 from contextlib import suppress
 
-from judged.errors import InputError, JudgeError
-from judged.languages import Language, MissingToolchain, languages, reload_languages, toolchain
-from judged.log import log
-from judged.worker.loading import Loader
-from judged.worker.messages import Prepare
+from judged.dispatch.machines import Machine, Machines, Needs
+from judged.dispatch.transport import LOCAL
+from judged.errors import InputError
+from judged.languages import Language, MissingToolchain, languages, reload_languages
+from judged.packages.model import Package
+from judged.worker.messages import InferLimit, Survey, TryLanguage
+
+_SURVEY_SECONDS = 30  # that a machine has to answer
+_RESURVEY_SECONDS = 2  # between the surveys that a submission in a missing language sets off
+_JOIN_SECONDS = 60  # that a chore waits for a first machine
 
 
 class Toolchains:
-    def __init__(self, loader: Loader) -> None:
-        self.loader = loader
-        self.prepared = False
-        self._installed: set[str] = set()
-        self._surveyed = asyncio.Event()
+    def __init__(self, machines: Machines) -> None:
+        self._machines = machines
+        self._away: dict[str, list[str]] = {}  # the languages of each machine that has left
+        self._surveyed = -float("inf")
 
-    async def require(self, language: Language) -> None:
-        """Raises MissingToolchain. One that is installed while the daemon runs is found."""
-        if language.id not in self._installed:
-            await asyncio.to_thread(toolchain, language)
-            self._installed.add(language.id)
+    @property
+    def prepared(self) -> bool:
+        """Whether every machine has made its precompiled headers and the like."""
+        return all(machine.hello.prepared for machine in self._machines.connected.values())
+
+    def remember(self, machine: Machine) -> None:
+        """Keeps taking submissions in the languages of a machine that leaves, since it may be back."""
+        self._away[machine.name] = list(machine.hello.installed.toolchains)
 
     async def installed(self) -> list[Language]:
-        await self._surveyed.wait()
-        return [language for language in languages().values() if language.id in self._installed]
+        return [language for language in languages().values() if self._has(language)]
+
+    def version(self, language: str, pinned: str | None = None) -> str | None:
+        """The version that the workers report for a language, or for its pinned toolchain."""
+        installed = (machine.hello.installed for machine in self._ranked())
+        versions = (one.versions.get(pinned or one.toolchains.get(language, "")) for one in installed)
+        return next(filter(None, versions), None)
+
+    async def require(self, language: Language) -> None:
+        """Raises MissingToolchain if no worker has the language. One that was installed just now is found."""
+        if not self._has(language) and time.monotonic() > self._surveyed + _RESURVEY_SECONDS:
+            self._surveyed = time.monotonic()
+            await self._survey(strict=False)
+        if not self._has(language):
+            reasons = (one.hello.installed.missing.get(language.id) for one in self._ranked())
+            raise MissingToolchain(next(filter(None, reasons), f"No worker has {language.name}."))
 
     async def fingerprints(self, strict: bool = False) -> dict[str, str]:
-        """What a contest pins, by language. If `strict`, a slip in a profile raises InputError."""
-        return await asyncio.to_thread(_fingerprints, strict)
+        """What a contest pins: for each language, the toolchain that the most workers have.
+
+        If `strict`, a slip in a language's profile raises InputError.
+        """
+        try:
+            await asyncio.to_thread(reload_languages)
+        except InputError:  # which must not keep a contest from starting
+            if strict:
+                raise
+        await self._survey(strict)
+        workers: Counter[tuple[str, str]] = Counter()
+        for machine in self._ranked():
+            workers.update(dict.fromkeys(machine.hello.installed.toolchains.items(), machine.hello.size))
+        return dict(pair for pair, _ in reversed(workers.most_common()))
 
     async def self_test(self, language: Language) -> None:
         """Builds and runs the language's self-test on a worker. Raises InputError with the cause."""
-        await self.loader.ask(Prepare(language.id, test=True))
+        await self._machines.do(await self._machine_for(Needs(language.id)), TryLanguage(language.id))
 
-    async def prepare_hourly(self) -> None:
-        """Again and again, since an upgrade of a toolchain makes its files useless."""
-        while True:
-            await self._prepare()
-            await asyncio.sleep(3600)
+    async def infer_time_limit(self, package: Package) -> int:
+        """Times the package's solutions on a worker. Raises InputError with the cause."""
+        machine = await self._machine_for(Needs(None, speed=self.usual_speed()))
+        return (await self._machines.do(machine, InferLimit(package))).time_limit_ms
 
-    async def _prepare(self) -> None:
-        """Makes precompiled headers and the like, C++'s first, so that no submission waits for them."""
-        for language in languages().values():
-            with suppress(MissingToolchain, JudgeError):
-                await self.require(language)
-        self._surveyed.set()
-        for language in sorted(await self.installed(), key=lambda language: language.id != "cpp"):
-            try:
-                if language.support:
-                    await self.loader.ask(Prepare(language.id))
-            except InputError as error:
-                log("language_unprepared", language=language.id, reason=error)
-        self.prepared = True
+    def usual_speed(self) -> float | None:
+        """The speed of the daemon's own workers, or else of the fleet's median worker."""
+        machines = [machine for machine in self._ranked() if machine.hello.speed]
+        if machines and machines[0].name == LOCAL:
+            return machines[0].hello.speed
+        speeds = sorted(machine.hello.speed for machine in machines for _ in range(machine.hello.size))
+        return speeds[len(speeds) // 2] if speeds else None
 
+    def _has(self, language: Language) -> bool:
+        connected = self._machines.connected
+        if not connected and not self._away:  # none has joined yet, and a submission can wait for one
+            return True
+        return any(language.id in one.hello.installed.toolchains for one in connected.values()) or any(
+            language.id in ids for name, ids in self._away.items() if name not in connected
+        )
 
-def _fingerprints(strict: bool) -> dict[str, str]:
-    """By the profiles as they are on the disk, since those are what a new worker reads."""
-    try:
-        reload_languages()
-    except InputError:  # a slip in one of them must not keep a contest from starting
-        if strict:
-            raise
-    found = {}
-    for language in languages().values():
-        with suppress(InputError, JudgeError):  # not installed
-            found[language.id] = toolchain(language).fingerprint
-    return found
+    def _ranked(self) -> list[Machine]:
+        """Those that take work: the daemon's own first, then the least busy."""
+        machines = self._machines
+        serving = [one for one in machines.connected.values() if one.name not in machines.draining]
+        return sorted(serving, key=lambda one: (one.name != LOCAL, len(one.chores), len(one.jobs)))
+
+    async def _machine_for(self, needs: Needs) -> Machine:
+        try:
+            async with asyncio.timeout(_JOIN_SECONDS):
+                while not (machines := self._ranked()):
+                    await self._machines.changed.wait()
+        except TimeoutError:
+            raise InputError("this needs a worker, and none is connected; see `judge fleet list`") from None
+        return next((machine for machine in machines if self._machines.suits(machine, needs)), machines[0])
+
+    async def _survey(self, strict: bool) -> None:
+        """Has every machine look at its toolchains again. Each answers with a new Hello."""
+
+        async def ask(machine: Machine) -> None:
+            with suppress(TimeoutError, *(() if strict and machine.name == LOCAL else (InputError,))):
+                seconds = _SURVEY_SECONDS if machine.name == LOCAL else _RESURVEY_SECONDS
+                await asyncio.wait_for(self._machines.do(machine, Survey(strict)), seconds)
+
+        await asyncio.gather(*map(ask, self._ranked()))

@@ -18,6 +18,7 @@ class WorkerStatus(Struct, frozen=True):
     submission_id: int | None
     lane: Lane | None
     busy_seconds: float | None
+    machine: str = "local"
 
 
 class DeadLetter(Struct, frozen=True):
@@ -41,6 +42,7 @@ class Status(Struct, frozen=True, kw_only=True):
     dead_letter_count: int
     dead_letters: list[DeadLetter]  # the newest
     held: dict[str, int]  # jobs, by reason
+    alerts: list[str] = []  # faults that need an admin
     rejudges: list[OpenRejudge]
     packages: list[WaitingPackage]
     languages_prepared: bool  # until then, builds may be slower

@@ -29,7 +29,7 @@ from judged.store.folder import DataFolder
 from judged.store.versions import Folder, Version
 from judged.worker import files
 from judged.worker.loading import Loader
-from judged.worker.messages import Snapshot
+from judged.worker.loading import Snapshot
 
 MAX_UPLOAD_BYTES = 4 << 30
 _SLUG = re.compile(r"\w[\w.+-]{0,59}")

@@ -18,7 +18,7 @@ from judged.contest.problems import check_problems
 from judged.contest.records import check_identifier
 from judged.contest.settings import configure, known_settings
 from judged.contest.times import spoken_moment
-from judged.dispatch.dispatcher import Terms
+from judged.dispatch.jobs import Terms
 from judged.dispatch.toolchains import Toolchains
 from judged.errors import InputError
 from judged.languages import language_named

@@ -36,7 +36,7 @@ from judged.services.watcher import Watcher
 from judged.source import unmarked
 from judged.store import contests, versions
 from judged.store.database import Connection
-from judged.worker.messages import Snapshot
+from judged.worker.loading import Snapshot
 
 INLINE_BYTES = 256 << 10  # of a sample file or a statement; the files endpoint has all of it
 _LOADING_SECONDS = 20

@@ -46,7 +46,8 @@ class Monitor(Service):
     async def status(self, actor: Account) -> Status:
         permissions.require(actor, "operate")
         open_rejudges = await self.db.read(rejudges.open_ones)
-        db, meter, workers = self.db.reader, self.dispatcher.meter, self._workers()
+        alerts = await self.dispatcher.damage.alerts()
+        db, meter, workers = self.db.reader, self.dispatcher.meter, self.dispatcher.workers()
         lanes = {}
         for lane in LANES:
             oldest_ms = queue.oldest_ms(db, lane)
@@ -70,6 +71,7 @@ class Monitor(Service):
                 for dead in queue.dead_letters(db, _DEAD_LETTERS_SHOWN)
             ],
             held=queue.held(db),
+            alerts=alerts,
             rejudges=open_rejudges,
             packages=self.problems.waiting(),
             languages_prepared=self.dispatcher.toolchains.prepared,
@@ -88,19 +90,10 @@ class Monitor(Service):
         ]
         return QueueView(
             workers=self.dispatcher.size,
-            busy=sum(worker.submission_id is not None for worker in self._workers()),
+            busy=sum(worker.submission_id is not None for worker in self.dispatcher.workers()),
             depths={lane: self.line.depth(lane) for lane in LANES},
             jobs=[(job, self.submissions.view(actor, job)) for job in jobs],
         )
-
-    def _workers(self) -> list[WorkerStatus]:
-        now = time.monotonic()
-        return [
-            WorkerStatus(worker.child.pid, lease.id, lease.lane, round(now - worker.since, 3))
-            if (lease := worker.lease)
-            else WorkerStatus(worker.child.pid, None, None, None)
-            for worker in self.dispatcher.workers
-        ]
 
     def _metrics(self, now: Status) -> Iterator[str]:
         total = self.dispatcher.meter.totals
@@ -118,6 +111,7 @@ class Monitor(Service):
             ("workers", "gauge", "Workers that are alive.", len(now.workers)),
             ("cores_needed", "gauge", "Cores that the recent load needs.", now.cores_needed),
             ("dead_letters", "gauge", "Jobs that the judge gave up on.", now.dead_letter_count),
+            ("alerts", "gauge", "Faults that need an admin, such as a damaged file.", len(now.alerts)),
             ("disk_free_bytes", "gauge", "Room on the data folder's disk.", now.disk_free_mib << 20),
             ("submissions_accepted_total", "counter", "Submissions taken in.", total["accepted"]),
             ("submissions_refused_total", "counter", "Submissions turned away.", total["refused"]),

@@ -130,13 +130,13 @@ class Submissions(Service):
 
     async def _batches(self, viewer: Account, id: int) -> AsyncGenerator[list[tuple[str, object]]]:
         told: StatusEvent | None = None
-        sent = token = 0
+        sent, attempts = 0, 0
         with self.live.following(id) as news:
             while True:
                 news.clear()
                 submission = self._find(viewer, id)
-                if submission.token != token:
-                    sent, token = 0, submission.token
+                if submission.attempts != attempts:
+                    sent, attempts = 0, submission.attempts
                 level, stage = self._sight(viewer, submission), stage_of(submission, self.live)
                 if stage == "Done":
                     final = self.view(viewer, submission)

@@ -1,14 +1,14 @@
 """The submissions table as a queue.
 
     queued -> running -> done
-      ^         |-> queued    a failed attempt, or the daemon stopped
+      ^         |-> queued    a failed attempt, or it gave way, or its machine or the daemon stopped
       |         |-> dead      the last failed attempt; the verdict is IE
-      +---------+-> held      until an admin releases it
+      +-> held                while no worker has what it needs
 
 A claim takes a lease with a fresh fencing token, and only that token can end it.
 """
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from msgspec import Struct
 
@@ -16,11 +16,10 @@ from judged.judging.results import Judgement
 from judged.schema.submissions import Lane, Mode
 from judged.store import submissions
 from judged.store.database import Connection
-from judged.store.line import MODES, Line
-from judged.store.submissions import IN_STATE, LANE, State, Submission
+from judged.store.line import Line, Waiting
+from judged.store.submissions import IN_STATE, LANE, SETTLED, State, Submission
 
 MAX_ATTEMPTS = 3
-MAX_RUNNING = 3  # of one owner, in one lane
 
 _LEASED = "id = ? AND token = ? AND state = 'running'"
 
@@ -32,33 +31,36 @@ class Lease(Struct, frozen=True):
     version: int  # to judge against
 
 
-def claim(db: Connection, line: Line, lanes: Iterable[Lane], until: float) -> Lease | None:
-    """Leases the next job of the first of `lanes` that has one."""
+def claim(
+    db: Connection, line: Line, lanes: Iterable[Lane], suits: Callable[[Waiting], bool] = lambda job: True
+) -> Lease | None:
+    """Leases the next job that `suits`, from the first of `lanes` that has one."""
     for lane in lanes:
-        if not line.depth(lane):
-            continue
-        if id := line.next(lane, _barred(db, lane)):
+        if job := next(filter(suits, line.heads(lane)), None):
+            line.serve(job)
             token, version = db.execute(
-                """UPDATE submissions SET state = 'running', token = token + 1, lease_until = ? WHERE id = ?
+                """UPDATE submissions SET state = 'running', token = token + 1 WHERE id = ?
                 RETURNING token, coalesce((
                     SELECT version FROM rejudge_items AS item
                     WHERE item.rejudge = submissions.rejudge AND item.submission = submissions.id
                 ), version)""",
-                (until, id),
+                (job.id,),
             ).get
-            return Lease(id, token, lane, version)
+            return Lease(job.id, token, lane, version)
     return None
 
 
-def extend(db: Connection, lease: Lease, until: float) -> bool:
-    db.execute(f"UPDATE submissions SET lease_until = ? WHERE {_LEASED}", (until, lease.id, lease.token))
-    return db.changes() > 0
+def holding(db: Connection) -> set[tuple[int, int]]:
+    """The id and token of each lease that has not ended."""
+    return set(db.execute(f"SELECT id, token FROM submissions WHERE {IN_STATE}", ("running",)))
 
 
-def holding(db: Connection, now: float) -> set[tuple[int, int]]:
-    """The id and token of each lease that has neither ended nor run out."""
-    query = f"SELECT id, token FROM submissions WHERE {IN_STATE} AND lease_until >= ?"
-    return set(db.execute(query, ("running", now)))
+def accounts_of(db: Connection, submission: Submission) -> tuple[int, ...]:
+    """Who is shown its results: its sender, and the sender's team."""
+    if submission.team is None:
+        return (submission.account,)
+    query = "SELECT account FROM members WHERE contest = ? AND team = ? UNION SELECT ?"
+    return tuple(id for (id,) in db.execute(query, (submission.contest, submission.team, submission.account)))
 
 
 def finish(
@@ -88,16 +90,21 @@ def finish(
         )
     else:
         db.execute("UPDATE submissions SET judged_run = ? WHERE id = ?", (run, lease.id))
+        if failed:  # an IE that the jury has overridden or ignored is no dead letter
+            db.execute(f"UPDATE submissions SET state = {SETTLED} WHERE id = ?", (lease.id,))
         _join_open_rejudge(db, lease.id, now_ms)
     return state
 
 
-def hold(db: Connection, lease: Lease, reason: str) -> State | None:
-    """Ends a lease at no cost, and keeps the job out of the queue until `requeue`."""
-    db.execute(
-        f"UPDATE submissions SET state = 'held', note = ? WHERE {_LEASED}", (reason, lease.id, lease.token)
-    )
-    return "held" if db.changes() else None
+def give_back(db: Connection, lease: Lease) -> State | None:
+    """Ends a lease at no cost in attempts. Returns the new state, or None if fenced off."""
+    db.execute(f"UPDATE submissions SET state = 'queued' WHERE {_LEASED}", (lease.id, lease.token))
+    return "queued" if db.changes() else None
+
+
+def hold(db: Connection, id: int, reason: str) -> None:
+    """Keeps a queued job out of the line until `requeue`."""
+    db.execute("UPDATE submissions SET state = 'held', note = ? WHERE id = ? AND state = 'queued'", (reason, id))
 
 
 def requeue(db: Connection, state: State) -> None:
@@ -138,21 +145,6 @@ def dead_letters(db: Connection, limit: int) -> list[Submission]:
 def held(db: Connection) -> dict[str, int]:
     """How many jobs wait for each reason."""
     return dict(db.execute(f"SELECT note, count(*) FROM submissions WHERE {IN_STATE} GROUP BY 1", ("held",)))
-
-
-def _barred(db: Connection, lane: Lane) -> set[tuple[str, Mode]]:
-    """Who must wait, with which kind of job.
-
-    Programs that run at once can signal through the CPU, and a sample run's output is shown. So it never
-    runs beside its owner's real submission, which could pass it a secret test.
-    """
-    query = f"SELECT owner, mode, count(*) FROM submissions WHERE {IN_STATE} AND {LANE} = ? GROUP BY 1, 2"
-    return {
-        (owner, mode)
-        for owner, running, count in db.execute(query, ("running", lane))
-        for mode in MODES
-        if mode != running or count >= MAX_RUNNING
-    }
 
 
 def _join_open_rejudge(db: Connection, id: int, now_ms: int) -> None:

@@ -1,6 +1,6 @@
-"""A loader process: it finds and reads packages, infers time limits, and prepares languages.
+"""A loader process: it finds and reads packages, and runs nothing of them.
 
-Arguments: the folder of test files, then the folders to hide from runs.
+Its argument is the folder of test files.
 """
 
 import hashlib
@@ -10,41 +10,36 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
+import msgspec
 from msgspec.structs import replace
 
 from judged.errors import InputError, JudgeError
-from judged.folders import cache_folder, work_folder
-from judged.judging.engine import Engine
-from judged.judging.options import Options
+from judged.folders import work_folder
+from judged.judging.results import JudgingOptions
 from judged.judging.selection import select_tests
-from judged.judging.timelimit import infer_time_limit
-from judged.languages import Builder, languages, self_test
 from judged.packages import find, load, repository_of
-from judged.sandbox import Sandbox
+from judged.packages.model import Package
 from judged.worker import files
 from judged.worker.link import Link
-from judged.worker.messages import Failed, Found, Prepare, Ready, Scan, Snapshot, Taken
+from judged.worker.loading import Found, LoaderRequest, Mend, Scan, Snapshot, Taken
+from judged.worker.messages import Failed
 
 _CHANGES_VERDICTS = ("unpaired-file", "no-secret-tests")
 
 
-def main(link: Link) -> None:
-    snapshots, *hidden = map(Path, sys.argv[1:])
+def main(link: Link[LoaderRequest]) -> None:
+    store = Path(sys.argv[1])
     while True:
         try:
             match link.receive():
                 case Scan(root):
                     link.send(_scan(_path(root)))
                 case Snapshot() as request:
-                    link.send(_take(request, snapshots, hidden))
-                case Prepare(language, test):
-                    with Sandbox(jobs=1, hidden=hidden, full=True) as sandbox:
-                        builder = Builder(sandbox, cache_folder())
-                        if test:
-                            self_test(languages()[language], builder)
-                        else:
-                            builder.prepare(languages()[language])
-                        link.send(Ready(sandbox.level))
+                    link.send(_take(request, store))
+                case Mend(path, hashes):
+                    with work_folder() as work:  # links may lead anywhere, since only a match is copied
+                        files.put(store, load(_path(path), work, Path("/")).problem, hashes)
+                    link.send(Found({}))
         except (InputError, JudgeError, OSError) as error:
             link.send(Failed(str(error).encode(errors="replace").decode()))
 
@@ -78,24 +73,26 @@ def _scan(problems: Path) -> Found:
     return Found({bytes(path): stamp(path, problems) for path in find(problems)})
 
 
-def _take(request: Snapshot, snapshots: Path, hidden: list[Path]) -> Taken:
+def _take(request: Snapshot, store: Path) -> Taken:
     path, root = _path(request.path), _path(request.root) if request.root else None
     with work_folder() as work:
         package = load(path, work, root and _reach(path, root))
         problem = replace(package.problem, slug=request.slug or package.problem.slug)
         time_ms = problem.limits.time_ms or request.time_limit_ms
-        if time_ms is None and not problem.output_only:
-            if not request.infer:
-                return Taken(problem, stamp(path, root or path))
-            with Sandbox(jobs=1, hidden=hidden, full=True) as sandbox:
-                time_ms = infer_time_limit(Engine(sandbox, cache_folder()), package)
+        lacks_limit = time_ms is None and not problem.output_only
+        if lacks_limit and not request.infer:
+            return Taken(problem, stamp(path, root or path))
         problem = replace(problem, limits=replace(problem.limits, time_ms=time_ms or 0))
-        select_tests(problem, Options())  # refuses a problem that no submission could be judged on
-        problem = files.put(snapshots, problem)
+        select_tests(problem, JudgingOptions())  # refuses a problem that no submission could be judged on
+        problem = files.put(store, problem)
+    untimed = None
+    if lacks_limit:
+        bare = replace(problem, limits=package.problem.limits)
+        untimed = Package(path="", folder="", problem=bare, solutions=package.solutions, time_rule=package.time_rule)
     warnings = (
         f"{found.path} {found.message}" for found in package.findings if found.code in _CHANGES_VERDICTS
     )
-    return Taken(problem, stamp(path, root or path), tuple(warnings))
+    return Taken(problem, stamp(path, root or path), tuple(warnings), untimed)
 
 
 def _reach(package: Path, problems: Path) -> Path | None:
@@ -110,4 +107,4 @@ def _path(encoded: bytes) -> Path:
 
 
 if __name__ == "__main__":
-    Link().run(main)
+    Link(msgspec.msgpack.Decoder(LoaderRequest).decode).run(main)

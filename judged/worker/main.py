@@ -1,6 +1,6 @@
-"""A worker process: it takes one self-contained job at a time, and sends events back.
+"""A worker process: it judges one job at a time, and says how that goes.
 
-Arguments: the seconds between heartbeats, the folder of test files, then the folders to hide from runs.
+Arguments: its `WorkerSetup`, the file of seats, its own seat, and the seconds between heartbeats.
 """
 
 import gc
@@ -8,71 +8,180 @@ import os
 import sys
 import threading
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from functools import lru_cache
+from pathlib import Path
 
 import msgspec
+from msgspec.structs import replace
 
 from judged.errors import InputError, JudgeError
 from judged.folders import cache_folder
-from judged.judging.engine import Engine
-from judged.judging.results import Judgement
-from judged.languages import Language, MissingToolchain, detect, reload_languages, toolchain
-from judged.packages import map_files
-from judged.packages.model import File, Problem
-from judged.sandbox import Sandbox
+from judged.judging.engine import Engine, Pace, Paused
+from judged.judging.known import KnownResults
+from judged.judging.results import CaseDone, Judgement, JudgingEvent, RunResult
+from judged.languages import MissingToolchain, detect, reload_languages, toolchain
+from judged.packages.model import Problem, Test
+from judged.sandbox import Cancel
+from judged.worker import files
 from judged.worker.link import Link
-from judged.worker.messages import Failed, Heartbeat, Held, Job, Judged, Ready
+from judged.worker.messages import (
+    MOST_RESULT_BYTES, Built, Damaged, Declined, Failed, GaveWay, GiveWay, Heartbeat, Job, JobEnding, Judged, Ready, Tested,
+)
+from judged.worker.setup import WorkerSetup
+from judged.worker.sharing import Seat
+
+_NEXT_JOB_SECONDS = 0.02  # within which the next job comes, if one was waiting
+_WANTED_SECONDS = 1  # the same, at the very most, for a job that is known to wait
+_RESULTS = msgspec.msgpack.Decoder(dict[str, RunResult])
 
 
-def main(link: Link) -> None:
-    interval, snapshots, *hidden = sys.argv[1:]
-    busy = threading.Event()
-    threading.Thread(target=_beat, args=(link, busy, float(interval)), daemon=True).start()
+class Worker:
+    def __init__(self, link: Link[Job | GiveWay], engine: Engine, seat: Seat, store: Path) -> None:
+        self.link, self.engine, self.seat, self.store = link, engine, seat, store
+        self._job: Job | None = None
+        self._busy = threading.Event()
+
+    def serve(self) -> None:
+        while job := self.link.receive():
+            if isinstance(job, Job):  # else a request to give way, which its job has met or outlived
+                self._job = job
+                self._busy.set()
+                ending = _Attempt(self, job).run()
+                self._busy.clear()
+                self.seat.vacate(_WANTED_SECONDS if self.link.has_mail() else _NEXT_JOB_SECONDS)
+                self.link.send(ending)
+
+    def beat(self, seconds: float) -> None:
+        while self._busy.wait():
+            time.sleep(seconds)
+            if job := self._job:
+                self.link.send(Heartbeat(job.id, job.token, os.getpid()))
+
+
+class _Attempt(Pace):
+    """One go at a job, until it ends or gives way."""
+
+    def __init__(self, worker: Worker, job: Job) -> None:
+        self._worker, self._job = worker, job
+        self._results: dict[str, RunResult] = {}
+        with suppress(msgspec.DecodeError):  # none, or kept by another version of the judge
+            self._results = _RESULTS.decode(job.known)
+        self._known = KnownResults(self._results, self._results.__setitem__)
+        self._cases = 0
+
+    def run(self) -> JobEnding:
+        job = self._job
+        if declined := _declined(job):
+            return declined
+        problem, hashes = _problem(job.problem, self._worker.store, job.options.samples_only)
+        if damaged := files.damaged(self._worker.store, hashes):
+            return Damaged(job.id, job.token, damaged)
+        ending = self._judge(problem)
+        if damaged := files.damaged(self._worker.store, hashes):  # meanwhile, so no result can be trusted
+            return Damaged(job.id, job.token, damaged)
+        return ending
+
+    def _judge(self, problem: Problem) -> Judged | GaveWay:
+        job, known = self._job, self._known
+        try:
+            self._worker.seat.occupy(self._give_way_if_asked)
+            judgement = self._worker.engine.judge(problem, job.source, job.options, self._report, known, self)
+        except Paused:
+            return GaveWay(job.id, job.token, _encoded(self._results), len(known.new))
+        except InputError as error:  # the request was checked on arrival, so the problem or the host has changed
+            judgement = Judgement(verdict="IE", message=str(error))
+        kept = _encoded({key: self._results[key] for key in known.used})
+        return Judged(job.id, job.token, abridged(judgement), kept, len(known.new), len(known.used - known.new))
+
+    def width(self) -> int:
+        return self._worker.seat.width()
+
+    @contextmanager
+    def turn(self, test: Test, cancel: Cancel) -> Iterator[None]:
+        def check() -> None:
+            cancel.check()
+            self._give_way_if_asked()
+
+        if self._known.new:  # so that every go gets somewhere
+            self._give_way_if_asked()
+        with self._worker.seat.turn(self._job.accounts, test.sample or self._job.options.all_shown, check):
+            yield
+
+    def _give_way_if_asked(self) -> None:
+        if self._worker.link.has_mail():  # a busy worker is sent nothing else
+            raise Paused
+
+    def _report(self, event: JudgingEvent) -> None:
+        job = self._job
+        if isinstance(event, CaseDone):
+            self._worker.link.send(Tested(job.id, job.token, self._cases, (event.case,)))
+            self._cases += 1
+        else:
+            self._worker.link.send(Built(job.id, job.token, event.cases_total))
+
+
+def abridged(judgement: Judgement) -> Judgement:
+    """The judgement, with the texts of its later cases left out if it would be too large to send."""
+    if len(msgspec.msgpack.encode(judgement)) <= MOST_RESULT_BYTES:
+        return judgement
+    room, cases = MOST_RESULT_BYTES // 4, []
+    for case in judgement.cases:
+        room -= len(msgspec.msgpack.encode(case))
+        cases.append(case if room > 0 else replace(case, message="", team_message="", detail=None))
+    return replace(judgement, message=judgement.message[: 64 << 10], cases=tuple(cases))
+
+
+def _encoded(results: dict[str, RunResult]) -> bytes:
+    """The results, to be kept. If they are too large to send, those with an excerpt lose it."""
+    kept = msgspec.msgpack.encode(results)
+    if len(kept) <= MOST_RESULT_BYTES:
+        return kept
+    room, brief = MOST_RESULT_BYTES // 4, {}
+    for key, result in results.items():
+        room -= len(msgspec.msgpack.encode(result))
+        brief[key] = result if room > 0 else replace(result, message="", team_message="", detail=None)
+    return msgspec.msgpack.encode(brief)
+
+
+def _declined(job: Job) -> Declined | None:
+    if job.toolchain and _fingerprint(job) != job.toolchain:
+        with suppress(InputError):  # the pin may be of a profile that is newer than this worker
+            reload_languages()
+        if (found := _fingerprint(job)) != job.toolchain:
+            return Declined(job.id, job.token, found)
+    return None
+
+
+def _fingerprint(job: Job) -> str | None:
     try:
-        with Sandbox(jobs=1, hidden=hidden, full=True) as sandbox:
-            engine = Engine(sandbox, cache_folder())
-            gc.freeze()
-            link.send(Ready(sandbox.level))
-            while isinstance(job := link.receive(), Job):
-                busy.set()
-                reply = _judge(engine, link, job, snapshots)
-                busy.clear()
-                link.send(reply)
-    except (JudgeError, OSError) as error:
-        link.send(Failed(str(error)))
-
-
-def _beat(link: Link, busy: threading.Event, interval: float) -> None:
-    while busy.wait():
-        time.sleep(interval)
-        link.send(Heartbeat())
-
-
-def _judge(engine: Engine, link: Link, job: Job, snapshots: str) -> Judged | Held:
-    try:
-        if job.toolchain and _fingerprint(detect(job.source)) != job.toolchain:
-            with suppress(InputError):  # the pin may be of a profile that is newer than this worker
-                reload_languages()
-            if _fingerprint(language := detect(job.source)) != job.toolchain:
-                return Held(f"the {language.id} toolchain has changed since the contest started")
-        return Judged(engine.judge(_problem(job.problem, snapshots), job.source, job.options, link.send))
-    except InputError as error:  # the request was checked on arrival, so the problem or the host has changed
-        return Judged(Judgement(verdict="IE", message=str(error)))
-
-
-def _fingerprint(language: Language) -> str | None:
-    try:
-        return toolchain(language).fingerprint
-    except MissingToolchain:  # as in the middle of an upgrade
+        return toolchain(detect(job.source)).fingerprint
+    except (InputError, JudgeError):  # as in the middle of an upgrade
         return None
 
 
 @lru_cache(maxsize=32)
-def _problem(encoded: bytes, snapshots: str) -> Problem:
+def _problem(encoded: bytes, store: Path, samples_only: bool) -> tuple[Problem, frozenset[str]]:
+    """The problem with its files in `store`, and the hashes of those that judging reads."""
     problem = msgspec.msgpack.decode(encoded, type=Problem)
-    return map_files(problem, lambda file: File(path=os.path.join(snapshots, file.path), size=file.size))
+    return files.located(store, problem), frozenset(files.of_tests(problem, samples_only))
+
+
+def main(link: Link[Job | GiveWay]) -> None:
+    setup, (seats, number, beat_seconds) = WorkerSetup.of_this_process(), sys.argv[2:]
+    try:
+        with setup.sandbox(jobs=setup.size) as sandbox:
+            seat = Seat(seats, int(number), setup.size)
+            worker = Worker(link, Engine(sandbox, cache_folder()), seat, setup.store)
+            threading.Thread(target=worker.beat, args=(float(beat_seconds),), daemon=True).start()
+            gc.freeze()
+            seat.vacate(_WANTED_SECONDS)
+            link.send(Ready(sandbox.level))
+            worker.serve()
+    except (JudgeError, OSError) as error:
+        link.send(Failed(str(error)))
 
 
 if __name__ == "__main__":
-    Link().run(main)
+    Link(msgspec.msgpack.Decoder(Job | GiveWay).decode).run(main)

@@ -1,76 +1,173 @@
-"""What the daemon and its child processes say to each other."""
+"""What the dispatcher and a machine's workers say to each other, whichever transport carries it.
 
-from collections.abc import Callable
+    machine                          dispatcher
+       Hello  ───────────────────►   its workers and languages; again whenever they change
+              ◄───────────────────   Job
+       Heartbeat, Built, Tested ─►
+              ◄───────────────────   GiveWay or Drop, if need be
+       Judged, or another ending ►
 
-import msgspec
-from msgspec import Struct
+Every message about a job bears its id and its fencing token.
+"""
 
-from judged.judging.options import Options
-from judged.judging.results import CaseDone, Compiled, Judgement
-from judged.packages.model import Problem
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+from judged.judging.results import Case, Judgement, JudgingOptions
+from judged.packages.model import Package
 from judged.source import Source
 
+PROTOCOL = 1  # a machine gets jobs only from a daemon with the same number
+MOST_WORKERS = 1024  # of one machine
+MOST_RESULT_BYTES = 8 << 20  # of one judgement, and of the results that are kept beside it
 
-class Message(Struct, frozen=True, tag=True):
-    pass
+Hash = Annotated[str, Meta(pattern=r"\A[0-9a-f]{64}\Z")]
+_Count = Annotated[int, Meta(ge=0, lt=1 << 31)]
+_Line = Annotated[str, Meta(max_length=2000)]
 
 
-class Job(Message, frozen=True):
+class Tagged(Struct, frozen=True, tag=True, omit_defaults=True):
+    """A message, which travels under the name of its class."""
+
+
+class AboutJob(Tagged, frozen=True):
+    id: int
+    token: int
+
+
+class Job(AboutJob, frozen=True, kw_only=True):
     """All that a worker needs, but for the test files, which it finds by content hash."""
 
     problem: bytes  # an encoded Problem, which a worker decodes once for many jobs
     source: Source
-    options: Options
-    toolchain: str | None  # the fingerprint that the language must still have
+    options: JudgingOptions
+    toolchain: str | None = None  # the fingerprint that the language must have
+    accounts: tuple[int, ...] = ()  # who sees what it shows: the sender, and the sender's team
+    known: bytes = b""  # the `kept` of an earlier ending
 
 
-class Ready(Message, frozen=True):
+class GiveWay(AboutJob, frozen=True):
+    """Asks for the job to stop before its next test."""
+
+
+class Drop(AboutJob, frozen=True):
+    """Ends the job at once, with no reply."""
+
+
+class Heartbeat(AboutJob, frozen=True):
+    pid: _Count = 0
+
+
+class Built(AboutJob, frozen=True):
+    cases_total: _Count
+
+
+class Tested(AboutJob, frozen=True):
+    first: _Count  # how many cases came before these
+    cases: tuple[Case, ...]
+
+
+class Judged(AboutJob, frozen=True):
+    judgement: Judgement
+    kept: bytes = b""  # its results by key, which only workers decode
+    ran: _Count = 0  # tests
+    reused: _Count = 0
+
+
+class GaveWay(AboutJob, frozen=True):
+    kept: bytes
+    ran: _Count = 0
+
+
+class Declined(AboutJob, frozen=True):
+    """The job's toolchain is not the one that the machine has now."""
+
+    toolchain: _Line | None
+
+
+class Damaged(AboutJob, frozen=True):
+    """These test files are missing, or do not match their hash."""
+
+    hashes: tuple[Hash, ...]
+
+
+class Lost(AboutJob, frozen=True):
+    """The job's worker died, or its machine could not serve it."""
+
+    reason: str
+
+
+class Installed(Struct, frozen=True):
+    """Which languages a machine has."""
+
+    toolchains: Annotated[dict[_Line, _Line], Meta(max_length=1000)]  # fingerprints by language
+    missing: Annotated[dict[_Line, _Line], Meta(max_length=1000)] = {}  # for each of the others, why
+    versions: Annotated[dict[_Line, _Line], Meta(max_length=1000)] = {}  # by fingerprint
+
+
+class Hello(Tagged, frozen=True, kw_only=True):
+    size: Annotated[int, Meta(ge=0, le=MOST_WORKERS)]  # how many workers the machine keeps
+    pids: Annotated[tuple[_Count, ...], Meta(max_length=MOST_WORKERS)]  # of those that are up
+    sandbox: _Line
+    installed: Installed
+    prepared: bool = False  # precompiled headers and the like are made
+    speed: Annotated[float, Meta(ge=0, lt=1e9)] = 0  # measured only in a fleet
+
+
+class Gone(Tagged, frozen=True):
+    """The machine has left. A transport says this for one that has fallen silent."""
+
+    reason: _Line
+    suspect: bool = True  # whether one of its jobs may have been the cause
+
+
+class Survey(Tagged, frozen=True):
+    strict: bool = False  # fail on a slip in a language's profile
+
+
+class PrepareLanguage(Tagged, frozen=True):
+    language: str
+
+
+class TryLanguage(Tagged, frozen=True):
+    language: str
+
+
+class InferLimit(Tagged, frozen=True):
+    package: Package  # its problem's files are named by hash
+
+
+Task = Survey | PrepareLanguage | TryLanguage | InferLimit
+
+
+class Chore(Tagged, frozen=True):
+    """Work that needs a compiler, but is no submission. It takes no place in the queue."""
+
+    number: int
+    task: Task
+
+
+class ChoreDone(Tagged, frozen=True):
+    number: int
+    error: str | None = None
+    installed: Installed | None = None
+    time_limit_ms: _Count = 0
+
+
+class Ready(Tagged, frozen=True):
+    """A worker process's first message."""
+
     sandbox: str
 
 
-class Heartbeat(Message, frozen=True):
-    pass
+class Failed(Tagged, frozen=True):
+    """A child process could not do what was asked, or has ended."""
 
-
-class Judged(Message, frozen=True):
-    judgement: Judgement
-
-
-class Held(Message, frozen=True):
     reason: str
 
 
-class Failed(Message, frozen=True):
-    reason: str
-
-
-class Scan(Message, frozen=True):
-    root: bytes  # paths travel as bytes, since a folder's name need not be UTF-8
-
-
-class Found(Message, frozen=True):
-    stamps: dict[bytes, str]  # by package
-
-
-class Snapshot(Message, frozen=True):
-    path: bytes
-    root: bytes | None = None  # the problems folder, if the package lies there
-    slug: str | None = None  # in place of the package's own
-    time_limit_ms: int | None = None  # where the package states none
-    infer: bool = True  # the time limit, where there is still none
-
-
-class Taken(Message, frozen=True):
-    problem: Problem  # its files are stored and named by hash, unless it still lacks a time limit
-    stamp: str  # of the package, just afterwards
-    warnings: tuple[str, ...] = ()
-
-
-class Prepare(Message, frozen=True):
-    language: str
-    test: bool = False  # run its self-test instead
-
-
-Request = Job | Scan | Snapshot | Prepare
-Reply = Ready | Heartbeat | Compiled | CaseDone | Judged | Held | Failed | Found | Taken
-decode_reply: Callable[[bytes], Reply] = msgspec.msgpack.Decoder(Reply).decode
+JobEnding = Judged | GaveWay | Declined | Damaged | Lost
+JobNews = Heartbeat | Built | Tested | JobEnding
+ToMachine = Job | GiveWay | Drop | Chore
+FromMachine = Hello | Gone | ChoreDone | JobNews

@@ -1,9 +1,10 @@
+from collections import Counter
 from contextlib import ExitStack
 
 import pytest
 
 from judged.daemon.wiring import default_workers
-from judged.dispatch.lanes import lanes_in_order
+from judged.dispatch.turns import lanes_in_order
 from judged.services.status import cores_needed
 from tests.served import Served, slow, wait_for
 
@@ -62,7 +63,7 @@ def test_sample_runs_and_submissions_each_have_their_own_allowance():
     ],
 )
 def test_lanes_share_the_workers(running, workers, contest_on, since_rejudge, order):
-    assert lanes_in_order(running, workers, contest_on, since_rejudge) == order.split()
+    assert lanes_in_order(Counter(running), workers, contest_on, since_rejudge) == order.split()
 
 
 def test_one_core_stays_free_when_there_are_more_than_two():

@@ -25,7 +25,7 @@ def add(db, owner="ada", problem="sum", **fields):
 
 
 def claim(db, line):
-    return queue.claim(db, line, LANES, until=1)
+    return queue.claim(db, line, LANES)
 
 
 def judge_next(db, line, verdict="AC"):

@@ -1,8 +1,9 @@
-import pytest
+from collections import Counter
 
 from judged.judging.results import Judgement
 from judged.schema.rejudges import Selection
 from judged.store import accounts, queue, rejudges, submissions
+from judged.store.line import ADVANCE_SECONDS
 from judged.store.submissions import SubmissionFilter
 from tests.store.filled import add, claim, judge_next
 
@@ -45,14 +46,42 @@ def test_rejudges_and_sample_runs_wait_behind_a_real_submission(db, line):
     assert [judge_next(db, line) for _ in range(33)] == [contest, practice, *runs, 1]
 
 
-def test_one_user_has_at_most_three_running(db, line):
-    own = [add(db, "a") for _ in range(5)]
-    leases = [claim(db, line) for _ in range(4)]
-    assert [lease and lease.id for lease in leases] == [*own[:3], None]
-    other = add(db, "b")
-    assert claim(db, line).id == other
-    queue.finish(db, leases[0], Judgement(verdict="AC"), 0)
-    assert claim(db, line).id == own[3]
+def test_turns_go_by_the_worker_time_that_each_has_used(db, line):
+    costs, used = {"slow": 10, "quick": 1}, Counter()
+    owners = {add(db, owner): owner for owner in costs for _ in range(60)}
+    for _ in range(55):
+        owner = owners[judge_next(db, line)]
+        line.charge("practice", owner, costs[owner] - ADVANCE_SECONDS)
+        used[owner] += costs[owner]
+    assert used == {"slow": 50, "quick": 50}
+
+
+def test_neither_idleness_nor_a_busy_past_counts_for_long(db, line):
+    add(db, "busy")
+    judge_next(db, line)
+    line.charge("practice", "busy", 1000)
+    for _ in range(100):
+        add(db, "steady")
+    for _ in range(50):
+        judge_next(db, line)
+    late = {add(db, owner): owner for owner in ("busy", "idle") for _ in range(20)}
+    served = Counter(late.get(judge_next(db, line), "steady") for _ in range(30))
+    assert max(served.values()) - min(served.values()) <= 3, served
+
+
+def test_one_user_may_have_every_idle_worker(db, line):
+    own = [add(db, "a") for _ in range(8)]
+    assert [claim(db, line).id for _ in own] == own
+
+
+def test_a_sample_run_is_not_starved_by_long_submissions(db, line):
+    for _ in range(10):
+        add(db, "long")
+    run, served = add(db, "other", mode="run"), []
+    for _ in range(3):
+        served.append(judge_next(db, line))
+        line.charge("practice", "long", 3)
+    assert served == [1, 2, run]
 
 
 def test_a_job_whose_worker_died_goes_first(db, line):
@@ -74,7 +103,7 @@ def test_the_work_of_a_claim_and_of_a_history_page_does_not_grow_with_the_table(
         mine = add(db, "mine", "other", contest="final", team="t")
         db.set_progress_handler(lambda: bool(counted.append(1)), 1)
         judge_next(db, line)
-        queue.oldest_ms(db, "practice"), queue.holding(db, 0), queue.dead_letters(db, 20), queue.held(db)
+        queue.oldest_ms(db, "practice"), queue.holding(db), queue.dead_letters(db, 20), queue.held(db)
         account = submissions.get(db, mine).account
         for matching in (
             SubmissionFilter(account=account),
@@ -98,13 +127,3 @@ def test_the_work_of_a_claim_and_of_a_history_page_does_not_grow_with_the_table(
         for _ in range(1500):
             judge_next(db, line)
     assert steps() < 1.5 * few
-
-
-@pytest.mark.parametrize(("first", "second"), [("run", "submit"), ("submit", "run")])
-def test_a_sample_run_never_runs_beside_its_owners_real_submission(db, line, first, second):
-    add(db, "a", mode=first)
-    running = claim(db, line)
-    own, other = add(db, "a", mode=second), add(db, "b", mode=second)
-    assert (claim(db, line).id, claim(db, line)) == (other, None)
-    queue.finish(db, running, Judgement(verdict="AC"), 0)
-    assert claim(db, line).id == own

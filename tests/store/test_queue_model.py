@@ -2,7 +2,6 @@
 
 import shutil
 import tempfile
-from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -25,7 +24,6 @@ class Job:
     mode: str
     state: str = "queued"
     lease: object = None
-    until: int = 0
     attempts: int = 0
     verdict: str | None = None
     runs: int = 0
@@ -40,7 +38,7 @@ class Queue(RuleBasedStateMachine):
     def __init__(self):
         super().__init__()
         self.folder = Path(tempfile.mkdtemp())
-        self.jobs, self.leases, self.now = {}, [], 0
+        self.jobs, self.leases = {}, []
         self.rejudge, self.results = None, {}  # the open one, and its new verdicts by submission
         self.open()
 
@@ -69,21 +67,15 @@ class Queue(RuleBasedStateMachine):
     @rule(count=st.integers(1, 5))
     def claim(self, count):
         for _ in range(count):
-            running = Counter((job.lane, job.owner, job.mode) for job in self.having("running").values())
-            eligible = {
-                id: job
-                for id, job in self.having("queued").items()
-                if running[job.lane, job.owner, job.mode] < 3
-                and not running[job.lane, job.owner, "run" if job.mode == "submit" else "submit"]
-            }
-            lease = queue.claim(self.db, self.line, LANES, self.now + 10)
+            eligible = self.having("queued")
+            lease = queue.claim(self.db, self.line, LANES)
             if not eligible:
                 assert lease is None
                 return
             job = eligible[lease.id]
             assert rank(job) == min(map(rank, eligible.values()))
             assert (lease.id, lease.token) not in {(old.id, old.token) for old in self.leases}
-            job.state, job.lease, job.until = "running", lease, self.now + 10
+            job.state, job.lease = "running", lease
             self.leases.append(lease)
 
     def pick(self, data):
@@ -117,28 +109,35 @@ class Queue(RuleBasedStateMachine):
 
     @precondition(lambda self: self.leases)
     @rule(data=st.data())
-    def heartbeat(self, data):
+    def give_back(self, data):
         lease, job = self.pick(data)
-        assert queue.extend(self.db, lease, self.now + 10) == bool(job)
+        assert queue.give_back(self.db, lease) == (job and "queued")
         if job:
-            job.until = self.now + 10
+            job.state = "queued"
 
-    @precondition(lambda self: self.leases)
+    @precondition(lambda self: self.jobs)
     @rule(data=st.data())
     def hold(self, data):
-        lease, job = self.pick(data)
-        queue.hold(self.db, lease, "a reason")
-        if job:
-            job.state = "held"
+        id = data.draw(st.sampled_from(sorted(self.jobs)))
+        queue.hold(self.db, id, "a reason")
+        if self.jobs[id].state == "queued":
+            self.jobs[id].state = "held"
 
-    @rule(seconds=st.sampled_from([4, 11]))
-    def time_passes(self, seconds):
-        self.now += seconds
-        late = [job for job in self.having("running").values() if job.until < self.now]
-        held = [job.lease for job in self.having("running").values() if job not in late]
-        assert queue.holding(self.db, self.now) == {(lease.id, lease.token) for lease in held}
-        for job in late:
-            self.end(job.lease, job, "IE")
+    @rule(owner=st.sampled_from("ab"), lane=st.sampled_from(LANES), seconds=st.sampled_from([0.1, 11]))
+    def time_is_used(self, owner, lane, seconds):
+        self.line.charge(lane, owner, seconds)
+
+    @rule()
+    def a_claim_is_rolled_back(self):
+        self.db.execute("BEGIN")
+        queue.claim(self.db, self.line, LANES)
+        self.db.execute("ROLLBACK")
+        self.line.rebuild()
+
+    @invariant()
+    def the_leases_are_those_of_the_running_jobs(self):
+        running = self.having("running").values()
+        assert queue.holding(self.db) == {(job.lease.id, job.lease.token) for job in running}
 
     @rule(state=st.sampled_from(["running", "held"]))
     def restart_or_release(self, state):
@@ -198,13 +197,14 @@ class Queue(RuleBasedStateMachine):
     def the_line_is_the_queued_jobs_by_lane(self):
         queued = self.having("queued")
         in_line = sorted(queued, key=self.line.position)
-        assert [self.line.position(id) for id in in_line] == list(range(1, len(queued) + 1))
+        assert {self.line.position(id) for id in in_line} <= set(range(1, len(queued) + 1))
+        assert not queued or self.line.position(in_line[0]) == 1
         assert [rank(queued[id]) for id in in_line] == sorted(map(rank, queued.values()))
         assert sum(map(self.line.depth, LANES)) == len(queued)
 
 
 def rank(job):
-    return LANES.index(job.lane), job.mode == "run"
+    return LANES.index(job.lane)
 
 
 TestQueue = Queue.TestCase

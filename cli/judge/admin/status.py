@@ -66,6 +66,8 @@ def status_lines(status: Status) -> Iterator[str]:
         yield "Languages are being prepared; until then, builds may be slower."
     if status.disk_full:
         yield styled(f"The disk is full ({status.disk_free_mib} MiB free), so new work is refused.", "red")
+    for alert in status.alerts:
+        yield styled(f"Alert: {text(alert)}", "red")
     for rejudge in status.rejudges:
         yield f"Rejudge {rejudge.id} is open: {_judged(rejudge)}"
     for reason, count in status.held.items():

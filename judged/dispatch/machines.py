@@ -1,0 +1,154 @@
+"""The machines that are connected, what each is doing, and which of them may take a job."""
+
+import asyncio
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import count
+
+from msgspec import Struct
+
+from judged.dispatch.transport import LOCAL, Transport
+from judged.errors import InputError
+from judged.store.queue import Lease
+from judged.worker.messages import Chore, ChoreDone, Hello, Task, ToMachine
+
+SPEED_TOLERANCE = 0.1
+
+
+class Needs(Struct, frozen=True):
+    """What a job asks of a machine."""
+
+    language: str | None  # None: it brings its own toolchain, or needs none
+    toolchain: str | None = None
+    speed: float | None = None
+
+
+@dataclass
+class JobHistory:
+    """What earlier leases of a job have left. It is in memory only: after a restart, the job starts over."""
+
+    rejudge: int | None
+    known: bytes = b""
+    ran: int = 0  # tests
+    seconds: float = 0
+    machines: list[str] = field(default_factory=list)  # whose results are among those known
+    build_was_cut: bool = False
+    losses: int = 0  # that cost it no attempt
+
+
+@dataclass(eq=False)
+class Running:
+    """A job on a worker."""
+
+    lease: Lease
+    machine: "Machine"
+    owner: str
+    language: str
+    history: JobHistory
+    since: float = field(default_factory=time.monotonic)
+    pid: int = 0
+    built: bool = False
+    asked: bool = False  # to give way
+    charged: float = 0  # the seconds that its owner has been charged
+    silent: float = 0  # seconds since its worker was heard
+    stalled: float = 0  # seconds since it ended a build or a test
+
+    @property
+    def seconds(self) -> float:
+        return time.monotonic() - self.since
+
+
+@dataclass(eq=False)
+class Machine:
+    name: str
+    transport: Transport
+    hello: Hello
+    jobs: set[Running] = field(default_factory=set)
+    chores: dict[int, asyncio.Future[ChoreDone]] = field(default_factory=dict)
+
+    def send(self, message: ToMachine) -> None:
+        self.transport.send(self.name, message)
+
+
+class Machines:
+    def __init__(self) -> None:
+        self.connected: dict[str, Machine] = {}
+        self.draining: set[str] = set()  # these get no new work
+        self.accepted: set[str] = {LOCAL}  # whatever their speed
+        self.changed = asyncio.Event()  # is set, and replaced, at each Hello
+        self.size = 0  # workers in all
+        self._idle: dict[Machine, None] = {}  # those with a free worker, the one that was used last at the end
+        self._numbers = count(1)
+
+    def greet(self, name: str, transport: Transport, hello: Hello) -> bool:
+        """Notes a Hello. True if the machine may now be able to take jobs that none could."""
+        before = machine.hello if (machine := self.connected.get(name)) else None
+        machine = self.connected[name] = machine or Machine(name, transport, hello)
+        machine.hello = hello
+        self.size += hello.size - (before.size if before else 0)
+        self.review(machine)
+        self.changed.set()
+        self.changed = asyncio.Event()
+        return before is None or before.installed != hello.installed
+
+    def remove(self, machine: Machine, reason: str) -> None:
+        del self.connected[machine.name]
+        self.size -= machine.hello.size
+        self.review(machine)
+        for number, answer in machine.chores.items():
+            if not answer.done():
+                answer.set_result(ChoreDone(number, f"the worker {machine.name} was lost: {reason}"))
+
+    def review(self, machine: Machine) -> None:
+        """Call this when a machine's jobs, workers or standing have changed."""
+        self._idle.pop(machine, None)
+        serving = self.connected.get(machine.name) is machine and machine.name not in self.draining
+        if serving and len(machine.jobs) < len(machine.hello.pids):
+            self._idle[machine] = None
+
+    def idle(self) -> Iterator[Machine]:
+        return iter(self._idle)
+
+    def any_idle(self) -> bool:
+        return bool(self._idle)
+
+    def suits(self, machine: Machine, needs: Needs) -> bool:
+        return self._has_toolchain(machine, needs) and self.fast_enough(machine, needs.speed)
+
+    def fast_enough(self, machine: Machine, reference: float | None) -> bool:
+        """Whether its speed is within a tenth of the reference, either way, or an admin has accepted it."""
+        if not reference or machine.name in self.accepted:
+            return True
+        return abs(machine.hello.speed / reference - 1) <= SPEED_TOLERANCE
+
+    def lack(self, needs: Needs) -> str | None:
+        """Why no machine can take such a job, or None if one can, now or when it is free."""
+        machines = [machine for machine in self.connected.values() if machine.name not in self.draining]
+        if any(self.suits(machine, needs) for machine in machines):
+            return None
+        if any(self._has_toolchain(machine, needs) for machine in machines):
+            return "every worker's speed differs from the contest's by more than a tenth"
+        if needs.toolchain:
+            return f"the {needs.language} toolchain has changed since the contest started"
+        return f"no worker has {needs.language}"
+
+    async def do(self, machine: Machine, task: Task) -> ChoreDone:
+        """Has a machine do a chore. Raises InputError with the cause if that fails."""
+        number = next(self._numbers)
+        answer = machine.chores[number] = asyncio.get_running_loop().create_future()
+        try:
+            machine.send(Chore(number, task))
+            done = await answer
+        finally:
+            del machine.chores[number]
+        if done.error is not None:
+            raise InputError(done.error)
+        return done
+
+    @staticmethod
+    def _has_toolchain(machine: Machine, needs: Needs) -> bool:
+        if needs.language is None:
+            return True
+        found = machine.hello.installed.toolchains.get(needs.language)
+        return found is not None and needs.toolchain in (None, found)
