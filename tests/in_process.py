@@ -1,8 +1,8 @@
 """A transport whose workers are threads of the daemon, for tests of rules and permissions.
 
-It needs no sandbox and no compiler. It executes the tests' own Python sources as they are, unconfined and with
-no limits, and compares tokens; groups and scores go through the engine's own rules. `Served(command=COMMAND)`
-starts a daemon that uses it.
+It needs no sandbox and no compiler. It executes the tests' own Python sources as they are, unconfined and
+with no limits, and compares tokens; groups and scores go through the engine's own rules.
+`Served(command=COMMAND)` starts a daemon that uses it.
 """
 
 import asyncio
@@ -24,7 +24,18 @@ from judged.judging.results import Detail, Judgement, RunResult
 from judged.judging.selection import OWN_INPUT, select_tests
 from judged.packages.model import Problem
 from judged.worker import files
-from judged.worker.messages import Built, Chore, ChoreDone, Drop, Heartbeat, Hello, Installed, Job, Judged, Tested
+from judged.worker.messages import (
+    Built,
+    Chore,
+    ChoreDone,
+    Drop,
+    Heartbeat,
+    Hello,
+    Installed,
+    Job,
+    Judged,
+    Tested,
+)
 
 COMMAND = (
     sys.executable,

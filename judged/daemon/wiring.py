@@ -55,9 +55,7 @@ def default_workers(cores: int) -> int:
     return cores - 1 if cores > 2 else cores
 
 
-def make_transports(
-    data: DataFolder, hidden: Sequence[Path], settings: DaemonSettings
-) -> list[Transport]:
+def make_transports(data: DataFolder, hidden: Sequence[Path], settings: DaemonSettings) -> list[Transport]:
     """The ways in which the dispatcher reaches its workers."""
     return [LocalTransport(settings.workers or default_workers(default_jobs()), data.snapshots, hidden)]
 
@@ -79,7 +77,8 @@ async def running(data: DataFolder, folder: Path | None, settings: DaemonSetting
             lease_seconds=settings.lease_seconds,
             judging_seconds=settings.judging_seconds,
         )
-        dispatcher = Dispatcher(db, line, dispatching, transports, clock, ContestHooks(*common))
+        hooks = ContestHooks(*common, lambda submission: submissions.feedback_of(submission))
+        dispatcher = Dispatcher(db, line, dispatching, transports, clock, hooks)
 
         def loader() -> Loader:
             new = dispatcher.loader()
@@ -92,7 +91,7 @@ async def running(data: DataFolder, folder: Path | None, settings: DaemonSetting
         clarifications = Clarifications(*common)
         contests = Contests(*common, catalog, dispatcher.toolchains)
         problems = Problems(*common, catalog, contests, dispatcher.toolchains, watcher)
-        submissions = Submissions(*common, catalog, line, dispatcher.live, settings.feedback)
+        submissions: Submissions = Submissions(*common, catalog, line, dispatcher.live, settings.feedback)
         services = Services(
             clock=clock,
             events=events,

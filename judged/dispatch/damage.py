@@ -56,6 +56,6 @@ def _problems_with(db: Connection, hash: str) -> list[str]:
 def _alerts(problems: dict[str, list[str]]) -> list[str]:
     first = {slug: hash for hash, slugs in problems.items() for slug in slugs}
     return [
-        f"a test file of {slug} is damaged or missing (snapshots/{hash}); publish its package again to mend it"
+        f"a test file of {slug} is damaged or missing (snapshots/{hash}); publish the problem again"
         for slug, hash in sorted(first.items())
     ]

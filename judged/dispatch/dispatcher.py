@@ -1,7 +1,6 @@
 """Gives queued jobs to free workers, watches their leases, and writes down what they find."""
 
 import asyncio
-import time
 from collections import Counter
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
@@ -13,7 +12,7 @@ from msgspec.structs import replace
 from judged.dispatch.damage import Damage
 from judged.dispatch.jobs import DispatchSettings, Hooks, Matching
 from judged.dispatch.live import Live, Progress
-from judged.dispatch.machines import JobHistory, Machine, Machines, Running
+from judged.dispatch.machines import JobHistory, Machines, Running
 from judged.dispatch.meter import Meter
 from judged.dispatch.toolchains import Toolchains
 from judged.dispatch.transport import LOCAL, Transport
@@ -21,15 +20,31 @@ from judged.dispatch.turns import giving_way, lanes_in_order
 from judged.judging.results import Judgement
 from judged.log import log
 from judged.schema.status import WorkerStatus
+from judged.schema.submissions import Lane
 from judged.store import queue, rejudges
 from judged.store.database import Connection, Database, StorageError
 from judged.store.line import ADVANCE_SECONDS, LANES, Line
 from judged.store.submissions import State
-from judged.schema.submissions import Lane
 from judged.tasks import Tasks
 from judged.worker.loading import Loader
 from judged.worker.messages import (
-    Built, ChoreDone, Damaged, Declined, Drop, FromMachine, GaveWay, GiveWay, Gone, Heartbeat, Hello, Installed, Job, JobEnding, JobNews, Judged, Lost, Tested,
+    Built,
+    ChoreDone,
+    Damaged,
+    Declined,
+    Drop,
+    FromMachine,
+    GaveWay,
+    GiveWay,
+    Gone,
+    Heartbeat,
+    Hello,
+    Job,
+    JobEnding,
+    JobNews,
+    Judged,
+    Lost,
+    Tested,
 )
 
 FREE_LOSSES = 3  # a job that loses more machines than this is taken for the cause
@@ -81,7 +96,9 @@ class Dispatcher:
         found = []
         for machine in self.machines.connected.values():
             for job in machine.jobs:
-                found.append(WorkerStatus(job.pid, job.lease.id, job.lease.lane, round(job.seconds, 3), machine.name))
+                found.append(
+                    WorkerStatus(job.pid, job.lease.id, job.lease.lane, round(job.seconds, 3), machine.name)
+                )
             busy, free = {job.pid for job in machine.jobs}, len(machine.hello.pids) - len(machine.jobs)
             idle = [pid for pid in machine.hello.pids if pid not in busy][: max(free, 0)]
             found += [WorkerStatus(pid, None, None, None, machine.name) for pid in idle]
@@ -101,7 +118,9 @@ class Dispatcher:
             stack.push_async_callback(self._mender.close)
             stack.push_async_callback(self._tasks.close)
             for transport in self._transports:
-                await stack.enter_async_context(transport.running(partial(self._hear, transport), beat_seconds))
+                await stack.enter_async_context(
+                    transport.running(partial(self._hear, transport), beat_seconds)
+                )
             self._claiming = True
             self._tasks.spawn(self._watch(min(_TICK_SECONDS, beat_seconds)))
             self._wake()
@@ -131,13 +150,13 @@ class Dispatcher:
             self._db.write(partial(self._claim, claimed)).add_done_callback(partial(self._hand_out, claimed))
 
     def _claim(self, claimed: list[tuple[Running, Job, int]], db: Connection) -> dict[int, str]:
-        """Fills `claimed` with each job and the time at which it was queued. Returns the jobs that it held."""
+        """Fills `claimed` with each job and when it was queued. Returns the jobs that it held."""
         matching, contest_on = self._matching(db), self._hooks.contest_on()
         while self._claiming and self.machines.any_idle():
             lanes = lanes_in_order(self._lanes, self.size, contest_on, self._since_rejudge)
             if (found := matching.claim(self._line, lanes)) is None:
                 break
-            running, job, queued_ms = found
+            running, job, _ = found
             claimed.append(found)
             running.charged = ADVANCE_SECONDS
             self._running[job.id, job.token] = running
@@ -152,7 +171,9 @@ class Dispatcher:
     def _matching(self, db: Connection) -> Matching:
         return Matching(db, self.machines, self._hooks, self._settings, self._histories)
 
-    def _hand_out(self, claimed: list[tuple[Running, Job, int]], commit: asyncio.Future[dict[int, str]]) -> None:
+    def _hand_out(
+        self, claimed: list[tuple[Running, Job, int]], commit: asyncio.Future[dict[int, str]]
+    ) -> None:
         if error := commit.exception():
             log("claim_failed", reason=error)
             for running, _, _ in claimed:
@@ -227,7 +248,9 @@ class Dispatcher:
             case Declined(toolchain=found):
                 hello = job.machine.hello
                 others = {id: one for id, one in hello.installed.toolchains.items() if id != job.language}
-                installed = replace(hello.installed, toolchains=others | ({job.language: found} if found else {}))
+                installed = replace(
+                    hello.installed, toolchains=others | ({job.language: found} if found else {})
+                )
                 job.machine.hello = replace(hello, installed=installed)
                 self._lose(job, f"its {job.language} toolchain has changed", suspect=False)
             case Damaged():
@@ -287,7 +310,10 @@ class Dispatcher:
         self._record(job, partial(queue.give_back, lease=job.lease), written)
 
     def _record(
-        self, job: Running, write: Callable[[Connection], State | None], written: Callable[[State | None], None]
+        self,
+        job: Running,
+        write: Callable[[Connection], State | None],
+        written: Callable[[State | None], None],
     ) -> None:
         """Frees the job's worker and ends its lease. The result is kept until the disk has room for it."""
 

@@ -9,11 +9,11 @@ from msgspec import Struct
 
 from judged.dispatch.machines import JobHistory, Machine, Machines, Needs, Running
 from judged.judging.results import JudgingOptions
+from judged.schema.submissions import Lane
 from judged.store import queue, submissions, versions
 from judged.store.database import Connection
 from judged.store.line import Line, Waiting
 from judged.store.submissions import Submission
-from judged.schema.submissions import Lane
 from judged.worker.messages import Job
 
 _OUTPUT_ONLY = "output"  # in place of a language
@@ -49,7 +49,12 @@ class Matching:
     """Pairs jobs with machines, for one round of claims. It remembers what each contest asks."""
 
     def __init__(
-        self, db: Connection, machines: Machines, hooks: Hooks, settings: DispatchSettings, histories: dict[int, JobHistory]
+        self,
+        db: Connection,
+        machines: Machines,
+        hooks: Hooks,
+        settings: DispatchSettings,
+        histories: dict[int, JobHistory],
     ) -> None:
         self._db, self._machines, self._hooks, self._settings = db, machines, hooks, settings
         self._histories = histories
@@ -70,10 +75,12 @@ class Matching:
     def fits(self, waiting: Waiting, running: Running) -> bool:
         """Whether the waiting job could have the worker of the running one."""
         needs, machine = self._needs_of(waiting), running.machine
-        return bool(needs and machine.name not in self._machines.draining and self._machines.suits(machine, needs))
+        return bool(
+            needs and machine.name not in self._machines.draining and self._machines.suits(machine, needs)
+        )
 
     def _place(self, chosen: list[Machine], anywhere: bool, job: Waiting) -> bool:
-        """Adds a machine for the job to `chosen`. One that gave way prefers the machine that has its build."""
+        """Adds a machine for the job to `chosen`. One that gave way prefers the one with its build."""
         needs, history = self._needs_of(job), self._histories.get(job.id)
         assert needs
         idle = (machine for machine in self._machines.idle() if self._machines.suits(machine, needs))
@@ -128,4 +135,8 @@ class Matching:
             accounts=queue.accounts_of(db, submission),
             known=history.known,
         )
-        return Running(lease, machine, submission.owner, submission.language, history), job, submission.queued_ms
+        return (
+            Running(lease, machine, submission.owner, submission.language, history),
+            job,
+            submission.queued_ms,
+        )

@@ -10,7 +10,6 @@ import msgspec
 from judged.judging.results import Case
 from judged.store.submissions import Submission
 
-
 _MOST_BYTES = 8 << 20  # of one job's cases; any later ones show with the verdict
 
 

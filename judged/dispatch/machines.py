@@ -78,7 +78,9 @@ class Machines:
         self.accepted: set[str] = {LOCAL}  # whatever their speed
         self.changed = asyncio.Event()  # is set, and replaced, at each Hello
         self.size = 0  # workers in all
-        self._idle: dict[Machine, None] = {}  # those with a free worker, the one that was used last at the end
+        self._idle: dict[
+            Machine, None
+        ] = {}  # those with a free worker, the one that was used last at the end
         self._numbers = count(1)
 
     def greet(self, name: str, transport: Transport, hello: Hello) -> bool:
@@ -136,7 +138,7 @@ class Machines:
     async def do(self, machine: Machine, task: Task) -> ChoreDone:
         """Has a machine do a chore. Raises InputError with the cause if that fails."""
         number = next(self._numbers)
-        answer = machine.chores[number] = asyncio.get_running_loop().create_future()
+        answer = machine.chores[number] = asyncio.Future[ChoreDone]()
         try:
             machine.send(Chore(number, task))
             done = await answer

@@ -4,7 +4,9 @@ import time
 from collections import defaultdict, deque
 from typing import Literal
 
-Figure = Literal["accepted", "refused", "started", "wait_seconds", "judged", "judging_seconds", "reclaimed", "fenced"]
+Figure = Literal[
+    "accepted", "refused", "started", "wait_seconds", "judged", "judging_seconds", "reclaimed", "fenced"
+]
 WINDOW_SECONDS = 300
 
 

@@ -16,7 +16,7 @@ Receive = Callable[[str, FromMachine], None]  # takes a machine's name, and what
 
 class Transport(Protocol):
     def running(self, receive: Receive, beat_seconds: float) -> AbstractAsyncContextManager[object]:
-        """Passes on what machines say, until the block ends. Workers beat this often while they have a job."""
+        """Passes on what machines say, until the block ends. A busy worker beats this often."""
 
     def send(self, machine: str, message: ToMachine) -> None:
         """Sends without waiting. If a message is lost, a lease runs out."""

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from judged.dispatch.machines import Running
-from judged.store.line import LANES, Waiting
 from judged.schema.submissions import Lane
+from judged.store.line import LANES, Waiting
 
 REJUDGE_EVERY = 10
 SLICE_SECONDS = 2  # a job keeps its worker at least this long
@@ -12,7 +12,9 @@ LONG_BUILD_SECONDS = 3
 _MARGIN_SECONDS = 0.5  # owners who have used nearly the same time do not displace each other
 
 
-def lanes_in_order(running: Mapping[Lane, int], workers: int, contest_on: bool, since_rejudge: int) -> list[Lane]:
+def lanes_in_order(
+    running: Mapping[Lane, int], workers: int, contest_on: bool, since_rejudge: int
+) -> list[Lane]:
     """Contest, practice, rejudge; but every tenth job is a rejudge's, so that it cannot starve.
 
     While a contest is on, the other two lanes leave it at least half of the workers.

@@ -28,8 +28,7 @@ from judged.store.events import Event
 from judged.store.folder import DataFolder
 from judged.store.versions import Folder, Version
 from judged.worker import files
-from judged.worker.loading import Loader
-from judged.worker.loading import Snapshot
+from judged.worker.loading import Loader, Snapshot
 
 MAX_UPLOAD_BYTES = 4 << 30
 _SLUG = re.compile(r"\w[\w.+-]{0,59}")

@@ -33,6 +33,7 @@ from judged.store import contests, events, queue, teams, versions
 from judged.store.database import Connection, StorageError
 from judged.store.events import Event
 from judged.store.submissions import Submission
+from judged.words import Feedback
 
 _DELETED_AT_ONCE = 500  # submissions
 _LONGEST_SLEEP_SECONDS = 30  # the wall clock may be stepped meanwhile
@@ -299,11 +300,18 @@ class Contests(Service):
 class ContestHooks(Service):
     """What the dispatcher needs to know of contests, and how its results become events."""
 
+    feedback_of: Callable[[Submission], Feedback]
+
     def terms(self, db: Connection, submission: Submission) -> Terms:
+        all_shown = self.feedback_of(submission) == "full"
         if (contest := contests.get(db, submission.contest) if submission.contest else None) is None:
-            return Terms()
+            return Terms(all_shown=all_shown)
         pinned = contests.toolchains(db, contest.id) or {}
-        return Terms(time_multipliers=contest.language_multipliers, toolchain=pinned.get(submission.language))
+        return Terms(
+            time_multipliers=contest.language_multipliers,
+            toolchain=pinned.get(submission.language),
+            all_shown=all_shown,
+        )
 
     def contest_on(self) -> bool:
         now = self.clock()

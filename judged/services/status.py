@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from judged.dispatch.dispatcher import Dispatcher
 from judged.schema.accounts import Account
-from judged.schema.status import DeadLetter, LaneStatus, Status, WorkerStatus
+from judged.schema.status import DeadLetter, LaneStatus, Status
 from judged.schema.submissions import Lane, SubmissionView
 from judged.services import permissions
 from judged.services.events import Service

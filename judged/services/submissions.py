@@ -135,7 +135,7 @@ class Submissions(Service):
             while True:
                 news.clear()
                 submission = self._find(viewer, id)
-                if submission.attempts != attempts:
+                if submission.attempts != attempts and not submission.verdict:
                     sent, attempts = 0, submission.attempts
                 level, stage = self._sight(viewer, submission), stage_of(submission, self.live)
                 if stage == "Done":
@@ -211,9 +211,12 @@ class Submissions(Service):
         return submission
 
     def _sight(self, viewer: Account, submission: Submission) -> Sight:
+        jury = permissions.is_jury(viewer, submission.contest)
+        return "jury" if jury else self.feedback_of(submission)
+
+    def feedback_of(self, submission: Submission) -> Feedback:
+        """How much its sender and their team are told of it."""
         db = self.db.reader
-        if permissions.is_jury(viewer, submission.contest):
-            return "jury"
         if submission.mode == "run":
             return "progress"
         if submission.contest and (contest := contests.get(db, submission.contest)):

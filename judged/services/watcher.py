@@ -22,8 +22,7 @@ from judged.store.database import Connection, StorageError
 from judged.store.events import Event
 from judged.store.versions import Folder, Version
 from judged.tasks import Tasks
-from judged.worker.loading import Loader
-from judged.worker.loading import Found, Scan, Snapshot
+from judged.worker.loading import Found, Loader, Scan, Snapshot
 
 QUIET_SECONDS = 1.0
 _STEP_MS = 250

@@ -15,9 +15,9 @@ from typing import Any, NamedTuple
 
 from sortedcontainers import SortedList
 
+from judged.schema.submissions import Lane
 from judged.store.database import Connection
 from judged.store.submissions import IN_STATE
-from judged.schema.submissions import Lane
 
 LANES: tuple[Lane, ...] = ("contest", "practice", "rejudge")
 ADVANCE_SECONDS = 0.5  # charged with each claim, until the job's real cost is known
@@ -25,7 +25,9 @@ _MOST_DEBT_SECONDS = 1  # how far behind the others an owner with nothing in the
 _SAMPLE_RUN_SECONDS = 5  # a sample run waits as if its owner had used this much more
 _MOST_HEADS = 256  # that a claim looks at, which bounds the cost of jobs that no idle worker can take
 
-_COLUMNS = "{0}state, {0}mode = 'run', {0}id, iif({0}rejudge, 'rejudge', {0}lane), {0}owner, {0}contest, {0}language"
+_COLUMNS = (
+    "{0}state, {0}mode = 'run', {0}id, iif({0}rejudge, 'rejudge', {0}lane), {0}owner, {0}contest, {0}language"
+)
 _COUNTS = "{0}.state IN ('queued', 'running')"
 _NEW = f"SELECT line_move({{0}}, {_COLUMNS.format('new.')})"
 _TRIGGERS = f"""
@@ -74,7 +76,9 @@ class _Turns:
     def owner(self, name: str, arriving: bool = False) -> _Owner:
         if len(self.owners) > self._sweep_at:
             self.owners = {
-                name: one for name, one in self.owners.items() if one.queued or one.running or one.used > self.level
+                name: one
+                for name, one in self.owners.items()
+                if one.queued or one.running or one.used > self.level
             }
             self._sweep_at = 2 * len(self.owners) + 1000
         if name not in self.owners:
@@ -84,7 +88,9 @@ class _Turns:
             owner.used = min(max(owner.used, self.level), self.level + _MOST_DEBT_SECONDS)
         return owner
 
-    def change(self, owner: _Owner, seconds: float = 0, add: Waiting | None = None, remove: Waiting | None = None) -> None:
+    def change(
+        self, owner: _Owner, seconds: float = 0, add: Waiting | None = None, remove: Waiting | None = None
+    ) -> None:
         if owner.queued:
             self.heads.remove(owner.head())
         owner.used += seconds
@@ -113,10 +119,12 @@ class Line:
         db.execute(_TRIGGERS)
 
     def rebuild(self) -> None:
-        """Reads the line from the table again. Triggers are not told of a rollback, so this must follow one."""
+        """Reads the table again. Triggers are not told of a rollback, so this must follow one."""
         with self._lock:
             query = f"SELECT {_COLUMNS.format('')} FROM submissions WHERE {IN_STATE}"
-            rows = {row[2]: row for state in ("queued", "running") for row in self._db.execute(query, (state,))}
+            rows = {
+                row[2]: row for state in ("queued", "running") for row in self._db.execute(query, (state,))
+            }
             for id in self._jobs.keys() - rows.keys():
                 self._leave(id)
             for row in rows.values():
@@ -176,7 +184,9 @@ class Line:
         """Lets the level follow the time of running jobs, so that a long one earns newcomers no credit."""
         with self._lock:
             turns = self._lanes[lane]
-            turns.level = max(turns.level, min([least_running, *(used for used, _, _ in islice(turns.heads, 1))]))
+            turns.level = max(
+                turns.level, min([least_running, *(used for used, _, _ in islice(turns.heads, 1))])
+            )
 
     def _move(self, *row: Any) -> None:
         failed, state, sample_run, *fields = row

@@ -13,7 +13,7 @@ from collections.abc import Callable, Iterable
 from msgspec import Struct
 
 from judged.judging.results import Judgement
-from judged.schema.submissions import Lane, Mode
+from judged.schema.submissions import Lane
 from judged.store import submissions
 from judged.store.database import Connection
 from judged.store.line import Line, Waiting
@@ -104,7 +104,9 @@ def give_back(db: Connection, lease: Lease) -> State | None:
 
 def hold(db: Connection, id: int, reason: str) -> None:
     """Keeps a queued job out of the line until `requeue`."""
-    db.execute("UPDATE submissions SET state = 'held', note = ? WHERE id = ? AND state = 'queued'", (reason, id))
+    db.execute(
+        "UPDATE submissions SET state = 'held', note = ? WHERE id = ? AND state = 'queued'", (reason, id)
+    )
 
 
 def requeue(db: Connection, state: State) -> None:

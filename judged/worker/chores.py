@@ -12,7 +12,15 @@ from judged.judging.timelimit import infer_time_limit
 from judged.languages import language_named, languages, reload_languages, self_test, toolchain
 from judged.worker import files
 from judged.worker.link import Link
-from judged.worker.messages import Chore, ChoreDone, InferLimit, Installed, PrepareLanguage, Survey, TryLanguage
+from judged.worker.messages import (
+    Chore,
+    ChoreDone,
+    InferLimit,
+    Installed,
+    PrepareLanguage,
+    Survey,
+    TryLanguage,
+)
 from judged.worker.setup import WorkerSetup
 
 

@@ -61,7 +61,10 @@ def of_tests(problem: Problem, samples_only: bool = False) -> dict[str, int]:
     """The size of each file that judging a stored problem reads, by hash."""
     tests = [test for test in problem.root.tests() if test.sample or not samples_only]
     return {
-        file.path: file.size for test in tests for file in (test.input, test.answer, *test.files.values()) if file
+        file.path: file.size
+        for test in tests
+        for file in (test.input, test.answer, *test.files.values())
+        if file
     }
 
 

@@ -88,7 +88,9 @@ def _take(request: Snapshot, store: Path) -> Taken:
     untimed = None
     if lacks_limit:
         bare = replace(problem, limits=package.problem.limits)
-        untimed = Package(path="", folder="", problem=bare, solutions=package.solutions, time_rule=package.time_rule)
+        untimed = Package(
+            path="", folder="", problem=bare, solutions=package.solutions, time_rule=package.time_rule
+        )
     warnings = (
         f"{found.path} {found.message}" for found in package.findings if found.code in _CHANGES_VERDICTS
     )

@@ -21,19 +21,32 @@ from judged.folders import cache_folder
 from judged.judging.engine import Engine, Pace, Paused
 from judged.judging.known import KnownResults
 from judged.judging.results import CaseDone, Judgement, JudgingEvent, RunResult
-from judged.languages import MissingToolchain, detect, reload_languages, toolchain
+from judged.languages import detect, reload_languages, toolchain
 from judged.packages.model import Problem, Test
 from judged.sandbox import Cancel
 from judged.worker import files
 from judged.worker.link import Link
 from judged.worker.messages import (
-    MOST_RESULT_BYTES, Built, Damaged, Declined, Failed, GaveWay, GiveWay, Heartbeat, Job, JobEnding, Judged, Ready, Tested,
+    MOST_RESULT_BYTES,
+    Built,
+    Damaged,
+    Declined,
+    Failed,
+    GaveWay,
+    GiveWay,
+    Heartbeat,
+    Job,
+    JobEnding,
+    Judged,
+    Ready,
+    Tested,
 )
 from judged.worker.setup import WorkerSetup
 from judged.worker.sharing import Seat
 
 _NEXT_JOB_SECONDS = 0.02  # within which the next job comes, if one was waiting
 _WANTED_SECONDS = 1  # the same, at the very most, for a job that is known to wait
+_TRIM_SECONDS = 30  # of idleness, after which the launchers for borrowed cores go
 _RESULTS = msgspec.msgpack.Decoder(dict[str, RunResult])
 
 
@@ -44,7 +57,10 @@ class Worker:
         self._busy = threading.Event()
 
     def serve(self) -> None:
-        while job := self.link.receive():
+        while True:
+            if (job := self.link.receive(_TRIM_SECONDS)) is None:
+                self.engine.sandbox.trim()
+                job = self.link.receive()
             if isinstance(job, Job):  # else a request to give way, which its job has met or outlived
                 self._job = job
                 self._busy.set()
@@ -90,10 +106,14 @@ class _Attempt(Pace):
             judgement = self._worker.engine.judge(problem, job.source, job.options, self._report, known, self)
         except Paused:
             return GaveWay(job.id, job.token, _encoded(self._results), len(known.new))
-        except InputError as error:  # the request was checked on arrival, so the problem or the host has changed
+        except (
+            InputError
+        ) as error:  # the request was checked on arrival, so the problem or the host has changed
             judgement = Judgement(verdict="IE", message=str(error))
         kept = _encoded({key: self._results[key] for key in known.used})
-        return Judged(job.id, job.token, abridged(judgement), kept, len(known.new), len(known.used - known.new))
+        return Judged(
+            job.id, job.token, abridged(judgement), kept, len(known.new), len(known.used - known.new)
+        )
 
     def width(self) -> int:
         return self._worker.seat.width()

@@ -14,8 +14,24 @@ from judged.log import log
 from judged.tasks import Tasks
 from judged.worker.child import Child, OnDemand
 from judged.worker.messages import (
-    Chore, ChoreDone, Drop, Failed, FromMachine, GiveWay, Heartbeat, Hello, Installed, Job, JobEnding, JobNews, Lost,
-    PrepareLanguage, Ready, Survey, Task, ToMachine,
+    Chore,
+    ChoreDone,
+    Drop,
+    Failed,
+    FromMachine,
+    GiveWay,
+    Heartbeat,
+    Hello,
+    Installed,
+    Job,
+    JobEnding,
+    JobNews,
+    Lost,
+    PrepareLanguage,
+    Ready,
+    Survey,
+    Task,
+    ToMachine,
 )
 from judged.worker.setup import WorkerSetup
 
@@ -85,7 +101,13 @@ class WorkerPool:
         if self._installed:
             pids = tuple(worker.child.pid for worker in self._workers)
             self._tell(
-                Hello(size=self._setup.size, pids=pids, sandbox=self._sandbox, installed=self._installed, prepared=self._prepared)
+                Hello(
+                    size=self._setup.size,
+                    pids=pids,
+                    sandbox=self._sandbox,
+                    installed=self._installed,
+                    prepared=self._prepared,
+                )
             )
 
     def _hand_out(self) -> None:

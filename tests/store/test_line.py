@@ -1,6 +1,5 @@
 from collections import Counter
 
-from judged.judging.results import Judgement
 from judged.schema.rejudges import Selection
 from judged.store import accounts, queue, rejudges, submissions
 from judged.store.line import ADVANCE_SECONDS

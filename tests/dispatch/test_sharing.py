@@ -1,0 +1,105 @@
+"""The workers of one machine lend each other cores, and keep an account's shown and secret runs apart."""
+
+import json
+import time
+from contextlib import ExitStack
+from itertools import pairwise
+
+import pytest
+
+from judged.worker.sharing import Seat
+from tests.served import SECRET, Served, wait_for, write_problem
+
+
+class WouldWait(Exception):
+    pass
+
+
+def refuse_to_wait():
+    raise WouldWait
+
+
+@pytest.fixture
+def seats(tmp_path):
+    (tmp_path / "seats").touch()
+    seats = [Seat(str(tmp_path / "seats"), number, 3) for number in range(3)]
+    for seat in seats:
+        seat.occupy(refuse_to_wait)
+    return seats
+
+
+@pytest.mark.parametrize(
+    ("accounts", "shown", "waits"),
+    [((1,), True, True), ((2, 3), True, True), ((1,), False, False), ((3,), True, False)],
+)
+def test_a_secret_run_bars_only_the_shown_runs_of_those_who_sent_it(seats, accounts, shown, waits):
+    def start():
+        with seats[1].turn(accounts, shown, refuse_to_wait):
+            pass
+
+    with seats[0].turn((1, 2), False, refuse_to_wait), pytest.raises(WouldWait) if waits else ExitStack():
+        start()
+    start()
+
+
+def test_an_idle_seat_is_lent_for_one_run_at_a_time(seats):
+    own, lender, _ = seats
+    assert own.width() == 1
+    lender.vacate(0)
+    assert own.width() == 2
+    with own.turn((), False, refuse_to_wait):
+        with own.turn((), False, refuse_to_wait):
+            with pytest.raises(WouldWait), own.turn((), False, refuse_to_wait):
+                pass
+            with pytest.raises(WouldWait):
+                lender.occupy(refuse_to_wait)
+        assert own.width() == 1, "its owner has asked for it back"
+        lender.occupy(refuse_to_wait)
+
+
+def test_a_seat_is_not_lent_while_a_job_may_be_on_its_way(seats):
+    seats[1].vacate(60)
+    assert seats[0].width() == 1
+
+
+# It fails every test, so that the jury is shown when each run began and ended.
+TIMED = (
+    "import sys, time\nbegan, kind = time.time(), input().split()[0]\ntime.sleep(0.15)\n"
+    "print(f'[{kind}, {began}, {time.time()}]')\n"
+)
+
+
+def runs(daemon, *ids):
+    return [json.loads(case["detail"]["output"]) for id in ids for case in daemon.verdict(id)["cases"]]
+
+
+def overlap(one, other):
+    return one[1] < other[2] and other[1] < one[2]
+
+
+@pytest.fixture(scope="module")
+def daemon(tmp_path_factory):
+    folder = write_problem(tmp_path_factory.mktemp("problems") / "sum", secrets=6, settings="type: scoring\n")
+    with Served(folder.parent, workers=2) as served:
+        served.judge()
+        yield served
+
+
+def test_an_idle_worker_shares_a_submissions_tests(daemon):
+    time.sleep(1)  # after which a new worker lends its seat
+    secret = runs(daemon, daemon.submit(TIMED, "ada"))[1:]
+    assert len(secret) == 6 and any(overlap(*pair) for pair in pairwise(secret))
+
+
+def test_no_shown_run_is_beside_a_secret_run_of_the_same_account(daemon):
+    first = daemon.submit(TIMED, "bob")
+    wait_for(lambda: daemon.get(f"/v1/submissions/{first}")["cases"])
+    later = [
+        daemon.submit(TIMED, "bob", mode="run"),
+        daemon.submit(TIMED, "bob"),
+        daemon.submit(TIMED, "bob", mode="run"),
+    ]
+    every = runs(daemon, first, *later)
+    secret, shown = ([run for run in every if (run[0] == int(SECRET)) == kind] for kind in (True, False))
+    assert (len(secret), len(shown)) == (12, 4)
+    assert not [(one, other) for one in secret for other in shown if overlap(one, other)]
