@@ -2,7 +2,7 @@
 
 import asyncio
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
 from typing import Generic, Self, TypeVar
@@ -23,11 +23,15 @@ class Child(Generic[R]):
         self._decode = decode
 
     @classmethod
-    async def start(cls, decode: Callable[[bytes], R], module: str, *arguments: object) -> Self:
+    async def start(
+        cls, decode: Callable[[bytes], R], module: str, *arguments: object, files: Sequence[int] = ()
+    ) -> Self:
         """A fresh interpreter, in a process group of its own: Ctrl-C is the daemon's to act on."""
         pipe = asyncio.subprocess.PIPE
         command = (sys.executable, "-P", "-m", module, *map(str, arguments))
-        process = await asyncio.create_subprocess_exec(*command, stdin=pipe, stdout=pipe, process_group=0)
+        process = await asyncio.create_subprocess_exec(
+            *command, stdin=pipe, stdout=pipe, process_group=0, pass_fds=files
+        )
         return cls(process, decode)
 
     @property

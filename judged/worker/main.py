@@ -1,6 +1,6 @@
 """A worker process: it judges one job at a time, and says how that goes.
 
-Arguments: its `WorkerSetup`, the file of seats, its own seat, and the seconds between heartbeats.
+Arguments: its `WorkerSetup`, the open file of seats, its own seat, and the seconds between heartbeats.
 """
 
 import gc
@@ -12,6 +12,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
 import msgspec
 from msgspec.structs import replace
@@ -47,6 +48,7 @@ from judged.worker.sharing import Seat
 _NEXT_JOB_SECONDS = 0.02  # within which the next job comes, if one was waiting
 _WANTED_SECONDS = 1  # the same, at the very most, for a job that is known to wait
 _TRIM_SECONDS = 30  # of idleness, after which the launchers for borrowed cores go
+_NO_TEXTS: dict[str, Any] = {"message": "", "team_message": "", "detail": None}
 _RESULTS = msgspec.msgpack.Decoder(dict[str, RunResult])
 
 
@@ -149,7 +151,7 @@ def abridged(judgement: Judgement) -> Judgement:
     room, cases = MOST_RESULT_BYTES // 4, []
     for case in judgement.cases:
         room -= len(msgspec.msgpack.encode(case))
-        cases.append(case if room > 0 else replace(case, message="", team_message="", detail=None))
+        cases.append(case if room > 0 else replace(case, **_NO_TEXTS))
     return replace(judgement, message=judgement.message[: 64 << 10], cases=tuple(cases))
 
 
@@ -161,7 +163,7 @@ def _encoded(results: dict[str, RunResult]) -> bytes:
     room, brief = MOST_RESULT_BYTES // 4, {}
     for key, result in results.items():
         room -= len(msgspec.msgpack.encode(result))
-        brief[key] = result if room > 0 else replace(result, message="", team_message="", detail=None)
+        brief[key] = result if room > 0 else replace(result, output=b"", **_NO_TEXTS)
     return msgspec.msgpack.encode(brief)
 
 
@@ -190,9 +192,10 @@ def _problem(encoded: bytes, store: Path, samples_only: bool) -> tuple[Problem, 
 
 def main(link: Link[Job | GiveWay]) -> None:
     setup, (seats, number, beat_seconds) = WorkerSetup.of_this_process(), sys.argv[2:]
+    os.set_inheritable(int(seats), False)
     try:
         with setup.sandbox(jobs=setup.size) as sandbox:
-            seat = Seat(seats, int(number), setup.size)
+            seat = Seat(int(seats), int(number), setup.size)
             worker = Worker(link, Engine(sandbox, cache_folder()), seat, setup.store)
             threading.Thread(target=worker.beat, args=(float(beat_seconds),), daemon=True).start()
             gc.freeze()

@@ -1,9 +1,9 @@
 """The worker processes of one machine: the daemon's own, or one of a fleet."""
 
 import asyncio
-from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager
-from functools import partial
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager, suppress
+from pathlib import Path
 
 import msgspec
 
@@ -34,6 +34,7 @@ from judged.worker.messages import (
     ToMachine,
 )
 from judged.worker.setup import WorkerSetup
+from judged.worker.sharing import release_all
 
 _PAUSED_SECONDS = 60  # how long a worker that was hung up on has to wake and clean up after itself
 _decode_news = msgspec.msgpack.Decoder(Ready | Failed | JobNews).decode
@@ -65,11 +66,10 @@ class WorkerPool:
         """Raises JudgeError if this host cannot run a worker."""
         with work_folder() as folder:
             (seats := folder / "seats").touch()
-            start = partial(Child.start, _decode_news, "judged.worker.main", self._setup.as_argument(), seats)
             started = [asyncio.get_running_loop().create_future() for _ in range(self._setup.size)]
             try:
                 for seat, ready in enumerate(started):
-                    self._tasks.spawn(self._keep_seat(partial(start, seat, self._beat_seconds), ready))
+                    self._tasks.spawn(self._keep_seat(seats, seat, ready))
                 surveyed = await self._do(Survey())
                 for error in *await asyncio.gather(*started), surveyed.error:
                     if error:
@@ -117,13 +117,22 @@ class WorkerPool:
             worker.child.send(job)
             self._tell(Heartbeat(job.id, job.token, worker.child.pid))
 
-    async def _keep_seat(
-        self, start: Callable[[], Awaitable[Child[Ready | JobNews]]], first: asyncio.Future[str | None]
-    ) -> None:
+    async def _keep_seat(self, seats: Path, seat: int, first: asyncio.Future[str | None]) -> None:
         """Starts one worker after another. `first` is told why the first one failed, or None."""
         while True:
             try:
-                error = await self._serve(await start(), first)
+                with seats.open("r+b") as file:
+                    arguments = (
+                        "judged.worker.main",
+                        self._setup.as_argument(),
+                        file.fileno(),
+                        seat,
+                        self._beat_seconds,
+                    )
+                    error = await self._serve(
+                        await Child.start(_decode_news, *arguments, files=[file.fileno()]), first
+                    )
+                    release_all(file.fileno())
             except OSError as failure:
                 error = str(failure)
             if error and not first.done():
@@ -156,9 +165,12 @@ class WorkerPool:
             await child.stop()
             raise
         log("worker_lost", pid=child.pid, submission=worker.job and worker.job[0], reason=reason)
-        self._tasks.spawn(child.stop(_PAUSED_SECONDS))
+        stopped = asyncio.Event()
+        self._tasks.spawn(_stop(child, stopped))
         if self._retire(worker) and worker.job:
             self._tell(Lost(*worker.job, reason))
+        with suppress(TimeoutError):  # by then its runs have ended, unless it is paused
+            await asyncio.wait_for(stopped.wait(), 1)
         return None
 
     async def _listen(self, worker: _Worker) -> str:
@@ -208,3 +220,8 @@ class WorkerPool:
             self.say_hello()
             await asyncio.sleep(3600)
             await self._do(Survey())
+
+
+async def _stop(child: Child[Ready | JobNews], stopped: asyncio.Event) -> None:
+    await child.stop(_PAUSED_SECONDS)
+    stopped.set()

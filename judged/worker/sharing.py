@@ -6,8 +6,7 @@ so a submission's tests spread over a quiet machine, and a new job has its seat 
 Accounts. Two programs that run at once can signal through the CPU's caches and clock. So a run whose output
 an account is shown never runs beside one of that account's, or its team's, runs on a secret test.
 
-Both are locks on bytes of one file, which the kernel releases when a worker dies. The file's content says
-for each seat from when it may be borrowed.
+Both are locks on bytes of one file. Its content says for each seat from when it may be borrowed.
 """
 
 import fcntl
@@ -18,7 +17,8 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
+from functools import partial
 
 _LOCK = struct.Struct("hhqqi4x")  # struct flock
 _TIME = struct.Struct("d")
@@ -31,11 +31,13 @@ Check = Callable[[], None]  # is called while waiting, and raises to end the wai
 class Seat:
     """One worker's part in the sharing. Thread-safe."""
 
-    def __init__(self, path: str, number: int, seats: int) -> None:
-        self._path, self._number, self._seats = path, number, seats
-        self._file = os.open(path, os.O_RDWR)
-        self._own = threading.Lock()
-        self._waiting: deque[object] = deque()
+    def __init__(self, file: int, number: int, seats: int) -> None:
+        """`file` is open for this worker alone, since locks belong to an open file and not to a process."""
+        self._file, self._number, self._seats = file, number, seats
+        self._waiting: deque[object] = deque()  # runs start in the order in which they ask
+        self._taken: set[int] = set()  # by this worker's runs, which are all of one kind
+        self._newest, self._shown = number, False
+        self._changing = threading.Lock()
 
     def occupy(self, check: Check) -> None:
         """Takes the seat for a job, once a borrower's run has ended."""
@@ -54,42 +56,67 @@ class Seat:
     @contextmanager
     def turn(self, accounts: Sequence[int], shown: bool, check: Check) -> Iterator[None]:
         """Waits until one run may start, and holds its locks."""
-        with ExitStack() as held:
-            file = os.open(self._path, os.O_RDWR)  # locks belong to an open file, and go with it
-            held.callback(os.close, file)
-            for account in sorted(accounts):
-                _keep_apart(file, _ACCOUNTS + 3 * account, shown, check)
-            self._waiting.append(ticket := object())
-            try:
-                _until(lambda: self._waiting[0] is ticket and self._sit(file, held), check)
-            finally:
-                self._waiting.remove(ticket)
+        turnstiles = [_ACCOUNTS + 3 * account for account in sorted(accounts)]
+        seat = self._start(turnstiles, shown, check)
+        try:
             yield
+        finally:
+            with self._changing:
+                self._taken.remove(seat)
+                if seat != self._number:
+                    _lock(self._file, seat, fcntl.F_UNLCK)
+                for turnstile in () if self._taken else turnstiles:
+                    _lock(self._file, turnstile + 1, fcntl.F_UNLCK, length=2)
 
-    def _sit(self, file: int, held: ExitStack) -> bool:
-        if self._own.acquire(blocking=False):
-            held.callback(self._own.release)
-            return True
-        return any(_lock(file, seat) for seat in self._idle())
+    def _start(self, turnstiles: list[int], shown: bool, check: Check) -> int:
+        """Waits for a seat. It holds the turnstiles meanwhile, so that runs of the other kind cannot pass."""
+        self._waiting.append(ticket := object())
+        try:
+            _until(lambda: self._waiting[0] is ticket, check)
+            try:
+                for turnstile in turnstiles:
+                    _until(partial(_lock, self._file, turnstile), check)
+                _until(partial(self._sit, turnstiles, shown), check)
+                return self._newest
+            finally:
+                for turnstile in turnstiles:
+                    _lock(self._file, turnstile, fcntl.F_UNLCK)
+        finally:
+            self._waiting.remove(ticket)
+
+    def _sit(self, turnstiles: list[int], shown: bool) -> bool:
+        """Takes a free seat, unless a run of the other kind is under way."""
+        own, other = (1, 2) if shown else (2, 1)
+        with self._changing:
+            if self._taken and self._shown != shown:
+                return False
+            for turnstile in turnstiles:
+                if not _lock(self._file, turnstile + other):
+                    return False
+                _lock(self._file, turnstile + other, fcntl.F_UNLCK)
+            for seat in self._number, *self._idle():
+                if seat not in self._taken and _lock(self._file, seat):
+                    self._taken.add(seat)
+                    self._newest, self._shown = seat, shown
+                    for turnstile in turnstiles:
+                        _lock(self._file, turnstile + own, fcntl.F_RDLCK)
+                    return True
+        return False
 
     def _idle(self) -> list[int]:
         now, times = time.monotonic(), os.pread(self._file, self._seats * _TIME.size, 0)
         return [seat for seat, (since,) in enumerate(_TIME.iter_unpack(times)) if 0 < since <= now]
 
 
-def _keep_apart(file: int, turnstile: int, shown: bool, check: Check) -> None:
-    """Joins the runs of one kind. The turnstile stops a stream of the other kind from passing it by."""
-    own, other = (turnstile + 1, turnstile + 2) if shown else (turnstile + 2, turnstile + 1)
-    _until(lambda: _lock(file, turnstile), check)
-    _until(lambda: _lock(file, other), check)
-    _lock(file, other, fcntl.F_UNLCK)
-    _lock(file, own, fcntl.F_RDLCK)
-    _lock(file, turnstile, fcntl.F_UNLCK)
+def release_all(file: int) -> None:
+    """Takes every lock from a worker that no longer counts, even if it is only paused."""
+    _lock(file, 0, fcntl.F_UNLCK, length=0)
 
 
-def _lock(file: int, byte: int, kind: int = fcntl.F_WRLCK) -> bool:
+def _lock(file: int, byte: int, kind: int = fcntl.F_WRLCK, length: int = 1) -> bool:
+    """Locks or unlocks without waiting. A length of 0 means all bytes from there on."""
     try:
-        fcntl.fcntl(file, fcntl.F_OFD_SETLK, _LOCK.pack(kind, os.SEEK_SET, byte, 1, 0))
+        fcntl.fcntl(file, fcntl.F_OFD_SETLK, _LOCK.pack(kind, os.SEEK_SET, byte, length, 0))
     except BlockingIOError:
         return False
     return True

@@ -21,11 +21,11 @@ def refuse_to_wait():
 
 @pytest.fixture
 def seats(tmp_path):
-    (tmp_path / "seats").touch()
-    seats = [Seat(str(tmp_path / "seats"), number, 3) for number in range(3)]
-    for seat in seats:
-        seat.occupy(refuse_to_wait)
-    return seats
+    with ExitStack() as files:
+        seats = [Seat(files.enter_context(open(tmp_path / "seats", "w+b")).fileno(), n, 3) for n in range(3)]
+        for seat in seats:
+            seat.occupy(refuse_to_wait)
+        yield seats
 
 
 @pytest.mark.parametrize(
