@@ -124,6 +124,7 @@ class Matching:
             time_multipliers=terms.time_multipliers,
             budget_seconds=self._settings.judging_seconds,
             all_shown=terms.all_shown,
+            keep_outputs=submission.mode == "submit",
         )
         job = Job(
             lease.id,
