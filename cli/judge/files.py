@@ -29,10 +29,15 @@ def read_input(path: Path, most_bytes: int) -> bytes:
 
 @contextmanager
 def zipped(package: Path) -> Iterator[IO[bytes]]:
-    """A package's zip file, or its folder packed into one. Links reach as far as `judge run` lets them."""
+    """A package's zip file, or its folder packed into one, with its tests generated.
+
+    Links reach as far as `judge run` lets them.
+    """
     import tempfile
     import zipfile
 
+    from judged.folders import work_folder
+    from judged.generate import changes_to_ship
     from judged.packages import repository_of
 
     if not package.is_dir():
@@ -40,13 +45,15 @@ def zipped(package: Path) -> Iterator[IO[bytes]]:
             yield given
         return
     bound = repository_of(package) or package.resolve()
-    with tempfile.TemporaryFile() as file:
+    with tempfile.TemporaryFile() as file, work_folder() as work:
+        files = {str(path.relative_to(package)): str(path) for path in _files(package, bound, ())}
         with zipfile.ZipFile(file, "w", strict_timestamps=False) as archive:
-            for path in _files(package, bound, ()):
+            for name, path in (files | changes_to_ship(package, work)).items():
                 try:
-                    archive.write(path, Path(package.resolve().name, path.relative_to(package)))
+                    if path:
+                        archive.write(path, Path(package.resolve().name, name))
                 except UnicodeEncodeError:
-                    raise InputError(f"the name of {str(path)!a} is not UTF-8; rename it") from None
+                    raise InputError(f"the name of {path!a} is not UTF-8; rename it") from None
         yield file
 
 

@@ -15,6 +15,7 @@ from judged.errors import InputError, JudgeError
 COMMANDS = {
     "For problem setters": {
         "new": "setter.check:new",
+        "generate": "setter.generate:generate",
         "run": "setter.run:run",
         "check": "setter.check:check",
         "statement": "setter.handouts:statement",

@@ -178,14 +178,18 @@ class Progress:
         self._status = styled(status[: self._columns - 1], "dim") if status else ""
         self._draw("")
 
-    def row(self, text: str, done: int = 0, total: int = 0) -> None:
+    def count(self, doing: str, done: int = 0, total: int = 0) -> None:
+        """Show what is being done and, with a `total`, a bar for it."""
+        return self.row(None, done, total, doing) if total else self.say(f"{doing}…")
+
+    def row(self, text: str | None, done: int = 0, total: int = 0, doing: str = "") -> None:
         """Print a line for good. With a `total`, move the bar to `done`."""
         if total and on_terminal():
-            count = f" {done}/{total}"
+            count = f" {done}/{total} {doing}".rstrip()
             cells = max(0, min(_BAR_CELLS, self._columns - len(count) - 3))
             full = cells * done // total
             self._status = f"  {styled('━' * full, 'cyan')}{styled('─' * (cells - full), 'dim')}{count}"
-        self._draw(text + "\n")
+        self._draw("" if text is None else text + "\n")
 
     def _draw(self, rows: str) -> None:
         sys.stdout.write(_ERASE_LINE + rows + self._status if on_terminal() else rows)

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Hashable, Iterator
 
-from judged.check.model import error, warning
+from judged.check.report import error, warning
 from judged.judging.tokens import parse_flags
 from judged.packages.model import Finding, Package, Test
 from judged.sandbox import MIB
@@ -27,7 +27,7 @@ def _memory(package: Package) -> Iterator[Finding]:
 
 
 def _duplicates(package: Package, tests: list[Test]) -> Iterator[Finding]:
-    """A link shares a test on purpose, and a copy in another subtask or of a sample counts there."""
+    """Warns of equal tests. A link shares a test on purpose, and a copy in another subtask counts there."""
     seen: dict[Hashable, Test] = {}
     for test in tests:
         path = package.origins[test.name].input
@@ -41,7 +41,8 @@ def _duplicates(package: Package, tests: list[Test]) -> Iterator[Finding]:
 
 
 def _linked(package: Package, *tests: Test) -> bool:
-    return len({os.path.realpath(f"{package.folder}/{package.origins[t.name].input}") for t in tests}) == 1
+    paths = (package.origins[test.name].input for test in tests)
+    return len({os.path.realpath(f"{package.folder}/{package.repeats.get(at, at)}") for at in paths}) == 1
 
 
 def _default_checker(package: Package, tests: list[Test]) -> Iterator[Finding]:

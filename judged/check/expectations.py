@@ -2,7 +2,7 @@
 
 from fractions import Fraction
 
-from judged.check.trial import Entrant, Trial
+from judged.check.runs import BuiltSolution, SolutionRuns
 from judged.judging.groups import SLACK, best_score
 from judged.judging.results import Case, Judgement
 from judged.packages.model import Expectation, Problem, Test
@@ -10,23 +10,23 @@ from judged.packages.model import Expectation, Problem, Test
 _KIND_OF = {"OLE": {"WA", "RE"}, "MLE": {"RE"}}
 
 
-def covered(entrant: Entrant, rule: Expectation) -> list[Test]:
+def covered(built: BuiltSolution, rule: Expectation) -> list[Test]:
     names = None if rule.tests is None else set(rule.tests)
-    return [test for test in entrant.tests if names is None or test.name in names]
+    return [test for test in built.tests if names is None or test.name in names]
 
 
-def certain_tests(entrant: Entrant) -> list[Test]:
+def certain_tests(built: BuiltSolution) -> list[Test]:
     """Tests that a solution has to be run on if it is as the package says."""
-    if entrant.solution.accepted:
-        return entrant.tests
-    if any(group.requires for group in entrant.problem.root.groups()):
+    if built.solution.accepted:
+        return built.tests
+    if any(group.requires for group in built.problem.root.groups()):
         return []
-    rules = entrant.solution.expectations
-    return [test for rule in rules if rule.permitted for test in covered(entrant, rule)]
+    rules = built.solution.expectations
+    return [test for rule in rules if rule.permitted for test in covered(built, rule)]
 
 
 def barred_tests(problem: Problem, judgement: Judgement) -> set[str]:
-    """Those of subtasks that are not run because one they depend on failed. They count as some failure."""
+    """The tests of subtasks that are skipped because another failed. They count as some failure."""
     skipped = {subtask.name for subtask in judgement.groups if subtask.verdict is None}
     groups = list(problem.root.groups())
     if not any(group.requires for group in groups):
@@ -34,16 +34,16 @@ def barred_tests(problem: Problem, judgement: Judgement) -> set[str]:
     return {test.name for group in groups if group.name in skipped for test in group.tests()}
 
 
-def first_unmet(entrant: Entrant, trial: Trial, judgement: Judgement) -> str | None:
+def first_unmet(built: BuiltSolution, runs: SolutionRuns, judgement: Judgement) -> str | None:
     """Runs further tests as the rules need them, and stops at the first rule that is broken."""
-    barred = barred_tests(entrant.problem, judgement)
-    for rule in entrant.solution.expectations:
+    barred = barred_tests(built.problem, judgement)
+    for rule in built.solution.expectations:
         # What is known already may settle it.
-        tests = sorted(covered(entrant, rule), key=lambda test: test.name not in trial.cases)
+        tests = sorted(covered(built, rule), key=lambda test: test.name not in runs.cases)
         fault = (
-            _on_result(entrant.problem, trial, judgement, rule)
-            or _on_every_test(trial, tests, barred, rule)
-            or _on_some_test(trial, tests, rule)
+            _on_result(built.problem, runs, judgement, rule)
+            or _on_every_test(runs, tests, barred, rule)
+            or _on_some_test(runs, tests, rule)
         )
         if fault:
             return fault
@@ -51,7 +51,7 @@ def first_unmet(entrant: Entrant, trial: Trial, judgement: Judgement) -> str | N
 
 
 def has_best_score(problem: Problem, judgement: Judgement) -> bool | None:
-    """None where the package does not bound the score."""
+    """Whether the score is the best possible, or None where the package does not bound it."""
     lowest = problem.root.min_score and Fraction(problem.root.min_score)
     best = lowest if problem.minimise else best_score(problem.root)
     if not isinstance(best, Fraction) or judgement.exact_score is None:
@@ -64,17 +64,17 @@ def described(case: Case) -> str:
 
 
 def _against(case: Case, demand: str) -> str:
-    """With what a crash printed, since in CI the report is all that its reader has."""
+    """Says how a case breaks a demand, with what a crash printed: in CI there is only the report."""
     printed = case.detail.stderr.strip() if case.detail and case.verdict == "RE" else ""
     return f"got {described(case)}, but {demand}" + (f"; it printed:\n{printed}" if printed else "")
 
 
-def _on_result(problem: Problem, trial: Trial, whole: Judgement, rule: Expectation) -> str | None:
+def _on_result(problem: Problem, runs: SolutionRuns, whole: Judgement, rule: Expectation) -> str | None:
     if not (rule.final or rule.score):
         return None
-    result, where = _result_of(problem, trial, whole, rule.group), f" on {rule.group}" if rule.group else ""
+    result, where = _result_of(problem, runs, whole, rule.group), f" on {rule.group}" if rule.group else ""
     if rule.final and not _among(result.verdict, rule.final):
-        culprit = trial.cases.get(result.failed_case or "")
+        culprit = runs.cases.get(result.failed_case or "")
         demand = f"{rule.origin} expects {_either(rule.final)}"
         return _against(culprit, demand) if culprit else f"got {result.verdict}{where}, but {demand}"
     if rule.score and result.exact_score is not None:
@@ -85,15 +85,15 @@ def _on_result(problem: Problem, trial: Trial, whole: Judgement, rule: Expectati
     return None
 
 
-def _result_of(problem: Problem, trial: Trial, whole: Judgement, name: str) -> Judgement:
+def _result_of(problem: Problem, runs: SolutionRuns, whole: Judgement, name: str) -> Judgement:
     for subtask in whole.groups:
         if subtask.name == name:
             return Judgement(verdict=subtask.verdict or whole.verdict, exact_score=subtask.exact_score)
     named = [group for group in problem.root.groups() if group.name == name and name not in ("", "secret")]
-    return trial.judgement(named[0]) if named else whole
+    return runs.judgement(named[0]) if named else whole
 
 
-def _on_every_test(trial: Trial, tests: list[Test], barred: set[str], rule: Expectation) -> str | None:
+def _on_every_test(runs: SolutionRuns, tests: list[Test], barred: set[str], rule: Expectation) -> str | None:
     if not rule.permitted:
         return None
     demand = f"{rule.origin} permits only {_either(rule.permitted)}"
@@ -101,30 +101,30 @@ def _on_every_test(trial: Trial, tests: list[Test], barred: set[str], rule: Expe
     started = False
     for test in reached:
         # Until a too-slow solution has shown its margin, each further run would be a long one.
-        if not (started or trial.unproven or test.name in trial.cases):
-            trial.expect(reached)
+        if not (started or runs.unproven or test.name in runs.cases):
+            runs.expect(reached)
             started = True
-        if not _among((case := trial.case(test)).verdict, rule.permitted):
+        if not _among((case := runs.case(test)).verdict, rule.permitted):
             return _against(case, demand)
     if rule.permitted == ("AC",) and len(reached) < len(tests):
         return f"failed a subtask that others depend on, but {demand}"
     return None
 
 
-def _on_some_test(trial: Trial, tests: list[Test], rule: Expectation) -> str | None:
-    if rule.required and not any(_among(trial.case(test).verdict, rule.required) for test in tests):
+def _on_some_test(runs: SolutionRuns, tests: list[Test], rule: Expectation) -> str | None:
+    if rule.required and not any(_among(runs.case(test).verdict, rule.required) for test in tests):
         return f"got {_either(rule.required)} on no test, but {rule.origin} requires that on one"
-    if rule.message and not any(rule.message in trial.case(test).message for test in tests):
+    if rule.message and not any(rule.message in runs.case(test).message for test in tests):
         return f"never got the checker's message {rule.message!r}, which {rule.origin} requires"
     return None
 
 
 def _among(verdict: str, wanted: tuple[str, ...]) -> bool:
-    """An endless loop that prints is TLE to tools that let it run, but here the output limit comes first."""
+    """Whether a verdict is wanted. OLE counts as TLE, which other tools give a loop that prints."""
     return verdict in wanted or (verdict == "OLE" and "TLE" in wanted)
 
 
 def _either(verdicts: tuple[str, ...]) -> str:
-    """In the formats' terms, to which OLE and MLE are only kinds of WA and RE."""
+    """Lists verdicts in the formats' terms, to which OLE and MLE are only kinds of WA and RE."""
     named = [each for each in verdicts if not _KIND_OF.get(each, set()).intersection(verdicts)]
     return " or ".join(filter(None, (", ".join(named[:-1]), named[-1])))

@@ -7,19 +7,19 @@ from functools import partial
 from msgspec.structs import replace
 
 from judged.check.assessment import Assessment, assess, brief
-from judged.check.model import (
+from judged.check.context import CheckContext, Urgency, not_built
+from judged.check.report import (
     JUDGE_FAILED,
+    CaseRan,
     Margin,
+    OnCheckEvent,
     PackageReport,
-    Progress,
-    Ran,
     SolutionReport,
     error,
     seconds,
     warning,
 )
-from judged.check.trial import Entrant, HostFault, Trial
-from judged.check.workshop import Stage, Workshop, not_built
+from judged.check.runs import BuiltSolution, HostFault, SolutionRuns
 from judged.errors import InputError, JudgeError
 from judged.judging.candidate import Candidate
 from judged.judging.checkers import Checker
@@ -35,10 +35,10 @@ _JURY = JudgingOptions(jury=True)
 _PATIENCE_SECONDS = 0.3  # a limit that takes longer to settle is not coming from the cache
 
 
-def check_solutions(shop: Workshop, report: PackageReport, progress: Progress) -> PackageReport:
+def check_solutions(context: CheckContext, report: PackageReport, progress: OnCheckEvent) -> PackageReport:
     """`report`, with the solutions' results, their findings and the time limit."""
-    package, limit = shop.package, TimeLimit(shop.package)
-    calls = [partial(_check, shop, limit, solution, progress) for solution in package.solutions]
+    package, limit = context.package, TimeLimit(context.package)
+    calls = [partial(_check, context, limit, solution, progress) for solution in package.solutions]
     outcomes = in_parallel(calls, len(calls))
     lowers = [outcome.lower for outcome in outcomes if outcome.lower]
     uppers = [outcome.upper for outcome in outcomes if outcome.upper]
@@ -63,23 +63,23 @@ def check_solutions(shop: Workshop, report: PackageReport, progress: Progress) -
     )
 
 
-def _check(shop: Workshop, limit: TimeLimit, solution: Solution, progress: Progress) -> Assessment:
+def _check(context: CheckContext, limit: TimeLimit, solution: Solution, progress: OnCheckEvent) -> Assessment:
     blank = SolutionReport(name=solution.name, path=solution.path)
     slow = any(rule.bounds == "upper" for rule in solution.expectations)
     timed = solution.name in limit.timed
-    stage = Stage.TOO_SLOW if slow else Stage.RUNS
+    urgency = Urgency.TOO_SLOW if slow else Urgency.RUNS
 
     def show(case: Case) -> None:
-        progress(Ran(shop.package.path, solution.name, brief(case)))
+        progress(CaseRan(context.package.path, solution.name, brief(case)))
 
     try:
-        submission = _build(shop, solution, Stage.TIMING if timed or slow else Stage.BUILDS)
+        submission = _build(context, solution, Urgency.TIMING if timed or slow else Urgency.BUILDS)
         if submission is None:
             return Assessment(blank)
-        entrant = Entrant(shop, solution, submission, show)
-        limit.report(solution, _slowest_ms(entrant) if timed else 0)
-        _wait_for(limit, entrant)
-        return assess(entrant, stage, limit.ms)
+        built = BuiltSolution(context, solution, submission, show)
+        limit.report(solution, _slowest_ms(built) if timed else 0)
+        _wait_for(limit, built)
+        return assess(built, urgency, limit.ms)
     except (CompileError, InputError) as fault:
         if isinstance(fault, CompileError) and any("CE" in rule.final for rule in solution.expectations):
             return Assessment(replace(blank, verdict="CE"))
@@ -93,44 +93,44 @@ def _check(shop: Workshop, limit: TimeLimit, solution: Solution, progress: Progr
         limit.report(solution)
 
 
-def _build(shop: Workshop, solution: Solution, stage: Stage) -> Candidate | None:
-    """None if there is no checker to judge it with."""
-    problem = select_tests(shop.problem, _JURY) if shop.problem.output_only else shop.problem
-    prepare = partial(shop.engine.prepare, problem, solution.source, _JURY)
+def _build(context: CheckContext, solution: Solution, urgency: Urgency) -> Candidate | None:
+    """Builds a solution. None if there is no checker to judge it with."""
+    problem = select_tests(context.problem, _JURY) if context.problem.output_only else context.problem
+    prepare = partial(context.engine.prepare, problem, solution.source, _JURY)
     # The compiler need not wait for the checker's: the second call finds this build in the cache.
-    unbuilt = Checker(shop.engine.sandbox, problem, [])
-    submission = shop.build(stage, solution.source, partial(prepare, unbuilt)).result()
-    checker = shop.checker(problem)
+    unbuilt = Checker(context.engine.sandbox, problem, [])
+    submission = context.build(urgency, solution.source, partial(prepare, unbuilt)).result()
+    checker = context.checker(problem)
     if checker is None:
         return None
     return prepare(checker) if checker.keys else submission
 
 
-def _slowest_ms(entrant: Entrant) -> float:
+def _slowest_ms(built: BuiltSolution) -> float:
     """The solution's bound on the limit. One that never ends sets none, and fails under any."""
 
     def shown_run(test: Test) -> RunResult:
-        trial.case(test)
-        return trial.run(test)
+        runs.case(test)
+        return runs.run(test)
 
-    with Trial(entrant, Stage.TIMING, MEASURING_MS) as trial, suppress(InputError, JudgeError):
-        trial.expect(bounding_tests(entrant.problem, entrant.solution))
-        return slowest_ms(entrant.submission, entrant.solution, shown_run)
+    with SolutionRuns(built, Urgency.TIMING, MEASURING_MS) as runs, suppress(InputError, JudgeError):
+        runs.expect(bounding_tests(built.problem, built.solution))
+        return slowest_ms(built.submission, built.solution, shown_run)
     return 0
 
 
-def _wait_for(limit: TimeLimit, entrant: Entrant) -> None:
-    """Meanwhile an idle core may try tests under the limit so far: what passes that passes any later one."""
-    if limit.wait(_PATIENCE_SECONDS if entrant.shop.spare_cores else None):
+def _wait_for(limit: TimeLimit, built: BuiltSolution) -> None:
+    """Waits for the time limit. Meanwhile idle cores try tests under the limit so far, which only grows."""
+    if limit.wait(_PATIENCE_SECONDS if built.context.spare_cores else None):
         return
 
     def rehearse(cancel: Cancel) -> None:
         with suppress(Cancelled):
-            for test in entrant.tests:
-                if limit.wait(0) or entrant.run(test, limit.ms, cancel).verdict != "AC":
+            for test in built.tests:
+                if limit.wait(0) or built.run(test, limit.ms, cancel).verdict != "AC":
                     return
 
-    rehearsal = entrant.shop.submit(Stage.GUESS, Task(rehearse))
+    rehearsal = built.context.submit(Urgency.GUESS, Task(rehearse))
     limit.wait()
     rehearsal.drop()
 

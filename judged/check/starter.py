@@ -13,7 +13,7 @@ from judged.errors import InputError
 
 
 def start_package(folder: Path) -> list[str]:
-    """Returns the files that it wrote. The folder must be new or empty."""
+    """Writes a starter package into a new or empty folder, and returns its files."""
     name = Path(os.path.abspath(folder)).name
     if not name.isprintable():
         raise InputError(f"{name!r} cannot be the name of a problem")

@@ -1,6 +1,7 @@
-"""Filling in a package's missing answer files from a solution's output."""
+"""Writes a package's answer files from a solution's output."""
 
 import shutil
+from collections.abc import Container
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -17,18 +18,21 @@ from judged.source import Source
 
 
 class _Drafting(KnownResults):
-    """Runs the tests that have a draft with no checker, and writes their output there."""
+    """Runs tests, and writes the output to the draft of one that is `unanswered` or whose answer it fails."""
 
-    def __init__(self, drafts: dict[str, Path]) -> None:
+    def __init__(self, drafts: dict[str, Path], unanswered: Container[str]) -> None:
         super().__init__()
         self._drafts = drafts
+        self._unanswered = unanswered
 
     def find(self, candidate: Candidate, test: Test, time_ms: int) -> None:
         return None
 
     def run(self, candidate: Candidate, test: Test, time_ms: int, cancel: Cancel | None = None) -> RunResult:
-        if test.name not in self._drafts:
-            return candidate.run(test, time_ms, cancel)
+        if test.name not in self._unanswered:
+            result = candidate.run(test, time_ms, cancel)
+            if result.verdict != "WA" or test.name not in self._drafts:
+                return result
         assert isinstance(candidate, Executable)
         result, output = candidate.execute(test, content(test.input), time_ms, cancel)
         self._drafts[test.name].write_bytes(output)
@@ -36,29 +40,42 @@ class _Drafting(KnownResults):
 
 
 def write_answers(
-    engine: Engine, package: Package, source: Source, options: JudgingOptions, report: Report, work: Path
+    engine: Engine,
+    package: Package,
+    source: Source,
+    options: JudgingOptions,
+    report: Report,
+    work: Path,
+    replacing: bool = False,
 ) -> tuple[Judgement, list[Path]]:
-    """Judge the tests that have answers, and run the others. Write nothing unless all of that goes well."""
+    """Judge the tests that have answers, and answer the others. Write nothing unless all of that goes well.
+
+    With `replacing`, an answer that the output fails against is replaced too, unless a rule generates it.
+    """
     problem = package.problem
     if package.zipped:
         raise InputError(f"cannot write answers into {package.path}; unzip it first")
     if problem.output_only or problem.interactor or problem.limits.passes > 1:
         raise InputError(f"a solution's output is not an answer file in {problem.slug}; write them by hand")
     tests = {test.name: test for test in problem.root.tests() if test.sample or not options.samples_only}
-    drafts = {
-        name: work / f"answer-{index}" for index, name in enumerate(package.unanswered) if name in tests
-    }
-
-    # Each draft stands in as its test's answer, which also keeps tests with equal inputs apart.
+    held = [name for name in tests if replacing and package.origins[name].answer not in package.generated]
+    open_names = [name for name in dict.fromkeys([*package.unanswered, *held]) if name in tests]
+    drafts = {name: work / f"answer-{index}" for index, name in enumerate(open_names)}
+    # Each gets an answer file of its own, which keeps tests with equal inputs from being run as one.
     for name, draft in drafts.items():
-        tests[name] = replace(tests[name], answer=File(path=str(draft), size=0))
+        own, answer = draft.with_suffix(".old"), tests[name].answer
+        if answer:
+            shutil.copyfile(answer.path, own)
+        tests[name] = replace(tests[name], answer=File(path=str(own), size=answer.size if answer else 0))
     flat = replace(problem, root=Group(name="", children=tuple(tests.values())), scored=False)
-    judgement = engine.judge(flat, source, options, report, _Drafting(drafts))
+    judgement = engine.judge(flat, source, options, report, _Drafting(drafts, package.unanswered))
     if judgement.verdict != "AC":
         return judgement, []
-    written = [Path(package.folder, package.origins[name].answer) for name in drafts]
-    for draft, path in zip(drafts.values(), written, strict=True):
+    made = {
+        Path(package.folder, package.origins[name].answer): at for name, at in drafts.items() if at.exists()
+    }
+    for path, draft in made.items():
         path.parent.mkdir(parents=True, exist_ok=True)
-        with draft.open("rb") as output, path.open("xb") as answer:
-            shutil.copyfileobj(output, answer)
-    return judgement, written
+        with draft.open("rb") as output, path.open("wb" if replacing and path.exists() else "xb") as file:
+            shutil.copyfileobj(output, file)
+    return judgement, list(made)

@@ -2,6 +2,8 @@
 
 import os
 import re
+from collections.abc import Iterable
+from fnmatch import fnmatchcase
 from pathlib import Path
 
 from judged.errors import InputError
@@ -16,6 +18,8 @@ _MARKS = (
     "data/sample",
     "generators/generators.yaml",
 )
+# The last two hold the examples and templates of setters' tools, which only look like problems.
+_NOT_SEARCHED = ("node_modules", "__MACOSX", "testdata_tools", "skel")
 _TEST_FOLDER = re.compile(
     r"(tests?|test[_ -]?(cases?|data)|cases|data|secret|hidden|public|private|samples?|examples?)"
     r"|(tests?|case|subtask|sub|st|group|batch)[_ -]?\d+",
@@ -32,10 +36,34 @@ def find(path: Path) -> list[Path]:
     return _search(path, MAX_DEPTH)
 
 
+def locate(paths: Iterable[Path], exclude: Iterable[str] = ()) -> dict[Path, Path]:
+    """The packages that a user's paths come to, each once, with the path that it was found from.
+
+    Outside a repository, that path bounds the package's links. A package is left out if a pattern of
+    `exclude` matches a folder on the way to it, by name or by path.
+    """
+    patterns = [os.path.normpath(pattern) for pattern in exclude]
+    located: dict[str, tuple[Path, Path]] = {}
+    for named in paths:
+        given = holder_of(named) or named
+        packages = find(given)
+        if not packages:
+            advice = "`judge new NAME` starts one"
+            raise InputError(f"{given}: there is no problem package here or below; {advice}")
+        for path in packages:
+            inner = path.relative_to(given)
+            names = {*inner.parts, *map(str, (path, *path.parents, inner, *inner.parents))}
+            if not any(fnmatchcase(name, pattern) for name in names - {"."} for pattern in patterns):
+                located.setdefault(os.path.realpath(path), (path, given))
+    if not located:
+        raise InputError("--exclude leaves no package")
+    return dict(located.values())
+
+
 def holder_of(path: Path) -> Path | None:
     """The package that a file or folder is a part of, unless it is a package or holds some."""
     parents = Path(os.path.abspath(path)).parents
-    holder = next((each for each in parents if _is_marked(each, ("data/secret", "problem.xml"))), None)
+    holder = next((each for each in parents if _is_marked(each, ("data/secret", "problem.xml", _RULES))), None)
     if holder is None or any(found.suffix.lower() in _ZIPS or _is_marked(found) for found in find(path)):
         return None
     return holder if path.is_absolute() else Path(os.path.relpath(holder))
@@ -66,7 +94,7 @@ def _is_marked(folder: Path, marks: tuple[str, ...] = _MARKS) -> bool:
 def _names(folder: Path) -> tuple[list[str], list[str]]:
     _, folders, files = next(os.walk(folder), ("", [], []))
     files, folders = ([name for name in names if not name.startswith(".")] for names in (files, folders))
-    return files, [name for name in folders if name not in ("node_modules", "__MACOSX")]
+    return files, [name for name in folders if name not in _NOT_SEARCHED]
 
 
 def _is_zipped_package(path: Path) -> bool:

@@ -238,6 +238,7 @@ class Package(Value, frozen=True, kw_only=True):
     # `load` was given `unanswered=True`.
     unanswered: tuple[str, ...] = ()
     generated: dict[str, str] = {}  # by path in the package: the host file of each that was generated for it
+    repeats: dict[str, str] = {}  # those of them that stand for a link, and the path that it leads to
     findings: tuple[Finding, ...] = ()
 
 

@@ -16,8 +16,8 @@ from collections import defaultdict
 from pathlib import Path
 from statistics import geometric_mean
 
-from judged.check.locating import locate
 from judged.folders import work_folder
+from judged.packages.discovery import locate
 from judged.sandbox import default_jobs
 
 JUDGE = [sys.executable, "-c", "from judge.main import main; main()", "check", "--only", "submissions"]

@@ -2,9 +2,9 @@
 
 import shutil
 
-from judged.check.checking import check_packages
-from judged.check.locating import locate
-from judged.check.model import Settings
+from judged.check.packages import check_packages
+from judged.check.report import CheckSettings
+from judged.packages.discovery import locate
 from tests.judging.making import c
 
 
@@ -73,7 +73,7 @@ class Draft:
         return self.write({".timelimit": time_limit} if time_limit else {})
 
     def check(self, **settings):
-        [report] = check_packages(self.sandbox, self.cache, locate([self.folder]), Settings(**settings))
+        [report] = check_packages(self.sandbox, self.cache, locate([self.folder]), CheckSettings(**settings))
         return report
 
     def findings(self, **settings):

@@ -2,7 +2,7 @@
 
 import os
 
-from judged.check.checking import empty_cache
+from judged.check.packages import empty_cache
 from tests.check.making import MODERN, SPINS, WRONG_ON_2, burning, by_name, c_text, checker, solution
 
 ACCEPTED = "submissions/accepted/right.c"

@@ -2,17 +2,17 @@
 
 import re
 
-from judged.check.checking import check_packages
-from judged.check.locating import locate
-from judged.check.model import JUDGE_FAILED, Settings
+from judged.check.packages import check_packages
+from judged.check.report import JUDGE_FAILED, CheckSettings
 from judged.folders import cache_folder
+from judged.packages.discovery import locate
 from tests.judging.making import PROBLEMS
 
 ROOT = PROBLEMS.parent
 
 
 def test_every_example_problem_passes_with_no_warning(sandbox):
-    settings = Settings(strict=True, ignore=("missing-toolchain",))
+    settings = CheckSettings(strict=True, ignore=("missing-toolchain",))
     reports = list(check_packages(sandbox, cache_folder(), locate([PROBLEMS]), settings))
     expected = {folder.name: () for folder in PROBLEMS.iterdir() if folder.is_dir()}
     assert {report.name: report.findings for report in reports} == expected

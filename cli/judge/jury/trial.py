@@ -15,7 +15,7 @@ from judge.views.contest import finding_line
 from judge.views.submission import await_verdict
 from judged.errors import InputError
 from judged.folders import work_folder
-from judged.packages import load
+from judged.generate import load_whole
 from judged.packages.model import Package, Solution
 from judged.schema.contests import ContestView
 from judged.schema.problems import LanguageList, ProblemSummary, UploadQuery, WorkingLanguage
@@ -31,7 +31,7 @@ class TrialFinding(Struct, frozen=True):
 def loaded(path: Path) -> Package:
     """Loads a package here first, so that a broken one is refused before the daemon changes anything."""
     with work_folder() as work:
-        return load(path, work)
+        return load_whole(path, work)
 
 
 class Trial:

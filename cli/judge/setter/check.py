@@ -42,6 +42,9 @@ def check(
     ignore: Annotated[
         list[str] | None, typer.Option(metavar="CODE", help="Leave out findings with this code. Repeatable.")
     ] = None,
+    exclude: Annotated[
+        list[str] | None, typer.Option(metavar="PATTERN", help="Skip packages in such folders. Repeatable.")
+    ] = None,
     no_cache: Annotated[
         bool, typer.Option("--no-cache", help="Build and run everything afresh, and keep nothing.")
     ] = False,
@@ -56,25 +59,27 @@ def check(
     json: JsonFlag = False,
 ) -> None:
     """Verify problem packages: data, validators, the jury's solutions and the time limit."""
-    from judged.check.locating import locate
-    from judged.check.model import PARTS, Settings
+    from judged.check.report import PARTS, CheckSettings
+    from judged.packages.discovery import locate
     from judged.sandbox import Sandbox
 
-    settings = Settings(parts=_words(only) or PARTS, ignore=_words(ignore), strict=strict, image=image)
+    settings = CheckSettings(parts=_words(only) or PARTS, ignore=_words(ignore), strict=strict, image=image)
     for part in settings.parts:
         if part not in PARTS:
             raise InputError(f"--only takes some of {', '.join(PARTS)}, not {part!r}")
     refuse_watched_json(watch, json)
     paths = paths or [Path()]
-    packages = locate(paths)
+    packages = locate(paths, exclude or ())
 
     # The launcher starts up while the rest is imported.
     with Sandbox(
         jobs, hidden=[path for path in packages if path.is_dir()], backend=backend or "native"
     ) as sandbox:
-        from judge.setter.check_report import Request, check_locally
+        from judge.setter.check_report import CheckRequest, check_locally
 
-        request = Request(paths=paths, settings=settings, no_cache=no_cache, junit=junit, json=json)
+        request = CheckRequest(
+            paths=paths, exclude=exclude or [], settings=settings, no_cache=no_cache, junit=junit, json=json
+        )
         status = check_locally(sandbox, request, packages, watch)
     raise typer.Exit(status)
 

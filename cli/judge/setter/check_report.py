@@ -10,26 +10,28 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from msgspec import Struct
 
+from judge.files import saving
 from judge.terminal import plain, print_json
 from judge.views.check import CheckView, worded
-from judged.check.checking import check_packages, empty_cache
-from judged.check.locating import locate
-from judged.check.model import JUDGE_FAILED, PackageReport, Settings
+from judged.check.packages import check_packages, empty_cache
+from judged.check.report import JUDGE_FAILED, CheckSettings, PackageReport
 from judged.errors import InputError
 from judged.folders import cache_folder
+from judged.packages.discovery import locate
 from judged.packages.model import Finding
 from judged.sandbox import Sandbox
 
 
-class Request(Struct, frozen=True, kw_only=True):
+class CheckRequest(Struct, frozen=True, kw_only=True):
     paths: list[Path]
-    settings: Settings
+    exclude: list[str]
+    settings: CheckSettings
     no_cache: bool
     junit: Path | None
     json: bool
 
 
-def check_locally(sandbox: Sandbox, request: Request, packages: dict[Path, Path], watch: bool) -> int:
+def check_locally(sandbox: Sandbox, request: CheckRequest, packages: dict[Path, Path], watch: bool) -> int:
     """Returns the exit status."""
     with empty_cache() if request.no_cache else nullcontext(cache_folder()) as cache:
         if not watch:
@@ -37,10 +39,12 @@ def check_locally(sandbox: Sandbox, request: Request, packages: dict[Path, Path]
         from judge.watch import keep_watching
 
         watched = list({*request.paths, *packages.values()})  # a path may be only a part of its package
-        return keep_watching(watched, lambda: _once(sandbox, cache, request, locate(request.paths)))
+        return keep_watching(
+            watched, lambda: _once(sandbox, cache, request, locate(request.paths, request.exclude))
+        )
 
 
-def _once(sandbox: Sandbox, cache: Path, request: Request, packages: dict[Path, Path]) -> int:
+def _once(sandbox: Sandbox, cache: Path, request: CheckRequest, packages: dict[Path, Path]) -> int:
     if request.json:
         reports = list(check_packages(sandbox, cache, packages, request.settings))
         print_json({"packages": reports, "sandbox": sandbox.level})
@@ -68,7 +72,8 @@ def _write_junit(path: Path, reports: list[PackageReport], strict: bool) -> None
         # Left alone when it is the same, or --watch would wake for its own report without end.
         if not (path.is_file() and path.read_bytes() == document):
             path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_bytes(document)
+            with saving(path, replaces=rb"<testsuites\b", private=False) as file:
+                file.write(document)
     except OSError as error:
         raise InputError(f"cannot write {path}: {error.strerror}") from None
 

@@ -1,13 +1,15 @@
 """`judge run`: its options. The work is in `run_report`, which is imported while the sandbox starts."""
 
-import sys
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from judge.files import read_input
 from judge.options import ImageOption, JsonFlag, SandboxOption, refuse_watched_json
 from judged.errors import InputError
+
+MOST_INPUT_BYTES = 512 << 20
 
 
 def run(
@@ -35,6 +37,9 @@ def run(
     write_answers: Annotated[
         bool, typer.Option("--write-answers", help="Save the output as the missing answer files.")
     ] = False,
+    replace_answers: Annotated[
+        bool, typer.Option("--replace-answers", help="As --write-answers, and overwrite those that it fails.")
+    ] = False,
     image: ImageOption = None,
     backend: SandboxOption = None,
     json: JsonFlag = False,
@@ -43,18 +48,19 @@ def run(
     _require_between("--time-limit", time_limit, 0.001, 3600)
     _require_between("--memory-limit", memory_limit, 1, 1 << 20)
     _require_between("--jobs", jobs, 1, 1024)
+    write_answers = write_answers or replace_answers
     if own_input and (samples or write_answers):
         raise InputError("--input replaces the tests, so it cannot go with --samples or --write-answers")
     refuse_watched_json(watch, json)
-    piped = sys.stdin.buffer.read() if str(own_input) == "-" else None
+    piped = read_input(own_input, MOST_INPUT_BYTES) if own_input and str(own_input) == "-" else None
 
     from judged.sandbox import Sandbox
 
     # The launcher starts up while the rest is imported and the problem is loaded.
     with Sandbox(jobs, hidden=[problem] if problem.is_dir() else [], backend=backend or "native") as sandbox:
-        from judge.setter.run_report import Request, judge_locally
+        from judge.setter.run_report import RunRequest, judge_locally
 
-        request = Request(
+        request = RunRequest(
             problem=problem,
             source=source,
             language=language,
@@ -64,6 +70,7 @@ def run(
             time_ms=round(time_limit * 1000) if time_limit else None,
             memory_mib=memory_limit,
             write_answers=write_answers,
+            replace_answers=replace_answers,
             image=image,
             json=json,
         )

@@ -3,21 +3,25 @@
 import os
 import sys
 from collections.abc import Callable
+from contextlib import redirect_stdout
 from pathlib import Path
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from judge.terminal import Progress, exit_status, in_colour_of, plain, print_json, styled
+from judge.files import read_input
+from judge.setter.run import MOST_INPUT_BYTES
+from judge.terminal import Progress, exit_status, in_colour_of, on_terminal, plain, print_json, styled
 from judge.views.judgement import case_row, print_judgement, print_stderr
-from judged.errors import InputError
 from judged.folders import cache_folder, work_folder
+from judged.generate import load_whole
+from judged.generate.plan import silently
 from judged.judging.engine import Engine, Report
 from judged.judging.known import KnownResults
 from judged.judging.results import Compiled, Detail, Judgement, JudgingEvent, JudgingOptions
 from judged.judging.timelimit import MEASURING_MS, judge_package
 from judged.languages import languages, profiles_for
-from judged.packages import load, read_source
+from judged.packages import read_source
 from judged.packages.model import Package, Problem
 from judged.sandbox import MIB, Sandbox
 from judged.source import Source
@@ -25,10 +29,10 @@ from judged.words import VERDICT_NAMES, counted, duration, size
 
 # Findings that mean the problem is not judged as its author wrote it.
 _SURPRISES = {"unpaired-file", "no-secret-tests", "unknown-key", "repeated-key", "conflicting-limits"}
-_SURPRISES |= {"unused-validator", "bad-scoring"}
+_SURPRISES |= {"unused-validator", "bad-scoring", "generator-failed"}
 
 
-class Request(Struct, frozen=True, kw_only=True):
+class RunRequest(Struct, frozen=True, kw_only=True):
     problem: Path
     source: Path
     language: str | None
@@ -38,11 +42,12 @@ class Request(Struct, frozen=True, kw_only=True):
     time_ms: int | None
     memory_mib: int | None
     write_answers: bool
+    replace_answers: bool
     image: str | None
     json: bool
 
 
-def judge_locally(sandbox: Sandbox, request: Request, watch: bool) -> int:
+def judge_locally(sandbox: Sandbox, request: RunRequest, watch: bool) -> int:
     """Returns the exit status."""
     if not watch:
         return _once(Engine(sandbox, cache_folder()), request)
@@ -53,38 +58,48 @@ def judge_locally(sandbox: Sandbox, request: Request, watch: bool) -> int:
     return keep_watching(paths, lambda: _once(engine, request))
 
 
-def _once(engine: Engine, request: Request) -> int:
+def _once(engine: Engine, request: RunRequest) -> int:
     engine = engine.using(profiles_for(request.problem, request.image))
     with work_folder() as work:
-        package = _load(request, work)
+        package = _load(engine, request, work)
         source, jury = _read(package, request)
+        given = request.own_input
         options = JudgingOptions(
             all_tests=request.all_tests,
             samples_only=request.samples,
-            input=_own_input(request.own_input),
+            input=read_input(given, MOST_INPUT_BYTES) if isinstance(given, Path) else given,
             input_shown_bytes=package.problem.limits.output_mib * MIB,
             jury=jury,
         )
 
         def judge(report: Report, inferring: Callable[[], None]) -> tuple[Judgement, int | None]:
             if request.write_answers:
-                return _write_answers(engine, package, source, options, report, work), None
+                from judged.judging.answers import write_answers
+
+                done = write_answers(engine, package, source, options, report, work, request.replace_answers)
+                return _with_count(*done), None
             return judge_package(engine, package, source, options, report, inferring)
 
         if request.json:
             judgement, _ = judge(lambda event: None, lambda: None)
             print_json(judgement)
         else:
-            with Progress() as progress:
+            piped = not on_terminal() and options.input is not None  # then stdout is the program's alone
+            with redirect_stdout(sys.stderr if piped else sys.stdout), Progress() as progress:
                 name = request.source.absolute().name
                 view = RunView(progress, package.problem, name, options.input is not None)
                 judgement, time_ms = judge(view.report, view.inferring)
-                view.finish(judgement, time_ms)
+                view.finish(judgement, time_ms, show_output=not piped)
+            if piped and judgement.cases and (detail := judgement.cases[0].detail):
+                sys.stdout.buffer.write(detail.output.encode())
         return exit_status(judgement.verdict)
 
 
-def _load(request: Request, work: Path) -> Package:
-    package = load(request.problem, work, unanswered=request.write_answers or request.own_input is not None)
+def _load(engine: Engine, request: RunRequest, work: Path) -> Package:
+    unanswered = request.write_answers or request.own_input is not None
+    with Progress() as progress:
+        shown = silently if request.json else progress.count
+        package = load_whole(request.problem, work, engine=engine, unanswered=unanswered, progress=shown)
     for finding in package.findings:
         if finding.code in _SURPRISES and not (request.write_answers and finding.code == "unpaired-file"):
             print(plain(f"judge: warning: {finding.path}: {finding.message}"), file=sys.stderr)
@@ -97,7 +112,7 @@ def _load(request: Request, work: Path) -> Package:
     return replace(package, problem=replace(package.problem, limits=limits))
 
 
-def _read(package: Package, request: Request) -> tuple[Source, bool]:
+def _read(package: Package, request: RunRequest) -> tuple[Source, bool]:
     """The source, and whether it is one of the package's own, which may name its language and entry point."""
     source = read_source(request.source, request.language)
     for solution in package.solutions:
@@ -108,23 +123,12 @@ def _read(package: Package, request: Request) -> tuple[Source, bool]:
     return source, False
 
 
-def _own_input(given: Path | bytes | None) -> bytes | None:
-    if isinstance(given, Path):
-        try:
-            return given.read_bytes()
-        except OSError as error:
-            raise InputError(f"cannot read {given!s}: {error.strerror}") from None
-    return given
-
-
-def _write_answers(
-    engine: Engine, package: Package, source: Source, options: JudgingOptions, report: Report, work: Path
-) -> Judgement:
-    from judged.judging.answers import write_answers
-
-    judgement, written = write_answers(engine, package, source, options, report, work)
+def _with_count(judgement: Judgement, written: list[Path]) -> Judgement:
+    """Says in the message what became of the answer files."""
     if judgement.verdict != "AC":
-        return replace(judgement, message=f"{judgement.message}\nNo answer file was written.".lstrip())
+        advice = " If the answer is what is wrong, use --replace-answers." * (judgement.verdict == "WA")
+        message = f"{judgement.message}\nNo answer file was written.{advice}"
+        return replace(judgement, message=message.lstrip())
     count = counted(len(written), "answer file")
     return replace(judgement, message=f"Wrote {count}." if written else "No answer file was missing.")
 
@@ -150,12 +154,14 @@ class RunView:
     def inferring(self) -> None:
         self._progress.say("Timing the jury's solutions to infer the time limit…")
 
-    def finish(self, judgement: Judgement, time_ms: int | None) -> None:
-        """`time_ms` is the problem's limit, where one was needed."""
+    def finish(self, judgement: Judgement, time_ms: int | None, show_output: bool) -> None:
+        """Print the result. `time_ms` is the problem's limit, where one was needed."""
         self._progress.say("")
         if not self._total:
             print(self._heading(Compiled(judgement.language, 0)))
         if self._own_input and judgement.cases and (detail := judgement.cases[0].detail):
+            if show_output:
+                print("\n" + (plain(detail.output).removesuffix("\n") or styled("(no output)", "dim")))
             _print_own_run(judgement, detail)
         else:
             print_judgement(judgement)
@@ -174,7 +180,6 @@ class RunView:
 
 
 def _print_own_run(judgement: Judgement, detail: Detail) -> None:
-    print("\n" + (plain(detail.output).removesuffix("\n") or styled("(no output)", "dim")))
     print_stderr(detail)
     ended = "Finished; the output was not checked"
     if judgement.verdict != "AC":

@@ -12,7 +12,15 @@ from typing import Self
 from msgspec.structs import replace
 
 from judge.terminal import VERDICT_COLOURS, in_colour_of, on_terminal, plain, styled
-from judged.check.model import Began, CaseReport, Margin, PackageReport, Ran, SolutionReport, seconds
+from judged.check.report import (
+    CaseRan,
+    CaseReport,
+    Margin,
+    PackageBegan,
+    PackageReport,
+    SolutionReport,
+    seconds,
+)
 from judged.packages.model import Finding
 from judged.words import counted, duration, points
 
@@ -46,9 +54,9 @@ class CheckView:
             self._ended.set()
             self._draw([], [])
 
-    def progress(self, event: Began | Ran) -> None:
+    def progress(self, event: PackageBegan | CaseRan) -> None:
         with self._lock:
-            if isinstance(event, Began):
+            if isinstance(event, PackageBegan):
                 self._open[event.report.path] = event.report, {}
             elif event.path in self._open:
                 self._open[event.path][1].setdefault(event.solution, {})[event.case.name] = event.case

@@ -7,7 +7,7 @@ from typing import Self
 
 from msgspec.structs import replace
 
-from judged.check.workshop import Stage, Workshop
+from judged.check.context import CheckContext, Urgency
 from judged.errors import JudgeError
 from judged.judging.candidate import Candidate
 from judged.judging.groups import case_of, walk
@@ -25,13 +25,13 @@ class HostFault(Exception):
     """A JudgeError on its way through `walk`, which would make it a verdict."""
 
 
-class Entrant:
+class BuiltSolution:
     """A solution that has been built, and where its cases are shown."""
 
     def __init__(
-        self, shop: Workshop, solution: Solution, submission: Candidate, show: Callable[[Case], None]
+        self, context: CheckContext, solution: Solution, submission: Candidate, show: Callable[[Case], None]
     ) -> None:
-        self.shop = shop
+        self.context = context
         self.solution = solution
         self.submission = submission
         self.show = show
@@ -39,36 +39,36 @@ class Entrant:
         self.tests = list(self.problem.root.tests())
 
     def run(self, test: Test, time_ms: int, cancel: Cancel) -> RunResult:
-        return self.shop.runs.run(self.submission, test, time_ms, cancel)
+        return self.context.runs.run(self.submission, test, time_ms, cancel)
 
     def work_of(self, test: Test) -> Hashable:
         return test.name if self.problem.output_only else work_of(test)
 
 
-class Trial:
-    """For one thread. Cores with nothing else to do run a few tests ahead of the one asked for.
+class SolutionRuns:
+    """Runs a solution's tests as one thread asks for them. Idle cores run a few tests ahead.
 
     Each set in `too_slow_on` needs one test that is still too slow at the package's margin above the limit.
     Its tests may run that long until one has, and from then on only up to the limit.
     """
 
     def __init__(
-        self, entrant: Entrant, stage: Stage, time_ms: int, too_slow_on: Iterable[set[str]] = ()
+        self, built: BuiltSolution, urgency: Urgency, time_ms: int, too_slow_on: Iterable[set[str]] = ()
     ) -> None:
         self.cases: dict[str, Case] = {}
         self.unproven = list(too_slow_on)
-        self._entrant = entrant
-        self._shop = entrant.shop
+        self._entrant = built
+        self._context = built.context
         self._time_ms = time_ms
-        self._margin_ms = time_ms * self._shop.package.time_rule.upper_multiplier
+        self._margin_ms = time_ms * self._context.package.time_rule.upper_multiplier
         # A run is stopped a little above its limit, and this puts that point at the margin.
         self._stretched_ms = max(time_ms, math.ceil(self._margin_ms / BORDERLINE))
         self._schedule = Schedule(
-            entrant.tests,
+            built.tests,
             self._start,
-            lambda task, guess: self._shop.submit(Stage.GUESS if guess else stage, task),
-            lambda: _AHEAD_PER_CORE * self._shop.spare_cores,
-            lambda test: (entrant.work_of(test), self._limit_ms(test)),
+            lambda task, guess: self._context.submit(Urgency.GUESS if guess else urgency, task),
+            lambda: _AHEAD_PER_CORE * self._context.spare_cores,
+            lambda test: (built.work_of(test), self._limit_ms(test)),
         )
         self.expect = self._schedule.expect
 
@@ -100,7 +100,7 @@ class Trial:
     def judgement(self, root: Group | None = None) -> Judgement:
         problem, checker = self._entrant.problem, self._entrant.submission.checker
         return walk(
-            replace(problem, root=root or problem.root), self.case, partial(self._shop.grade, checker)
+            replace(problem, root=root or problem.root), self.case, partial(self._context.grade, checker)
         )
 
     def stretches(self, test: Test) -> bool:
@@ -117,5 +117,5 @@ class Trial:
 
     def _start(self, test: Test) -> RunResult | Task[RunResult]:
         time_ms = self._limit_ms(test)
-        known = self._shop.runs.find(self._entrant.submission, test, time_ms)
+        known = self._context.runs.find(self._entrant.submission, test, time_ms)
         return known or Task(partial(self._entrant.run, test, time_ms))

@@ -11,7 +11,7 @@ PARTS = ("data", "validators", "submissions", "statement")
 JUDGE_FAILED = "judge-failed"  # the one code that is not the package's fault, and cannot be ignored
 
 
-class Settings(Struct, frozen=True, kw_only=True):
+class CheckSettings(Struct, frozen=True, kw_only=True):
     parts: tuple[str, ...] = PARTS
     ignore: tuple[str, ...] = ()  # codes
     strict: bool = False  # a warning fails the package
@@ -57,17 +57,17 @@ class PackageReport(Struct, frozen=True, kw_only=True):
     tests: tuple[str, ...] = ()
 
 
-class Began(Struct, frozen=True):
+class PackageBegan(Struct, frozen=True):
     report: PackageReport  # with its tests and solutions, but no results yet
 
 
-class Ran(Struct, frozen=True):
+class CaseRan(Struct, frozen=True):
     path: str  # the package's
     solution: str
     case: CaseReport
 
 
-Progress = Callable[[Began | Ran], None]
+OnCheckEvent = Callable[[PackageBegan | CaseRan], None]
 
 
 def error(code: str, path: str, message: str) -> Finding:

@@ -8,7 +8,7 @@ from typing import TypeVar
 
 from msgspec import Struct
 
-from judged.check.model import error, warning
+from judged.check.report import error, warning
 from judged.errors import InputError, JudgeError
 from judged.judging.checkers import Checker, Rulings, helper_sources
 from judged.judging.engine import Engine, build_limits
@@ -24,8 +24,8 @@ from judged.source import Source
 T = TypeVar("T")
 
 
-class Stage(IntEnum):
-    """By urgency: what others wait for, then what takes long, then the small jobs that fill the gaps."""
+class Urgency(IntEnum):
+    """The order of work: what others wait for, then what takes long, then small tasks that fill gaps."""
 
     HELPERS = auto()  # building the checker, and the validators, which are often the longest builds of all
     TIMING = auto()  # solutions that the time limit is inferred from, and building those to exceed it
@@ -35,7 +35,7 @@ class Stage(IntEnum):
     GUESS = auto()  # may turn out not to be needed, so it gets only a core that no package has a use for
 
 
-class Shared(Struct, frozen=True):
+class SharedByPackages(Struct, frozen=True):
     """What all the packages of one check have in common."""
 
     engine: Engine
@@ -44,10 +44,10 @@ class Shared(Struct, frozen=True):
     preparing: dict[str, Task[None]] = {}  # by language id: the making of its precompiled header or the like
 
 
-class Workshop:
-    """Thread-safe."""
+class CheckContext:
+    """A package that is being checked, with its checker and its way to the pool. Thread-safe."""
 
-    def __init__(self, package: Package, order: int, shared: Shared) -> None:
+    def __init__(self, package: Package, order: int, shared: SharedByPackages) -> None:
         self.package = package
         self.problem = package.problem
         self.engine = shared.engine
@@ -59,8 +59,8 @@ class Workshop:
         self._rulings: Rulings = {}
         self._helpers: list[tuple[Source, Task[Program | Finding]]] = []
 
-    def submit(self, stage: Stage, job: Task[T]) -> Task[T]:
-        return self._shared.pool.submit((stage is Stage.GUESS, self._order, stage), job)
+    def submit(self, urgency: Urgency, job: Task[T]) -> Task[T]:
+        return self._shared.pool.submit((urgency is Urgency.GUESS, self._order, urgency), job)
 
     def remembered(self, who: object, what: object, make: Callable[[], RunResult]) -> RunResult:
         """A run of the jury's programs `who` on `what`, made once for as long as both stay the same."""
@@ -71,17 +71,17 @@ class Workshop:
         helpers = helper_sources(self.problem)
         for language in self.engine.builder.expect([*helpers, *sources]):
             job = Task(partial(self._prepare, language))
-            self.submit(Stage.HELPERS, self._shared.preparing.setdefault(language.id, job))
+            self.submit(Urgency.HELPERS, self._shared.preparing.setdefault(language.id, job))
         self._helpers = [(source, self.build_helper(source, source.name)) for source in helpers]
 
-    def build(self, stage: Stage, source: Source, build: Callable[[], T]) -> Task[T]:
-        """Held back while its language is being prepared, since it will be several times as quick then."""
+    def build(self, urgency: Urgency, source: Source, build: Callable[[], T]) -> Task[T]:
+        """Queue a build. It waits while its language is being prepared, which makes it much quicker."""
         job = Task(lambda cancel: build())
         with suppress(InputError):
             if preparing := self._shared.preparing.get(detect(source).id):
-                preparing.then(partial(self.submit, stage, job))
+                preparing.then(partial(self.submit, urgency, job))
                 return job
-        return self.submit(stage, job)
+        return self.submit(urgency, job)
 
     def build_helper(self, source: Source, path: str) -> Task[Program | Finding]:
         """One of the jury's helper programs, or why it cannot run. Runs wait for it, so it is never held."""
@@ -92,7 +92,7 @@ class Workshop:
             except (CompileError, InputError) as fault:
                 return not_built(path, fault)
 
-        return self.submit(Stage.HELPERS, Task(built))
+        return self.submit(Urgency.HELPERS, Task(built))
 
     def _prepare(self, language: Language, cancel: Cancel) -> None:
         with suppress(JudgeError):  # builds work without, and `judge doctor` names the cause
@@ -102,7 +102,7 @@ class Workshop:
         return [built for _, job in self._helpers if isinstance(built := job.result(), Finding)]
 
     def checker(self, problem: Problem) -> Checker | None:
-        """Waits for what `begin` began. None if there are `checker_faults`."""
+        """The built checker, or None if there are `checker_faults`. Waits for what `begin` began."""
         results = [(source, job.result()) for source, job in self._helpers]
         built = [(source, program) for source, program in results if isinstance(program, Program)]
         if len(built) < len(results):
