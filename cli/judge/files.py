@@ -14,7 +14,7 @@ from judged.words import size
 _END_BYTES = 4096
 
 
-def read_input(path: Path, most_bytes: int) -> bytes:
+def read_input(path: Path, most_bytes: int = 512 << 20) -> bytes:
     """The file given as `--input`, or stdin for `-`. No more than the limit is ever read."""
     try:
         with nullcontext(sys.stdin.buffer) if str(path) == "-" else path.open("rb") as file:

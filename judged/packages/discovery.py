@@ -63,7 +63,14 @@ def locate(paths: Iterable[Path], exclude: Iterable[str] = ()) -> dict[Path, Pat
 def holder_of(path: Path) -> Path | None:
     """The package that a file or folder is a part of, unless it is a package or holds some."""
     parents = Path(os.path.abspath(path)).parents
-    holder = next((each for each in parents if _is_marked(each, ("data/secret", "problem.xml", _RULES))), None)
+    holder = next(
+        (
+            each
+            for each in parents
+            if _is_marked(each, ("data/secret", "problem.xml", "generators/generators.yaml"))
+        ),
+        None,
+    )
     if holder is None or any(found.suffix.lower() in _ZIPS or _is_marked(found) for found in find(path)):
         return None
     return holder if path.is_absolute() else Path(os.path.relpath(holder))

@@ -134,8 +134,9 @@ def test_only_accepted_solution_in_a_missing_language(draft):
 
 
 def test_validator_that_exits_with_0(draft):
-    findings = draft.write({VALIDATOR: c_text("return 0;")}).check().findings
-    assert len(findings) == 5 and all("only 42 means valid" in finding.message for finding in findings)
+    [finding] = draft.write({VALIDATOR: c_text("return 0; /* testlib */")}).check().findings
+    assert (finding.code, finding.path) == ("validator-exit-code", VALIDATOR)
+    assert "stock testlib" in finding.message
 
 
 def test_unknown_checker_flag(draft):

@@ -77,8 +77,8 @@ def test_subtasks_are_listed():
 
 
 def test_own_input_from_a_file_or_stdin(plain):
-    assert "\n3\n" in run(SUM, RIGHT, "--input", plain / "1.in").stdout
-    assert "\n42\n" in run(SUM, RIGHT, "--input", "-", input="40 2").stdout
+    assert run(SUM, RIGHT, "--input", plain / "1.in").stdout == "3\n"
+    assert run(SUM, RIGHT, "--input", "-", input="40 2").stdout == "42\n"
 
 
 def test_limits_from_flags():

@@ -57,11 +57,8 @@ def generate(
                 level = styled(finding.level, "red" if finding.level == "error" else "yellow")
                 print(f"{level} {plain(f'{path / finding.path}: {finding.message}')}", file=sys.stderr)
             if not json:
-                print(
-                    plain(
-                        f"{path}: {_summary(report.tests, len(report.written), len(report.removed), report.ok)}"
-                    )
-                )
+                summary = _summary(report.tests, len(report.written), len(report.removed), report.ok)
+                print(plain(f"{path}: {summary}"))
     if not reports:
         kinds = "generators/generators.yaml, data/generator.sh or Polygon's problem.xml"
         raise InputError(f"there is nothing to generate: no package here has {kinds}")

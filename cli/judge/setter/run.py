@@ -9,8 +9,6 @@ from judge.files import read_input
 from judge.options import ImageOption, JsonFlag, SandboxOption, refuse_watched_json
 from judged.errors import InputError
 
-MOST_INPUT_BYTES = 512 << 20
-
 
 def run(
     problem: Annotated[Path, typer.Argument(help="A problem package, a zip of one, or a folder of tests.")],
@@ -52,7 +50,7 @@ def run(
     if own_input and (samples or write_answers):
         raise InputError("--input replaces the tests, so it cannot go with --samples or --write-answers")
     refuse_watched_json(watch, json)
-    piped = read_input(own_input, MOST_INPUT_BYTES) if own_input and str(own_input) == "-" else None
+    piped = read_input(own_input) if own_input and str(own_input) == "-" else None
 
     from judged.sandbox import Sandbox
 

@@ -10,7 +10,6 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from judge.files import read_input
-from judge.setter.run import MOST_INPUT_BYTES
 from judge.terminal import Progress, exit_status, in_colour_of, on_terminal, plain, print_json, styled
 from judge.views.judgement import case_row, print_judgement, print_stderr
 from judged.folders import cache_folder, work_folder
@@ -67,7 +66,7 @@ def _once(engine: Engine, request: RunRequest) -> int:
         options = JudgingOptions(
             all_tests=request.all_tests,
             samples_only=request.samples,
-            input=read_input(given, MOST_INPUT_BYTES) if isinstance(given, Path) else given,
+            input=read_input(given) if isinstance(given, Path) else given,
             input_shown_bytes=package.problem.limits.output_mib * MIB,
             jury=jury,
         )
