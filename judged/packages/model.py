@@ -99,9 +99,6 @@ class ProblemLimits(Value, frozen=True, kw_only=True):
     passes: int = 1  # more than one makes the problem multi-pass
 
 
-Limits = ProblemLimits
-
-
 class Statement(Value, frozen=True, kw_only=True):
     """The problem's text."""
 

@@ -1,7 +1,7 @@
 """A small store to test on."""
 
 from judged.judging.results import Judgement
-from judged.packages.model import File, Group, Limits, Problem, Test
+from judged.packages.model import File, Group, Problem, ProblemLimits, Test
 from judged.source import Source
 from judged.store import accounts, queue, rejudges, submissions, versions
 from judged.store.line import LANES
@@ -12,7 +12,7 @@ def publish(db, slug="sum", content="0" * 64):
     test = Test(name="secret/1", input=File(path=content, size=1))
     root = Group(name="", children=(test,))
     return versions.publish(
-        db, Problem(slug=slug, title="Sum", format="plain", root=root, limits=Limits(time_ms=1000)), 0
+        db, Problem(slug=slug, title="Sum", format="plain", root=root, limits=ProblemLimits(time_ms=1000)), 0
     )
 
 
