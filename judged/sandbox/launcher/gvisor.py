@@ -35,7 +35,7 @@ _FLAGS = ("--network=none", "--ignore-cgroups", "--oci-seccomp", "--host-fifo=op
 _SPARES = 3  # for a program, its checker or interactor, and the next build
 _START_SECONDS = 120
 _HOST_TASKS = 2048  # a backstop: gVisor itself counts the command's tasks, and needs several for each
-_HEADROOM = 2 << 20  # what gVisor takes for loading and running any command
+_HEADROOM = 3 << 19  # what gVisor takes for loading and running any command
 _MOST_STACK = 128 << 20  # gVisor gives no more, and Ruby crashes if it is promised more than there is
 _SILENT_SIGNALS = (2, 13)  # a shell names every other signal that ends a command
 _MS_REMOUNT, _MNT_DETACH = 0x20, 2
@@ -109,6 +109,7 @@ class Container:
         """Begin to boot it, for any command that has the same root, environment and limits as `spec`."""
         self._home, self._uid = home, settings.uids[0]
         self._stamps = Stamps(spec, *filter(None, [spec.mounts.get(SUPPORT)]))
+        self._overdrawn = False
         name = f"{settings.name}-{os.path.basename(home)}"
         with ExitStack() as resources, ExitStack() as theirs:
             resources.callback(shutil.rmtree, home)
@@ -193,7 +194,8 @@ class Container:
                     os.sched_setaffinity(int(thread), os.sched_getaffinity(0))
         self.pid = next((pid for pid in members if b"runsc-sandbox" in linux.read(f"/proc/{pid}/cmdline")), 0)
         self._idle_memory, cached = self._cgroup.memory()
-        self._cgroup.limit(self._idle_memory - cached + _HEADROOM + self._spec.memory_bytes, _HOST_TASKS)
+        self._allowed_memory = self._idle_memory - cached + _HEADROOM + self._spec.memory_bytes
+        self._cgroup.limit(self._allowed_memory + _HEADROOM, _HOST_TASKS)
         self._cgroup.restart_peak()
         self._idle_cpu = self._cgroup.cpu_seconds()
         self._say("go")
@@ -205,7 +207,10 @@ class Container:
         return self._cgroup.cpu_seconds() - self._idle_cpu
 
     def exceeded(self) -> bool:
-        return self._cgroup.killed()  # on v1 the kernel kills one process, and the others may wait for it
+        """Not left to the kernel, which would first spend seconds on evicting and reading gVisor's code."""
+        used, cached = self._cgroup.memory()
+        self._overdrawn = used - cached > self._allowed_memory or self._cgroup.killed()
+        return self._overdrawn
 
     def overfull(self) -> bool:
         return False  # the tmpfs refuses the write itself
@@ -213,7 +218,8 @@ class Container:
     def end(self) -> tuple[int, float, int, bool]:
         cpu, status = self.cpu_seconds(), self._hear(0).strip()
         self._kill()
-        _, peak, out_of_memory = self._cgroup.totals(self._idle_memory, 0)
+        _, peak, killed = self._cgroup.totals(self._idle_memory, 0)
+        out_of_memory = killed or self._overdrawn
         code = int(status) if status.isdigit() and len(status) < 4 and not out_of_memory else -linux.SIGKILL
         if 128 < code <= 128 + 64 and (self._log() or code - 128 in _SILENT_SIGNALS):
             code = 128 - code
