@@ -162,9 +162,7 @@ def test_a_backlog_of_queries_that_exhausts_the_interactor_is_the_programs_fault
 def test_a_flood_is_the_programs_fault_only_if_the_interactor_dies(engine, make, reading, times, verdict):
     limits = {"time_ms": 20_000, "checker_memory_mib": 128}
     problem = make.problem(make.test("1", ""), interactor=python(f"import sys; {reading}"), limits=limits)
-    program = c(
-        f"static char x[65536]; memset(x, 120, 65536); for (int n = {times}; n--;) write(1, x, 65536);"
-    )
+    program = c(f"static char x[65537]; memset(x, 120, 65536); for (int n = {times}; n--;) fputs(x, stdout);")
     assert engine.judge(problem, program).verdict == verdict
 
 

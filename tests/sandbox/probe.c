@@ -77,6 +77,7 @@ int main(int argc, char **argv) {
   ON("raise") return raise(number);
   ON("abort") abort();
   ON("cat") return copy(0, 1);
+  ON("write-once") return write(1, calloc(number, 1), number) != number;
   ON("cat-by-name") return copy(open("/dev/stdin", O_RDONLY), open("/dev/stdout", O_WRONLY));
   ON("cat-twice") return copy(0, 1) || lseek(0, 0, SEEK_SET) || copy(0, 1);
   ON("cat-mapped") return write(1, mmap(NULL, 2, PROT_READ, MAP_SHARED, 0, 0), 2) != 2;

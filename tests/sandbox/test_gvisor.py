@@ -7,6 +7,7 @@ import signal
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
 
 import psutil
@@ -34,9 +35,12 @@ def shell(script, **changes):
     return Command(argv=("/bin/sh", "-c", script), limits=limits(**changes))
 
 
-def kernels():
-    family = psutil.Process().children(recursive=True)
-    return {each for each in family if each.status() != "zombie" and each.cmdline()[:1] == ["runsc-sandbox"]}
+def kernels(ancestor):
+    found = set()
+    for process in ancestor.children(recursive=True):
+        with suppress(psutil.Error):
+            found |= {process} if process.cmdline()[:1] == ["runsc-sandbox"] else set()
+    return found
 
 
 def test_a_command_sees_another_kernel_and_a_fresh_one_each_time(gvisor):
@@ -88,24 +92,25 @@ def test_cancelling_ends_a_run_and_spares_the_next(gvisor):
 
 
 def test_the_next_sandbox_waits_ready_and_none_is_left(usable):
-    before, folders = kernels(), set(folders_of(os.getpid()))
+    others, folders = set(psutil.Process().children()), set(folders_of(os.getpid()))
     with Sandbox(jobs=1, backend="gvisor") as sandbox:
+        (launcher,) = set(psutil.Process().children()) - others
         sandbox.run(shell("true"))
-        spares = until(lambda: len(found := kernels() - before) == 2 and found)  # the other is the trial's
+        spares = until(lambda: len(found := kernels(launcher)) == 2 and found)  # the other is the trial's
         for spare in spares:
             until(lambda spare=spare: spare.uids().real != 0 and spare.children())
             assert len(spare.cpu_affinity()) == 1
         sandbox.run(shell("true"))
-        until(lambda: len(spares & kernels()) == 1)
+        assert len(spares & kernels(launcher)) == 1
         folders = set(folders_of(os.getpid())) - folders
-    assert kernels() == before
+    assert not any(spare.is_running() for spare in spares)
     assert folders
     assert not any(map(Path.exists, folders))
 
 
 def test_a_spare_that_was_killed_costs_no_run(gvisor):
     gvisor.run(shell("true"))
-    for kernel in kernels():
+    for kernel in until(lambda: kernels(psutil.Process())):
         kernel.kill()
     assert gvisor.run(shell("exit 3")).exit_code == 3
 

@@ -70,7 +70,8 @@ def test_cpu_time_stops_a_loop(probe):
 
 
 def test_cpu_time_counts_the_whole_tree(probe):
-    assert probe("spin-in-children", 150, 40, cpu_ms=500).stopped == "cpu"
+    each = 150 if probe.sandbox.backend == "native" else 20_000  # gVisor's own clocks count a wait as work
+    assert probe("spin-in-children", each, 8, cpu_ms=500).stopped == "cpu"
 
 
 def test_the_wall_clock_stops_a_sleeper(probe):
@@ -159,7 +160,7 @@ def shell(sandbox, script, files=None, collect=(), **changes):
 
 
 @pytest.mark.parametrize(
-    "script", ["sleep 100", "cat /dev/stdout", "kill -STOP $$", "while :; do sleep 0.3; done"]
+    "script", ["sleep 100", "cat /dev/stderr", "kill -STOP $$", "while :; do sleep 0.3; done"]
 )
 def test_a_run_that_makes_no_progress_is_ended(sandbox, namespaces, script):
     assert shell(sandbox, script, idle_ms=300).stopped == "idle"
@@ -217,3 +218,12 @@ def test_nothing_that_a_run_leaves_is_a_fault_of_the_judge(sandbox, script):
 
 def test_a_memory_limit_above_the_machines_still_lets_threads_start(probe):
     assert probe("recurse", 10, memory_bytes=1 << 42).exit_code == 0
+
+
+def test_one_large_write_is_not_cut_short(probe):
+    outcome = probe("write-once", 40 * MIB, memory_bytes=50 * MIB, output_bytes=40 * MIB)
+    assert (outcome.exit_code, outcome.out_of_memory, len(outcome.stdout)) == (0, False, 40 * MIB)
+
+
+def test_stdout_can_be_opened_again_by_name(sandbox):
+    assert shell(sandbox, "echo a; echo b >/dev/stdout; echo c").stdout == b"a\nb\nc\n"

@@ -20,9 +20,9 @@ PIPE_SIZE = 1 << 20
 class Guest(Protocol):
     """The processes of one command, confined and under way."""
 
-    pid: int  # a process whose writes are the command's
     ended: int  # a descriptor that turns readable once the command has ended
     work: int  # the open working directory
+    stdout_file: int | None  # where its stdout is, if the backend has put a file in place of the pipe
     interval: float  # the most seconds that may pass between two calls of `exceeded`
 
     def members(self) -> list[int]:

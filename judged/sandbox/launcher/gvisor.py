@@ -8,6 +8,9 @@ Starting gVisor takes as long as fifty native tests, so it is done ahead, on ano
     end()                  the shell has printed the exit status; every process of the cgroup is killed
 
 The command can reach that shell, but the shell can do nothing that the command could not.
+
+gVisor cuts a large write to a host's pipe short, and many a fast program writes its output with one call. So
+the stdout of a command that runs alone is a file in memory, whose size is taken off the command's memory.
 """
 
 import json
@@ -15,6 +18,7 @@ import os
 import select
 import shlex
 import shutil
+import stat
 import time
 from contextlib import ExitStack, suppress
 
@@ -31,7 +35,16 @@ if TYPE_CHECKING:
     from .backend import Furnish
 
 GATE = "/judge/gate"
-_FLAGS = ("--network=none", "--ignore-cgroups", "--oci-seccomp", "--host-fifo=open")
+_RUN = ("--network=none", "--ignore-cgroups", "--oci-seccomp", "--host-fifo=open", "run", "--detach")
+_ORDERS = f"""\
+trap : HUP INT QUIT USR1 USR2 ALRM TERM  # the command may signal its whole group
+exec 5>&2 2>{GATE}/log
+(
+    exec 3<&0 4>&1 <{GATE}/0 >{{stdout}} 2>{GATE}/2 && cd {WORK} && unset PWD OLDPWD || exit
+    if [ -x {{path}} ]; then echo ready; else echo absent; fi >&4
+    read go <&3
+    exec {{path}} {{arguments}} 3<&- 4>&- 5>&-
+); echo $?"""
 _SPARES = 3  # for a program, its checker or interactor, and the next build
 _START_SECONDS = 120
 _HOST_TASKS = 2048  # a backstop: gVisor itself counts the command's tasks, and needs several for each
@@ -123,32 +136,21 @@ class Container:
                 json.dump(_config(spec, settings, home), file)
             self._cgroup = new_cgroup(settings.cgroups, name, resources)
             resources.callback(self._kill)
-            (orders, self._orders), (self.ended, said), (self._complaints, log) = (
-                os.pipe(),
-                os.pipe(),
-                os.pipe(),
-            )
-            for ours, other in (self._orders, orders), (self.ended, said), (self._complaints, log):
+            (orders, self._orders), (self.ended, said) = os.pipe(), os.pipe()
+            self._file = linux.memory_file()
+            written = os.open(f"/proc/self/fd/{self._file}", os.O_WRONLY | os.O_APPEND)
+            for ours, other in (self._orders, orders), (self.ended, said), (self._file, written):
                 resources.callback(os.close, ours)
                 theirs.callback(os.close, other)
-            os.set_blocking(self._complaints, False)
 
             def prepare() -> None:
                 self._cgroup.join()
                 os.sched_setaffinity(0, cores)
                 _build_root(spec, f"{home}/root")
-                for number, fd in enumerate((orders, said, log)):
+                for number, fd in enumerate((orders, said, written)):
                     os.dup2(fd, number)
 
-            runsc = [
-                settings.runsc,
-                f"--root={home}/state",
-                *_FLAGS,
-                "run",
-                "--detach",
-                f"--bundle={home}",
-                name,
-            ]
+            runsc = [settings.runsc, f"--root={home}/state", *_RUN, f"--bundle={home}", name]
             self.starter = spawn(prepare, runsc, {}, linux.CLONE_NEWNS, False, self._cgroup.birthplace)
             self._resources = resources.pop_all()
 
@@ -167,35 +169,32 @@ class Container:
         furnish(self.work, self._uid)
         if program := spec.mounts.get(PROGRAM):  # copied, so that the sandbox need not know it in advance
             shutil.copytree(program, f"{self._home}/program", symlinks=True, dirs_exist_ok=True)
+        alone = stat.S_ISREG(os.fstat(stdio[0]).st_mode)
+        self._spec, self.stdout_file = spec, self._file if alone else None
         with ExitStack() as opened:
             for number, fd in enumerate(stdio):
                 _name(fd, f"{self._home}/gate/{number}", opened)
+            os.fchmod(linux.open_until(opened, f"{self._home}/gate/log", os.O_CREAT), 0o666)
             self._await_boot()
+            os.ftruncate(self._file, 0)
             path = shlex.quote(spec.argv[0] if "/" in spec.argv[0] else f"./{spec.argv[0]}")
-            self._say(
-                f"trap : HUP INT QUIT USR1 USR2 ALRM TERM\n"  # the command may signal its whole group
-                f"(exec 3<&0 4>&1 <{GATE}/0 >{GATE}/1 2>{GATE}/2 && cd {WORK} && unset PWD OLDPWD || exit\n"
-                f"if [ -x {path} ]; then echo ready; else echo absent; fi >&4; read go <&3\n"
-                f"exec {path} {shlex.join(spec.argv[1:])} 3<&- 4>&-); echo $?"
-            )
+            stdout = "&5" if alone else f"{GATE}/1"
+            self._say(_ORDERS.format(stdout=stdout, path=path, arguments=shlex.join(spec.argv[1:])))
             if (reply := self._hear()) != b"ready\n":
-                cause = (
-                    f"No such file or directory: {spec.argv[0]!r}" if reply == b"absent\n" else self._log()
-                )
+                absent = f"No such file or directory: {spec.argv[0]!r}"
+                cause = absent if reply == b"absent\n" else self._complaints() or "its shell has ended"
                 raise OSError(f"gVisor cannot start the command: {cause}")
-        self._spec = spec
 
     def release(self) -> None:
         """Start the command, on the launcher's core. What gVisor has used until now is not the command's."""
-        members = self.members()
-        for pid in members:
-            for thread in os.listdir(f"/proc/{pid}/task"):
-                with suppress(ProcessLookupError):
+        for pid in self.members():
+            with suppress(FileNotFoundError, ProcessLookupError):
+                for thread in os.listdir(f"/proc/{pid}/task"):
                     os.sched_setaffinity(int(thread), os.sched_getaffinity(0))
-        self.pid = next((pid for pid in members if b"runsc-sandbox" in linux.read(f"/proc/{pid}/cmdline")), 0)
         self._idle_memory, cached = self._cgroup.memory()
         self._allowed_memory = self._idle_memory - cached + _HEADROOM + self._spec.memory_bytes
-        self._cgroup.limit(self._allowed_memory + _HEADROOM, _HOST_TASKS)
+        for_stdout = self._spec.output_bytes if self.stdout_file else 0
+        self._cgroup.limit(self._allowed_memory + _HEADROOM + for_stdout, _HOST_TASKS)
         self._cgroup.restart_peak()
         self._idle_cpu = self._cgroup.cpu_seconds()
         self._say("go")
@@ -209,21 +208,23 @@ class Container:
     def exceeded(self) -> bool:
         """Not left to the kernel, which would first spend seconds on evicting and reading gVisor's code."""
         used, cached = self._cgroup.memory()
-        self._overdrawn = used - cached > self._allowed_memory or self._cgroup.killed()
+        self._overdrawn = used - cached - self._stdout_bytes() > self._allowed_memory or self._cgroup.killed()
         return self._overdrawn
 
     def overfull(self) -> bool:
-        return False  # the tmpfs refuses the write itself
+        return self._stdout_bytes() > self._spec.output_bytes  # the tmpfs itself refuses any other write
 
     def end(self) -> tuple[int, float, int, bool]:
-        cpu, status = self.cpu_seconds(), self._hear(0).strip()
+        cpu, status, cached = self.cpu_seconds(), self._hear(0).strip(), self._cgroup.memory()[1]
         self._kill()
         _, peak, killed = self._cgroup.totals(self._idle_memory, 0)
-        out_of_memory = killed or self._overdrawn
-        code = int(status) if status.isdigit() and len(status) < 4 and not out_of_memory else -linux.SIGKILL
-        if 128 < code <= 128 + 64 and (self._log() or code - 128 in _SILENT_SIGNALS):
+        peak -= self._stdout_bytes()
+        over = killed or self._overdrawn or peak - cached > self._allowed_memory + _HEADROOM
+        code = int(status) if status.isdigit() and len(status) < 4 and not over else -linux.SIGKILL
+        if 128 < code <= 128 + 64 and (self._complaints() or code - 128 in _SILENT_SIGNALS):
             code = 128 - code
-        return code, cpu, min(max(peak - self._idle_memory, 0), self._spec.memory_bytes), out_of_memory
+        own_peak = min(max(peak - self._idle_memory, 0), self._spec.memory_bytes)
+        return code, cpu, own_peak, over and not self.overfull()
 
     def close(self) -> None:
         self._resources.close()
@@ -239,7 +240,7 @@ class Container:
             os.close(started)
         status, self.starter = os.waitpid(self.starter, 0)[1], 0
         if status:
-            raise OSError(f"runsc failed: {self._log()}")
+            raise OSError(f"runsc failed: {_one_line(os.pread(self._file, 2000, 0))}")
 
     def _say(self, line: str) -> None:
         with suppress(BrokenPipeError), open(self._orders, "wb", closefd=False) as orders:
@@ -248,11 +249,12 @@ class Container:
     def _hear(self, seconds: float = _START_SECONDS) -> bytes:
         return os.read(self.ended, 64) if _readable(self.ended, seconds) else b""
 
-    def _log(self) -> str:
-        """What runsc or the shell has said on stderr."""
-        with suppress(BlockingIOError):
-            return " ".join(os.read(self._complaints, 2000).decode(errors="replace").split())
-        return ""
+    def _complaints(self) -> str:
+        """What the shell has said on stderr."""
+        return _one_line(linux.read(f"{self._home}/gate/log"))
+
+    def _stdout_bytes(self) -> int:
+        return os.fstat(self._file).st_size
 
     def _kill(self) -> None:
         while pids := self.members():
@@ -268,14 +270,17 @@ def _readable(fd: int, seconds: float) -> bool:
     return bool(poller.poll(seconds * 1000))
 
 
+def _one_line(said: bytes) -> str:
+    return " ".join(said.decode(errors="replace").split())
+
+
 def _name(fd: int, path: str, opened: ExitStack) -> None:
     """Make a descriptor's FIFO, or a copy of its file, appear at a path."""
-    source = os.readlink(f"/proc/self/fd/{fd}")
-    if source.startswith("/memfd:"):
+    if stat.S_ISREG(os.fstat(fd).st_mode):
         scratch.fill(linux.open_until(opened, path, os.O_WRONLY | os.O_CREAT), fd)
         os.chmod(path, 0o444)
     else:
-        os.link(source, path)
+        os.link(os.readlink(f"/proc/self/fd/{fd}"), path)
         linux.open_until(opened, path, os.O_RDWR)  # to open a FIFO waits for its other end
 
 
@@ -292,9 +297,10 @@ def _build_root(spec: Spec, site: str) -> None:
 
 def _config(spec: Spec, settings: Settings, home: str) -> dict[str, object]:
     """The OCI bundle's config.json."""
+    most = max(spec.file_bytes, spec.output_bytes + 1)  # stdout is a file too
     limits = {
         "STACK": min(spec.stack_bytes, _MOST_STACK),
-        "FSIZE": spec.file_bytes,
+        "FSIZE": most,
         "NOFILE": OPEN_FILES,
         "CORE": 0,
     }

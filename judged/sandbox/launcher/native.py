@@ -62,6 +62,8 @@ class Native:
 class NativeGuest:
     """The filter keeps its processes in the group of the first, `pid`. Killing `leader` ends them all."""
 
+    stdout_file: int | None = None
+
     def __init__(
         self,
         spec: Spec,

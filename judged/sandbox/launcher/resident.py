@@ -86,6 +86,8 @@ class NativeWithServers(Native):
 class _Server:
     """A guest that forks on request. While a fork runs, this stands for it as its Guest."""
 
+    stdout_file: int | None = None
+
     def __init__(self, backend: Native, spec: Spec, index: int) -> None:
         assert spec.server
         self.index, self.room, self.used = index, 2 * spec.scratch_bytes, time.monotonic()

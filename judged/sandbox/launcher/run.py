@@ -116,10 +116,12 @@ class Run:
             return
         self.result["wall_ms"] = (time.monotonic() - self._started) * 1000
         code, self._cpu, peak, out_of_memory = self.guest.end()
-        for stream in self.streams:
-            while stream.open and stream.drain():
-                pass
         spec, work = self.spec, self.guest.work
+        if self.guest.stdout_file is not None:
+            self.streams[1:] = [Stream(self.guest.stdout_file, spec.output_bytes, spec.output_bytes)]
+        for stream in self.streams:
+            while stream.open and stream.count <= stream.limit and stream.drain():
+                pass
         files = scratch.collect(work, spec.collect, spec.scratch_bytes)
         left = scratch.growth(work, self._given) if spec.joint_output and spec.writable else 0
         if files is None or self.flooded(left) or self.guest.overfull():
