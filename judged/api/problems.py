@@ -25,7 +25,8 @@ async def listing(call: Call) -> ProblemList:
 async def show(call: Call) -> web.Response:
     problems = call.services.problems
     served = await problems.find_meant(call.account, call.part("slug"), call.query(ProblemQuery).contest_id)
-    tag = "-".join((str(served.version.number), served.version.digest[:16], *served.languages))
+    allowed = (*served.contest.languages, served.contest.image[-12:]) if served.contest else ()
+    tag = "-".join(filter(None, (str(served.version.number), served.version.digest[:16], *allowed)))
     if any(known.value in (tag, "*") for known in call.request.if_none_match or ()):
         response = web.Response(status=304)
     else:
@@ -64,10 +65,12 @@ async def delete(call: Call) -> DeletedProblem:
 
 @route("GET /v1/languages")
 async def languages(call: Call) -> LanguageList:
-    return LanguageList(await call.services.problems.languages())
+    contest_id = call.query(ProblemQuery).contest_id
+    return LanguageList(await call.services.contests.languages.listing(call.account, contest_id))
 
 
 @route("POST /v1/languages/{language}/try")
 async def try_language(call: Call) -> WorkingLanguage:
-    await call.services.problems.try_language(call.account, call.part("language"))
+    contest_id = call.query(ProblemQuery).contest_id
+    await call.services.contests.languages.try_out(call.account, call.part("language"), contest_id)
     return WorkingLanguage(call.part("language"))

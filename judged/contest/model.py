@@ -63,6 +63,7 @@ class Contest(Struct, frozen=True, kw_only=True):
     set_aside: tuple[ContestProblem, ...] = ()
     languages: tuple[str, ...] = ()  # none: all
     language_multipliers: dict[str, float] = {}
+    image: str = ""  # of its toolchains, as NAME@sha256:DIGEST once the daemon has pinned it
     feedback: Feedback = "verdict"
     open_registration: bool = False
     public_scoreboard: bool = False  # may it be read without logging in?

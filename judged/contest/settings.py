@@ -254,6 +254,15 @@ SETTINGS = (
         shown=lambda contest: ", ".join(contest.languages) or "all",
     ),
     Setting(
+        "image",
+        _sets("image", lambda name: "" if name == "none" else name),
+        "The image with its compilers, or `none`.",
+        "image",
+        "NAME",
+        heading="Image",
+        shown=lambda contest: contest.image,
+    ),
+    Setting(
         "language_multipliers",
         _multipliers,
         "Of the time limit, such as python3=3.",

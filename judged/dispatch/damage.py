@@ -7,10 +7,12 @@ from pathlib import Path
 
 from judged.errors import InputError
 from judged.log import log, log_sparingly
-from judged.store import versions
+from judged.store import images, versions
 from judged.store.database import Connection, Database
 from judged.worker import files
 from judged.worker.loading import Loader, Mend
+
+_IMAGE = "(image)"  # in place of a problem's slug
 
 
 class Damage:
@@ -50,12 +52,14 @@ class Damage:
 
 def _problems_with(db: Connection, hash: str) -> list[str]:
     query = "SELECT DISTINCT problem FROM versions JOIN version_files ON version = id WHERE hash = ?"
-    return [slug for (slug,) in db.execute(query, (hash,))]
+    return [_IMAGE] if hash in images.files(db) else [slug for (slug,) in db.execute(query, (hash,))]
 
 
 def _alerts(problems: dict[str, list[str]]) -> list[str]:
     first = {slug: hash for hash, slugs in problems.items() for slug in slugs}
     return [
-        f"a test file of {slug} is damaged or missing (snapshots/{hash}); publish the problem again"
+        f"the image sha256:{hash[:12]} is damaged or missing; add it again with `judge image add`"
+        if slug == _IMAGE
+        else f"a test file of {slug} is damaged or missing (snapshots/{hash}); publish the problem again"
         for slug, hash in sorted(first.items())
     ]

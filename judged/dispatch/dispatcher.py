@@ -106,7 +106,12 @@ class Dispatcher:
 
     def loader(self) -> Loader:
         """A new reader of packages, with a process of its own. The caller closes it."""
-        return Loader(self._settings.snapshots, self.toolchains.infer_time_limit)
+        return Loader(
+            self._settings.snapshots,
+            lambda package: self.toolchains.infer_time_limit(
+                package, self._hooks.images_of(package.problem.slug)
+            ),
+        )
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:

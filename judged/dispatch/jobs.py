@@ -14,7 +14,7 @@ from judged.store import queue, submissions, versions
 from judged.store.database import Connection
 from judged.store.line import Line, Waiting
 from judged.store.submissions import Submission
-from judged.worker.messages import Job
+from judged.worker.messages import ON_THE_HOST, InImages, Job
 
 _OUTPUT_ONLY = "output"  # in place of a language
 
@@ -30,7 +30,7 @@ class Terms(Struct, frozen=True, kw_only=True):
 
     time_multipliers: dict[str, float] = {}
     toolchain: str | None = None  # the pinned fingerprint; only a worker that has it gets the job
-    image: str | None = None
+    images: InImages = ON_THE_HOST
     all_shown: bool = False  # its sender sees the program's output on every test
 
 
@@ -38,6 +38,9 @@ class Hooks(Protocol):
     """What the dispatcher asks and tells the layer above it."""
 
     def terms(self, db: Connection, submission: Submission) -> Terms: ...
+
+    def images_of(self, slug: str) -> InImages:
+        """The images that a problem's own solutions are timed in."""
 
     def contest_on(self) -> bool: ...
 
@@ -100,7 +103,8 @@ class Matching:
         key = job.contest, job.language
         if key not in self._needs and (read := self._submission(job.id)):
             terms = read[1]
-            self._needs[key] = Needs(None if job.language == _OUTPUT_ONLY else job.language, terms.toolchain)
+            anywhere = job.language == _OUTPUT_ONLY or job.language in terms.images.profiles
+            self._needs[key] = Needs(None if anywhere else job.language, terms.toolchain)
         return self._needs.get(key)
 
     def _submission(self, id: int) -> tuple[Submission, Terms] | None:
@@ -133,6 +137,7 @@ class Matching:
             source=work.source,
             options=options,
             toolchain=terms.toolchain,
+            images=terms.images,
             accounts=queue.accounts_of(db, submission),
             known=history.known,
         )

@@ -10,7 +10,7 @@ from judged.dispatch.transport import LOCAL
 from judged.errors import InputError
 from judged.languages import Language, MissingToolchain, languages, reload_languages
 from judged.packages.model import Package
-from judged.worker.messages import InferLimit, Survey, TryLanguage
+from judged.worker.messages import ON_THE_HOST, InferLimit, InImages, Survey, TryLanguage
 
 _SURVEY_SECONDS = 30  # that a machine has to answer
 _RESURVEY_SECONDS = 2  # between the surveys that a submission in a missing language sets off
@@ -66,14 +66,15 @@ class Toolchains:
             workers.update(dict.fromkeys(machine.hello.installed.toolchains.items(), machine.hello.size))
         return dict(pair for pair, _ in reversed(workers.most_common()))
 
-    async def self_test(self, language: Language) -> None:
+    async def self_test(self, language: Language, images: InImages = ON_THE_HOST) -> None:
         """Builds and runs the language's self-test on a worker. Raises InputError with the cause."""
-        await self._machines.do(await self._machine_for(Needs(language.id)), TryLanguage(language.id))
+        machine = await self._machine_for(Needs(None if language.id in images.profiles else language.id))
+        await self._machines.do(machine, TryLanguage(language.id, images))
 
-    async def infer_time_limit(self, package: Package) -> int:
+    async def infer_time_limit(self, package: Package, images: InImages = ON_THE_HOST) -> int:
         """Times the package's solutions on a worker. Raises InputError with the cause."""
         machine = await self._machine_for(Needs(None, speed=self.usual_speed()))
-        return (await self._machines.do(machine, InferLimit(package))).time_limit_ms
+        return (await self._machines.do(machine, InferLimit(package, images))).time_limit_ms
 
     def usual_speed(self) -> float | None:
         """The speed of the daemon's own workers, or else of the fleet's median worker."""

@@ -6,6 +6,7 @@ with the toolchain's ready-made files where it has them (`support`), and keeps t
 """
 
 from judged.languages.builder import Builder, self_test, self_test_source
+from judged.languages.commands import shown_flags
 from judged.languages.compiler import BuildLimits, CompileError
 from judged.languages.detection import detect, language_named
 from judged.languages.images import in_image, profiles_for, try_languages
@@ -32,6 +33,7 @@ __all__ = [
     "reload_languages",
     "self_test",
     "self_test_source",
+    "shown_flags",
     "toolchain",
     "try_languages",
     "with_includes",

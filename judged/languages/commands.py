@@ -9,6 +9,7 @@ from collections.abc import Iterator, Mapping
 from functools import cache
 
 from judged.errors import JudgeError
+from judged.languages.profile import Language
 from judged.sandbox import MIB, PROGRAM, SUPPORT, WORK, reservable_memory
 
 # A string is a template from the profile. A tuple holds finished words, such as file names.
@@ -90,3 +91,14 @@ def _value(name: str, variables: Variables) -> Iterator[str | None]:
 @cache
 def _split(template: str) -> list[str]:
     return shlex.split(template)
+
+
+def shown_flags(language: Language) -> tuple[str, str]:
+    """The compiler's and the runtime's options, for a contestant to read. Paths are left out."""
+    sizes = {name: (f"<{name.partition('_')[0]}>",) for name in sizes_for(0)}
+    used = " ".join([language.compile, language.run, *language.env.values(), *language.variables.values()])
+    variables: Variables = {**dict.fromkeys(_VARIABLE.findall(used), ("/",)), **language.variables, **sizes}
+    settings = [f"{name}={value}" for name, value in environment(language.env, variables).items()]
+    options = [word for word in words(language.run, variables) if word.startswith("-") and len(word) > 3]
+    flags = words(language.shown_flags or language.variables.get("flags", ""), variables)
+    return " ".join(flags), " ".join(word for word in settings + options if "/" not in word)

@@ -71,6 +71,7 @@ class Language(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     build_env: dict[str, str] = {}
     compile: str
     run: str
+    shown_flags: str = ""  # the compiler's options as contestants are told them; by default, {flags}
     interpreted: bool = False  # the sources are the program, and `compile` only checks them
     utf8_only: bool = False  # the compiler refuses other bytes even in a comment, so they are read as Latin-1
     files: dict[str, str] = {}  # added to every program

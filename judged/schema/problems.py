@@ -79,6 +79,11 @@ class DeletedProblem(Struct, frozen=True):
 class LanguageView(Struct, frozen=True):
     id: str
     name: str
+    version: str = ""
+    extensions: tuple[str, ...] = ()
+    build_flags: str = ""
+    run_flags: str = ""
+    image: str | None = None  # its digest, if the language is judged in one
 
 
 class LanguageList(Struct, frozen=True):

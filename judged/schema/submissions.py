@@ -72,6 +72,8 @@ class SubmissionView(Struct, frozen=True, kw_only=True):
     memory_kb: int | None = None
     rounded: bool = False  # up, those two
     toolchain: str | None = None
+    image: str | None = None  # its digest, if the toolchain is an image's
+    entry: str | None = None  # the file or class that ran, of several
     message: str = ""
     cases: tuple[CaseView, ...] = ()
     groups: tuple[GroupResult, ...] = ()

@@ -1,4 +1,4 @@
-"""A backup is a tar file of the database as of one moment, the test files it names, and the settings."""
+"""A backup is a tar file of the database as of one moment, the files that it names, and the settings."""
 
 import re
 import shutil
@@ -20,7 +20,7 @@ from judged.schema.accounts import Account
 from judged.services import permissions
 from judged.services.catalog import Catalog
 from judged.services.events import Service
-from judged.store import migrations, versions
+from judged.store import images, migrations, versions
 from judged.store.database import connect_to_read
 from judged.store.folder import DataFolder
 from judged.worker import files
@@ -108,10 +108,12 @@ def _verify(database: Path, snapshots: Path) -> list[str]:
     with closing(connect_to_read(database)) as db:
         if db.pragma("integrity_check") != "ok":
             raise ValueError("its database is damaged")
-        needed = sorted(versions.files(db))
+        needed = sorted(versions.files(db) | images.files(db))
         for hash in needed:
             path = snapshots / hash
             if not path.exists() or hash_of(path) != hash:
+                if hash in images.files(db):
+                    raise ValueError(f"the image sha256:{hash} is missing or damaged; add it again")
                 raise ValueError(
                     f"test file {hash} of {versions.problem_with_file(db, hash)} is missing or damaged"
                 )

@@ -22,7 +22,7 @@ from judged.services import permissions
 from judged.services.events import Events, Service
 from judged.services.quotas import Usage
 from judged.services.refusals import conflict, too_large
-from judged.store import contests, versions
+from judged.store import contests, images, versions
 from judged.store.database import Connection, StorageError
 from judged.store.events import Event
 from judged.store.folder import DataFolder
@@ -135,7 +135,9 @@ class Catalog(Service):
                 with suppress(StorageError):
                     if count := await self.db.write(versions.prune, heavy=True):
                         log("pruned", versions=count)
-                    await self.db.read(lambda db: files.prune(self.data.snapshots, versions.files(db)))
+                    await self.db.read(
+                        lambda db: files.prune(self.data.snapshots, versions.files(db) | images.files(db))
+                    )
 
     def _heard(self, events: Sequence[Event]) -> None:
         if any(event.kind == "problem" for event in events):

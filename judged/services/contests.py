@@ -27,6 +27,8 @@ from judged.schema.contests import ContestView, DeletedContest, LogEntry, NewCon
 from judged.services import permissions
 from judged.services.catalog import Catalog, check_namesakes, let_go
 from judged.services.events import Service
+from judged.services.images import in_images, pins_of_profiles, with_pinned_image
+from judged.services.languages import Languages
 from judged.services.permissions import Action
 from judged.services.refusals import conflict, not_found
 from judged.store import contests, events, queue, teams, versions
@@ -34,6 +36,7 @@ from judged.store.database import Connection, StorageError
 from judged.store.events import Event
 from judged.store.submissions import Submission
 from judged.words import Feedback
+from judged.worker.messages import InImages
 
 _DELETED_AT_ONCE = 500  # submissions
 _LONGEST_SLEEP_SECONDS = 30  # the wall clock may be stepped meanwhile
@@ -46,6 +49,7 @@ class Contests(Service):
     _edited: asyncio.Event = field(default_factory=asyncio.Event)
 
     def __post_init__(self) -> None:
+        self.languages = Languages(self.db, self.events, self.clock, self.toolchains)
         self.events.listeners.append(self._heard)
 
     # Showing
@@ -87,6 +91,7 @@ class Contests(Service):
         check_problems(wanted.problems)
         blank = Contest(id=wanted.id, name=wanted.id, duration_ms=0, problems=wanted.problems, draft=True)
         contest = _with_language_ids(configure(blank, wanted.settings, self.clock()))
+        contest = with_pinned_image(self.db.reader, contest)
         await self._require_languages(contest)
 
         def write(db: Connection) -> None:
@@ -197,12 +202,12 @@ class Contests(Service):
         if not settings or "id" in settings:
             raise InputError("a contest's id cannot be changed" if settings else "say what to change")
 
-        def how(_: Connection, contest: Contest) -> Contest:
-            changed = configure(contest, settings, self.clock())
+        def how(db: Connection, contest: Contest) -> Contest:
+            changed = with_pinned_image(db, configure(contest, settings, self.clock()))
             of_languages = settings.keys() & {"languages", "language_multipliers"}
             return _with_language_ids(changed) if of_languages else changed
 
-        if "languages" in settings:
+        if "languages" in settings or "image" in settings:
             await self._require_languages(
                 how(self.db.reader, permissions.contest_for(self.db.reader, actor, id))
             )
@@ -243,19 +248,20 @@ class Contests(Service):
 
             def write(db: Connection) -> None:
                 if contests.toolchains(db, contest.id) is None:
-                    contests.pin(db, contest.id, found)
+                    contests.pin(db, contest.id, found | pins_of_profiles(db))
 
             await self.db.write(write)
 
     async def accept_toolchains(self, actor: Account, id: str) -> list[str]:
         """Pins the toolchains as they are now, and lets held jobs go. Returns the languages that changed."""
         permissions.require(actor, "direct", id)
-        after = await self.toolchains.fingerprints(strict=True)
+        found = await self.toolchains.fingerprints(strict=True)
 
         def write(db: Connection) -> list[str]:
             contest = permissions.contest_for(db, actor, id)
             if (before := contests.toolchains(db, contest.id)) is None:
                 raise conflict(f"{contest.id} has not started, so nothing is pinned yet")
+            after = found | pins_of_profiles(db)
             changed = sorted(language for language in before if before[language] != after.get(language))
             contests.pin(db, contest.id, after)
             queue.requeue(db, "held")
@@ -266,7 +272,7 @@ class Contests(Service):
 
     async def _require_languages(self, contest: Contest) -> None:
         for id in contest.languages:
-            await self.toolchains.require(language_named(id))
+            await self.languages.require(language_named(id), contest)
 
     # The clock
 
@@ -304,14 +310,21 @@ class ContestHooks(Service):
 
     def terms(self, db: Connection, submission: Submission) -> Terms:
         all_shown = self.feedback_of(submission) == "full"
-        if (contest := contests.get(db, submission.contest) if submission.contest else None) is None:
-            return Terms(all_shown=all_shown)
+        contest = contests.get(db, submission.contest) if submission.contest else None
+        images = in_images(db, contest)
+        if contest is None:
+            return Terms(images=images, all_shown=all_shown)
         pinned = contests.toolchains(db, contest.id) or {}
         return Terms(
             time_multipliers=contest.language_multipliers,
-            toolchain=pinned.get(submission.language),
+            toolchain=None if submission.language in images.profiles else pinned.get(submission.language),
+            images=images,
             all_shown=all_shown,
         )
+
+    def images_of(self, slug: str) -> InImages:
+        holders = sorted(contests.holding(self.db.reader, slug), key=lambda contest: not contest.draft)
+        return in_images(self.db.reader, holders[0] if holders else None)
 
     def contest_on(self) -> bool:
         now = self.clock()

@@ -39,6 +39,8 @@ def disclose(facts: SubmissionView, judgement: Judgement, level: Sight) -> Submi
         max_score=judgement.max_score,
         groups=judgement.groups,
         toolchain=judgement.toolchain or None,
+        image=judgement.image or None,
+        entry=judgement.entry or None,
     )
     if verdict == "IE" and level != "jury":  # the cause may quote a checker, or name the host's files
         return replace(told, message=_INTERNAL_ERROR)

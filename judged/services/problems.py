@@ -1,7 +1,7 @@
-"""Problems and languages, as callers see them, and the admin's work on problems."""
+"""Problems, as callers see them, and the admin's work on problems."""
 
 import asyncio
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,7 +14,7 @@ from judged.contest.model import Contest
 from judged.dispatch.toolchains import Toolchains
 from judged.errors import InputError
 from judged.judging.selection import language_for
-from judged.languages import Language, language_named, self_test_source
+from judged.languages import Language, self_test_source
 from judged.packages.model import File, Problem
 from judged.schema.accounts import Account
 from judged.schema.problems import (
@@ -48,7 +48,7 @@ class ServedProblem(NamedTuple):
     version: versions.Version
     problem: Problem
     folder: Path  # in which its files are kept
-    languages: Collection[str] = ()  # the contest's list, if it is read in one that has a list
+    contest: Contest | None = None  # in which it is read
 
 
 @dataclass
@@ -74,8 +74,7 @@ class Problems(Service):
         if not permissions.may_read_problem(self.db.reader, account, slug, self.clock()):
             raise not_found(f"problem {slug}")
         version = await self.current(slug)
-        problem, only = self.catalog.problem(version.id), contest.languages if contest else ()
-        return ServedProblem(version, problem, self.catalog.data.snapshots, only)
+        return ServedProblem(version, self.catalog.problem(version.id), self.catalog.data.snapshots, contest)
 
     async def find_meant(self, account: Account, name: str, contest_id: str | None) -> ServedProblem:
         """As `find`. With no contest named, a player of a running contest means that one's problem."""
@@ -160,15 +159,12 @@ class Problems(Service):
     async def languages_of(self, served: ServedProblem) -> list[Language]:
         """Those that a worker has, and that the problem and its contest allow."""
         allowed = []
-        for language in [] if served.problem.output_only else await self.toolchains.installed():
+        for language in (
+            [] if served.problem.output_only else await self.contests.languages.offered(served.contest)
+        ):
             with suppress(InputError):
                 allowed.append(language_for(served.problem, self_test_source(language), jury=False))
-        return [one for one in allowed if not served.languages or one.id in served.languages]
-
-    async def try_language(self, actor: Account, name: str) -> None:
-        """Has a worker build and run the language's self-test. Raises InputError with the cause."""
-        permissions.require(actor, "set up")
-        await self.toolchains.self_test(language_named(name))
+        return allowed
 
     # Publishing
 

@@ -1,6 +1,7 @@
 """A process for a machine's chores: it surveys, prepares and tries languages, and infers time limits."""
 
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 import msgspec
 from msgspec.structs import replace
@@ -40,10 +41,15 @@ def _do(chore: Chore, setup: WorkerSetup) -> ChoreDone:
         engine = Engine(sandbox, cache_folder())
         match chore.task:
             case PrepareLanguage(language):
-                engine.builder.prepare(language_named(language))
-            case TryLanguage(language):
-                self_test(language_named(language), engine.builder)
-            case InferLimit(package):
+                engine.builder.prepare(language_named(language), header_sets=True)
+            case TryLanguage(language, images):
+                builder = engine.using(images.located(setup.store)).builder
+                self_test(profile := images.profiles.get(language) or language_named(language), builder)
+                if profile.image:  # the host's were prepared at the start
+                    with suppress(JudgeError):
+                        builder.prepare(profile, header_sets=True)
+            case InferLimit(package, images):
+                engine = engine.using(images.located(setup.store))
                 located = replace(package, problem=files.located(setup.store, package.problem))
                 return ChoreDone(chore.number, time_limit_ms=infer_time_limit(engine, located))
     return ChoreDone(chore.number)

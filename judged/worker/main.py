@@ -94,6 +94,7 @@ class _Attempt(Pace):
         if declined := _declined(job):
             return declined
         problem, hashes = _problem(job.problem, self._worker.store, job.options.samples_only)
+        hashes = hashes.union(job.images.sizes) if job.images.sizes else hashes
         if damaged := files.damaged(self._worker.store, hashes):
             return Damaged(job.id, job.token, damaged)
         ending = self._judge(problem)
@@ -105,7 +106,8 @@ class _Attempt(Pace):
         job, known = self._job, self._known
         try:
             self._worker.seat.occupy(self._give_way_if_asked)
-            judgement = self._worker.engine.judge(problem, job.source, job.options, self._report, known, self)
+            engine = self._worker.engine.using(job.images.located(self._worker.store))
+            judgement = engine.judge(problem, job.source, job.options, self._report, known, self)
         except Paused:
             return GaveWay(job.id, job.token, _encoded(self._results), len(known.new))
         except (

@@ -10,11 +10,14 @@
 Every message about a job bears its id and its fencing token.
 """
 
+from pathlib import Path
 from typing import Annotated
 
 from msgspec import Meta, Struct
+from msgspec.structs import replace
 
 from judged.judging.results import Case, Judgement, JudgingOptions
+from judged.languages import Language
 from judged.packages.model import Package
 from judged.source import Source
 
@@ -36,6 +39,20 @@ class AboutJob(Tagged, frozen=True):
     token: int
 
 
+class InImages(Struct, frozen=True, omit_defaults=True):
+    """The languages that are built and run in an image, whatever the machine has of its own."""
+
+    profiles: dict[str, Language] = {}  # the daemon's, each with its image's digest
+    sizes: dict[Hash, int] = {}  # of the images' files, which a machine finds by hash like test files
+
+    def located(self, store: Path) -> dict[str, Language]:
+        """The profiles, for a builder on a machine that has the files in `store`."""
+        return {id: replace(one, archive=str(store / one.image)) for id, one in self.profiles.items()}
+
+
+ON_THE_HOST = InImages()
+
+
 class Job(AboutJob, frozen=True, kw_only=True):
     """All that a worker needs, but for the test files, which it finds by content hash."""
 
@@ -43,6 +60,7 @@ class Job(AboutJob, frozen=True, kw_only=True):
     source: Source
     options: JudgingOptions
     toolchain: str | None = None  # the fingerprint that the language must have
+    images: InImages = ON_THE_HOST
     accounts: tuple[int, ...] = ()  # who sees what it shows: the sender, and the sender's team
     known: bytes = b""  # the `kept` of an earlier ending
 
@@ -132,10 +150,12 @@ class PrepareLanguage(Tagged, frozen=True):
 
 class TryLanguage(Tagged, frozen=True):
     language: str
+    images: InImages = ON_THE_HOST
 
 
 class InferLimit(Tagged, frozen=True):
     package: Package  # its problem's files are named by hash
+    images: InImages = ON_THE_HOST
 
 
 Task = Survey | PrepareLanguage | TryLanguage | InferLimit
