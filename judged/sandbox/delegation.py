@@ -15,7 +15,7 @@ _LEAF = "judge-leaf"
 
 
 class NoCgroup(Exception):
-    """Says why, and what would give one."""
+    """No cgroup can be made. The message says why, and what would give one."""
 
 
 def own_groups(proc: Path = Path("/proc/self")) -> dict[str, Path]:

@@ -17,6 +17,8 @@ _MOST = 256  # segments, entries or folders; a real file has a few dozen
 
 
 class Linkage(Struct, frozen=True):
+    """The libraries that a file needs, and where it says to look for them."""
+
     libraries: tuple[str, ...] = ()  # names to search for, or paths; the loader itself is one
     folders: tuple[str, ...] = ()  # searched before the system's; they may hold $ORIGIN
 

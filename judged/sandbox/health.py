@@ -19,7 +19,7 @@ _LOOP = Command(
 
 
 class Noise(Struct, frozen=True):
-    """Of one fixed loop's CPU time."""
+    """How much the CPU time of one fixed loop varies."""
 
     spread_percent: float  # from the first decile to the last, against the median
     slowdown_percent: float  # of the median, when every core runs it at once
@@ -37,6 +37,8 @@ def measure_noise(sandbox: Sandbox) -> Noise:
 
 
 def host_warnings(root: Path = Path("/")) -> Iterator[str]:
+    """The settings of this host that disturb timings, each with its fix."""
+
     def text(path: str) -> str:
         with suppress(OSError):
             return (root / path).read_text().strip()

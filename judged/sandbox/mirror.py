@@ -17,8 +17,8 @@ from pathlib import Path
 
 from judged.sandbox.command import MIB
 from judged.sandbox.elf import Linkage, linkage
-from judged.sandbox.launcher.linux import Stamp, stamp
-from judged.sandbox.view import View
+from judged.sandbox.launcher.linux import InodeStamp, stamp
+from judged.sandbox.view import RootView
 
 PACKAGE_FOLDERS = ("site-packages", "dist-packages")  # they can be huge, so they are never copied in passing
 _UNUSED = (  # by a program that runs
@@ -31,11 +31,11 @@ _SMALL_TREE = 100
 
 
 class Mirror:
-    """The copies lie below `root`, and are written in `staging` first. Not thread-safe."""
+    """Keeps single copies right. They lie below `root`, and are written in `staging`. Not thread-safe."""
 
     def __init__(self, root: str, staging: str) -> None:
         self.root, self.staging = root, staging
-        self._compared: dict[str, tuple[Stamp, Stamp, Linkage]] = {}
+        self._compared: dict[str, tuple[InodeStamp, InodeStamp, Linkage]] = {}
 
     def update_file(self, path: str, source: str, status: os.stat_result) -> tuple[bool, Linkage]:
         """Make one copy right. Return whether it was wrong, and what the file is linked with."""
@@ -61,7 +61,7 @@ class Mirror:
         return True
 
     def update_folder(self, path: str, mode: int) -> bool:
-        """Afterwards it is no link, so nothing that is written below it can reach the host."""
+        """Make a real folder, never a link, so that nothing that is written below it can reach the host."""
         copy = self.root + path
         with suppress(FileNotFoundError):
             if (found := os.lstat(copy).st_mode) == stat.S_IFDIR | mode:
@@ -77,10 +77,10 @@ class Mirror:
         return f"{self.staging}/{os.urandom(8).hex()}"
 
 
-class Update:
+class MirrorUpdate:
     """Brings paths of a view up to date in its mirror, with the links and the libraries that they lead to."""
 
-    def __init__(self, mirror: Mirror, view: View, paths: Iterable[str], linked: Linkage) -> None:
+    def __init__(self, mirror: Mirror, view: RootView, paths: Iterable[str], linked: Linkage) -> None:
         """`linked` is what a program that lies outside the view needs."""
         self.changed = False
         self._mirror, self._view = mirror, view
@@ -100,7 +100,7 @@ class Update:
         """Whether a source or a copy has changed since. In a large tree only the folders are looked at."""
         return self._look() != self._stamps
 
-    def _look(self) -> list[Stamp]:
+    def _look(self) -> list[InodeStamp]:
         return [stamp(top + path) for path in self._watched for top in (self._view.base, self._mirror.root)]
 
     def _pass(self, path: str, status: os.stat_result) -> None:

@@ -16,7 +16,7 @@ from judged.sandbox.command import MIB, SYSTEM_PATH, Command
 from judged.sandbox.elf import MAGIC, Linkage, linkage
 from judged.sandbox.launcher.wire import PROGRAM
 from judged.sandbox.mirror import PACKAGE_FOLDERS
-from judged.sandbox.view import View
+from judged.sandbox.view import RootView
 
 # What any program may count on: `system`, the locale, and libraries that libc or ctypes open by name.
 _COMMANDS = (
@@ -32,11 +32,13 @@ _IMPORTS = re.compile(rb"\b(import|__import__|import_module|module named)\b")
 
 
 class Runtime(Struct, frozen=True):
+    """What one command needs of the system."""
+
     paths: frozenset[str]  # files and whole folders
     linked: Linkage  # of the program's own files
     packages: frozenset[str]  # folders of packages that the program can import, but does not seem to
 
-    def with_packages_of(self, view: View, text: bytes) -> "Runtime":
+    def with_packages_of(self, view: RootView, text: bytes) -> "Runtime":
         """Adds all the packages if an import in `text`, or an error about one, names any of them."""
         named = {
             word for line in text.splitlines() if _IMPORTS.search(line) for word in _words(line, rb"\w+")
@@ -46,8 +48,8 @@ class Runtime(Struct, frozen=True):
         return self
 
 
-def runtime_of(command: Command, view: View, program: str | None) -> Runtime:
-    """`program` is the host's folder for PROGRAM."""
+def runtime_of(command: Command, view: RootView, program: str | None) -> Runtime:
+    """What a command needs, judging by its words and by the files in `program`, its folder on the host."""
     own = [path for path in Path(program).rglob("*") if path.is_file()] if program else []
     binaries = [linkage(str(path)) for path in own]
     linked = Linkage(
@@ -81,7 +83,7 @@ def runtime_of(command: Command, view: View, program: str | None) -> Runtime:
     return runtime.with_packages_of(view, b"\n".join(map(_text, own))) if packages else runtime
 
 
-def _installations(tools: set[str], view: View, search: list[str]) -> Iterator[str]:
+def _installations(tools: set[str], view: RootView, search: list[str]) -> Iterator[str]:
     """Each tool, the tools that it calls if it is a script, and the folders that belong to them."""
     left, seen = list(tools), set()
     while left:
@@ -98,7 +100,7 @@ def _installations(tools: set[str], view: View, search: list[str]) -> Iterator[s
             yield prefix
 
 
-def _namesakes(tool: str, view: View) -> Iterator[str]:
+def _namesakes(tool: str, view: RootView) -> Iterator[str]:
     """What a system keeps under a tool's name: for ruby3.1, lib/ruby, libruby.so and share/rubygems-*."""
     name = re.split("[^a-zA-Z]", tool)[0] or tool
     named = re.compile(
@@ -109,7 +111,7 @@ def _namesakes(tool: str, view: View) -> Iterator[str]:
         yield from (f"{folder}/{entry}" for entry in view.entries(folder) if named(entry))
 
 
-def _package_folders(path: str, view: View) -> list[str]:
+def _package_folders(path: str, view: RootView) -> list[str]:
     """Where Python's packages may be, at or below a path."""
     if os.path.basename(path) in PACKAGE_FOLDERS:
         return [path]
@@ -119,7 +121,7 @@ def _package_folders(path: str, view: View) -> list[str]:
     return [f"{home}/{name}" for home in homes for name in PACKAGE_FOLDERS]
 
 
-def _called(script: Path, own: list[Path], view: View, search: list[str]) -> set[str]:
+def _called(script: Path, own: list[Path], view: RootView, search: list[str]) -> set[str]:
     """The commands that a script names, itself or through the scripts beside it that it names."""
     commands = {folder: set(view.entries(folder)) for folder in search}
     tools, left, unread = set(), [script], set(own) - {script}
@@ -139,7 +141,7 @@ def _called(script: Path, own: list[Path], view: View, search: list[str]) -> set
     return tools
 
 
-def _runs(view: View, real: str) -> bool:
+def _runs(view: RootView, real: str) -> bool:
     return os.path.isfile(view.base + real) and os.access(view.base + real, os.X_OK)
 
 

@@ -23,11 +23,11 @@ from judged.errors import JudgeError
 from judged.folders import locked_folder
 from judged.memo import key_of
 from judged.sandbox.command import Command, Outcome
-from judged.sandbox.launcher.linux import Stamp, stamp
+from judged.sandbox.launcher.linux import InodeStamp, stamp
 from judged.sandbox.launcher.wire import PROGRAM
-from judged.sandbox.mirror import Mirror, Update, same_bytes
+from judged.sandbox.mirror import Mirror, MirrorUpdate, same_bytes
 from judged.sandbox.runtime import Runtime, runtime_of
-from judged.sandbox.view import Mounts, View
+from judged.sandbox.view import Mounts, RootView
 
 _KEPT = 64  # copies of programs; far more than are ever in use at once
 _RECHECK_SHARE = 20  # failing runs spend at most one part in this many of the time on looking for damage
@@ -38,15 +38,15 @@ class _Copy(Struct):
 
     source: str
     folder: str
-    made: Stamp
-    runtimes: dict[tuple[View, str], Runtime] = {}
+    made: InodeStamp
+    runtimes: dict[tuple[RootView, str], Runtime] = {}
 
 
 class _Mirrored(Struct):
     """A runtime as it was last brought up to date, in the mirror that then had the stamp `root`."""
 
-    update: Update
-    root: Stamp
+    update: MirrorUpdate
+    root: InodeStamp
     recheck_after: float = 0
 
 
@@ -54,7 +54,7 @@ class Loan(Struct, frozen=True):
     """The copies that one run is given."""
 
     mounts: Mounts
-    start: tuple[View, str]  # the view that they were copied from, and argv[0]
+    start: tuple[RootView, str]  # the view that they were copied from, and argv[0]
     runtime: Runtime
     copies: dict[str, _Copy]
     mirrored: _Mirrored
@@ -67,9 +67,9 @@ class SecretFiles:
         self._folder, self._resources = folder, resources
         self._own = ""
         self._lock = threading.Lock()
-        self._copies: OrderedDict[tuple[str, Stamp], _Copy] = OrderedDict()
+        self._copies: OrderedDict[tuple[str, InodeStamp], _Copy] = OrderedDict()
         self._mirrors: dict[str, Mirror] = {}
-        self._mirrored: dict[tuple[View, Runtime], _Mirrored] = {}
+        self._mirrored: dict[tuple[RootView, Runtime], _Mirrored] = {}
 
     def lend(self, command: Command, shared: Mounts) -> Loan:
         """The same files as `shared`, as far as the command needs them, but all of them copies."""
@@ -83,7 +83,7 @@ class SecretFiles:
             # An upgrade is looked for once per program, not per test.
             if not mirrored or not self._in_place(view, mirrored) or (new and mirrored.update.outdated()):
                 mirrored = self._update(view, runtimes[start])
-            root = View(self._mirrors[view.base].root, view.shown, view.hidden)
+            root = RootView(self._mirrors[view.base].root, view.shown, view.hidden)
             mounts = Mounts(root, {point: copy.folder for point, copy in copies.items()})
             return Loan(mounts, start, runtimes[start], copies, mirrored)
 
@@ -127,7 +127,7 @@ class SecretFiles:
             shutil.rmtree(self._copies.popitem(last=False)[1].folder, ignore_errors=True)
         return copy
 
-    def _update(self, view: View, runtime: Runtime) -> _Mirrored:
+    def _update(self, view: RootView, runtime: Runtime) -> _Mirrored:
         home, staging = self._folder / key_of(view.base)[:16], self._own_folder()
         mirror = self._mirrors.get(view.base)
         if not mirror or mirror.staging != staging:
@@ -135,14 +135,14 @@ class SecretFiles:
         (home / "root").mkdir(parents=True, exist_ok=True)
         with suppress(FileExistsError):
             (home / "source").symlink_to(view.base or "/")
-        update = Update(mirror, view, runtime.paths, runtime.linked)
+        update = MirrorUpdate(mirror, view, runtime.paths, runtime.linked)
         self._mirrored.pop((view, runtime), None)
         self._mirrored[view, runtime] = mirrored = _Mirrored(update, stamp(mirror.root))
         if len(self._mirrored) > _KEPT:
             del self._mirrored[next(iter(self._mirrored))]
         return mirrored
 
-    def _in_place(self, view: View, mirrored: _Mirrored) -> bool:
+    def _in_place(self, view: RootView, mirrored: _Mirrored) -> bool:
         return stamp(self._mirrors[view.base].root) == mirrored.root
 
     def _own_folder(self) -> str:

@@ -33,7 +33,7 @@ class LauncherDied(JudgeError):
 
 
 class Cancel:
-    """Once set, from any thread, it ends every run that was or will be given it."""
+    """A switch that ends every run that was or will be given it. Any thread may set it."""
 
     def __init__(self) -> None:
         self._lock = threading.Lock()

@@ -17,7 +17,7 @@ _NOT_FROM_AN_IMAGE = {"dev", "proc", "sys", "tmp", "run", "home", "root", "judge
 _MAX_LINKS = 40  # as in the kernel
 
 
-class View(Struct, frozen=True):
+class RootView(Struct, frozen=True):
     """A read-only root: the `shown` paths of the folder `base`, less the `hidden` ones."""
 
     base: str  # "" for the host
@@ -73,17 +73,17 @@ class View(Struct, frozen=True):
 class Mounts(Struct, frozen=True):
     """All the files of one command: its root, and the host's folder for PROGRAM and for SUPPORT."""
 
-    view: View
+    view: RootView
     folders: dict[str, str]
 
 
 def mounts_of(command: Command, hidden: tuple[str, ...]) -> Mounts:
-    view = _of_image(command.root) if command.root else View("", (*SYSTEM, *command.toolchain), hidden)
+    view = _of_image(command.root) if command.root else RootView("", (*SYSTEM, *command.toolchain), hidden)
     folders = {PROGRAM: command.program, SUPPORT: command.support}
     return Mounts(view, {point: os.path.abspath(folder) for point, folder in folders.items() if folder})
 
 
-def _of_image(root: str) -> View:
+def _of_image(root: str) -> RootView:
     try:
         return _top_folders(root, os.stat(root).st_ctime_ns)
     except OSError as error:
@@ -91,6 +91,6 @@ def _of_image(root: str) -> View:
 
 
 @lru_cache(maxsize=16)
-def _top_folders(root: str, _changed: int) -> View:
+def _top_folders(root: str, _changed: int) -> RootView:
     names = sorted(set(os.listdir(root)) - _NOT_FROM_AN_IMAGE)
-    return View(os.path.realpath(root), tuple(f"/{name}" for name in names), ())
+    return RootView(os.path.realpath(root), tuple(f"/{name}" for name in names), ())

@@ -10,6 +10,8 @@ _HOST_OUT_OF_MEMORY = "the machine ran out of memory and killed the run"
 
 
 class _Group:
+    """A cgroup for one command, removed by `cleanup`."""
+
     interval = float("inf")  # the kernel enforces the limits, so nothing needs looking at in between
     max_processes: int | None = None
     birthplace: int | None = None  # the group to start the program in, which then need not `join`

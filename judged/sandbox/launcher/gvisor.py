@@ -26,9 +26,9 @@ from . import linux, scratch
 from .backend import OPEN_FILES, PIPE_SIZE
 from .cgroups import new_cgroup
 from .linux import MS_NODEV, MS_NOSUID, mount
-from .namespaces import Stamps, isolate_launcher, lay_out_root, scratch_options
+from .namespaces import RootStamps, isolate_launcher, lay_out_root, scratch_options
 from .spawn import spawn
-from .wire import PROGRAM, SUPPORT, WORK, Settings, Spec
+from .wire import PROGRAM, SUPPORT, WORK, LauncherSettings, Spec
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -55,7 +55,9 @@ _MS_REMOUNT, _MNT_DETACH = 0x20, 2
 
 
 class Gvisor:
-    def __init__(self, settings: Settings) -> None:
+    """Gives each command a container, and keeps the next one of its kind booted."""
+
+    def __init__(self, settings: LauncherSettings) -> None:
         isolate_launcher(settings)
         mount("gvisor", settings.scratch, "tmpfs", MS_NOSUID | MS_NODEV, "mode=700")
         self._settings = settings
@@ -118,10 +120,10 @@ class Container:
 
     interval = 0.05
 
-    def __init__(self, spec: Spec, settings: Settings, home: str, cores: set[int]) -> None:
+    def __init__(self, spec: Spec, settings: LauncherSettings, home: str, cores: set[int]) -> None:
         """Begin to boot it, for any command that has the same root, environment and limits as `spec`."""
         self._home, self._uid = home, settings.uids[0]
-        self._stamps = Stamps(spec, *filter(None, [spec.mounts.get(SUPPORT)]))
+        self._stamps = RootStamps(spec, *filter(None, [spec.mounts.get(SUPPORT)]))
         self._overdrawn = False
         name = f"{settings.name}-{os.path.basename(home)}"
         with ExitStack() as resources, ExitStack() as theirs:
@@ -206,7 +208,7 @@ class Container:
         return self._cgroup.cpu_seconds() - self._idle_cpu
 
     def exceeded(self) -> bool:
-        """Not left to the kernel, which would first spend seconds on evicting and reading gVisor's code."""
+        """Whether it is over its memory. The kernel would first spend seconds on evicting gVisor's code."""
         used, cached = self._cgroup.memory()
         self._overdrawn = used - cached - self._stdout_bytes() > self._allowed_memory or self._cgroup.killed()
         return self._overdrawn
@@ -295,7 +297,7 @@ def _build_root(spec: Spec, site: str) -> None:
         linux.make_read_only(folder)
 
 
-def _config(spec: Spec, settings: Settings, home: str) -> dict[str, object]:
+def _config(spec: Spec, settings: LauncherSettings, home: str) -> dict[str, object]:
     """The OCI bundle's config.json."""
     most = max(spec.file_bytes, spec.output_bytes + 1)  # stdout is a file too
     limits = {

@@ -5,7 +5,7 @@ from contextlib import ExitStack, suppress
 
 from . import linux, scratch
 from .linux import below, call, words
-from .wire import WORK, Settings, Spec
+from .wire import WORK, LauncherSettings, Spec
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -19,7 +19,9 @@ _RIGHTS_BY_VERSION = {1: 13, 2: 14, 3: 15, 4: 15}  # how many kinds of file acce
 
 
 class Landlock:
-    def __init__(self, settings: Settings) -> None:
+    """Starts each run under a Landlock rule set, with a working directory on the host's disk."""
+
+    def __init__(self, settings: LauncherSettings) -> None:
         version = call("landlock_create_ruleset", None, 0, 1)
         self._handled = (1 << _RIGHTS_BY_VERSION.get(version, 16)) - 1
         self._settings = settings

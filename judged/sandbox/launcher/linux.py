@@ -23,7 +23,7 @@ SIGKILL, SIGPIPE, SIGCHLD = 9, 13, 17
 SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/etc/alternatives", "/etc/ld.so.cache")
 DEVICES = {"/dev/null": 3, "/dev/zero": 5, "/dev/random": 8, "/dev/urandom": 9}  # minor numbers
 
-Stamp = tuple[int, int] | None
+InodeStamp = tuple[int, int] | None
 
 _AT_FDCWD, _AT_EMPTY_PATH, _AT_RECURSIVE = -100, 0x1000, 0x8000
 _NEWER_THAN_LIBC = {  # these numbers are the same on every architecture
@@ -116,7 +116,7 @@ def write(path: str, value: object) -> None:
         os.close(fd)
 
 
-def stamp(path: str) -> Stamp:
+def stamp(path: str) -> InodeStamp:
     """What changes whenever a file or a folder's list does. A new one may get the old one's inode."""
     try:
         status = os.lstat(path)

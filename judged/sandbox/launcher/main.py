@@ -11,7 +11,7 @@ from .native import Native
 from .resident import NativeWithServers
 from .spawn import can_share_memory
 from .watch import CHANNEL, Interrupted, converse, record, run_alone
-from .wire import Settings, Spec, receive, send
+from .wire import LauncherSettings, Spec, receive, send
 
 
 def main() -> None:
@@ -20,7 +20,7 @@ def main() -> None:
     What the host refuses is sent as a reply. Anything else goes to stderr, which the judge then shows.
     """
     try:
-        settings = Settings(receive(CHANNEL))
+        settings = LauncherSettings(receive(CHANNEL))
         _set_up(settings)
         with closing(_make_backend(settings)) as backend:
             _serve(backend)
@@ -32,7 +32,7 @@ def main() -> None:
     os._exit(0)
 
 
-def _set_up(settings: Settings) -> None:
+def _set_up(settings: LauncherSettings) -> None:
     """Take on everything that runs inherit."""
     gc.disable()  # a collection inside `spawn` would close files in the wrong process
     os.umask(0o022)
@@ -59,7 +59,7 @@ def _set_up(settings: Settings) -> None:
     linux.prctl(linux.PR_SET_NO_NEW_PRIVS, 1)
 
 
-def _make_backend(settings: Settings) -> Backend:
+def _make_backend(settings: LauncherSettings) -> Backend:
     if settings.runsc:
         from .gvisor import Gvisor
 

@@ -8,7 +8,7 @@ from . import counters, linux
 from .linux import MS_NODEV, MS_NOEXEC, MS_NOSUID, MS_RDONLY, MS_REC, call, mount
 from .scratch import max_entries
 from .spawn import spawn_sleeper
-from .wire import PROGRAM, SUPPORT, WORK, Settings, Spec
+from .wire import PROGRAM, SUPPORT, WORK, LauncherSettings, Spec
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -29,7 +29,7 @@ _LINKS = {
 }
 
 
-def isolate_launcher(settings: Settings) -> None:
+def isolate_launcher(settings: LauncherSettings) -> None:
     """Move the launcher out of the host's network and process table. Only a forked child returns."""
     call("unshare", linux.CLONE_NEWNS | linux.CLONE_NEWPID | linux.CLONE_NEWNET | linux.CLONE_NEWUTS)
     questions, processes = counters.intercept(settings.filters["counters"]), os.open("/proc", os.O_PATH)
@@ -48,7 +48,7 @@ def isolate_launcher(settings: Settings) -> None:
     counters.close_network_files()
 
 
-class Stamps:
+class RootStamps:
     """Tells when a root is out of date: a mount stays with the file or the folder that it was made of."""
 
     def __init__(self, spec: Spec, *others: str) -> None:
@@ -66,7 +66,7 @@ class _Root:
     """A mount namespace that holds only the read-only root. Each run gets a copy."""
 
     def __init__(self, spec: Spec, namespaces: int) -> None:
-        self.stamps = Stamps(spec)
+        self.stamps = RootStamps(spec)
         call("unshare", linux.CLONE_NEWNS)
         _build_root(spec)
         os.chdir(_SITE)
@@ -76,7 +76,9 @@ class _Root:
 
 
 class Namespaces:
-    def __init__(self, settings: Settings) -> None:
+    """Starts each run in new namespaces, on a root that is built once per set of shown files."""
+
+    def __init__(self, settings: LauncherSettings) -> None:
         isolate_launcher(settings)
         self._proc = os.open("/proc/self/ns", os.O_PATH)
         self._own_mounts = os.open("mnt", os.O_RDONLY, dir_fd=self._proc)

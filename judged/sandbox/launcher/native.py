@@ -11,7 +11,7 @@ from .cgroups import Cgroup, new_cgroup
 from .landlock import Landlock
 from .namespaces import Namespaces
 from .spawn import spawn
-from .wire import OWN_PID, Settings, Spec
+from .wire import OWN_PID, LauncherSettings, Spec
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -22,7 +22,9 @@ if TYPE_CHECKING:
 
 
 class Native:
-    def __init__(self, settings: Settings) -> None:
+    """Starts commands in the cell and under the meter that the host allows."""
+
+    def __init__(self, settings: LauncherSettings) -> None:
         if not settings.cgroups:
             from . import sampling  # noqa: F401  (while the host's files are still in view)
         self._settings = settings
@@ -101,7 +103,7 @@ class NativeGuest:
         return os.waitstatus_to_exitcode(status), *self.meter.totals(usage.ru_maxrss << 10, sum(usage[:2]))
 
 
-def _meter(settings: Settings, spec: Spec, index: int, cleanup: ExitStack) -> "Cgroup | Sampler":
+def _meter(settings: LauncherSettings, spec: Spec, index: int, cleanup: ExitStack) -> "Cgroup | Sampler":
     if settings.cgroups:
         cgroup = new_cgroup(settings.cgroups, f"{settings.name}-{index}", cleanup)
         cgroup.limit(spec.memory_bytes, spec.tasks)

@@ -17,7 +17,7 @@ from contextlib import ExitStack, suppress
 from . import scratch
 from .backend import Guest
 from .native import Native
-from .wire import MOST_SERVERS, Settings, Spec
+from .wire import MOST_SERVERS, LauncherSettings, Spec
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -30,7 +30,7 @@ _START_SECONDS = 30
 class NativeWithServers(Native):
     """It needs namespaces and cgroups, to hold a server in and to end what a fork leaves behind."""
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: LauncherSettings) -> None:
         super().__init__(settings)
         self._servers: dict[str, _Server] = {}  # the one used longest ago first
         self._unable = ""  # the last kind of server that did not start

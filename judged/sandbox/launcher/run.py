@@ -147,5 +147,5 @@ class Run:
         return any(stream.count > stream.limit for stream in self.streams)
 
 
-def open_content(content: bytes | str, cleanup: ExitStack) -> scratch.Content:
+def open_content(content: bytes | str, cleanup: ExitStack) -> scratch.FileData:
     return content if isinstance(content, bytes) else linux.open_until(cleanup, content)

@@ -12,11 +12,13 @@ _OWN_PROCESSES = 4  # the launcher's, which may share the run's uid
 
 
 class Sampler:
+    """Measures a run from its processes, and says when it is past a limit."""
+
     interval = 0.01
     birthplace = None
 
     def __init__(self, spec: Spec, own_count: bool) -> None:
-        """`own_count` says that RLIMIT_NPROC would count this launcher's runs alone."""
+        """Begin to measure. `own_count` says that RLIMIT_NPROC counts this launcher's runs alone."""
         self.max_processes = spec.tasks + _OWN_PROCESSES if own_count else None
         self._spec = spec
         self._seconds: dict[int, float] = {}  # by pid, so that the dead still count

@@ -17,10 +17,10 @@ _MAX_PATH = 1024
 # shared mappings that fast readers make.
 _SEALS = 0x1 | 0x2 | 0x4 | 0x10
 
-Content = bytes | int  # or an open host file
+FileData = bytes | int  # or an open host file
 
 
-def sealed(content: Content) -> int:
+def sealed(content: FileData) -> int:
     """A seekable copy that nobody can change. The launcher fills it, so the run is not billed for it."""
     fd = memory_file()
     fill(fd, content)
@@ -29,7 +29,7 @@ def sealed(content: Content) -> int:
     return fd
 
 
-def size(content: Content) -> int:
+def size(content: FileData) -> int:
     return len(content) if isinstance(content, bytes) else os.fstat(content).st_size
 
 
@@ -43,7 +43,7 @@ def max_entries(given: "Iterable[str]") -> int:
     return _MAX_FILES + sum(name.count("/") + 1 for name in given)
 
 
-def furnish(files: dict[str, Content], work: int, uid: int) -> None:
+def furnish(files: dict[str, FileData], work: int, uid: int) -> None:
     """Copy files into a working directory that no run has touched yet. A uid of -1 leaves them ours."""
     os.fchown(work, uid, uid)
     for name, content in files.items():
@@ -102,7 +102,7 @@ def walk(work: int) -> "Iterator[tuple[str, os.stat_result]]":
                     folders.append(f"{prefix}{name}/")
 
 
-def fill(fd: int, content: Content) -> None:
+def fill(fd: int, content: FileData) -> None:
     if isinstance(content, bytes):
         written = 0
         while written < len(content):

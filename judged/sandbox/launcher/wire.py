@@ -17,12 +17,14 @@ MOST_SERVERS = 4  # of one launcher, beside its two runs
 OWN_PID = 0x7E57AB1E  # stands for the program's pid in a compiled filter
 
 
-class Message:
+class Fields:
+    """A dictionary of plain values, read as attributes."""
+
     def __init__(self, fields: "dict[str, Any]") -> None:
         self.__dict__ = fields
 
 
-class Settings(Message):
+class LauncherSettings(Fields):
     """Sent once, when the launcher starts."""
 
     name: str  # unique among live launchers
@@ -35,7 +37,7 @@ class Settings(Message):
     runsc: str  # the path of gVisor's command, or "" for the native backend
 
 
-class Spec(Message):
+class Spec(Fields):
     """One `Command`, flattened."""
 
     argv: list[str]
