@@ -35,6 +35,7 @@ _IDLE_MS = 3000  # for an interactor that has been given all of its input
 _INPUT, _OUTPUT, _ANSWER = ".test/input", ".test/output", ".test/answer"
 _ICPC_ARGS = (f"{WORK}/{_INPUT}", f"{WORK}/{_ANSWER}", f"{WORK}/{FEEDBACK}/")
 _TESTLIB_ARGS = (f"{WORK}/{_INPUT}", f"{WORK}/{_OUTPUT}", f"{WORK}/{_ANSWER}")
+_PLAIN_PATH = re.compile(r"\w[\w .+-]*(/\w[\w .+-]*)*")
 _LOOKS_AROUND = re.compile(
     rb"glob\b|listdir|scandir|iterdir|os\.walk|opendir|directory_iterator|popen|subprocess|\bsystem\s*\("
     rb"|[\w*]\.(py|cpp|cc|c|java|kt|rs|txt)(?<!message.txt)(?<!score.txt)(?<!error.txt)(?<!multiplier.txt)['\"]"
@@ -236,15 +237,17 @@ def _data(test: Test, turn: Round) -> dict[str, Content]:
 
 
 def _harmless(submitted: dict[str, bytes], checker: Source) -> dict[str, bytes]:
-    """The submitted files, less any that the checker could take for its own, or for a module of Python's."""
+    """The submitted files, less those with odd names and any that the checker could take for its own."""
     taken = {name.partition("/")[0] for name in checker.files}
     modules = sys.stdlib_module_names if checker.files.keys() & {"build", "run"} else ()
+    names = [name for name in submitted if _PLAIN_PATH.fullmatch(name) and len(name.encode()) <= 200]
+    folders = {str(folder) for name in names for folder in PurePosixPath(name).parents}
 
-    def is_harmless(top: str) -> bool:
-        return not (top.startswith(".") or top in taken or top.partition(".")[0] in modules)
+    def is_harmless(name: str) -> bool:
+        top = name.partition("/")[0]
+        return name not in folders and top not in taken and top.partition(".")[0] not in modules
 
-    paths = {PurePosixPath(name): data for name, data in submitted.items()}
-    return {str(path): data for path, data in paths.items() if is_harmless(path.parts[0])}
+    return {name: submitted[name] for name in filter(is_harmless, names)}
 
 
 def _may_read_submission(problem: Problem) -> bool:

@@ -211,7 +211,7 @@ class SelfTest(Value, frozen=True, kw_only=True):
     output: File | None = None  # what the checker is given; None for invalid_input
 
 
-class Origin(Value, frozen=True, kw_only=True):
+class TestOrigin(Value, frozen=True, kw_only=True):
     """Where a test's files are, relative to the package. `File.path` may be a copy, or an equal file."""
 
     input: str
@@ -230,7 +230,7 @@ class Package(Value, frozen=True, kw_only=True):
     input_validators: tuple[InputValidator, ...] = ()
     self_tests: tuple[SelfTest, ...] = ()
     sample_outputs: dict[str, File] = {}  # by test name: outputs on show, which the checker must accept
-    origins: dict[str, Origin] = {}  # by the name of a test or self-test
+    origins: dict[str, TestOrigin] = {}  # by the name of a test or self-test
     # Tests that need an answer and have none. They are in the tree, with `answer` None, only if
     # `load` was given `unanswered=True`.
     unanswered: tuple[str, ...] = ()

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from msgspec import Struct
 
-from judged.packages.model import Origin, Test
+from judged.packages.model import Test, TestOrigin
 from judged.packages.reader import Reader, join
 from judged.packages.testfiles import TestFiles
 
@@ -70,7 +70,7 @@ def refuse_foreign(reader: Reader) -> None:
 
 def read_tests(
     reader: Reader, files: TestFiles, checker_args: tuple[str, ...], keep_unanswered: bool
-) -> tuple[list[Test], dict[str, Origin], dict[str, Origin]]:
+) -> tuple[list[Test], dict[str, TestOrigin], dict[str, TestOrigin]]:
     """The tests, where they came from, and the inputs that lack an answer."""
     inputs, answers = _sorted_out(_candidates(reader, ""))
     for key, found in answers.items():
@@ -86,7 +86,7 @@ def read_tests(
             raise reader.refusal(given.path, f"{others[0].path} names the same test; rename one of them")
         name = given.name or "input"
         answer = answers[key][0].path if key in answers else None
-        origins[name] = Origin(input=given.path, answer=answer or _answer_path(given, usual))
+        origins[name] = TestOrigin(input=given.path, answer=answer or _answer_path(given, usual))
         if answer is None:
             unanswered[name] = origins[name]
         if answer or keep_unanswered:

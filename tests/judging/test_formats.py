@@ -123,3 +123,11 @@ def test_no_points_is_no_pass_and_opens_no_dependent_group(judge):
 def test_a_polygon_checker_that_asks_is_told_the_group(judge):
     checker = "sys.exit(sys.argv[4:] != ['--testset', 'tests', '--group', 'aab'[test - 1]])"
     assert judge(graded(checker)).score == 100
+
+
+@pytest.mark.parametrize(
+    "names", [["a/../../x"], ["/x"], ["d" * 300 + "/x"], ["a b.c", "a b.c/x"]], ids=range(4)
+)
+def test_no_name_of_a_submitted_file_upsets_the_validators_folder(judge, names):
+    source = Source(dict.fromkeys(names, ECHO.files["main.c"]), language="c")
+    assert judge(modern(files={"output_validator/v.py": "exit(42)"}), source).verdict == "AC"

@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from judged.packages import plain
 from judged.packages.icpc.metadata import Metadata, has_output_validator
-from judged.packages.model import Origin, Test
+from judged.packages.model import Test, TestOrigin
 from judged.packages.programs import VALID_NAME, Programs
 from judged.packages.reader import Reader, join
 from judged.packages.settings import MAX_BYTES, SettingsFile, parse_settings, read_settings
@@ -71,7 +71,7 @@ class DataTest(Struct, frozen=True):
     """A test, where it lies, and the settings that hold for it."""
 
     test: Test
-    origin: Origin
+    origin: TestOrigin
     settings: Inherited
 
 
@@ -120,7 +120,7 @@ class DataScanner:
         self._flags = metadata.settings.words("validator_flags")
         self._needs_answers = "interactive" not in metadata.traits
         self._keep_unanswered = keep_unanswered
-        self.unanswered: dict[str, Origin] = {}
+        self.unanswered: dict[str, TestOrigin] = {}
 
     def root(self) -> DataGroup:
         own, configured = self._group_settings("data")
@@ -170,7 +170,7 @@ class DataScanner:
     ) -> DataTest | None:
         name = f"{folder}/{stem}"
         path = f"data/{name}"
-        origin = Origin(input=f"{path}.in", answer=f"{path}.ans")
+        origin = TestOrigin(input=f"{path}.in", answer=f"{path}.ans")
         answered = f"{stem}.ans" in present
         top = name.partition("/")[0]
         judged = top in ("sample", "secret")

@@ -11,7 +11,16 @@ from judged.packages.icpc.data import DataScanner, DataTest, report_strays
 from judged.packages.icpc.groups import build_groups, scored_as_domjudge
 from judged.packages.icpc.metadata import Metadata, has_output_validator, read_metadata
 from judged.packages.icpc.solutions import read_solutions, states_scores
-from judged.packages.model import Feedback, Group, Origin, Package, Problem, ProblemLimits, Sample, SelfTest
+from judged.packages.model import (
+    Feedback,
+    Group,
+    Package,
+    Problem,
+    ProblemLimits,
+    Sample,
+    SelfTest,
+    TestOrigin,
+)
 from judged.packages.programs import Programs
 from judged.packages.reader import Reader
 from judged.packages.settings import SettingsFile, read_settings
@@ -24,8 +33,8 @@ _GENERATORS = ("generators/generators.yaml", "generators.yaml")
 class _Tests(Struct, frozen=True, kw_only=True):
     root: Group
     metadata: Metadata  # with what the tests' settings add to it
-    origins: dict[str, Origin]
-    unanswered: dict[str, Origin]
+    origins: dict[str, TestOrigin]
+    unanswered: dict[str, TestOrigin]
     samples: tuple[Sample, ...]
     cases: list[DataTest] = []  # with the self-tests'
     self_tests: tuple[SelfTest, ...] = ()

@@ -13,13 +13,13 @@ from msgspec.structs import replace
 
 from judged.packages.model import (
     Group,
-    Origin,
     Package,
     Problem,
     ProblemLimits,
     Sample,
     Statement,
     Test,
+    TestOrigin,
     TimeRule,
 )
 from judged.packages.polygon.manifest import MANIFEST, judging_of, parse, paths_of, place_args, safe_path
@@ -121,12 +121,12 @@ def _uses(source: Source, pattern: bytes) -> bool:
     return any(re.search(pattern, _COMMENT.sub(b"", text)) for text in texts)
 
 
-def _origins(reader: Reader, testset: Element) -> dict[str, Origin]:
+def _origins(reader: Reader, testset: Element) -> dict[str, TestOrigin]:
     pairs = zip(paths_of(reader, testset, "input"), paths_of(reader, testset, "answer"), strict=True)
-    return {given: Origin(input=given, answer=answer) for given, answer in pairs}
+    return {given: TestOrigin(input=given, answer=answer) for given, answer in pairs}
 
 
-def _require_tests(reader: Reader, origins: dict[str, Origin], answers: bool) -> None:
+def _require_tests(reader: Reader, origins: dict[str, TestOrigin], answers: bool) -> None:
     if not origins:
         raise reader.refusal("", "has no tests")
     needed = [origin.input for origin in origins.values()]

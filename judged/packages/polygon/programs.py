@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from itertools import chain
 from xml.etree.ElementTree import Element
 
-from judged.packages.model import Expectation, InputValidator, Origin, SelfTest, Solution, Test
+from judged.packages.model import Expectation, InputValidator, SelfTest, Solution, Test, TestOrigin
 from judged.packages.polygon.manifest import paths_of, safe_path
 from judged.packages.programs import C_FAMILY, HEADERS
 from judged.packages.reader import Reader
@@ -81,7 +81,9 @@ def read_validators(
         yield InputValidator(name=name, path=source.name, kind="testlib", source=source, args=args)
 
 
-def read_self_tests(reader: Reader, files: TestFiles, manifest: Element) -> Iterator[tuple[Origin, SelfTest]]:
+def read_self_tests(
+    reader: Reader, files: TestFiles, manifest: Element
+) -> Iterator[tuple[TestOrigin, SelfTest]]:
     """The cases that test the validator and the checker."""
     for testset in manifest.findall("assets/validators/validator/testset"):
         inputs = paths_of(reader, testset, "input")
@@ -89,7 +91,7 @@ def read_self_tests(reader: Reader, files: TestFiles, manifest: Element) -> Iter
             # One that names a group or a testset is invalid only there.
             if element.attrib == {"verdict": "invalid"} and reader.exists(path):
                 test = Test(name=path, input=files.get(path))
-                yield Origin(input=path, answer=f"{path}.a"), SelfTest(kind="invalid_input", test=test)
+                yield TestOrigin(input=path, answer=f"{path}.a"), SelfTest(kind="invalid_input", test=test)
     for testset in manifest.findall("assets/checker/testset"):
         paths = zip(*(paths_of(reader, testset, kind) for kind in ("input", "output", "answer")), strict=True)
         for (given, output, answer), element in zip(paths, testset.findall("tests/test"), strict=False):
@@ -100,4 +102,4 @@ def read_self_tests(reader: Reader, files: TestFiles, manifest: Element) -> Iter
                     test=Test(name=given, input=files.get(given), answer=files.get(answer)),
                     output=files.get(output),
                 )
-                yield Origin(input=given, answer=answer), case
+                yield TestOrigin(input=given, answer=answer), case
