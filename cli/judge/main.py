@@ -17,6 +17,7 @@ COMMANDS = {
         "new": "setter.check:new",
         "generate": "setter.generate:generate",
         "run": "setter.run:run",
+        "stress": "setter.stress:stress",
         "check": "setter.check:check",
         "statement": "setter.handouts:statement",
     },

@@ -5,7 +5,7 @@
     runner                       runs the generators and the main solution, each once for the same content
     validators                   runs the input validators, for `judge check` too
     record                       writes the tests into the package, and knows which files it wrote
-    stress                       reseeds the rules until a solution fails
+    stress                       reseeds the rules until a solution fails; `counterexamples` keeps that input
 
 Generated files stay in the cache. The package is read with them laid over it, so the formats' own readers
 decide what they mean.

@@ -20,7 +20,7 @@ from judged.yaml import YamlError, parse_yaml
 
 _TEXTS = ("in", "ans", "out", "in.statement", "ans.statement", "in.download", "ans.download", "interaction")
 _TEXTS_AND_YAML = (*_TEXTS, "yaml", "hint", "desc")
-_FILES = {f".{key}": f"testcase.{key}" for key in (*_TEXTS_AND_YAML, "png", "jpg", "svg", "pdf")}
+WRITTEN = {f".{key}": f"testcase.{key}" for key in (*_TEXTS_AND_YAML, "png", "jpg", "svg", "pdf")}
 _INHERITED = {"solution", "random_salt", "retries"}
 _OF_TESTS = {"copy", "generate", "input", "count", "match", *_TEXTS_AND_YAML}
 _GROUP_FILES = ("test_group.yaml", "testdata.yaml")
@@ -252,7 +252,7 @@ class _RuleReader:
             args=tuple(args),
             seed=int(hashlib.sha512((salt + command.strip()).encode()).hexdigest(), 16) % SEEDS,
             retries=folder.retries,
-            written=_FILES,
+            written=WRITTEN,
             given=given,
             twins=twins,
             solution=folder.solution if answered and self._has_answers else "" if answered else None,
@@ -280,7 +280,7 @@ class _RuleReader:
 
     def _files_at(self, stem: str) -> dict[str, bytes | str]:
         return {
-            end: self._reader.locate(stem + end) for end in _FILES if is_present(self._reader, stem + end)
+            end: self._reader.locate(stem + end) for end in WRITTEN if is_present(self._reader, stem + end)
         }
 
     def _patterns(self, match: object, where: str) -> dict[str, list[str]]:
@@ -315,7 +315,12 @@ class _RuleReader:
             starts = sorted(
                 filter(is_code, source.files), key=lambda file: ("main" not in file[:6].lower(), file)
             )
-            return runnable(source, starts[0] if starts else "")
+            main = starts[0] if starts else ""
+            if main.endswith(".py") and not source.files.keys() & SCRIPTS:  # it may look at its own path
+                own = posixpath.basename(path)
+                source = replace(source, files={f"{own}/{name}": text for name, text in source.files.items()})
+                main = f"{own}/{main}"
+            return runnable(source, main)
         main = posixpath.basename(path)
         if not is_code(main) and is_code(real := posixpath.basename(reader.locate(path))):
             source = replace(source, files={real: source.files[main]})  # a link that drops the extension

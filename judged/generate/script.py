@@ -33,11 +33,13 @@ _TEST = re.compile(r"data/(sample|secret)/.*")
 _MOST_TEXT = MIB
 
 # Only regular files come back from the sandbox, so this lists the results with their hashes and links, and
-# keeps one file for each hash. The leak checker needs ptrace. The last line names the tools to be shown.
+# keeps one file for each hash. Two parts of the address sanitizer need calls that runs may not make.
+# The last line names the tools that the script is to be shown.
 _RUN = b"""#!/bin/bash
 out=$PWD/.out
 cd "$1" || exit
-ASAN_OPTIONS=detect_leaks=0 PYTHONHASHSEED=0 PYTHONDONTWRITEBYTECODE=1 "./$2" >&2 || exit
+export ASAN_OPTIONS=detect_leaks=0:disable_coredump=0 PYTHONHASHSEED=0 PYTHONDONTWRITEBYTECODE=1
+"./$2" >&2 || exit
 find . -xtype f \\( -path './sample/*' -o -path './secret/*' -o -name '*.yaml' \\) -print0 |
     xargs -0 -r sha256sum -z | while IFS= read -r -d '' line; do
     sum=${line:0:64} path=${line:68} link=

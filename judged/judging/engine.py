@@ -26,7 +26,7 @@ from judged.judging.results import (
 from judged.judging.schedule import Pool, Schedule, Task, in_parallel, work_of
 from judged.judging.selection import OWN_INPUT, language_for, select_tests
 from judged.languages import Builder, BuildLimits, CompileError, Program, with_includes
-from judged.languages.profile import Profiles
+from judged.languages.profile import Profiles, sanitized
 from judged.packages.model import Problem, Test
 from judged.sandbox import Cancel, Sandbox
 from judged.source import Source
@@ -133,13 +133,18 @@ class Engine:
         language = language_for(problem, source, options.jury, self.builder.detect)
         helpers = [] if checker else helper_sources(problem)
         whole = with_includes(source, language, problem.includes)
-        builds = [partial(self.builder.build, whole, language, build_limits(problem), options.owner)]
+        builds = [
+            partial(
+                self.builder.build, whole, language, build_limits(problem), options.owner, options.sanitize
+            )
+        ]
         builds += [partial(self._build_helper, helper, problem) for helper in helpers]
         program, *programs = in_parallel(builds, pace.width() if pace else self.sandbox.jobs)
         checker = checker or Checker(
             self.sandbox, problem, list(zip(helpers, programs, strict=True)), options.all_shown
         )
-        lenient = problem.language_multipliers
+        language = sanitized(language) if options.sanitize else language
+        lenient = problem.language_multipliers or options.sanitize
         built = Compilation(
             program=program,
             files=whole.files,

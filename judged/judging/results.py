@@ -18,6 +18,7 @@ class JudgingOptions(Struct, frozen=True, kw_only=True, omit_defaults=True):
     jury: bool = False  # one of the package's own solutions
     owner: str = ""  # who sent it; owners share no cached builds, whose speed would give one away to another
     time_multipliers: dict[str, float] = {}  # by language id; these replace the profiles'
+    sanitize: bool = False  # build the source so that a crash names its line
     keep_outputs: bool = False  # fill in `Judgement.outputs`
     all_shown: bool = False  # the sender sees the output on every test, so that no run counts as secret
     budget_seconds: float | None = None  # once the runs have taken this long, the remaining tests are TLE

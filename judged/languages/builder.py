@@ -23,7 +23,7 @@ from judged.languages.compiler import (
 )
 from judged.languages.detection import detect
 from judged.languages.layout import Layout, check_tree, lay_out
-from judged.languages.profile import Language, Profiles, languages
+from judged.languages.profile import Language, Profiles, languages, sanitized
 from judged.languages.program import Program, Recipe
 from judged.languages.scripts import build_scripted, has_scripts
 from judged.languages.support import SupportFiles
@@ -64,13 +64,18 @@ class Builder:
         return ""
 
     def build(
-        self, source: Source, language: Language, limits: BuildLimits = _DEFAULT, owner: str = ""
+        self,
+        source: Source,
+        language: Language,
+        limits: BuildLimits = _DEFAULT,
+        owner: str = "",
+        sanitize: bool = False,
     ) -> Program:
         """The source as a program. Raises CompileError for its faults, and JudgeError for the host's.
 
         Owners share no builds: a quick answer would tell one that another has sent the same source.
         """
-        language = self._placed(language)
+        language = sanitized(self._placed(language)) if sanitize else self._placed(language)
         tools = toolchain(language, self.sandbox)
         layout = lay_out(source, language)
         key = key_of(tools.fingerprint, layout)

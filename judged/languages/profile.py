@@ -72,6 +72,8 @@ class Language(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     compile: str
     run: str
     shown_flags: str = ""  # the compiler's options as contestants are told them; by default, {flags}
+    sanitize: str = ""  # in place of `compile`, for a program whose crashes name their line
+    sanitize_env: dict[str, str] = {}
     interpreted: bool = False  # the sources are the program, and `compile` only checks them
     utf8_only: bool = False  # the compiler refuses other bytes even in a comment, so they are read as Latin-1
     files: dict[str, str] = {}  # added to every program
@@ -102,6 +104,20 @@ def reload_languages() -> None:
     """Takes up edited profiles. A faulty one raises InputError, and those read before stay in use."""
     _load.__wrapped__()
     _load.cache_clear()
+
+
+def sanitized(language: Language) -> Language:
+    """The profile for `judge run --sanitize`, with the time and memory that the checks cost."""
+    if not language.sanitize:
+        raise InputError(f"--sanitize is for C and C++, not for {language.name}")
+    return msgspec.structs.replace(
+        language,
+        compile=language.sanitize,
+        env=language.env | language.sanitize_env,
+        support=None,
+        time_multiplier=5.0,
+        extra_memory_mib=1024,
+    )
 
 
 def family(language: Language) -> list[Language]:

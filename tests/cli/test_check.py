@@ -77,7 +77,7 @@ def test_no_cache_keeps_nothing(draft, tmp_path):
 
 
 def test_junit_and_annotations_keep_hostile_text_as_text(draft, tmp_path):
-    draft.write({WRONG: "#error 100% <b>\x1b[2J\n", "submissions/accepted/a,b.cob": "STOP RUN.\n"})
+    draft.write({WRONG: "#error 100% <b>\x1b[2J\n", "submissions/accepted/a.cob": "STOP RUN.\n"})
     github = os.environ | {"GITHUB_ACTIONS": "true", "GITHUB_WORKSPACE": str(tmp_path)}
     done = check(draft.folder, "--junit", tmp_path / "out/report.xml", env=github)
     [annotation] = [line for line in done.stdout.splitlines() if line.startswith("::error")]

@@ -38,6 +38,9 @@ def run(
     replace_answers: Annotated[
         bool, typer.Option("--replace-answers", help="As --write-answers, and overwrite those that it fails.")
     ] = False,
+    sanitize: Annotated[
+        bool, typer.Option("--sanitize", help="Build C or C++ so that a crash names its line.")
+    ] = False,
     image: ImageOption = None,
     backend: SandboxOption = None,
     json: JsonFlag = False,
@@ -69,6 +72,7 @@ def run(
             memory_mib=memory_limit,
             write_answers=write_answers,
             replace_answers=replace_answers,
+            sanitize=sanitize,
             image=image,
             json=json,
         )

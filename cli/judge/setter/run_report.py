@@ -42,6 +42,7 @@ class RunRequest(Struct, frozen=True, kw_only=True):
     memory_mib: int | None
     write_answers: bool
     replace_answers: bool
+    sanitize: bool
     image: str | None
     json: bool
 
@@ -69,6 +70,7 @@ def _once(engine: Engine, request: RunRequest) -> int:
             input=read_input(given) if isinstance(given, Path) else given,
             input_shown_bytes=package.problem.limits.output_mib * MIB,
             jury=jury,
+            sanitize=request.sanitize,
         )
 
         def judge(report: Report, inferring: Callable[[], None]) -> tuple[Judgement, int | None]:
