@@ -15,10 +15,12 @@ from msgspec.structs import replace
 
 from judged.errors import InputError, JudgeError
 from judged.folders import work_folder
+from judged.generate import load_whole
 from judged.judging.results import JudgingOptions
 from judged.judging.selection import select_tests
-from judged.packages import find, load, repository_of
+from judged.packages import find, repository_of
 from judged.packages.model import Package
+from judged.sandbox import Sandbox
 from judged.worker import files
 from judged.worker.link import Link
 from judged.worker.loading import Found, LoaderRequest, Mend, Scan, Snapshot, Taken
@@ -38,7 +40,7 @@ def main(link: Link[LoaderRequest]) -> None:
                     link.send(_take(request, store))
                 case Mend(path, hashes):
                     with work_folder() as work:  # links may lead anywhere, since only a match is copied
-                        files.put(store, load(_path(path), work, Path("/")).problem, hashes)
+                        files.put(store, _load(_path(path), work, Path("/"), store).problem, hashes)
                     link.send(Found({}))
         except (InputError, JudgeError, OSError) as error:
             link.send(Failed(str(error).encode(errors="replace").decode()))
@@ -76,7 +78,7 @@ def _scan(problems: Path) -> Found:
 def _take(request: Snapshot, store: Path) -> Taken:
     path, root = _path(request.path), _path(request.root) if request.root else None
     with work_folder() as work:
-        package = load(path, work, root and _reach(path, root))
+        package = _load(path, work, root and _reach(path, root), store)
         problem = replace(package.problem, slug=request.slug or package.problem.slug)
         time_ms = problem.limits.time_ms or request.time_limit_ms
         lacks_limit = time_ms is None and not problem.output_only
@@ -95,6 +97,12 @@ def _take(request: Snapshot, store: Path) -> Taken:
         f"{found.path} {found.message}" for found in package.findings if found.code in _CHANGES_VERDICTS
     )
     return Taken(problem, stamp(path, root or path), tuple(warnings), untimed)
+
+
+def _load(path: Path, work: Path, reach: Path | None, store: Path) -> Package:
+    """A package with all its tests. Only if some must be generated does it take a sandbox."""
+    hidden = [store.parent, path] if path.is_dir() else [store.parent]
+    return load_whole(path, work, reach, sandbox=lambda: Sandbox(jobs=1, hidden=hidden, full=True))
 
 
 def _reach(package: Path, problems: Path) -> Path | None:

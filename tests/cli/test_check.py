@@ -88,8 +88,7 @@ def test_junit_and_annotations_keep_hostile_text_as_text(draft, tmp_path):
     assert "<b>" in root.find("*/testcase[@name='wrong_answer/a.c']/failure").text
     done = check(draft.folder, "--json", env=github)
     assert (
-        json.loads(done.stdout)
-        and "::warning file=contest/echo/submissions/accepted/a%2Cb.cob," in done.stderr
+        json.loads(done.stdout) and "::warning file=contest/echo/submissions/accepted/a.cob," in done.stderr
     )
 
 

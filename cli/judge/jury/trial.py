@@ -16,10 +16,12 @@ from judge.views.submission import await_verdict
 from judged.errors import InputError
 from judged.folders import work_folder
 from judged.generate import load_whole
+from judged.languages import detect
 from judged.packages.model import Package, Solution
 from judged.schema.contests import ContestView
 from judged.schema.problems import LanguageList, ProblemSummary, UploadQuery, WorkingLanguage
 from judged.schema.submissions import NewSubmission, Receipt, SubmissionView
+from judged.source import Source
 
 
 class TrialFinding(Struct, frozen=True):
@@ -107,11 +109,21 @@ class Trial:
             contest_id=self._contest.id,
             problem_id=problem,
             files=source.files,
-            language=source.language,
+            language=self._language_of(source),
             entry=source.entry,
             jury=True,
         )
         return self._client.call(Receipt, "POST", url("submissions"), request).submission_id
+
+    def _language_of(self, source: Source) -> str | None:
+        """The jury's Python goes to PyPy, unless the contest gives its teams only CPython."""
+        allowed = self._contest.languages or ("pypy3",)
+        only_cpython = "python3" in allowed and "pypy3" not in allowed
+        return (
+            "python3"
+            if only_cpython and detect(source, jury=True).id in ("pypy3", "python3")
+            else source.language
+        )
 
     def note(self, level: Literal["ok", "warning", "error"], subject: str, message: str) -> None:
         self.findings.append(TrialFinding(level, subject, message))
