@@ -5,6 +5,8 @@ from collections.abc import Iterable, Iterator
 from functools import partial
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from judged.judging.checkers import helper_limits, with_server
 from judged.judging.engine import Engine, build_limits
 from judged.judging.excerpts import both_ends
@@ -14,7 +16,7 @@ from judged.judging.verdicts import ending, unstarved
 from judged.memo import key_of
 from judged.packages import digest
 from judged.packages.model import Finding, InputValidator, Problem, Test
-from judged.sandbox import Cancel, Content
+from judged.sandbox import PROGRAM, Cancel, Content
 from judged.source import Source
 
 _BOUNDS_FILE = "bounds.txt"
@@ -27,8 +29,13 @@ python3 -B -S -m checktestdata --convert validate.py validate.ctd
 python3 -B -S -c 'import py_compile; py_compile.compile("validate.py", "validate.pyc", doraise=True)'
 rm -r checktestdata validate.py
 """
-_CTD_RUN = b"""#!/bin/sh
-exec python3 -I -S "${0%/*}/validate.pyc"
+# It is started as a Python profile would, and not by `run`, so that a fork server can serve it.
+_CTD_ARGV = ("/usr/bin/env", "python3", "-S", "-B", f"{PROGRAM}/.start")
+_CTD_START = b"""def start():
+    import marshal, sys
+    with open(sys.argv[0].removesuffix(".start") + "validate.pyc", "rb") as file:
+        return marshal.loads(file.read()[16:])
+exec(start())
 """
 
 
@@ -38,6 +45,7 @@ class Validator:
     def __init__(self, engine: Engine, problem: Problem, declared: InputValidator) -> None:
         source = _translated(declared.source) if declared.kind == "ctd" else declared.source
         self.declared = declared
+        self._source = source
         self._sandbox = engine.sandbox
         self._limits = helper_limits(problem)
         self._program = engine.builder.build_helper(source, build_limits(problem))
@@ -58,7 +66,9 @@ class Validator:
         extra = self._bounds_args if bounds else ()
         args = (*self.declared.args.get(test.name, ()), *extra)
         command = self._program.command(self._limits, args, files, collect=extra[1:])
-        command = with_server(command, self.declared.source, args, owner="jury")
+        if self.declared.kind == "ctd":
+            command = replace(command, argv=(*_CTD_ARGV, *args))
+        command = with_server(command, self._source, args, owner="jury")
         outcome = unstarved(partial(self._sandbox.run, command, given, cancel), lambda ended: ended.starved)
         if outcome.exit_code == self._passes and not outcome.stopped:
             report = outcome.files.get(_BOUNDS_FILE, b"")[: 1 << 16]
@@ -101,7 +111,8 @@ def _translated(script: Source) -> Source:
     modules = (module for module in files("checktestdata").iterdir() if module.name.endswith(".py"))
     translator = {f"checktestdata/{module.name}": module.read_bytes() for module in modules}
     return Source(
-        {**translator, "validate.ctd": text, "build": _CTD_BUILD, "run": _CTD_RUN}, name=script.name
+        {**translator, "validate.ctd": text, "build": _CTD_BUILD, "run": b"", ".start": _CTD_START},
+        name=script.name,
     )
 
 
