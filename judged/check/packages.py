@@ -32,7 +32,7 @@ from judged.judging.known import RunCache
 from judged.judging.schedule import Pool, in_parallel
 from judged.languages import profiles_for
 from judged.memo import key_of
-from judged.packages import Refusal, repository_of
+from judged.packages import PackageRefusal, repository_of
 from judged.packages.loading import open_package, read_package
 from judged.packages.model import Finding, Package
 from judged.packages.reader import Reader
@@ -104,7 +104,7 @@ def _check(
             )
             progress(PackageBegan(report))
             return _check_parts(CheckContext(package, order, shared), report, settings.parts, progress)
-    except Refusal as fault:
+    except PackageRefusal as fault:
         return replace(report, findings=(error("bad-package", fault.path, fault.reason),))
     except InputError as fault:
         return replace(report, findings=(error("bad-package", "", str(fault)),))

@@ -14,7 +14,7 @@ from msgspec.structs import replace
 from judged.generate.plan import SEED, SEEDS, TestPlan, TestRule, is_present
 from judged.packages.icpc.metadata import read_metadata
 from judged.packages.programs import SCRIPTS, Programs, is_code
-from judged.packages.reader import MIB, Reader, Refusal
+from judged.packages.reader import MIB, PackageRefusal, Reader
 from judged.source import Source
 from judged.yaml import YamlError, parse_yaml
 
@@ -79,7 +79,7 @@ class _RuleReader:
         rules = tuple(self._rules.values())
         return TestPlan(origin=self._path, rules=rules, settings=self._settings, program=self._program)
 
-    def _wrong(self, where: str, fault: str) -> Refusal:
+    def _wrong(self, where: str, fault: str) -> PackageRefusal:
         return self._reader.refusal(self._path, f"{where}: {fault}")
 
     def _text(self, entry: dict[str, Any], key: str, where: str) -> str:

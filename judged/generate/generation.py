@@ -28,7 +28,7 @@ from judged.judging.known import KnownResults, RunCache
 from judged.packages.loading import open_package, read_package
 from judged.packages.model import Finding, Package, Test
 from judged.packages.programs import C_FAMILY
-from judged.packages.reader import Reader, Refusal, repository_of
+from judged.packages.reader import PackageRefusal, Reader, repository_of
 from judged.source import Source, unmarked
 from judged.yaml import parse_yaml
 
@@ -87,7 +87,7 @@ def write_tests(engine: Engine, path: Path, root: Path, progress: OnProgress) ->
             made = generate(engine, reader, plan, work, thorough=True, progress=progress)
             broken = any(finding.code in ("generator-failed", "invalid-input") for finding in made.findings)
             written, removed = ([], []) if broken else write_files(reader, made.files, made.links)
-        except Refusal as fault:
+        except PackageRefusal as fault:
             refused = Finding(level="error", code="bad-package", path=fault.path, message=fault.reason)
             return WrittenTests(path=str(path), findings=[refused])
     findings = [finding for finding in made.findings if finding.code != "missing-test"]

@@ -5,11 +5,11 @@ from judged.packages.discovery import find, holder_of
 from judged.packages.loading import load
 from judged.packages.model import map_files
 from judged.packages.programs import read_source
-from judged.packages.reader import Refusal, repository_of
+from judged.packages.reader import PackageRefusal, repository_of
 from judged.packages.testfiles import digest
 
 __all__ = [
-    "Refusal",
+    "PackageRefusal",
     "digest",
     "find",
     "hash_of",

@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from judged.packages.reader import MAX_DEPTH, MIB, Refusal, leaves
+from judged.packages.reader import MAX_DEPTH, MIB, PackageRefusal, leaves
 
 MAX_FILES = 100_000
 MAX_UNPACKED = 8192 * MIB
@@ -74,9 +74,11 @@ def _opened(path: Path) -> Iterator[zipfile.ZipFile]:
         with _Guarded(io.FileIO(path)) as stream, zipfile.ZipFile(stream) as archive:
             yield archive
     except _Refused as refusal:
-        raise Refusal(path, "", f"the zip is refused: {refusal}") from None
+        raise PackageRefusal(path, "", f"the zip is refused: {refusal}") from None
     except (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, ValueError) as error:
-        raise Refusal(path, "", f"not a readable zip ({error}); give a problem's folder or zip") from None
+        raise PackageRefusal(
+            path, "", f"not a readable zip ({error}); give a problem's folder or zip"
+        ) from None
 
 
 def _entries(archive: zipfile.ZipFile) -> dict[str, zipfile.ZipInfo]:

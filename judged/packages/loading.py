@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from judged.errors import JudgeError
 from judged.packages.model import Package
-from judged.packages.reader import Reader, Refusal, repository_of
+from judged.packages.reader import PackageRefusal, Reader, repository_of
 from judged.packages.testfiles import TestFiles
 
 _HOST_FAULTS = (errno.ENOSPC, errno.EDQUOT, errno.EMFILE, errno.ENFILE, errno.ENOMEM, errno.EIO)
@@ -19,7 +19,7 @@ _HOST_FAULTS = (errno.ENOSPC, errno.EDQUOT, errno.EMFILE, errno.ENFILE, errno.EN
 def load(
     path: Path, work: Path, root: Path | None = None, *, unanswered: bool = False, checking: bool = False
 ) -> Package:
-    """Load a folder or a zip, or raise a Refusal.
+    """Load a folder or a zip, or raise a PackageRefusal.
 
     `work` takes unzipped and cleaned files, so it must outlive the package. Symlinks may reach as far as
     `root`, by default the repository that holds the package; a zip's stay inside it.
@@ -36,7 +36,9 @@ def open_package(path: Path, work: Path, root: Path | None = None) -> Reader:
         if path.is_dir():
             return Reader(path, str(path), root or repository_of(path))
         if not path.is_file():
-            raise Refusal(path, "", "not a folder or a zip" if path.exists() else "no such folder or zip")
+            raise PackageRefusal(
+                path, "", "not a folder or a zip" if path.exists() else "no such folder or zip"
+            )
         from judged.packages.archive import unpack
 
         return Reader(unpack(path, work), str(path), None)
@@ -59,7 +61,7 @@ def _refusing(path: Path) -> Iterator[None]:
         reason = f"cannot be loaded: {error.strerror}{where}"
         if error.errno in _HOST_FAULTS:
             raise JudgeError(f"{path}: {reason}") from None
-        raise Refusal(path, "", reason) from None
+        raise PackageRefusal(path, "", reason) from None
 
 
 def _read(reader: Reader, work: Path, slug: str, unanswered: bool, checking: bool) -> Package:

@@ -20,7 +20,7 @@ _CHECKOUT_MARKS = (".git", ".hg", ".svn")
 _CONTEST_MARKS = ("contest.yaml", "problems.yaml")
 
 
-class Refusal(InputError):
+class PackageRefusal(InputError):
     """Why a package cannot be loaded, and the file in it that is to blame; "" is the package as a whole."""
 
     def __init__(self, package: object, path: str, reason: str) -> None:
@@ -29,7 +29,7 @@ class Refusal(InputError):
         self.reason = reason
 
 
-class BrokenLink(Refusal):
+class BrokenLink(PackageRefusal):
     """A symlink whose target is missing."""
 
 
@@ -104,8 +104,8 @@ class Reader:
                 reader._added.setdefault(folder, {})[name] = _Added()
         return reader
 
-    def refusal(self, path: str, message: str) -> Refusal:
-        return Refusal(self.label, path, message)
+    def refusal(self, path: str, message: str) -> PackageRefusal:
+        return PackageRefusal(self.label, path, message)
 
     def error(self, code: str, path: str, message: str) -> None:
         self.findings[Finding(level="error", code=code, path=path, message=message)] = None

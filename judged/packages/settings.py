@@ -106,7 +106,7 @@ def read_settings(reader: Reader, path: str) -> SettingsFile:
 
 
 def parse_settings(reader: Reader, path: str, data: bytes) -> SettingsFile:
-    """The settings in the text of a file. Raises a Refusal if it is not a YAML mapping."""
+    """The settings in the text of a file. Raises a PackageRefusal if it is not a YAML mapping."""
 
     def repeated(key: str) -> None:
         reader.warn("repeated-key", path, f"{key[:80]!r} is given twice, and only the later one counts")

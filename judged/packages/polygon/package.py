@@ -36,7 +36,7 @@ _SECTIONS |= {"scoring": "Scoring", "notes": "Notes"}
 
 
 def load_polygon(reader: Reader, files: TestFiles, slug: str, keep_unanswered: bool) -> Package:
-    """Read a Polygon package, or raise a Refusal."""
+    """Read a Polygon package, or raise a PackageRefusal."""
     manifest = parse(reader)
     judging, testset = judging_of(reader, manifest)
     checker, interactor = (_helper(reader, manifest, role) for role in ("checker", "interactor"))
