@@ -28,7 +28,10 @@ _FILES = ("/etc/ld.so.cache", "/usr/lib/locale/C.utf8", "/usr/lib/locale/C.UTF-8
 _LIBRARIES = ("libm.so.6", "libpthread.so.0", "libdl.so.2", "librt.so.1", "libgcc_s.so.1", "libgmp.so.10")
 _TIME_ZONES = "/usr/share/zoneinfo"
 _SHARED_PREFIXES = ("", "/usr", "/usr/local")
-_IMPORTS = re.compile(rb"\b(import|__import__|import_module|module named)\b")
+_IMPORTS = re.compile(  # the statement in both forms, the two functions, and the error
+    rb"""\bfrom[ \t]+(\w+)[\w.]*[ \t]+import\b|\bimport[ \t]+([\w., \t]+)"""
+    rb"""|(?:__import__\(|import_module\(|No module named )['"](\w+)"""
+)
 
 
 class Runtime(Struct, frozen=True):
@@ -40,9 +43,8 @@ class Runtime(Struct, frozen=True):
 
     def with_packages_of(self, view: RootView, text: bytes) -> "Runtime":
         """Adds all the packages if an import in `text`, or an error about one, names any of them."""
-        named = {
-            word for line in text.splitlines() if _IMPORTS.search(line) for word in _words(line, rb"\w+")
-        }
+        lists = (b"".join(groups) for groups in _IMPORTS.findall(text))
+        named = {word for names in lists for word in _words(names, rb"(?:^|,)\s*(\w+)")}
         if any(name.partition(".")[0] in named for folder in self.packages for name in view.entries(folder)):
             return Runtime(self.paths | self.packages, self.linked, frozenset())
         return self

@@ -14,6 +14,8 @@ from msgspec.structs import replace
 from judged.folders import cache_folder
 from judged.languages import Builder, languages
 from judged.sandbox import PROGRAM, SUPPORT, Command, Sandbox, elf, identity
+from judged.sandbox.runtime import Runtime, runtime_of
+from judged.sandbox.view import RootView, mounts_of
 from judged.source import Source
 from tests.languages.tools import PROGRAMS, installed
 from tests.sandbox.conftest import limits
@@ -231,3 +233,27 @@ def test_the_networks_counters_are_closed(probe, full, native):
     for name in ("sockstat", "softnet_stat", "protocols", "stat/rt_cache"):
         assert probe("read", f"/proc/self/net/{name}").exit_code == 1
         assert probe.bare("read", f"/proc/self/net/{name}").returncode == 0
+
+
+@pytest.mark.parametrize(
+    ("text", "wanted"),
+    [
+        ("import os, extra.part as e", True),
+        ("try: from extra.part import x", True),
+        ("m = __import__('extra')", True),
+        ("from os import extra", False),
+        ("import os as extra  # extra", False),
+        ("x = __import__('posix').listdir('a.extra')", False),
+    ],
+)
+def test_only_an_import_of_a_package_counts_as_wanting_it(tmp_path, text, wanted):
+    (tmp_path / "extra").mkdir()
+    runtime = Runtime(frozenset(), elf.Linkage(), frozenset([str(tmp_path)]))
+    assert bool(runtime.with_packages_of(RootView("", (str(tmp_path),), ()), text.encode()).paths) == wanted
+
+
+def test_a_plain_python_program_copies_no_packages(full):
+    source = Source({"a.py": b"import sys, math\nfrom collections import deque"})
+    command = Builder(full, cache_folder()).build(source, installed("python3")).command(limits())
+    runtime = runtime_of(command, mounts_of(command, ()).view, command.program)
+    assert not [path for path in runtime.paths if path.endswith("-packages")]
