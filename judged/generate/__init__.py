@@ -37,7 +37,7 @@ def load_whole(
     unanswered: bool = False,
     progress: OnProgress = silently,
 ) -> Package:
-    """Load a package as `packages.load` does, with the tests that it lacks generated, or raise a PackageRefusal.
+    """Load a package as `packages.load` does, with the tests that it lacks generated.
 
     With no `engine`, a `sandbox` is opened if something has to be generated.
     """

@@ -50,7 +50,9 @@ def main():
             checker, interactor, validator = (
                 replace(python(text), language=language) for text in (CHECKER, INTERACTOR, VALIDATOR)
             )
-            validating = with_server(engine.builder.build_helper(validator).command(limits), validator, (), "")
+            validating = with_server(
+                engine.builder.build_helper(validator).command(limits), validator, (), ""
+            )
             for role, command, partner in (
                 ("checker", as_interactor(checker), None),
                 ("interactor", as_interactor(interactor), reply),
