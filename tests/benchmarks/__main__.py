@@ -7,6 +7,7 @@ import sys
 
 ARGUMENTS = {
     "check": os.environ.get("PACKAGES", "").split(),
+    "generate": os.environ.get("GENERATED", "").split(),
     "similarity": [
         f"--{name.lower()}={os.environ[name]}" for name in ("CONPLAG", "SOCO") if os.environ.get(name)
     ],
