@@ -243,8 +243,6 @@ class _RuleReader:
         if not generator and not given:  # early versions list the tests that are kept in data/
             given = self._files_at(stem)
         answered = stem.startswith(("data/sample/", "data/secret/", "data/fuzz/"))
-        if answered and not self._has_answers and not generator and ".in" in given:
-            given.setdefault(".ans", b"")
         return TestRule(
             input=f"{stem}.in",
             answer=f"{stem}.ans",

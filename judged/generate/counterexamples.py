@@ -23,12 +23,14 @@ def save(found: Counterexample, cache: Path) -> Path:
     return path
 
 
-def refuse_adding(package: Package) -> None:
+def refuse_adding(package: Package, plan: TestPlan | None) -> None:
     """Raises InputError for a package that no test can be added to."""
     if package.zipped:
         raise InputError(f"cannot add a test to {package.path}; unzip it first")
     if package.problem.format == "polygon":
         raise InputError("--add cannot change a Polygon package; add the command to its script in Polygon")
+    if plan and plan.script:
+        raise InputError(f"--add cannot change {plan.origin}; add the command that is found to it yourself")
 
 
 def add_test(found: Counterexample, package: Package, plan: TestPlan | None) -> Path:
@@ -76,7 +78,10 @@ def _with_rule(text: str, found: Counterexample) -> str | None:
     """
     import yaml
 
-    node: Any = yaml.compose(text, yaml.BaseLoader)
+    try:
+        node: Any = yaml.compose(text, yaml.BaseLoader)
+    except yaml.YAMLError:  # it is not UTF-8
+        return None
     for step in found.rule.place:
         values = node.value if isinstance(step, int) else {key.value: value for key, value in node.value}
         if isinstance(step, str) and step not in values:  # it came by a merge

@@ -116,7 +116,10 @@ def _inputs(reader: Reader, script: str) -> tuple[str, dict[str, Content]]:
     repository = Reader(Path(reader.bound), reader.bound, None)
     loose = [f"data/{name}" for name in reader.names("data")[0]]
     said = "\n".join(reader.text(path) for path in loose if _is_small(reader, path))
-    files = {
+    files: dict[str, Content] = {
+        posixpath.join(prefix, "submissions/accepted/"): b""
+    }  # paths lead through it
+    files |= {
         posixpath.join(prefix, path): _content(reader, path)
         for path in _wanted(reader, said)
         if is_present(reader, path)
@@ -136,10 +139,12 @@ def _inputs(reader: Reader, script: str) -> tuple[str, dict[str, Content]]:
 def _wanted(reader: Reader, said: str) -> Iterator[str]:
     files, folders = reader.names("")
     yield from (name for name in files if name in said)
+    solutions = {name.split("/")[1] for name in reader.walk("submissions") if "/" in name}
+    named = {name for name in solutions if name in said} or solutions  # it may find them by a pattern
     for folder in folders:
         for name in reader.walk(folder) if folder not in _UNREAD or folder + "/" in said else ():
             parts = name.split("/")
-            unnamed = folder == "submissions" and len(parts) > 1 and parts[1] not in said
+            unnamed = folder == "submissions" and len(parts) > 1 and parts[1] not in named
             if unnamed and not name.endswith((".h", ".hpp")):
                 continue
             if "validator" not in folder or folder in said:

@@ -203,11 +203,6 @@ class _Search:
             prepare = partial(engine.prepare, problem, source, JudgingOptions(jury=own), self._checker)
             return {source.name: built(source.name, prepare)}
         known, options = RunCache(engine.cache), JudgingOptions(jury=True)
-        # A solution's own answers need no checking, unless a checker may refuse them.
-        answering = {aim.solver and aim.solver.name for aim in self._aims}
-        redundant = (
-            answering if len(answering) == 1 and not (problem.checkers or problem.interactor) else set()
-        )
 
         def prepared(solution: Solution) -> Candidate | None:
             name = solution.source.name
@@ -222,10 +217,10 @@ class _Search:
             results = (known.run(candidate, test, self._time_ms) for test in problem.root.tests())
             return candidate if solution.accepted or all(run.verdict == "AC" for run in results) else None
 
-        solutions = [each for each in self._package.solutions if each.source.name not in redundant]
+        solutions = self._package.solutions
         pairs = zip(solutions, self._runner.each(prepared, solutions), strict=True)
-        candidates = {solution.name: candidate for solution, candidate in pairs if candidate}
-        if not candidates and not redundant:
+        candidates = {solution.source.name: candidate for solution, candidate in pairs if candidate}
+        if not candidates:
             raise InputError("there is no solution to try; name one after the problem")
         return candidates
 
@@ -247,7 +242,7 @@ class _Search:
         if not self._tried:
             reasons = "".join(f"\n{reason}" for reason in skipped) or " in that time; give more --seconds"
             raise InputError(f"no input could be tried{reasons}")
-        sources = list(self._candidates) or list({aim.solver.name for aim in self._aims if aim.solver})
+        sources = list(self._candidates)
         return StressResult(
             tried=self._tried,
             seconds=time.monotonic() - began,
@@ -289,7 +284,7 @@ class _Search:
             if mark in self._seen:  # another thread got it meanwhile
                 return None
             self._seen.add(mark)
-        answer, failure = files.get(".ans", b""), None
+        answer, failure, cleared = files.get(".ans", b""), None, ""
         if aim.solver and ".ans" not in files:
             result, answer = aim.solver.solve(test, min(10 * self._time_ms, SECONDS * 1000), cancel)
             if result.verdict != "AC" and self._request.source:  # that is no fault of the source's
@@ -298,8 +293,13 @@ class _Search:
                 return self._skip("unanswered", f"{reason}\n{printed}".rstrip())
             if result.verdict != "AC":
                 failure = aim.solver.name, result, None
+            within = (
+                result.cpu_ms <= self._time_ms and result.memory_kb <= self._problem.limits.memory_mib << 10
+            )
+            if within and not (self._problem.checkers or self._problem.interactor):
+                cleared = aim.solver.name  # its own answer needs no second run to be accepted
         test = replace(test, answer=_saved(stem.with_suffix(".ans"), answer))
-        found = failure or self._first_failure(test, answer, cancel)
+        found = failure or self._first_failure(test, answer, cleared, cancel)
         with self._lock:
             self._tried += 1
             if found and not (self._found and len(self._found.input) <= len(given)):
@@ -309,9 +309,11 @@ class _Search:
         return None
 
     def _first_failure(
-        self, test: Test, answer: bytes, cancel: Cancel
+        self, test: Test, answer: bytes, cleared: str, cancel: Cancel
     ) -> tuple[str, RunResult, bytes] | None:
         for name, candidate in self._candidates.items():
+            if name == cleared:
+                continue
             result = candidate.run(test, self._time_ms, cancel)
             if result.verdict == "IE":
                 raise JudgeError(f"{name} could not be judged: {result.message}")

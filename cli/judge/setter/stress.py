@@ -76,7 +76,7 @@ def stress(
             package = load_whole(problem, work, engine=engine, progress=silently if json else progress.count)
             plan = read_plan(open_package(problem, work))
             if add:
-                counterexamples.refuse_adding(package)
+                counterexamples.refuse_adding(package, plan)
             request = read_request(engine, package, plan, (source, reference), generator, seconds)
             (silently if json else progress.count)("Building", 0, 0)
             result = search(engine, package, plan, request, work, show)
