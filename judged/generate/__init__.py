@@ -4,7 +4,7 @@
     generation                   follows the rules: make the input, validate it, answer it
     runner                       runs the generators and the main solution, each once for the same content
     validators                   runs the input validators, for `judge check` too
-    record                       writes the tests into the package, and knows which files it wrote
+    record                       writes the tests into the package, and notes which files it wrote
     stress                       reseeds the rules until a solution fails; `counterexamples` keeps that input
 
 Generated files stay in the cache. The package is read with them laid over it, so the formats' own readers
@@ -16,7 +16,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from judged.folders import cache_folder
-from judged.generate.plan import RECORD, OnProgress, TestPlan, is_needed, silently
+from judged.generate.plan import RECORD, OnProgress, TestPlan, is_needed, own_files, silently
 from judged.judging.engine import Engine
 from judged.packages.loading import open_package, read_package
 from judged.packages.model import Package
@@ -66,8 +66,6 @@ def changes_to_ship(path: Path, work: Path) -> dict[str, str | None]:
     plan = read_plan(reader)
     if plan is None or not is_needed(reader, plan):
         return {}
-    from judged.generate.record import own_files
-
     left_out = {RECORD, plan.origin, *own_files(reader)} - {"problem.xml"}
     return {**dict.fromkeys(left_out), **load_whole(path, work).generated}
 

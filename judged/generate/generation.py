@@ -17,19 +17,24 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from judged.errors import InputError
-from judged.folders import work_folder
-from judged.generate import read_plan
-from judged.generate.plan import OnProgress, TestPlan, TestRule, inputs_in, is_present, silently
-from judged.generate.record import content_of, own_files, write_files
-from judged.generate.runner import BuiltGenerator, GenerationFailed, Runner, Solver, built
+from judged.generate.plan import (
+    OnProgress,
+    TestPlan,
+    TestRule,
+    content_of,
+    inputs_in,
+    is_present,
+    own_files,
+    silently,
+)
+from judged.generate.runner import BuiltGenerator, GenerationFailed, Runner, Solver, built, main_solution
 from judged.generate.validators import Validator
 from judged.judging.engine import Engine
 from judged.judging.known import KnownResults, RunCache
-from judged.packages.loading import open_package, read_package
+from judged.packages.loading import read_package
 from judged.packages.model import Finding, Package, Test
-from judged.packages.programs import C_FAMILY
-from judged.packages.reader import PackageRefusal, Reader, repository_of
-from judged.source import Source, unmarked
+from judged.packages.reader import Reader
+from judged.source import unmarked
 from judged.yaml import parse_yaml
 
 T = TypeVar("T")
@@ -66,46 +71,6 @@ def generate(
     return _Generating(Runner(engine), reader, work, thorough, known or RunCache(engine.cache), progress).run(
         plan
     )
-
-
-class WrittenTests(Struct, frozen=True, kw_only=True):
-    path: str
-    ok: bool = False
-    tests: int = 0
-    written: list[str] = []
-    removed: list[str] = []
-    findings: list[Finding]
-
-
-def write_tests(engine: Engine, path: Path, root: Path, progress: OnProgress) -> WrittenTests | None:
-    """`judge generate`. It writes nothing unless every test can be made. None: the package has no rules."""
-    with work_folder() as work:
-        try:
-            reader = open_package(path, work, repository_of(path) or root)
-            if (plan := read_plan(reader)) is None:
-                return None
-            made = generate(engine, reader, plan, work, thorough=True, progress=progress)
-            broken = any(finding.code in ("generator-failed", "invalid-input") for finding in made.findings)
-            written, removed = ([], []) if broken else write_files(reader, made.files, made.links)
-        except PackageRefusal as fault:
-            refused = Finding(level="error", code="bad-package", path=fault.path, message=fault.reason)
-            return WrittenTests(path=str(path), findings=[refused])
-    findings = [finding for finding in made.findings if finding.code != "missing-test"]
-    ok = all(finding.level != "error" for finding in findings)
-    return WrittenTests(
-        path=str(path), ok=ok, tests=made.tests, written=written, removed=removed, findings=findings
-    )
-
-
-def main_solution(package: Package, plan: TestPlan | None, path: str) -> Source:
-    """The solution at `path`. With none named, an accepted one, and one in C or C++ if there is."""
-    accepted = (solution for solution in package.solutions if solution.accepted)
-    quickest_first = sorted(accepted, key=lambda solution: not solution.path.endswith(C_FAMILY))
-    for solution in [each for each in package.solutions if each.path == path] if path else quickest_first:
-        return solution.source
-    if not (path and plan and plan.program):
-        raise InputError("there is no accepted solution to write the answers")
-    return plan.program(f"/{path}")
 
 
 class _Generating:

@@ -1,12 +1,15 @@
-"""What every front end comes to: a rule for each test."""
+"""What every front end comes to, a rule for each test, and which of its files the package holds."""
 
 import os
 import re
 import shlex
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 
 from msgspec import Struct
 
+from judged.packages import digest
+from judged.packages.model import File
 from judged.packages.reader import Reader
 from judged.source import Source
 
@@ -95,3 +98,26 @@ def _lacks_scripted_tests(reader: Reader, script: str) -> bool:
     held = "\n".join([*inputs, *inputs_in(reader, "data/sample")])
     named = re.findall(r"(?m)^tc +([\w.+-]+) +\w", reader.text(script))
     return any(f"{name}.in" not in held for name in named)
+
+
+def own_files(reader: Reader) -> dict[str, str]:
+    """The recorded files that are still as they were written, each with its mark."""
+    lines = reader.text(RECORD).splitlines() if reader.exists(RECORD) else []
+    recorded = (line.partition("\t")[::2] for line in lines)
+    return {
+        path: mark
+        for path, mark in recorded
+        if mark and reader.exists(path) and not reader.is_folder(path) and _mark_at(reader, path) == mark
+    }
+
+
+def content_of(file: str) -> str:
+    """The hash of a host file."""
+    return digest(File(path=file, size=0))
+
+
+def _mark_at(reader: Reader, path: str) -> str:
+    """A file's hash, or where a link leads."""
+    with suppress(OSError):
+        return "-> " + os.readlink(f"{reader.folder}/{path}")
+    return content_of(reader.locate(path))

@@ -1,42 +1,55 @@
-"""The package's record of the files that `judge generate` wrote. No other file is ever changed."""
+"""`judge generate`: writes tests into their package, and a record of them. No other file is ever changed."""
 
 import os
 import shutil
 from contextlib import suppress
 from pathlib import Path
 
+from msgspec import Struct
+
 from judged.errors import InputError
-from judged.generate.plan import RECORD
-from judged.packages import digest
-from judged.packages.model import File
-from judged.packages.reader import Reader
+from judged.folders import work_folder
+from judged.generate import read_plan
+from judged.generate.generation import generate
+from judged.generate.plan import RECORD, OnProgress, content_of, own_files
+from judged.judging.engine import Engine
+from judged.packages.loading import open_package
+from judged.packages.model import Finding
+from judged.packages.reader import PackageRefusal, Reader, repository_of
 
 _HEADING = "# The files that `judge generate` wrote. It replaces or removes one only while it is unchanged.\n"
 
 
-def own_files(reader: Reader) -> dict[str, str]:
-    """The recorded files that are still as they were written, each with its mark."""
-    lines = reader.text(RECORD).splitlines() if reader.exists(RECORD) else []
-    recorded = (line.partition("\t")[::2] for line in lines)
-    return {
-        path: mark
-        for path, mark in recorded
-        if mark and reader.exists(path) and not reader.is_folder(path) and _mark_at(reader, path) == mark
-    }
+class WrittenTests(Struct, frozen=True, kw_only=True):
+    path: str
+    ok: bool = False
+    tests: int = 0
+    written: list[str] = []
+    removed: list[str] = []
+    findings: list[Finding]
 
 
-def content_of(file: str) -> str:
-    return digest(File(path=file, size=0))
+def write_tests(engine: Engine, path: Path, root: Path, progress: OnProgress) -> WrittenTests | None:
+    """`judge generate`. It writes nothing unless every test can be made. None: the package has no rules."""
+    with work_folder() as work:
+        try:
+            reader = open_package(path, work, repository_of(path) or root)
+            if (plan := read_plan(reader)) is None:
+                return None
+            made = generate(engine, reader, plan, work, thorough=True, progress=progress)
+            broken = any(finding.code in ("generator-failed", "invalid-input") for finding in made.findings)
+            written, removed = ([], []) if broken else _write_files(reader, made.files, made.links)
+        except PackageRefusal as fault:
+            refused = Finding(level="error", code="bad-package", path=fault.path, message=fault.reason)
+            return WrittenTests(path=str(path), findings=[refused])
+    findings = [finding for finding in made.findings if finding.code != "missing-test"]
+    ok = all(finding.level != "error" for finding in findings)
+    return WrittenTests(
+        path=str(path), ok=ok, tests=made.tests, written=written, removed=removed, findings=findings
+    )
 
 
-def _mark_at(reader: Reader, path: str) -> str:
-    """A file's hash, or where a link leads."""
-    with suppress(OSError):
-        return "-> " + os.readlink(f"{reader.folder}/{path}")
-    return content_of(reader.locate(path))
-
-
-def write_files(reader: Reader, files: dict[str, str], links: dict[str, str]) -> tuple[list[str], list[str]]:
+def _write_files(reader: Reader, files: dict[str, str], links: dict[str, str]) -> tuple[list[str], list[str]]:
     """Make the package's generated files these, by path. Returns the paths written and those removed."""
     own = own_files(reader)
     marks = {

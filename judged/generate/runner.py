@@ -10,7 +10,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from judged.errors import InputError
-from judged.generate.plan import SEEDS, TestRule
+from judged.generate.plan import SEEDS, TestPlan, TestRule
 from judged.judging.candidate import Executable
 from judged.judging.checkers import Checker, content, with_server
 from judged.judging.engine import Engine, build_limits
@@ -22,7 +22,8 @@ from judged.languages import CompileError, MissingToolchain, Program
 from judged.languages.cache import FolderCache, Made
 from judged.memo import key_of
 from judged.packages import digest
-from judged.packages.model import Problem, Test
+from judged.packages.model import Package, Problem, Test
+from judged.packages.programs import C_FAMILY
 from judged.sandbox import MIB, Cancel, Command, Limits, Outcome
 from judged.source import Source
 
@@ -152,6 +153,17 @@ def built(name: str, build: Callable[[], T]) -> T:
         raise GenerationFailed(f"{name} cannot be run. {error}", untried=True) from None
     except (CompileError, InputError) as error:
         raise GenerationFailed(f"{name} does not build:\n{error}") from None
+
+
+def main_solution(package: Package, plan: TestPlan | None, path: str) -> Source:
+    """The solution at `path`. With none named, an accepted one, and one in C or C++ if there is."""
+    accepted = (solution for solution in package.solutions if solution.accepted)
+    quickest_first = sorted(accepted, key=lambda solution: not solution.path.endswith(C_FAMILY))
+    for solution in [each for each in package.solutions if each.path == path] if path else quickest_first:
+        return solution.source
+    if not (path and plan and plan.program):
+        raise InputError("there is no accepted solution to write the answers")
+    return plan.program(f"/{path}")
 
 
 class Solver:

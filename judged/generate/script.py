@@ -9,12 +9,10 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from judged.generate.plan import TestPlan, TestRule, is_present
+from judged.generate.plan import TestPlan, TestRule, content_of, is_present
 from judged.generate.runner import GenerationFailed, Runner, failure
 from judged.languages.cache import Made
 from judged.memo import key_of
-from judged.packages import digest
-from judged.packages.model import File
 from judged.packages.reader import MIB, Reader, leaves
 from judged.sandbox import Content, Limits
 from judged.source import Source
@@ -58,8 +56,7 @@ def run_script(runner: Runner, reader: Reader, script: str, twice: bool) -> tupl
     program = runner.build(tools).program
     args = (posixpath.join(prefix, "data"), posixpath.basename(script))
     contents = {
-        name: digest(File(path=str(file), size=0)) if isinstance(file, Path) else file
-        for name, file in files.items()
+        name: content_of(str(file)) if isinstance(file, Path) else file for name, file in files.items()
     }
 
     def run(again: bool) -> Made:

@@ -18,9 +18,17 @@ from msgspec.structs import replace
 
 from judged.errors import InputError, JudgeError
 from judged.generate.bapctools import WRITTEN, runnable
-from judged.generate.generation import main_solution
 from judged.generate.plan import SEED, SEEDS, TestPlan, TestRule
-from judged.generate.runner import SECONDS, BuiltGenerator, GenerationFailed, Runner, Solver, built, files_of
+from judged.generate.runner import (
+    SECONDS,
+    BuiltGenerator,
+    GenerationFailed,
+    Runner,
+    Solver,
+    built,
+    files_of,
+    main_solution,
+)
 from judged.generate.validators import Validator
 from judged.judging.candidate import Candidate
 from judged.judging.engine import Engine

@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from judged.generate import load_whole
-from judged.generate.generation import write_tests
 from judged.generate.plan import silently
+from judged.generate.record import write_tests
 from judged.judging.engine import Engine
 from tests.check.making import Draft, c_text
 

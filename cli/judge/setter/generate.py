@@ -41,8 +41,8 @@ def generate(
         Progress() as progress,
     ):
         from judged.folders import cache_folder
-        from judged.generate.generation import write_tests
         from judged.generate.plan import silently
+        from judged.generate.record import write_tests
         from judged.judging.engine import Engine
         from judged.languages import profiles_for
 
