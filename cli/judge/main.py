@@ -20,6 +20,7 @@ COMMANDS = {
         "stress": "setter.stress:stress",
         "check": "setter.check:check",
         "statement": "setter.handouts:statement",
+        "export": "setter.handouts:export",
     },
     "For contestants": {
         "login": "contestant.login:login",

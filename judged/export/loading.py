@@ -7,9 +7,10 @@ from msgspec.structs import replace
 
 from judged.errors import InputError, JudgeError
 from judged.folders import cache_folder
+from judged.generate import load_whole
 from judged.judging.engine import Engine
 from judged.judging.timelimit import infer_time_limit, with_time_limit
-from judged.packages import load as load_whole
+from judged.languages import profiles_for
 from judged.packages.model import Package
 from judged.sandbox import Sandbox
 
@@ -29,7 +30,7 @@ def load_timed(
         if time_ms is None:
             with Sandbox() as sandbox:
                 time_ms = infer_time_limit(
-                    Engine(sandbox, cache_folder()),
+                    Engine(sandbox, cache_folder(), profiles=profiles_for(path)),
                     package,
                     lambda: say(f"{problem.slug} states no time limit, so its solutions are being timed"),
                 )

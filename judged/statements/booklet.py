@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing
 from html import escape
 from pathlib import Path
+from typing import TYPE_CHECKING
 from urllib.parse import quote
 
 from msgspec import Struct
@@ -27,6 +28,9 @@ from judged.statements.model import (
     with_samples,
 )
 from judged.statements.sanitiser import NO_IMAGE
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
 
 MARK = "Made by judge statement"  # in every output, so that the next one may replace it
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:"
@@ -70,8 +74,8 @@ def findings(package: Package) -> list[Finding]:
     ]
 
 
-def chapter(problem: Problem, labels: dict[str, str] | None = None) -> Chapter:
-    """`labels` has the label of each of the booklet's problems, by name."""
+def chapter(problem: Problem, labels: dict[str, str] | None = None, headed: bool = True) -> Chapter:
+    """A problem, under its title and limits if it is `headed`. `labels` are a booklet's, by name."""
     label = (labels or {}).get(problem.slug, "")
     title, statement = f"{label}. {problem.title}" if label else problem.title, problem.statement
     if statement is None:
@@ -90,10 +94,10 @@ def chapter(problem: Problem, labels: dict[str, str] | None = None) -> Chapter:
         for name, file in statement.files.items()
         if name != statement.main
     }
-    facts = escape(" · ".join(_facts(problem)))
-    return Chapter(
-        title, f'<h1 class="title">{escape(title)}</h1><p class="facts">{facts}</p>{html}', figures
-    )
+    if headed:
+        facts = escape(" · ".join(_facts(problem)))
+        html = f'<h1 class="title">{escape(title)}</h1><p class="facts">{facts}</p>{html}'
+    return Chapter(title, html, figures)
 
 
 def as_html(chapters: Sequence[Chapter], contest: str | None = None) -> bytes:
@@ -123,6 +127,15 @@ def page_sizes(pdf: Path) -> list[tuple[float, float]]:
             return [document.get_page_size(index) for index in range(len(document))]
     except pypdfium2.PdfiumError as error:
         raise InputError(f"{pdf} cannot be read as a PDF: {error}") from None
+
+
+def page_images(pdf: Path) -> Iterator["Image"]:
+    import pypdfium2
+
+    sizes = page_sizes(pdf)
+    with closing(pypdfium2.PdfDocument(pdf)) as document:
+        for page, size in zip(document, sizes, strict=True):
+            yield page.render(scale=_PAGE_PIXELS / max(size)).to_pil()
 
 
 def _rendered(statement: Statement, image_url: str, labels: dict[str, str]) -> Rendered:
@@ -175,8 +188,8 @@ def _text(file: File) -> str:
 
 def _with_images(chapter: Chapter) -> str:
     if chapter.pdf:
-        alt = escape(chapter.title)
-        return "".join(f'<img class="page" alt="{alt}" src="{_inline(png)}">' for png in _pages(chapter.pdf))
+        alt, pages = escape(chapter.title), map(_png, page_images(chapter.pdf))
+        return "".join(f'<img class="page" alt="{alt}" src="{_inline(png)}">' for png in pages)
 
     def inline(image: re.Match[str]) -> str:
         figure = chapter.figures[image[2]]
@@ -186,15 +199,10 @@ def _with_images(chapter: Chapter) -> str:
     return re.sub(r'(<img (?:\w+="[^"]*" )*?)src="([^"]*)"', inline, chapter.html)
 
 
-def _pages(pdf: Path) -> Iterator[bytes]:
-    import pypdfium2
-
-    sizes = page_sizes(pdf)
-    with closing(pypdfium2.PdfDocument(pdf)) as document:
-        for page, size in zip(document, sizes, strict=True):
-            png = io.BytesIO()
-            page.render(scale=_PAGE_PIXELS / max(size)).to_pil().save(png, "PNG")
-            yield png.getvalue()
+def _png(image: "Image") -> bytes:
+    png = io.BytesIO()
+    image.save(png, "PNG")
+    return png.getvalue()
 
 
 def _inline(image: bytes, kind: str = "image/png") -> str:

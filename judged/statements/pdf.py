@@ -71,11 +71,13 @@ _SHORT_SAMPLE = 25  # lines, which are kept on one page
 _CHARACTERS_BESIDE = 600  # of the text beside a figure
 
 
-def as_pdf(chapters: Sequence[Chapter], contest: str | None = None) -> bytes:
-    """A contest's name gives it a cover, and heads each page."""
+def as_pdf(chapters: Sequence[Chapter], contest: str | None = None, numbered: bool = True) -> bytes:
+    """The PDF, with pages that are `numbered`. A contest's name gives it a cover, and heads each page."""
     with work_folder() as work:
         parts = [f"#set document(title: {_string(contest or chapters[0].title)}, date: none)"]
         parts.append(Path(__file__).with_name("booklet.typ").read_text())
+        if not numbered:
+            parts.append("#set page(numbering: none)")
         if contest is not None:
             parts.append(f"#set page(header: running({_string(contest)}))\n#cover({_string(contest)})")
         for number, chapter in enumerate(chapters):

@@ -4,7 +4,7 @@ import sys
 import time
 from pathlib import Path
 from tempfile import mkdtemp
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -37,6 +37,39 @@ def statement(
 
         keep_watching([path], lambda: _write_statement(path, target, json), ignored=target)
     _write_statement(path, target, json)
+
+
+def export(
+    path: Annotated[Path, typer.Argument(help="A problem package of any format, or a zip of one.")] = Path(),
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", metavar="FILE", help="The zip; by default, NAME.zip.")
+    ] = None,
+    format: Annotated[
+        Literal["2025-09", "domjudge"], typer.Option(case_sensitive=False, help="What the other judge reads.")
+    ] = "2025-09",
+    json: JsonFlag = False,
+) -> None:
+    """Write a problem as a zip for another judge, with its tests, time limit and rendered statement."""
+    from judged.export import archive
+    from judged.export.loading import load_timed
+    from judged.folders import work_folder
+    from judged.packages import find
+
+    target = output or Path(f"{path.resolve().stem}.zip")
+    if target.suffix.lower() not in (".zip", ".kpp"):
+        raise InputError(f"{target} must end in .zip")
+    check_free(target, archive.MARK)
+    if (found := find(path)) and found != [path]:
+        raise InputError(f"{path} holds {counted(len(found), 'problem')}; export each, such as {found[0]}")
+    with work_folder() as work:
+        made = archive.export(load_timed(path, work, _say), format, work)
+        with saving(target, archive.MARK) as file:
+            archive.write_zip(made, file, target.stem)
+    for note in made.notes:
+        _say(f"warning: {note}")
+    if json:
+        return print_json({"file": text(target), "format": format, "warnings": made.notes})
+    return print(f"Wrote {text(target)} in the {format} format.")
 
 
 def _write_statement(path: Path, target: Path, json: bool) -> None:

@@ -1,6 +1,7 @@
 """What contestants are shown: the statement, the samples and the attachments."""
 
 import re
+from collections.abc import Iterator
 
 from judged.packages.icpc.metadata import Metadata
 from judged.packages.model import File, Sample, Statement
@@ -23,15 +24,12 @@ _SHOWN = re.compile(r"(.+)\.(in|in\.statement|interaction)")
 def read_statement(programs: Programs, files: TestFiles, metadata: Metadata) -> tuple[Statement | None, str]:
     """The statement, in English if there is a choice, and the title that it gives."""
     reader = programs.reader
-    folders = ("statement", "problem_statement")[:: 1 if metadata.modern else -1]
-    for folder in (*folders, ""):
-        matches = [match for name in reader.names(folder)[0] if (match := _STATEMENT.fullmatch(name))]
-        if matches:
-            break
-    else:
+    folder, matches = _statement_files(reader, metadata)
+    if not matches:
         return None, ""
-    if folder == folders[1]:
-        reader.warn("other-version", folder, f"this version of the format calls it {folders[0]}/")
+    usual = "statement" if metadata.modern else "problem_statement"
+    if folder not in (usual, ""):
+        reader.warn("other-version", folder, f"this version of the format calls it {usual}/")
     named = metadata.settings.values.get("name")
     languages = {match[1] or "en" for match in matches}
     if isinstance(named, dict) and folder and named.keys() != languages:
@@ -39,15 +37,41 @@ def read_statement(programs: Programs, files: TestFiles, metadata: Metadata) -> 
             f"name is given in {', '.join(sorted(named))}, but statements in {', '.join(sorted(languages))}"
         )
         reader.warn("bad-metadata", metadata.settings.path, message)
-    best = min(matches, key=lambda m: ((m[1] or "en")[:2] != "en", FORMATS.index(m[2].lower()), m[0]))
-    path, text = join(folder, best[0]), ""
+    return _statement(programs, files, metadata, folder, matches[0][0])
+
+
+def read_translations(
+    programs: Programs, files: TestFiles, metadata: Metadata
+) -> Iterator[tuple[str, Statement, str]]:
+    """Each language with its statement and title, starting with that of `read_statement`."""
+    folder, matches = _statement_files(programs.reader, metadata)
+    named = metadata.settings.values.get("name")
+    for language in dict.fromkeys(match[1] or "en" for match in matches):
+        name = next(match[0] for match in matches if (match[1] or "en") == language)
+        statement, title = _statement(programs, files, metadata, folder, name)
+        yield language, statement, str(named.get(language) or title) if isinstance(named, dict) else title
+
+
+def _statement_files(reader: Reader, metadata: Metadata) -> tuple[str, list[re.Match[str]]]:
+    """The folder of the statements, and their names, best first."""
+    for folder in (*("statement", "problem_statement")[:: 1 if metadata.modern else -1], ""):
+        if matches := [match for name in reader.names(folder)[0] if (match := _STATEMENT.fullmatch(name))]:
+            break
+    matches.sort(key=lambda m: ((m[1] or "en")[:2] != "en", FORMATS.index(m[2].lower()), m[0]))
+    return folder, matches
+
+
+def _statement(
+    programs: Programs, files: TestFiles, metadata: Metadata, folder: str, name: str
+) -> tuple[Statement, str]:
+    reader, path, text = programs.reader, join(folder, name), ""
     main = reader.file(path)
     if not path.lower().endswith(".pdf"):
         tex = path.endswith(".tex")
         data = programs.read(path, _TEX_CONSTANT, 16 * MIB) if tex else programs.read(path, limit=16 * MIB)
         main = files.copy(data) if metadata.constants else main
         text = unmarked(data).decode(errors="replace")
-    statement = with_images(reader, folder, best[0], main, text)
+    statement = with_images(reader, folder, name, main, text)
     for image in _MARKDOWN_IMAGE.findall(text) if statement.format == "md" else ():
         if image and image not in statement.files:
             reader.warn("missing-image", path, f"shows {image}, which is not an image in its folder")
