@@ -46,7 +46,7 @@ _CARRIED = re.compile(
 
 
 def export(package: Package, format: ExportFormat, work: Path) -> Export:
-    """The files of a package whose time limit is known, or a Refusal that names what the format lacks."""
+    """The files of a package whose time limit is known. It refuses, by name, what the format lacks."""
     made = Export(package, format)
     _refuse_unknown_features(made)
     placed = data.add_data(made)

@@ -7,7 +7,7 @@ from typing import Literal
 import yaml
 from msgspec import Struct
 
-from judged.packages import Refusal
+from judged.packages import PackageRefusal
 from judged.packages.model import Package, Problem
 
 ExportFormat = Literal["2025-09", "domjudge"]
@@ -38,8 +38,8 @@ class Export(Struct):
     def from_icpc(self) -> bool:
         return self.problem.format in ("legacy", "2025-09")
 
-    def refusal(self, what: str) -> Refusal:
-        return Refusal(self.package.path, "", f"the {self.format} format cannot express {what}")
+    def refusal(self, what: str) -> PackageRefusal:
+        return PackageRefusal(self.package.path, "", f"the {self.format} format cannot express {what}")
 
     def add_folder(self, folder: str, files: dict[str, bytes]) -> None:
         self.files |= {f"{folder}/{name}": content for name, content in files.items()}

@@ -7,7 +7,7 @@ import zipfile
 import pytest
 
 from judged.export.archive import export
-from judged.packages import Refusal, load
+from judged.packages import PackageRefusal, load
 from tests.cli.test_main import SUM, judge
 from tests.packages.test_polygon import polygon
 
@@ -130,7 +130,7 @@ def legacy(**settings):
     ],
 )
 def test_what_a_format_lacks_is_refused_by_name(tmp_path, files, format, cause):
-    with pytest.raises(Refusal, match=f"the {format} format cannot express .*{cause}"):
+    with pytest.raises(PackageRefusal, match=f"the {format} format cannot express .*{cause}"):
         export(load(written(tmp_path / "p", files), tmp_path), format, tmp_path)
 
 

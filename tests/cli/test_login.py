@@ -148,3 +148,20 @@ def test_importing_teams_makes_slips_once(site, tmp_path):
     renewed = json.loads(imported("--passwords", "all", "--json").stdout)["logins"][0]
     assert works(site, "team1", renewed["password"]) and not works(site, *printed["<b>Otters</b>"][1:])
     assert len(list(tmp_path.iterdir())) == 3
+
+
+def test_an_import_whose_slips_were_never_written_gives_them_when_run_again(site, tmp_path):
+    def imported(**streams):
+        command = [*JUDGE, "contest", "import-teams", "cut", "list.csv", "--json"]
+        return subprocess.run(command, env=site.environment, cwd=tmp_path, **streams)
+
+    site.contest("cut")
+    (tmp_path / "list.csv").write_text("username,name\ncutoff,Cy Off\n")
+    with open("/dev/full", "w") as full:
+        assert imported(stdout=full).returncode != 0
+    (login,) = json.loads(imported(capture_output=True).stdout)["logins"]
+    assert not login["new"] and works(site, "cutoff", login["password"])
+    assert json.loads(imported(capture_output=True).stdout)["logins"][0]["password"] is None
+
+    site.cli("user", "password", "cutoff", "--slips", tmp_path / "reset.html")
+    assert slips(tmp_path / "reset.html")["Cy Off"][:2] == [site.url, "cutoff"]

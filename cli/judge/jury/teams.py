@@ -6,14 +6,14 @@ from typing import Annotated, Literal
 
 import typer
 
-from judge.client import connect, url
+from judge.client import Client, connect, url
 from judge.jury import slips
 from judge.options import AsOption, ContestId, JsonFlag, SocketOption
 from judge.terminal import print_json, text
 from judge.views.contest import enrolled_lines, imported_lines, team_table
 from judged.contest.model import Team
 from judged.errors import InputError
-from judged.schema.accounts import Slip
+from judged.schema.accounts import SavedSlips, Slip
 from judged.schema.contests import ContestView
 from judged.schema.teams import ImportReport, TeamImport, TeamList, TeamView
 
@@ -66,7 +66,13 @@ def import_teams(
         sheet = slips.unused_path(shown.id)
     if len(roster.logins) > _MANY_LOGINS and not (dry_run or passwords == "none"):
         print("Hashing the new passwords, which takes about 20 s for each 1,000.", file=sys.stderr)
-    wanted = TeamImport(roster=roster, dry_run=dry_run, link_unix_users=link_unix_users, passwords=passwords)
+    wanted = TeamImport(
+        roster=roster,
+        dry_run=dry_run,
+        link_unix_users=link_unix_users,
+        passwords=passwords,
+        will_confirm=True,
+    )
     with slips.sheet_of(sheet, shown.name, address or client.address) as made:
         imported = client.call(ImportReport, "POST", url("contests", contest, "teams"), wanted)
         made += [
@@ -81,6 +87,7 @@ def import_teams(
         print(*imported_lines(imported, kept), sep="\n")
         if sheet and made:
             print(slips.written_line(sheet, made))
+    confirm_saved(client, imported)
 
 
 def enrol(
@@ -105,12 +112,13 @@ def enrol(
         advice = "give --team, or see `judge user password`"
         raise InputError(f"{contest} has a login or a team {username} already; {advice}")
     roster = one_student(username=username, name=name, team_id=known, team=None if known else team)
-    wanted = TeamImport(roster=roster, link_unix_users=link_unix_users)
+    wanted = TeamImport(roster=roster, link_unix_users=link_unix_users, will_confirm=True)
     imported = client.call(ImportReport, "POST", url("contests", contest, "teams"), wanted)
     if json:
         print_json(imported)
     else:
         print(*enrolled_lines(imported), sep="\n", flush=True)
+    confirm_saved(client, imported)
 
 
 def teams(
@@ -145,3 +153,9 @@ def _team_known_as(name: str, listing: list[TeamView]) -> str | None:
     if len(found) > 1:
         raise InputError(f"{len(found)} teams go by {name}; give --team with an id: {', '.join(found[:5])}")
     return found[0] if found else None
+
+
+def confirm_saved(client: Client, imported: ImportReport) -> None:
+    """Tells the daemon that the new passwords are written down. Until then, another import replaces them."""
+    if users := [login.username for login in imported.logins if login.password]:
+        client.call_until_answered(SavedSlips, "POST", url("passwords", "saved"), SavedSlips(users))
