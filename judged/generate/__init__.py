@@ -18,6 +18,7 @@ from pathlib import Path
 from judged.folders import cache_folder
 from judged.generate.plan import RECORD, OnProgress, TestPlan, is_needed, own_files, silently
 from judged.judging.engine import Engine
+from judged.languages import profiles_for
 from judged.packages.loading import open_package, read_package
 from judged.packages.model import Package
 from judged.packages.reader import Reader
@@ -48,7 +49,7 @@ def load_whole(
     from judged.generate.generation import generate
 
     with ExitStack() as stack:
-        engine = engine or Engine(stack.enter_context(sandbox()), cache_folder())
+        engine = engine or Engine(stack.enter_context(sandbox()), cache_folder(), profiles=profiles_for(path))
         generation = generate(engine, reader, plan, work, progress=progress)
     if generation.faults:
         first, *others = generation.faults

@@ -108,11 +108,20 @@ def _unpack(digest: str, archive: Path, folder: Path) -> None:
 
 @contextmanager
 def _locked(folder: Path, how: int) -> Iterator[None]:
-    folder.parent.mkdir(mode=0o700, exist_ok=True)
-    with open(folder.parent / f".{folder.name}", "a") as lock:
-        fcntl.flock(lock, how)
-        folder.mkdir(exist_ok=True)
-        yield
+    """The lock is a file beside the folder, and goes with it."""
+    path = folder.with_name(f".{folder.name}")
+    while True:
+        folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with open(path, "a") as lock:
+            fcntl.flock(lock, how)
+            if os.fstat(lock.fileno()).st_nlink:  # else it went while we waited
+                try:
+                    folder.mkdir(exist_ok=True)
+                    yield
+                    return
+                finally:
+                    if not folder.exists():
+                        path.unlink(missing_ok=True)
 
 
 def _prune(images: Path) -> None:

@@ -2,7 +2,10 @@
 
 python -m tests.benchmarks.dmoj [--repeats N] [--only NAME]... [PACKAGE...]
 
-It needs `dmoj-cli` on PATH (`pip install dmoj`). Both judges are running before the clock starts, and every
+It needs `dmoj-cli` on PATH (`pip install dmoj`). DMOJ's compiler may not read /etc, where Debian's JDK keeps
+its settings, so Java needs a JDK below /opt first on PATH (`cp -aL` makes one of Debian's).
+
+Both judges are running before the clock starts, and every
 source is new to them. With no packages, the problem is 50 tests of two numbers. Of a real package, which must
 use the default checker, it takes one accepted solution in each language.
 """
@@ -11,6 +14,7 @@ import argparse
 import compileall
 import json
 import os
+import re
 import shutil
 import statistics
 import subprocess
@@ -66,7 +70,7 @@ def write_for_dmoj(problem, folder):
 
 @contextmanager
 def dmoj(work):
-    """Gives a function that submits to a running dmoj-cli, and returns the seconds until it has graded."""
+    """Gives a function that submits to a running dmoj-cli, and the languages that work in it."""
     settings = {"runtime": runtimes(), "problem_storage_globs": [f"{work}/dmoj/*"]}
     (work / "judge.yml").write_text(json.dumps(settings))
     command = ["dmoj-cli", "-c", work / "judge.yml", "--no-ansi", "-e", ",".join(EXECUTORS.values())]
@@ -91,8 +95,8 @@ def dmoj(work):
             assert said.count(" AC ") == tests, said[-2000:]
             return time.perf_counter() - start
 
-        until_prompt()
-        yield submit
+        started = until_prompt()
+        yield submit, [id for id, name in EXECUTORS.items() if re.search(rf"{name}: +Success", started)]
 
 
 def solutions_of(package):
@@ -133,13 +137,19 @@ def main():
                 for name in sources
                 if name in (arguments.only or sources)
             ]
-        with Served(work / "problems", workers=default_jobs()) as daemon, dmoj(work) as submit_to_dmoj:
+        with (
+            Served(work / "problems", workers=default_jobs()) as daemon,
+            dmoj(work) as (submit_to_dmoj, working),
+        ):
             wait_for(lambda: daemon.status()["languages_prepared"], 900)
             wait_for(
                 lambda: all(daemon.call("GET", f"/v1/problems/{row[0]}").status == 200 for row in rows), 900
             )
             print(f"{'Seconds; the target for small is 4 times':40}{'judge':>7}{'DMOJ':>7}{'ratio':>7}")
             for problem, tests, name, language, text in rows:
+                if language not in working:
+                    print(f"{name}: skipped, since DMOJ's self-test fails")
+                    continue
                 source = work / f"Main{languages()[language].extensions[0]}"
                 ours, theirs = [], []
                 for repeat in range(arguments.repeats + 1):  # the language is in use after the first

@@ -78,7 +78,7 @@ def test_a_checkers_scripts_run_in_the_image_too(home, judge, add_image):
 def test_a_refusal_names_its_cause_and_leaves_nothing(home, judge, name, source, cause):
     (home / "bare.tar").write_bytes(packed(system(edition=None)))
     assert cause in judge("image", "add", name, source, status=2)
-    assert (kept(home), list(home.glob("data/judge/images/[!.]*"))) == ([], [])
+    assert not list(home.glob("*/judge/images/*"))
 
 
 @pytest.mark.skipif(
