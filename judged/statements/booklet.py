@@ -38,7 +38,7 @@ _SAMPLE_BYTES = 16 << 10
 _PAGE_PIXELS = 1600
 
 
-class Figure(Struct, frozen=True):
+class Illustration(Struct, frozen=True):
     """An image, and for a PDF also what a browser is shown in its place."""
 
     path: Path
@@ -50,7 +50,7 @@ class Chapter(Struct, frozen=True):
 
     title: str  # with its label
     html: str = ""
-    figures: dict[str, Figure] = {}  # by their `src` in the HTML
+    figures: dict[str, Illustration] = {}  # by their `src` in the HTML
     pdf: Path | None = None  # a statement that is a PDF already stands in for all the rest
 
 
@@ -90,7 +90,7 @@ def chapter(problem: Problem, labels: dict[str, str] | None = None, headed: bool
         f'<img [^>]*src="{NO_IMAGE}"[^>]*>', '<span class="missing">[an image is missing]</span>', html
     )
     figures = {
-        folder + quote(name): Figure(Path(file.path), rendered.figures.get(name, b""))
+        folder + quote(name): Illustration(Path(file.path), rendered.figures.get(name, b""))
         for name, file in statement.files.items()
         if name != statement.main
     }

@@ -26,8 +26,8 @@ from judged.words import counted
 app = typer.Typer(help="Accounts and their roles.", no_args_is_help=True)
 
 
-Name = Annotated[str, typer.Argument(help="The account's name.")]
-Link = Annotated[
+AccountName = Annotated[str, typer.Argument(help="The account's name.")]
+LinkOption = Annotated[
     str | None,
     typer.Option(metavar="LOGIN", help="The Unix user, by name or uid, who is this account on the socket."),
 ]
@@ -35,9 +35,9 @@ Link = Annotated[
 
 @app.command()
 def add(
-    name: Name,
+    name: AccountName,
     role: Annotated[Role, typer.Option(case_sensitive=False)] = "contestant",
-    link: Link = None,
+    link: LinkOption = None,
     socket: SocketOption = None,
     as_user: AsOption = None,
     json: JsonFlag = False,
@@ -97,10 +97,10 @@ def list_(socket: SocketOption = None, as_user: AsOption = None, json: JsonFlag 
 
 @app.command()
 def edit(
-    name: Name,
+    name: AccountName,
     role: Annotated[Role | None, typer.Option(case_sensitive=False)] = None,
     rename: Annotated[str | None, typer.Option(metavar="NAME", help="Its new name.")] = None,
-    link: Link = None,
+    link: LinkOption = None,
     unlink: Annotated[bool, typer.Option("--unlink", help="Cut its link to a Unix user.")] = False,
     socket: SocketOption = None,
     as_user: AsOption = None,
@@ -118,7 +118,9 @@ def edit(
 
 
 @app.command()
-def delete(name: Name, socket: SocketOption = None, as_user: AsOption = None, json: JsonFlag = False) -> None:
+def delete(
+    name: AccountName, socket: SocketOption = None, as_user: AsOption = None, json: JsonFlag = False
+) -> None:
     """Delete an account, with its submissions."""
     answer = connect(socket, as_user).call(DeletedAccount, "DELETE", url("users", name))
     return (

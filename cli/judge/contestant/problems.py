@@ -22,7 +22,7 @@ from judged.words import duration
 
 app = typer.Typer(help="See and publish what the daemon serves.", no_args_is_help=True)
 
-Name = Annotated[str, typer.Argument(help="The problem's name.")]
+ProblemName = Annotated[str, typer.Argument(help="The problem's name.")]
 
 
 @app.command("list")
@@ -88,7 +88,9 @@ def publish(
 
 
 @app.command()
-def delete(name: Name, socket: SocketOption = None, as_user: AsOption = None, json: JsonFlag = False) -> None:
+def delete(
+    name: ProblemName, socket: SocketOption = None, as_user: AsOption = None, json: JsonFlag = False
+) -> None:
     """Stop serving a problem. Its submissions keep their verdicts."""
     answer = connect(socket, as_user).call(DeletedProblem, "DELETE", url("problems", name))
     return print_json(answer) if json else print(f"{text(name)} is no longer served.")

@@ -152,7 +152,9 @@ def _read_statement(reader: Reader, files: TestFiles, manifest: Element, languag
     if reader.exists(f"{folder}/legend.tex"):
         # Joined up, the sections are a statement like an ICPC package's, with no Polygon macros round it.
         text = "\n\n".join(
-            (f"\\section*{{{title}}}\n" if title else "") + reader.text(f"{folder}/{name}.tex").strip()
+            "\\remainingsamples\n" * (name == "notes")  # they explain the samples
+            + (f"\\section*{{{title}}}\n" if title else "")
+            + reader.text(f"{folder}/{name}.tex").strip()
             for name, title in _SECTIONS.items()
             if reader.exists(f"{folder}/{name}.tex")
         ).replace("\r\n", "\n")
