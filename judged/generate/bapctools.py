@@ -229,7 +229,7 @@ class _RuleReader:
             first = first or rule
 
     def _test(self, entry: dict[str, Any], stem: str, count: int | None, folder: _Folder) -> TestRule:
-        command = self._text(entry, "generate", stem)
+        command = self._text(entry, "generate", stem).replace("\N{NO-BREAK SPACE}", " ")
         command = re.sub(r"\{\{([\w.]+)\}\}", lambda name: self._constants.get(name[1], name[0]), command)
         command = command if count is None else command.replace("{count}", str(count))
         try:

@@ -24,6 +24,7 @@ from judged.memo import key_of
 from judged.packages import digest
 from judged.packages.model import Package, Problem, Test
 from judged.packages.programs import C_FAMILY
+from judged.packages.reader import PackageRefusal
 from judged.sandbox import MIB, Cancel, Command, Limits, Outcome
 from judged.source import Source
 
@@ -151,6 +152,8 @@ def built(name: str, build: Callable[[], T]) -> T:
         return build()
     except MissingToolchain as error:
         raise GenerationFailed(f"{name} cannot be run. {error}", untried=True) from None
+    except PackageRefusal as error:
+        raise GenerationFailed(f"{error.path}: {error.reason}") from None
     except (CompileError, InputError) as error:
         raise GenerationFailed(f"{name} does not build:\n{error}") from None
 
@@ -181,7 +184,7 @@ class Solver:
         options = JudgingOptions(jury=jury)
         solution = built(source.name, partial(engine.prepare, problem, source, options, self._log))
         assert isinstance(solution, Executable)
-        self._solution = solution
+        self._solution = solution.forking()
         self.name = source.name
         self.key = key_of(solution.key, self._log.keys, problem.input_name, problem.output_name)
 

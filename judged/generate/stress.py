@@ -30,7 +30,7 @@ from judged.generate.runner import (
     main_solution,
 )
 from judged.generate.validators import Validator
-from judged.judging.candidate import Candidate
+from judged.judging.candidate import Candidate, Executable
 from judged.judging.engine import Engine
 from judged.judging.known import RunCache
 from judged.judging.results import JudgingOptions, RunResult
@@ -40,6 +40,7 @@ from judged.packages import read_source
 from judged.packages.model import File, InputValidator, Package, Solution, Test
 from judged.packages.programs import C_FAMILY
 from judged.sandbox import Cancel, Cancelled
+from judged.sandbox.launcher.wire import MOST_SERVERS
 from judged.source import Source
 
 _SHRINKING_SECONDS = 2.0  # the least time spent on finding a smaller input; more if the first took longer
@@ -172,6 +173,21 @@ class _Search:
         self._aims = self._runner.each(self._aim, rules)
         self._validators = list(filter(None, self._runner.each(self._validator, package.input_validators)))
         self._candidates = self._choose_candidates()
+        self._screens = self._choose_screens()
+
+    def _choose_screens(self) -> dict[str, Executable]:
+        """Forking twins of the Python solutions, as many as the sandbox has servers left for.
+
+        A twin that is accepted saves the real run, which is mostly the interpreter's start.
+        """
+        answering = {aim.solver.name for aim in self._aims if aim.solver}
+        spare = MOST_SERVERS - 2 - len(self._validators) - len(self._problem.checkers)
+        twins = [
+            (name, candidate.forking())
+            for name, candidate in self._candidates.items()
+            if isinstance(candidate, Executable) and "py" in candidate.language and name not in answering
+        ]
+        return dict(twins[: max(0, spare)])
 
     def _aim(self, rule: TestRule) -> _Aim:
         request, package, problem = self._request, self._package, self._problem
@@ -320,7 +336,8 @@ class _Search:
         self, test: Test, answer: bytes, cleared: str, cancel: Cancel
     ) -> tuple[str, RunResult, bytes] | None:
         for name, candidate in self._candidates.items():
-            if name == cleared:
+            screen = self._screens.get(name)
+            if name == cleared or (screen and screen.run(test, self._time_ms, cancel).verdict == "AC"):
                 continue
             result = candidate.run(test, self._time_ms, cancel)
             if result.verdict == "IE":

@@ -1,5 +1,6 @@
 """A submission that is ready to be tested, and how it is run on one test of each kind of problem."""
 
+import copy
 import math
 import zlib
 from contextlib import suppress
@@ -12,14 +13,14 @@ from msgspec.structs import replace
 from judged.errors import JudgeError
 from judged.judging import excerpts
 from judged.judging.blame import rule_on_conversation, rule_on_output
-from judged.judging.checkers import Checker, Round, content
+from judged.judging.checkers import Checker, Round, content, with_server
 from judged.judging.results import MOST_OUTPUT_BYTES, RunResult
 from judged.judging.verdicts import ACCEPTS, BORDERLINE, Ruling, fault, steady, unstarved, wall_limit_ms
 from judged.languages import Program
 from judged.memo import key_of
 from judged.packages.model import Test
 from judged.sandbox import MIB, Cancel, Command, Content, Limits, Outcome, Sandbox
-from judged.source import unmarked
+from judged.source import Source, unmarked
 
 _REPLAY_MS = 2000
 
@@ -51,6 +52,13 @@ class Executable:
         self._program = built.program
         self._files = built.files
         self._explains = built.keep_outputs
+        self._forks = False
+
+    def forking(self) -> "Executable":
+        """The same program, but Python starts once and forks for each run: quicker, and more lenient."""
+        twin = copy.copy(self)
+        twin._forks = not self.problem.interactor
+        return twin
 
     def allowed_ms(self, time_ms: int) -> int:
         return round(time_ms * self.time_multiplier)
@@ -161,6 +169,10 @@ class Executable:
         )
         collect = (problem.output_name,) if problem.output_name else ()
         command = self._program.command(limits, args=test.args, files=files, collect=collect)
+        if self._forks:
+            served = with_server(command, Source(self._files), test.args, owner="jury")
+            if served.server:  # which needs a working folder that it can write
+                command = replace(served, limits=replace(limits, writable=True))
         return replace(command, secret=self.checker.is_secret(test))
 
     def _output(self, outcome: Outcome) -> bytes | None:

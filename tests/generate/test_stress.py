@@ -104,3 +104,12 @@ def test_tools_examples_and_excluded_folders_are_skipped(ruled):
     }
     top = ruled.test("secret/1", 1).write(broken).folder.parent
     assert [judge("check", top, *more).returncode for more in ((), ("--exclude", "old/"))] == [1, 0]
+
+
+@pytest.mark.parametrize(
+    ("fault", "verdict"), [("n += 1", "WA"), ("exit(1)", "RE"), ("bytearray(1 << 29)", "MLE")]
+)
+def test_python_that_is_screened_by_forking_gets_its_real_verdict(seeded, fault, verdict):
+    seeded.write({"../mine.py": f"n = int(input())\nif n == 13: {fault}\nprint(n)\n"})
+    status, report = stress(seeded.folder, seeded.folder.parent / "mine.py")
+    assert (status, report["verdict"], Path(report["input_path"]).read_text()) == (1, verdict, "13\n")
