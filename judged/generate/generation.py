@@ -175,33 +175,41 @@ class _Generating:
         self, plan: TestPlan, rules: list[TestRule], made: list[dict[str, str] | None]
     ) -> list[TestRule]:
         """Adds the files that the package lacks, and returns the rules that are still in play."""
-        listed = {rule.input for rule in plan.rules}
         held = [path for top in ("sample", "secret") for path in inputs_in(self._reader, f"data/{top}")]
-        ruled = set(map(posixpath.dirname, listed))  # other folders are kept by hand
-        others = (path for path in held if path not in listed and posixpath.dirname(path) in ruled)
-        unlisted = list(filter(self._is_foreign, others))
-        # Versions of BAPCtools number tests differently, so a test may be there under another name.
-        places = {(posixpath.dirname(path), content_of(self._reader.locate(path))): path for path in unlisted}
-        folders = {posixpath.dirname(path) for path in held if self._is_foreign(path) or path in self._own}
+        folders = {posixpath.dirname(path) for path in held if is_present(self._reader, path)}
+        ruled = {posixpath.dirname(rule.input) for rule in rules}  # other folders are kept by hand
+        foreign = [path for path in held if posixpath.dirname(path) in ruled and self._is_foreign(path)]
+        renamed = self._renamed(foreign, rules, made)
         kept = []
         for rule, files in zip(rules, made, strict=True):
-            if files is None:
+            if files is None or rule.input in renamed:
                 continue
-            folder = posixpath.dirname(rule.input)
-            if ".in" in files and not is_present(self._reader, rule.input):
-                if places and (twin := places.pop((folder, content_of(files[".in"])), None)):
-                    unlisted.remove(twin)
-                    continue
-                if folder in folders and rule.judged:
-                    message = "is missing beside the others of its folder; `judge generate` writes it"
-                    self._note("warning", "missing-test", rule.input, message)
+            gap = rule.judged and ".in" in files and not is_present(self._reader, rule.input)
+            if gap and posixpath.dirname(rule.input) in folders:
+                message = "is missing beside the others of its folder; `judge generate` writes it"
+                self._note("warning", "missing-test", rule.input, message)
             if ".in" not in files or self._lay(plan, rule.input, files.pop(".in"), is_input=rule.judged):
                 for extension, file in files.items():
                     self._lay(plan, rule.path(extension), file)
             kept.append(rule)
-        for path in unlisted:
+        listed = {renamed.get(rule.input, rule.input) for rule in rules}
+        for path in set(foreign) - listed:
             self._note("warning", "unlisted-test", path, f"is judged, but {plan.origin} does not make it")
         return kept
+
+    def _renamed(
+        self, held: list[str], rules: list[TestRule], made: list[dict[str, str] | None]
+    ) -> dict[str, str]:
+        """The rules' inputs that are held under another name. Versions of BAPCtools number differently."""
+        contents = {path: content_of(self._reader.locate(path)) for path in held}
+        pairs = zip(rules, made, strict=True)
+        wanted = {rule.input: content_of(files[".in"]) for rule, files in pairs if files and ".in" in files}
+        spare = {(posixpath.dirname(at), mark): at for at, mark in contents.items() if wanted.get(at) != mark}
+        return {
+            path: other
+            for path, mark in wanted.items()
+            if contents.get(path) != mark and (other := spare.pop((posixpath.dirname(path), mark), None))
+        }
 
     def _lay(self, plan: TestPlan, path: str, file: str, is_input: bool = False) -> bool:
         """Adds a file unless the package has its own. False if that one differs."""

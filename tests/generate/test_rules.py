@@ -107,8 +107,8 @@ def test_held_tests_are_compared_with_their_rules(ruled):
 
 
 def test_a_test_that_is_held_under_another_number_is_not_doubled(ruled):
-    ruled.test("secret/05-a", 7).rules("[a: print.c 7]")
-    assert list(ruled.secret()) == ["05-a"] and ruled.findings() == []
+    ruled.test("secret/2", 7).test("secret/3", 8).rules("['': print.c 7, '': print.c 8]")
+    assert list(ruled.secret()) == ["2", "3"] and ruled.findings() == []
 
 
 def test_generate_changes_only_what_it_wrote(ruled):
