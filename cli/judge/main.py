@@ -31,6 +31,7 @@ COMMANDS = {
         "scoreboard": "contestant.scoreboard:scoreboard",
         "ask": "contestant.clarifications:ask",
         "messages": "contestant.clarifications:messages",
+        "print": "contestant.printing:print_file",
         "problem": "contestant.problems:app",
     },
     "For the jury": {

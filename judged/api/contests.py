@@ -22,6 +22,8 @@ from judged.schema.contests import (
     LineupChange,
     NewClarification,
     NewContest,
+    NewPrintout,
+    Printed,
     StreamQuery,
     ThawQuery,
 )
@@ -92,6 +94,11 @@ async def sources(call: Call) -> web.StreamResponse:
 async def export(call: Call) -> web.StreamResponse:
     write = await call.services.exports.export(call.account, call.part())
     return await send_written(call, "application/zip", write)
+
+
+@route("POST /v1/contests/{id}/print")
+async def print_text(call: Call) -> Printed:
+    return await call.services.printing.print(call.account, call.part(), await call.body(NewPrintout))
 
 
 # Problems

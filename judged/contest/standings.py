@@ -234,7 +234,7 @@ def leaderboard(
     rows = board.page(_place(cursor) if cursor else None, limit and limit + 1, skip)
     more = limit is not None and len(rows) > limit
     own = board.rows.get(onlooker.team_id or "")
-    mine = _entry(board, own, firsts, onlooker) if own else None
+    mine = leaderboard_row(board, own, firsts, onlooker) if own else None
     return Leaderboard(
         contest_id=contest.id,
         name=contest.name,
@@ -245,7 +245,7 @@ def leaderboard(
         version=contest.version,
         teams=len(board.rows),
         problems=problems,
-        rows=[_entry(board, row, firsts, onlooker) for row in rows[:limit]],
+        rows=[leaderboard_row(board, row, firsts, onlooker) for row in rows[:limit]],
         groups=groups,
         group=chosen.id if chosen else None,
         my_rank=mine.rank if mine else None,
@@ -265,7 +265,9 @@ def result(cell: Cell, first: bool = False) -> LeaderboardCell:
     return LeaderboardCell(cell.judged, cell.pending, cell.solved, first, points(cell.score), minute)
 
 
-def _entry(board: Board, row: BoardRow, firsts: list[str | None], onlooker: Onlooker) -> LeaderboardRow:
+def leaderboard_row(
+    board: Board, row: BoardRow, firsts: list[str | None], onlooker: Onlooker
+) -> LeaderboardRow:
     team = onlooker.sees(row.team)
     return LeaderboardRow(
         rank=board.rank(row),

@@ -25,6 +25,8 @@ class DaemonSettings(Quotas, frozen=True, kw_only=True, forbid_unknown_fields=Tr
     connections_per_address: Count = 4096  # over TCP; a whole room may share an address
     trusted_proxies: tuple[str, ...] = ()  # addresses or networks whose X-Forwarded headers count
     url: str = ""  # at which people reach the pages, for slips; by default the one that is listened on
+    print_command: tuple[str, ...] = ()  # a program and its arguments; it gets the text on its standard input
+    print_pages: Count = 10  # at a time
     lease_seconds: _Seconds = 10
     drain_seconds: _Seconds = 30
     judging_seconds: _Seconds | None = None

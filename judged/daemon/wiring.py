@@ -7,6 +7,7 @@ from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from judged.contest.model import Leaderboard
 from judged.daemon.settings import DaemonSettings
 from judged.dispatch.dispatcher import Dispatcher
 from judged.dispatch.jobs import DispatchSettings
@@ -14,20 +15,25 @@ from judged.dispatch.transport import LocalTransport, Transport
 from judged.sandbox import default_jobs
 from judged.services.accounts import Accounts
 from judged.services.backups import Backups
+from judged.services.balloons import Balloons
 from judged.services.bundle import Services
 from judged.services.catalog import Catalog
+from judged.services.ceremony import Ceremony
+from judged.services.changes import Changes
 from judged.services.clarifications import Clarifications
 from judged.services.contests import ContestHooks, Contests
 from judged.services.events import Events
 from judged.services.exports import Exports
 from judged.services.intake import Intake
 from judged.services.lineups import Lineups
+from judged.services.overview import Overview
+from judged.services.printing import Printing
 from judged.services.problems import Problems
 from judged.services.quotas import Usage
 from judged.services.rejudges import Rejudges
 from judged.services.scoreboards import Scoreboards
-from judged.services.staff import Staff
 from judged.services.similarity import SimilarityReports
+from judged.services.staff import Staff
 from judged.services.status import Monitor
 from judged.services.submissions import Submissions
 from judged.services.teams import Teams
@@ -92,23 +98,30 @@ async def running(data: DataFolder, folder: Path | None, settings: DaemonSetting
         contests = Contests(*common, catalog, dispatcher.toolchains)
         problems = Problems(*common, catalog, contests, dispatcher.toolchains, watcher)
         submissions: Submissions = Submissions(*common, catalog, line, dispatcher.live, settings.feedback)
+        scoreboards = Scoreboards(*common, clarifications)
+        exports = Exports(*common, _standalone)
         services = Services(
             clock=clock,
             events=events,
             usage=usage,
             accounts=accounts,
             backups=Backups(*common, catalog),
+            balloons=Balloons(*common, scoreboards),
+            ceremony=Ceremony(*common),
+            changes=Changes(*common),
             clarifications=clarifications,
             contests=contests,
-            exports=Exports(*common),
+            exports=exports,
             intake=Intake(*common, problems, contests, usage, line, dispatcher),
             lineups=Lineups(*common, catalog, contests),
-            monitor=Monitor(*common, line, dispatcher, usage, problems, submissions),
+            monitor=Monitor(*common, line, dispatcher, usage, problems),
+            overview=Overview(*common, line, dispatcher, submissions),
+            printing=Printing(*common, usage, settings.print_command, settings.print_pages),
             problems=problems,
             rejudges=Rejudges(*common, usage, tasks),
-            scoreboards=Scoreboards(*common, clarifications),
+            scoreboards=scoreboards,
             staff=Staff(*common),
-            similarity=SimilarityReports(*common, Exports(*common)),
+            similarity=SimilarityReports(*common, exports),
             submissions=submissions,
             teams=Teams(*common, accounts),
         )
@@ -126,6 +139,12 @@ async def running(data: DataFolder, folder: Path | None, settings: DaemonSetting
             with suppress(TimeoutError):
                 await asyncio.wait_for(watcher.first_scan.wait(), _FIRST_SCAN_SECONDS)
         yield Daemon(services, dispatcher)
+
+
+def _standalone(board: Leaderboard) -> bytes:
+    from judged.web.scoreboard import standalone  # a daemon with no pages need not load their templates
+
+    return standalone(board)
 
 
 async def _prune_hourly(catalog: Catalog, events: Events) -> None:

@@ -92,6 +92,15 @@ class ClarificationList(Struct, frozen=True):
     messages: list[Clarification]
 
 
+class NewPrintout(Struct, frozen=True, forbid_unknown_fields=True):
+    text: str
+    name: Annotated[str, Meta(max_length=255)] = ""  # of the file, for each page's heading
+
+
+class Printed(Struct, frozen=True):
+    pages: int
+
+
 class LogEntry(Struct, frozen=True):
     """One action of an admin or the jury."""
 

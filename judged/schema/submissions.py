@@ -72,8 +72,9 @@ class SubmissionView(Struct, frozen=True, kw_only=True):
     memory_kb: int | None = None
     rounded: bool = False  # up, those two
     toolchain: str | None = None
-    image: str | None = None  # its digest, if the toolchain is an image's
-    entry: str | None = None  # the file or class that ran, of several
+    image: str | None = None  # the digest of the image that holds that toolchain
+    sandbox: str | None = None  # which one ran it
+    entry: str | None = None  # the file that was started, if the source has several
     message: str = ""
     cases: tuple[CaseView, ...] = ()
     groups: tuple[GroupResult, ...] = ()

@@ -4,18 +4,23 @@ from typing import NamedTuple
 
 from judged.services.accounts import Accounts
 from judged.services.backups import Backups
+from judged.services.balloons import Balloons
+from judged.services.ceremony import Ceremony
+from judged.services.changes import Changes
 from judged.services.clarifications import Clarifications
 from judged.services.contests import Contests
 from judged.services.events import Clock, Events
 from judged.services.exports import Exports
 from judged.services.intake import Intake
 from judged.services.lineups import Lineups
+from judged.services.overview import Overview
+from judged.services.printing import Printing
 from judged.services.problems import Problems
 from judged.services.quotas import Usage
 from judged.services.rejudges import Rejudges
 from judged.services.scoreboards import Scoreboards
-from judged.services.staff import Staff
 from judged.services.similarity import SimilarityReports
+from judged.services.staff import Staff
 from judged.services.status import Monitor
 from judged.services.submissions import Submissions
 from judged.services.teams import Teams
@@ -29,12 +34,17 @@ class Services(NamedTuple):
     usage: Usage
     accounts: Accounts
     backups: Backups
+    balloons: Balloons
+    ceremony: Ceremony
+    changes: Changes
     clarifications: Clarifications
     contests: Contests
     exports: Exports
     intake: Intake
     lineups: Lineups
     monitor: Monitor
+    overview: Overview
+    printing: Printing
     problems: Problems
     rejudges: Rejudges
     scoreboards: Scoreboards

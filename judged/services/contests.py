@@ -64,6 +64,10 @@ class Contests(Service):
         """True if the viewer may read its problems and clarifications."""
         return permissions.is_admitted(self.db.reader, viewer, contest)
 
+    def is_over(self, contest: Contest) -> bool:
+        """True once no team has time left."""
+        return _is_over(self.db.reader, contest, self.clock())
+
     async def log(self, actor: Account, id: str) -> list[LogEntry]:
         """What admins and the jury did to a contest, also to one that is deleted."""
         permissions.require(actor, "direct", id)

@@ -18,12 +18,13 @@ from judged.contest.awards import results_tsv
 from judged.contest.clics.feed import FeedContent, FeedLanguage, FeedProblem, events
 from judged.contest.clics.scoreboard import scoreboard, state
 from judged.contest.grades import as_csv, as_workbook, grades
-from judged.contest.model import Contest, CountedSubmission, Team
+from judged.contest.model import Contest, CountedSubmission, Leaderboard, Team
 from judged.contest.standings import Onlooker
 from judged.languages import languages
 from judged.packages.model import Problem
 from judged.schema.accounts import Account
 from judged.services import permissions
+from judged.services.ceremony import final_board
 from judged.services.events import Service
 from judged.services.permissions import Action
 from judged.services.scoreboards import built
@@ -38,6 +39,8 @@ Writer = Callable[[IO[bytes]], None]  # to be called in a thread
 
 @dataclass
 class Exports(Service):
+    as_page: Callable[[Leaderboard], bytes]  # draws a board as one HTML file
+
     def sources(self, actor: Account, id: str) -> Writer:
         """The JSON list of hand-ins that `judge similar` compares."""
 
@@ -59,6 +62,7 @@ class Exports(Service):
             archive = zipfile.ZipFile(out, "w", zipfile.ZIP_DEFLATED, compresslevel=1)
             for name, content in _files(db, contest, now):
                 archive.writestr(name, content)
+            archive.writestr("scoreboard.html", self.as_page(final_board(db, contest, now)))
             archive.close()  # not after a failure, which would make half an export look whole
 
         return self._writer(actor, id, "direct", write)

@@ -40,6 +40,7 @@ def disclose(facts: SubmissionView, judgement: Judgement, level: Sight) -> Submi
         groups=judgement.groups,
         toolchain=judgement.toolchain or None,
         image=judgement.image or None,
+        sandbox=judgement.sandbox or None,
         entry=judgement.entry or None,
     )
     if verdict == "IE" and level != "jury":  # the cause may quote a checker, or name the host's files

@@ -64,6 +64,8 @@ class Intake(Service):
         if contest and plays:
             await self.contests.pin(contest)
         version = await self.problems.current(slug)
+        if not (contest or permissions.is_jury(account)) and (version.embargo_ms or 0) > now:  # just loaded
+            raise not_found(f"problem {slug}")
         problem = self.problems.catalog.problem(version.id)
         language, work = await self._checked(problem, wanted, contest.languages if contest and plays else ())
         self.usage.check_disk()
@@ -89,7 +91,9 @@ class Intake(Service):
                 request=hashed,
             )
             self.usage.check_queue(self.line.depth(arrival.lane))
-            self.usage.count_submission(account, arrival.owner, arrival.mode)
+            self.usage.count(
+                account, arrival.owner, "submissions" if wanted.mode == "submit" else "sample runs"
+            )
             added.append(submissions.add(db, arrival, work))
             self.events.emit_for_submission(db, added[0], "submission")
             return arrival
@@ -131,7 +135,7 @@ class Intake(Service):
         # A forgotten --contest must not earn an "Accepted" on an earlier problem of the same name.
         if contest_id := self.problems.contest_meant(account, slug):
             raise forbidden(f"{slug} takes contest submissions only; add --contest {contest_id}")
-        if permissions.closed_by(self.db.reader, slug):
+        if not permissions.is_open_for_practice(self.db.reader, slug, now_ms):
             if showing := permissions.showing(self.db.reader, account, slug, now_ms):
                 raise forbidden(
                     f"contest {showing[-1].id} has ended, and {slug} is not yet open for practice"

@@ -13,7 +13,7 @@ from judged.contest.model import Contest, ContestProblem, Team
 from judged.contest.times import spoken_moment
 from judged.schema.accounts import ANONYMOUS, Account
 from judged.services.refusals import Refusal, conflict, forbidden, not_found
-from judged.store import contests, teams
+from judged.store import contests, teams, versions
 from judged.store.database import Connection
 from judged.store.submissions import Submission
 
@@ -197,20 +197,25 @@ def closed_by(db: Connection, slug: str) -> list[Contest]:
     return [contest for contest in holders if not (contest.released and listed)]
 
 
+def is_open_for_practice(db: Connection, slug: str, now_ms: int) -> bool:
+    """True if no contest and no embargo holds the problem back."""
+    served = versions.current(db, slug)
+    return not (served and (served.embargo_ms or 0) > now_ms) and not closed_by(db, slug)
+
+
 def showing(db: Connection, account: Account, slug: str, now_ms: int) -> list[Contest]:
-    """The contests that keep a problem from being practised, but let this account read it."""
+    """The contests that let this account read a problem which is not open for practice."""
     return [
         contest
-        for contest in closed_by(db, slug)
+        for contest in closed_by(db, slug) or contests.holding(db, slug)
         if contest.lists(slug) and has_begun(db, contest, now_ms) and takes_part(db, account, contest)
     ]
 
 
 def may_read_problem(db: Connection, account: Account, slug: str, now_ms: int) -> bool:
-    closing = closed_by(db, slug)
-    if not closing or any(is_jury(account, contest.id) for contest in closing):
+    if is_jury(account) or showing(db, account, slug, now_ms) or is_open_for_practice(db, slug, now_ms):
         return True
-    return bool(showing(db, account, slug, now_ms))
+    return any(is_jury(account, contest.id) for contest in contests.holding(db, slug))
 
 
 # Submissions

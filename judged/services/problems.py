@@ -11,6 +11,7 @@ from msgspec import UNSET
 from msgspec.structs import asdict
 
 from judged.contest.model import Contest
+from judged.contest.times import spoken_moment
 from judged.dispatch.toolchains import Toolchains
 from judged.errors import InputError
 from judged.judging.selection import language_for
@@ -66,7 +67,7 @@ class Problems(Service):
         return ProblemList(found, self.waiting() if permissions.may(account, "set up") else UNSET)
 
     def for_practice(self) -> list[ProblemSummary]:
-        return self._listed(lambda slug: not permissions.closed_by(self.db.reader, slug))
+        return self._listed(lambda slug: permissions.is_open_for_practice(self.db.reader, slug, self.clock()))
 
     async def find(self, account: Account, name: str, contest: Contest | None = None) -> ServedProblem:
         """A problem by its slug or, in a contest as the account is shown it, by its label."""
@@ -148,6 +149,9 @@ class Problems(Service):
         """The packages whose folder is not what is served, for admins."""
         folders = versions.folders(self.db.reader, noted=True).items()
         found = [(path, folder.slug, folder.note or "") for path, folder in folders]
+        for slug, until_ms in versions.embargoes(self.db.reader, self.clock()).items():
+            held_back = f"it is held back from practice by its embargo, until {spoken_moment(until_ms)}"
+            found.append((versions.folder_of(self.db.reader, slug) or Path(slug), slug, held_back))
         found += self.watcher.unfinished() if self.watcher else []
         return [WaitingPackage(bytes(path).decode(errors="replace"), slug, why) for path, slug, why in found]
 
@@ -201,10 +205,10 @@ class Problems(Service):
         await self.catalog.prune()
 
     def _listed(self, shown: Callable[[str], bool]) -> list[ProblemSummary]:
-        """The served problems. `shown` is asked only of those that a contest holds."""
+        """The served problems. `shown` is asked only of those that a contest or an embargo holds."""
         db = self.db.reader
         with db:  # one snapshot, or a problem could be listed before the contest that hides it is
-            held, served = versions.in_contests(db), versions.served(db)
+            held, served = versions.closable(db), versions.served(db)
             hidden = {slug for slug in held if not shown(slug)}
         return [summary(version) for version in served if version.problem not in hidden]
 

@@ -5,23 +5,23 @@ import time
 from collections import Counter, OrderedDict, deque
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Annotated
+from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
 from judged.schema.accounts import ANONYMOUS, Account
-from judged.schema.submissions import Mode
 from judged.services import permissions
 from judged.services.refusals import Refusal
 from judged.store.folder import DataFolder
 
+Allowance = Literal["submissions", "sample runs", "printouts"]  # each is counted apart
 Count = Annotated[int, Meta(ge=1)]
 
 
 class Quotas(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     """The settings of judge.toml that limit callers."""
 
-    submissions_per_minute: Count = 10  # and as many sample runs
+    submissions_per_minute: Count = 10  # and as many sample runs, and printouts
     queue_limit: Count = 100_000  # in each lane, so that practice cannot shut a contest out
     streams_per_user: Count = 64
     streams_per_address: Count = 1024  # for those who have not logged in
@@ -34,7 +34,7 @@ class Usage:
     def __init__(self, quotas: Quotas, data: DataFolder) -> None:
         self._quotas = quotas
         self._data = data
-        self._recent: OrderedDict[tuple[str, Mode], deque[float]] = OrderedDict()  # the latest is last
+        self._recent: OrderedDict[tuple[str, Allowance], deque[float]] = OrderedDict()  # the latest is last
         self._streams: Counter[str] = Counter()
 
     def free_mib(self) -> int:
@@ -56,21 +56,20 @@ class Usage:
                 503, "queue_full", f"the queue is full, with {limit} waiting; try again shortly", 10
             )
 
-    def count_submission(self, account: Account, owner: str, mode: Mode) -> None:
-        """Uses up one of the owner's submissions of this minute. Sample runs have their own allowance."""
+    def count(self, account: Account, owner: str, what: Allowance) -> None:
+        """Uses up one of the owner's allowance for this minute."""
         if permissions.may(account, "operate"):
             return
         now = time.monotonic()
         while self._recent and next(iter(self._recent.values()))[-1] <= now - 60:
             self._recent.popitem(last=False)
-        recent = self._recent.setdefault((owner, mode), deque(maxlen=self._quotas.submissions_per_minute))
+        recent = self._recent.setdefault((owner, what), deque(maxlen=self._quotas.submissions_per_minute))
         if len(recent) == recent.maxlen and (wait := math.ceil(recent[0] + 60 - now)) > 0:
-            what = "submissions" if mode == "submit" else "sample runs"
             raise Refusal(
                 429, "rate_limited", f"the limit is {len(recent)} {what} a minute; wait {wait} s", wait
             )
         recent.append(now)
-        self._recent.move_to_end((owner, mode))
+        self._recent.move_to_end((owner, what))
 
     @contextmanager
     def stream(self, account: Account, address: str) -> Iterator[None]:

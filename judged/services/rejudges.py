@@ -35,7 +35,6 @@ from judged.store.database import Connection, StorageError
 from judged.store.rejudges import Portion
 from judged.tasks import Tasks
 
-_LISTED = 50
 _STATES: dict[RejudgeAction, RejudgeState] = {
     "apply": "applied",
     "cancel": "cancelled",
@@ -82,7 +81,7 @@ class Rejudges(Service):
         self.tasks.spawn(self._enqueue(rest))
         return await self.show(actor, id)
 
-    async def latest(self, actor: Account, contest_id: str | None = None) -> list[Rejudge]:
+    async def latest(self, actor: Account, contest_id: str | None = None, most: int = 50) -> list[Rejudge]:
         """The newest of those that the actor may settle, or of those that name one contest."""
         if not permissions.is_on_a_jury(actor):
             permissions.require(actor, "rule")
@@ -94,7 +93,7 @@ class Rejudges(Service):
                 if all(permissions.may(actor, "rule", one) for one in selection.contests or (None,))
                 and (contest_id is None or contest_id in selection.contests)
             ]
-            return [_found(db, actor, id) for id in ids[:_LISTED]]
+            return [_found(db, actor, id) for id in ids[:most]]
 
         return await self.db.read(read)
 

@@ -4,35 +4,20 @@ import math
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import NamedTuple
 
 from judged.dispatch.dispatcher import Dispatcher
 from judged.schema.accounts import Account
 from judged.schema.status import DeadLetter, LaneStatus, Status
-from judged.schema.submissions import Lane, SubmissionView
 from judged.services import permissions
 from judged.services.events import Service
 from judged.services.problems import Problems
 from judged.services.quotas import Usage
-from judged.services.submissions import Submissions
-from judged.store import queue, rejudges, submissions
+from judged.store import queue, rejudges
 from judged.store.line import LANES, Line
-from judged.store.submissions import State, Submission
 
 _DEAD_LETTERS_SHOWN = 20
-_JOBS_SHOWN = 50  # in each state
-_STATES: tuple[State, ...] = ("dead", "held", "running", "queued")
 _RATE_SECONDS = 60
 _HEADROOM = 0.7  # waits grow quickly once workers are busier than this
-
-
-class QueueView(NamedTuple):
-    """The queue, as the jury sees it."""
-
-    workers: int
-    busy: int
-    depths: dict[Lane, int]
-    jobs: list[tuple[Submission, SubmissionView]]  # the first of each state
 
 
 @dataclass
@@ -41,7 +26,6 @@ class Monitor(Service):
     dispatcher: Dispatcher
     usage: Usage
     problems: Problems
-    submissions: Submissions
 
     async def status(self, actor: Account) -> Status:
         permissions.require(actor, "operate")
@@ -82,18 +66,6 @@ class Monitor(Service):
     async def metrics(self, actor: Account) -> str:
         """The status in Prometheus's text format."""
         return "".join(self._metrics(await self.status(actor)))
-
-    def queue(self, actor: Account) -> QueueView:
-        permissions.require(actor, "see everything")
-        jobs = [
-            job for state in _STATES for job in submissions.unfinished(self.db.reader, state, _JOBS_SHOWN)
-        ]
-        return QueueView(
-            workers=self.dispatcher.size,
-            busy=sum(worker.submission_id is not None for worker in self.dispatcher.workers()),
-            depths={lane: self.line.depth(lane) for lane in LANES},
-            jobs=[(job, self.submissions.view(actor, job)) for job in jobs],
-        )
 
     def _metrics(self, now: Status) -> Iterator[str]:
         total = self.dispatcher.meter.totals

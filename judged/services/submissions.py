@@ -5,7 +5,8 @@ from collections.abc import AsyncGenerator, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
-from typing import cast
+from pathlib import Path
+from typing import NamedTuple, cast
 
 import msgspec
 from msgspec.structs import asdict, replace
@@ -49,6 +50,12 @@ from judged.words import VERDICT_NAMES, Feedback
 _TICK_SECONDS = 0.5  # places in line are looked up this often, since every claim would change them all
 
 
+class Names(NamedTuple):
+    problem: str
+    contest: str
+    team: str
+
+
 @dataclass
 class Submissions(Service):
     catalog: Catalog
@@ -85,10 +92,40 @@ class Submissions(Service):
         """The account's best result on each problem that it, or its team in a contest, has tried."""
         return submissions.best_results(self.db.reader, account.id)
 
-    def team_names(self, views: Iterable[SubmissionView]) -> dict[tuple[str, str], str]:
-        """The names of the teams that made these submissions, by the ids of the contest and the team."""
-        ids = {(view.contest_id, view.team_id) for view in views if view.contest_id and view.team_id}
-        return {key: team.name for key in ids if (team := teams.get(self.db.reader, *key))}
+    def names(self, views: Iterable[SubmissionView]) -> dict[int, Names]:
+        """What people call each submission's problem, contest and team, by the submission's id."""
+        found, recall = {}, self.db.recall
+        for view in views:
+            served = recall(versions.current, view.problem_id)
+            contest = recall(contests.get, view.contest_id) if view.contest_id else None
+            team = recall(teams.get, contest.id, view.team_id) if contest and view.team_id else None
+            listed = contest and (contest.aside(view.problem_id) or contest.problem(view.problem_id))
+            # Once a contest has taken a practice problem's slug, the served title may be a secret.
+            open_title = served.title if served and not recall(permissions.closed_by, view.problem_id) else ""
+            title = listed.name if listed else open_title
+            found[view.submission_id] = Names(
+                title, contest.name if contest else "", team.name if team else ""
+            )
+        return found
+
+    def test_file(self, actor: Account, id: int, number: int, part: str) -> Path | bytes:
+        """The path of a judged test's `input` or `answer`, or the `output` on it, compressed with zlib."""
+        submission = self._find(actor, id)
+        permissions.require(actor, "see everything", submission.contest)
+        result = submissions.result(self.db.reader, submission)
+        if result is None or not 1 <= number <= len(result.judgement.cases):
+            raise not_found(f"test {number} in the result of submission {id}")
+        name = result.judgement.cases[number - 1].name
+        if part == "output":
+            if (packed := submissions.output(self.db.reader, submission, name)) is None:
+                raise not_found("copy of that output; a rejudge of this submission makes one")
+            return packed
+        test = next(
+            (one for one in self.catalog.problem(result.version_id).root.tests() if one.name == name), None
+        )
+        if test is None or (file := test.input if part == "input" else test.answer) is None:
+            raise not_found(f"{part} of test {number}")
+        return self.catalog.data.snapshots / file.path
 
     def view(self, viewer: Account, submission: Submission, with_cases: bool = True) -> SubmissionView:
         """What a viewer who may see the submission is told of it."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import lru_cache
+from typing import NamedTuple
 
 import msgspec
 from msgspec.structs import replace
@@ -153,3 +154,44 @@ def entered(db: Connection, contest: Contest) -> list[CountedSubmission]:
         for id, time_ms, verdict, score, groups, team, slug, *rest in rows
         if slug in listed
     ]
+
+
+class JudgedRun(NamedTuple):
+    """What the jury's overview needs of a judged submission."""
+
+    id: int
+    team: str
+    problem: str
+    language: str
+    created_ms: int
+    verdict: str
+    time_limit_ms: int  # of the version that judged it
+    runtime_ms: int
+    failed_case: str | None
+    checker_failed: bool
+
+
+class _CaseFlags(msgspec.Struct, gc=False):
+    checker_failed: bool = False
+
+
+class _JudgementFigures(msgspec.Struct):
+    runtime_ms: int = 0
+    failed_case: str | None = None
+    cases: tuple[_CaseFlags, ...] = ()
+
+
+def judged_runs(db: Connection, id: str) -> Iterator[JudgedRun]:
+    """The teams' submissions that count and have a result, oldest first."""
+    decode = msgspec.msgpack.Decoder(_JudgementFigures).decode
+    for *facts, body in db.execute(
+        """SELECT s.id, team, s.problem, language, s.created_ms, s.verdict, time_limit_ms, j.body
+        FROM submissions AS s
+        JOIN judgements AS j ON j.submission = s.id AND run = coalesce(hand_run, judged_run)
+        JOIN versions ON versions.id = j.version
+        WHERE contest = ? AND team IS NOT NULL AND mode = 'submit' AND ignored = 0 ORDER BY s.id""",
+        (id,),
+    ):
+        figures = decode(body)
+        slip = any(case.checker_failed for case in figures.cases)
+        yield JudgedRun._make((*facts, figures.runtime_ms, figures.failed_case, slip))

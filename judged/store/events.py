@@ -18,6 +18,7 @@ EventKind = Literal[
     "problem",  # one is published or deleted
     "folder",  # a package in the problems folder may no longer be what is served
     "rejudge",  # one is started or settled
+    "balloon",  # one is taken or put back
     "account",  # one is changed or deleted, or its logins have ended
 ]
 

@@ -63,6 +63,7 @@ class Submission(Arrival, frozen=True, kw_only=True):
 class StoredResult(Struct, frozen=True):
     judgement: Judgement
     version: int  # the number of the problem's version that gave it
+    version_id: int
 
 
 class BestResult(Struct, frozen=True):
@@ -83,6 +84,10 @@ class SubmissionFilter(Struct, frozen=True, kw_only=True):
     language: str | None = None
     verdict: Verdict | None = None
 
+
+_UNFINISHED = f"{IN_STATE} AND ? IN ('', contest)"
+_LARGE_OUTPUT_BYTES = 64 << 10
+_LARGE_OUTPUTS_KEPT = 10  # of one account, so that nobody fills the disk with them
 
 _FIELDS = Submission.__struct_fields__
 _SELECT = f"SELECT {', '.join(_FIELDS)} FROM submissions"
@@ -121,9 +126,15 @@ def page(db: Connection, matching: SubmissionFilter, before: int | None, limit: 
     return select(db, f"{where}id < ? ORDER BY id DESC LIMIT ?", *wanted.values(), before or 1 << 62, limit)
 
 
-def unfinished(db: Connection, state: State, limit: int) -> list[Submission]:
-    """The jobs in one state: by lane, then oldest first."""
-    return select(db, f"{IN_STATE} ORDER BY {LANE}, queued_ms LIMIT ?", state, limit)
+def unfinished(db: Connection, state: State, limit: int, contest: str | None = None) -> list[Submission]:
+    """The jobs in one state, of one contest or of all: by lane, then oldest first."""
+    return select(db, f"{_UNFINISHED} ORDER BY {LANE}, queued_ms LIMIT ?", state, contest or "", limit)
+
+
+def count_unfinished(db: Connection, state: State, contest: str | None = None) -> int:
+    return int(
+        db.execute(f"SELECT count(*) FROM submissions WHERE {_UNFINISHED}", (state, contest or "")).get
+    )
 
 
 def best_results(db: Connection, account: int) -> dict[str, BestResult]:
@@ -154,11 +165,11 @@ def work(db: Connection, id: int) -> Work:
 def result(db: Connection, submission: Submission) -> StoredResult | None:
     """The submission's current result."""
     row = db.execute(
-        "SELECT judgements.body, number FROM judgements JOIN versions ON versions.id = version"
+        "SELECT judgements.body, number, version FROM judgements JOIN versions ON versions.id = version"
         " WHERE submission = ? AND run = ?",
         (submission.id, submission.hand_run or submission.judged_run),
     ).get
-    return StoredResult(msgspec.msgpack.decode(row[0], type=Judgement), row[1]) if row else None
+    return StoredResult(msgspec.msgpack.decode(row[0], type=Judgement), *row[1:]) if row else None
 
 
 def append(db: Connection, id: int, version: int, judgement: Judgement, now_ms: int) -> int:
@@ -176,10 +187,29 @@ def append(db: Connection, id: int, version: int, judgement: Judgement, now_ms: 
             judgement.exact_score,
             msgspec.json.encode(scores).decode() if scores else None,
             now_ms,
-            msgspec.msgpack.encode(judgement),
+            msgspec.msgpack.encode(msgspec.structs.replace(judgement, outputs={})),
         ),
     )
+    for test, packed in judgement.outputs.items():
+        db.execute("INSERT INTO outputs VALUES (?, ?, ?, ?)", (id, test, run, packed))
+    if any(len(packed) > _LARGE_OUTPUT_BYTES for packed in judgement.outputs.values()):
+        db.execute(
+            """DELETE FROM outputs WHERE rowid IN (
+                SELECT outputs.rowid FROM submissions JOIN outputs ON submission = id
+                WHERE account = (SELECT account FROM submissions WHERE id = ?) AND length(body) > ?
+                ORDER BY 1 DESC LIMIT -1 OFFSET ?)""",
+            (id, _LARGE_OUTPUT_BYTES, _LARGE_OUTPUTS_KEPT),
+        )
     return run
+
+
+def output(db: Connection, submission: Submission, test: str) -> bytes | None:
+    """What the program printed on a test that it failed, compressed with zlib, if that is still kept."""
+    packed: bytes | None = db.execute(
+        "SELECT body FROM outputs WHERE submission = ? AND test = ? AND run <= ? ORDER BY run DESC LIMIT 1",
+        (submission.id, test, submission.judged_run),
+    ).get
+    return packed
 
 
 def set_by_hand(db: Connection, submission: Submission, judgement: Judgement | None, now_ms: int) -> None:

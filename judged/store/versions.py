@@ -22,6 +22,7 @@ class Version(Struct, frozen=True):
     time_limit_ms: int
     memory_limit_mib: int
     created_ms: int
+    embargo_ms: int | None
 
 
 class Folder(Struct, frozen=True):
@@ -47,9 +48,15 @@ def served(db: Connection) -> list[Version]:
     return [Version(*row) for row in rows]
 
 
-def in_contests(db: Connection) -> set[str]:
-    """The only problems that can be closed to anyone."""
-    return {slug for (slug,) in db.execute("SELECT slug FROM contest_problems")}
+def closable(db: Connection) -> set[str]:
+    """The only problems that can be closed to anyone: those of contests, and those with an embargo."""
+    return {slug for (slug,) in db.execute("SELECT slug FROM contest_problems")} | embargoes(db, 0).keys()
+
+
+def embargoes(db: Connection, now_ms: int) -> dict[str, int]:
+    """When each embargo that still holds ends, by the problem's slug."""
+    query = "SELECT slug, embargo_ms FROM problems JOIN versions ON id = version WHERE embargo_ms > ?"
+    return dict(db.execute(query, (now_ms,)))
 
 
 def history(db: Connection, slug: str) -> list[Version]:
@@ -70,10 +77,11 @@ def publish(db: Connection, problem: Problem, now_ms: int) -> Version:
     if served and served.digest == hashed:
         return served
     number = db.execute("SELECT max(number) FROM versions WHERE problem = ?", (problem.slug,)).get or 0
+    embargo_ms = problem.embargo_until and problem.embargo_until * 1000
     described = (problem.title, problem.limits.time_ms, problem.limits.memory_mib, now_ms)
     db.execute(
-        "INSERT INTO versions VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)",
-        (problem.slug, number + 1, hashed, *described, msgspec.msgpack.encode(problem)),
+        "INSERT INTO versions VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        (problem.slug, number + 1, hashed, *described, msgspec.msgpack.encode(problem), embargo_ms),
     )
     id = db.last_insert_rowid()
     hashes: set[str] = set()

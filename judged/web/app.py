@@ -1,5 +1,6 @@
 """Serves the pages' routes, and does what every page's request needs."""
 
+import re
 from collections.abc import AsyncIterator
 from functools import partial
 from weakref import WeakKeyDictionary
@@ -7,13 +8,25 @@ from weakref import WeakKeyDictionary
 from aiohttp import web
 
 from judged.http.calls import SERVICES, Call, Route, Routes, as_refusal
+from judged.http.forms import FORM, read_form
 from judged.schema.accounts import ANONYMOUS
 from judged.services.refusals import Refusal, not_found
-from judged.web import contests, jury, login, problems, scoreboard, session, similarity, submissions
+from judged.web import (
+    contests,
+    jury,
+    live,
+    login,
+    onsite,
+    problems,
+    rulings,
+    scoreboard,
+    session,
+    similarity,
+    submissions,
+)
 from judged.web.html import STATIC, page, path, redirect
-from judged.web.live import AUDIENCES, Audiences
+from judged.web.live import AUDIENCE, Audience
 from judged.web.renderer import RENDERER, Renderer
-from judged.web.session import FORM, read_form
 
 route = Routes()
 HEADERS = {
@@ -24,6 +37,7 @@ HEADERS = {
     "Cross-Origin-Resource-Policy": "same-origin",
     "Cache-Control": "no-store",  # the next team at a lab machine has a back button too
 }
+_ADVICE_FOR_A_SHELL = re.compile(r"[;.] [^;.]*(?: --[a-z]|`judge )[^;]*")
 _STATIC_TYPES = {"css": "text/css", "js": "text/javascript", "svg": "image/svg+xml"}
 
 
@@ -48,6 +62,9 @@ ROUTES = (
     *scoreboard.route,
     *submissions.route,
     *jury.route,
+    *rulings.route,
+    *onsite.route,
+    *live.route,
     *similarity.route,
     *route,  # last, since it has the route for unknown pages
 )
@@ -64,14 +81,14 @@ def add_pages(app: web.Application) -> web.Application:
 async def _sharing(app: web.Application) -> AsyncIterator[None]:
     """Keeps what is worked out once and then served to everyone who may see it."""
     events = app[SERVICES].events
-    app[RENDERER], app[AUDIENCES], app[scoreboard.SHEETS] = (
+    app[RENDERER], app[AUDIENCE], app[scoreboard.SHEETS] = (
         Renderer(events),
-        Audiences(events),
+        Audience(events),
         WeakKeyDictionary(),
     )
     yield
     await app[RENDERER].close()
-    await app[AUDIENCES].tasks.close()
+    await app[AUDIENCE].tasks.close()
 
 
 async def _protect(_: web.Request, response: web.StreamResponse) -> None:
@@ -105,8 +122,17 @@ def _refused(call: Call, route: Route, refusal: Refusal) -> web.Response:
     hidden = call.account is ANONYMOUS and refusal.status == 404 and route in scoreboard.route
     if request.method == "GET" and (refusal.status == 401 or hidden):
         return redirect(path("login", next=request.raw_path.encode(errors="replace")))
-    message = "you are no longer logged in; log in and try again" if refusal.status == 401 else str(refusal)
+    message = (
+        "you are no longer logged in; log in and try again" if refusal.status == 401 else _for_a_page(refusal)
+    )
     response = page(call, "error", refusal.status, code=refusal.status, message=message)
     if refusal.retry_after is not None:
         response.headers["Retry-After"] = str(refusal.retry_after)
     return response
+
+
+def _for_a_page(refusal: Refusal) -> str:
+    """Its message, without the advice about commands and their options."""
+    return _ADVICE_FOR_A_SHELL.sub(
+        "", str(refusal).replace("Choose one with --language", "Choose the language")
+    )

@@ -4,17 +4,13 @@ from aiohttp import web
 
 from judged.contest.model import Clarification
 from judged.http.calls import Call, Routes
-from judged.http.streams import Batches
+from judged.http.forms import FORM
 from judged.schema.contests import LONGEST_CLARIFICATION, NewClarification
 from judged.services import permissions
-from judged.services.submissions import whole_number
-from judged.web.html import fragment, list_page, page, path, redirect
-from judged.web.live import AUDIENCES, live
-from judged.web.session import FORM
+from judged.web.html import done, list_page, page
 
 route = Routes()
 _THREADS = 100  # to a page
-_NOTICES = 20  # the most that one event tells of
 
 
 @route("GET /contests/{id}")
@@ -54,53 +50,16 @@ def _threads(messages: list[Clarification]) -> list[list[Clarification]]:
 
 
 def _written(call: Call) -> NewClarification:
-    form = call.request[FORM]
-    return NewClarification(
-        text=form.text("text"),
-        problem_id=form.text("problem") or None,
-        reply_to=whole_number(form.text("reply_to"), "question") if form.text("reply_to") else None,
-        everyone=form.text("to") == "everyone",
-    )
+    return call.request[FORM].read(NewClarification, "text", "problem_id", "reply_to", "everyone", "key")
 
 
 @route("POST /contests/{id}/questions")
 async def ask(call: Call) -> web.Response:
     await call.services.clarifications.ask(call.account, call.part(), _written(call))
-    return redirect(path("contests", call.part(), "clarifications"))
+    return done(call, "Your question is sent.")
 
 
 @route("POST /contests/{id}/messages")
 async def tell(call: Call) -> web.Response:
     await call.services.clarifications.tell(call.account, call.part(), _written(call))
-    return redirect(path("contests", call.part(), "clarifications"))
-
-
-@route("GET /contests/{id}/live")
-async def follow(call: Call) -> web.StreamResponse:
-    """The contest's clock, and the latest of what the other side has said that still waits for the viewer."""
-    services, viewer, id = call.services, call.account, call.part()
-    signal = services.clarifications.signal(viewer, id)
-
-    async def batches() -> Batches:
-        notices: dict[int | None, tuple[int, str, str]] = {}
-        last, told = 0, None
-        async for _ in call.request.app[AUDIENCES].steps(signal):
-            contest = services.contests.show(viewer, id)
-            new = (
-                services.clarifications.listing(viewer, id, last)
-                if call.services.contests.admits(call.account, contest)
-                else []
-            )
-            for message in new:
-                notices.pop(message.reply_to, None)
-                if (message.kind == "question") == permissions.is_jury(viewer, contest.id):
-                    notices[message.id] = message.id, message.kind, message.text[:200]
-                last = message.id
-            clock = str(fragment("clock", contest=contest))
-            news = {"clock": clock, "messages": list(notices.values())[-_NOTICES:]}
-            # A change of the problems is news too, for the page that lists them.
-            shown = clock, contest.problems
-            yield [("news", news), ("now", services.clock())] if new or shown != told else []
-            told = shown
-
-    return await live(call, batches())
+    return done(call, "Sent.")

@@ -1,7 +1,9 @@
 """Templates, and the files that they link to."""
 
 import hashlib
+import re
 import time
+from fractions import Fraction
 from functools import cache
 from math import inf
 from pathlib import Path
@@ -10,11 +12,12 @@ from urllib.parse import quote, urlencode
 
 from aiohttp import web
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
-from markupsafe import Markup
+from markupsafe import Markup, escape
 from msgspec import Meta, Struct
 
 from judged import words
 from judged.contest.model import ContestProblem
+from judged.contest.times import spoken_duration
 from judged.http.calls import Call
 from judged.languages import languages
 from judged.schema.submissions import SubmissionView
@@ -25,8 +28,10 @@ T = TypeVar("T")
 _HERE = Path(__file__).parent
 STATIC = {file.name: file.read_bytes() for file in sorted((_HERE / "static").iterdir())}
 _STATIC_VERSION = hashlib.sha256(b"".join(STATIC.values())).hexdigest()[:12]
-# For problems whose contest gives them no colour.
-_BALLOONS = "#e5484d #f5a623 #2fa86b #3b82f6 #9d5ce6 #ec5fae #14b8c4 #a3c639 #8b6b4a #64748b #f4d03f"
+_GOLDEN_ANGLE = 137.5  # hues this far apart stay apart, however many there are
+_LIGHTNESS = (52, 38, 68)
+# As in a.cpp:3, a.cs(3,1) and "a.py", line 3; but no header or library of the system.
+_PLACE = re.compile(r'(?<![\w./+-])((?:/judge/\w+/|\./)?([\w+-]{1,80}\.\w{1,5})(?::|\(|", line )(\d{1,6}))')
 
 
 def page(call: Call, template: str, status: int = 200, **values: object) -> web.Response:
@@ -38,6 +43,7 @@ def page(call: Call, template: str, status: int = 200, **values: object) -> web.
         now=call.services.clock(),
         here=request.path,
         request=request,
+        printer=call.services.printing.command and call.services.printing.most_pages,
         **values,
     )
     return web.Response(
@@ -65,6 +71,11 @@ def fragment(template: str, **values: object) -> Markup:
     return Markup(_environment().get_template(f"{template}.html").render(values))
 
 
+def done(call: Call, message: str) -> web.Response:
+    """The answer to a form that has done its work. The script shows the message in that form."""
+    return page(call, "done", message=message)
+
+
 def redirect(location: str) -> web.Response:
     return web.Response(status=303, headers={"Location": location})
 
@@ -82,9 +93,30 @@ def _moment(ms: int) -> Markup:
     )
 
 
-def _colour(problem: ContestProblem, index: int) -> str:
-    named, spare = (problem.color or "").replace(" ", ""), _BALLOONS.split()
-    return problem.rgb or (named if named.isascii() and named.isalpha() else spare[index % len(spare)])
+def _colour(problem: ContestProblem) -> str:
+    """The problem's colour. One that has none gets it from its label, so no other problem can change it."""
+    named = (problem.color or "").replace(" ", "")
+    if problem.rgb or (named.isascii() and named.isalpha()):
+        return problem.rgb or named
+    index = sum((ord(letter) - ord("A")) * 27**place for place, letter in enumerate(problem.label.upper()))
+    return f"hsl({index * _GOLDEN_ANGLE % 360:g} 72% {_LIGHTNESS[index % len(_LIGHTNESS)]}%)"
+
+
+def _worth(problem: ContestProblem) -> str:
+    """The most that a problem can add to a team's score or, if that has no bound, its weight."""
+    weight = Fraction(problem.weight)
+    if problem.max_score is None:
+        return "" if weight == 1 else f"× {words.points(float(weight))}"  # noqa: RUF001
+    return f"of {words.points(float(weight * Fraction(problem.max_score)))}"
+
+
+def _linked_lines(message: str) -> Markup:
+    """A compiler's or an interpreter's message, with each `file:line` in it as a link to that line."""
+    parts, link = _PLACE.split(message), Markup('<a href="#" data-file="{}" data-line="{}">{}</a>')
+    found = zip(parts[1::4], parts[2::4], parts[3::4], parts[4::4], strict=True)
+    return escape(parts[0]) + Markup().join(
+        link.format(file, line, whole) + rest for whole, file, line, rest in found
+    )
 
 
 def _language_name(id: str) -> str:
@@ -114,12 +146,15 @@ def _environment() -> Environment:
         "version": _STATIC_VERSION,
         "verdicts": words.VERDICT_NAMES,
         "contest": None,
-        "is_jury": permissions.is_jury,
+        "may": permissions.may,
     }
     environment.filters |= {
         "moment": _moment,
         "colour": _colour,
         "language": _language_name,
+        "linked_lines": _linked_lines,
+        "worth": _worth,
+        "span": spoken_duration,
         "line_numbers": _line_numbers,
         "duration": words.duration,
         "size": words.size,

@@ -6,11 +6,11 @@ from aiohttp import web
 
 from judged.http import proxies
 from judged.http.calls import Call, Routes
+from judged.http.forms import FORM
 from judged.schema.accounts import ANONYMOUS, Credentials
 from judged.services.refusals import Refusal
 from judged.web import session
 from judged.web.html import page, path, redirect
-from judged.web.session import FORM
 
 route = Routes()
 _OWN_PATH = re.compile(r"/(?![/\\])[!-~]+")  # two slashes would lead to another site

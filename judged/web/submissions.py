@@ -3,8 +3,9 @@
 import asyncio
 import hashlib
 import time
+import zlib
 from contextlib import aclosing, suppress
-from itertools import zip_longest
+from pathlib import Path
 
 import msgspec
 from aiohttp import web
@@ -12,16 +13,16 @@ from markupsafe import Markup
 
 from judged.errors import InputError
 from judged.http.calls import DOWNLOAD, Call, Routes
+from judged.http.forms import FORM, converted
 from judged.http.streams import Batches
-from judged.judging.results import Detail
 from judged.schema.submissions import NewSubmission, SubmissionQuery, SubmissionView
+from judged.services import permissions
 from judged.services.refusals import Refusal, not_found
 from judged.source import unmarked
 from judged.statements.model import Listing
 from judged.web.html import fragment, page, path, redirect
 from judged.web.live import live
 from judged.web.renderer import RENDERER
-from judged.web.session import FORM
 
 route = Routes()
 _SHOWN_BYTES = 256 << 10  # of all of a submission's files; the rest can be downloaded
@@ -46,12 +47,9 @@ async def submit(call: Call) -> web.Response:
         "mode": "run" if action in ("samples", "input") else "submit",
         "input": given.removesuffix("\n") + "\n" if action == "input" else None,
     }
-    try:
-        request = msgspec.convert(wanted, NewSubmission)
-        # The page's key makes a double click one submission; the content makes an edit a new one.
-        key = hashlib.sha256(msgspec.msgpack.encode((form.text("key"), request))).hexdigest()
-    except msgspec.ValidationError as error:
-        raise InputError(f"bad form: {error}") from None
+    request = converted(wanted, NewSubmission)
+    # The form's key makes a double click one submission; the content makes an edit a new one.
+    key = hashlib.sha256(msgspec.msgpack.encode((form.text("key"), request))).hexdigest()
     receipt = await call.services.intake.submit(call.account, request, key if form.text("key") else None)
     return redirect(path("submissions", receipt.submission_id))
 
@@ -61,18 +59,18 @@ async def history(call: Call) -> web.Response:
     id = call.request.query.get("contest_id")
     contest = call.services.contests.show(call.account, id) if id else None
     found = await call.services.submissions.listing(call.account, call.query(SubmissionQuery))
-    return page(call, "history", contest=contest, history=found)
+    return page(
+        call,
+        "history",
+        contest=contest,
+        history=found,
+        names=call.services.submissions.names(found.submissions),
+    )
 
 
 def _result(call: Call) -> tuple[SubmissionView, Markup]:
     view = call.services.submissions.show(call.account, call.number())
-    return view, fragment("result", view=view, compared=_compared)
-
-
-def _compared(detail: Detail) -> list[tuple[str | None, str | None, bool]]:
-    """Line by line: what was expected, what came, and whether they differ in more than spacing."""
-    lines = zip_longest(detail.expected.splitlines(), detail.output.splitlines())
-    return [(wanted, got, (wanted or "").split() != (got or "").split()) for wanted, got in lines]
+    return view, fragment("result", view=view, jury=permissions.is_jury(call.account, view.contest_id))
 
 
 @route("GET /submissions/{id}")
@@ -82,8 +80,8 @@ async def show(call: Call) -> web.Response:
     contest = None
     with suppress(Refusal):
         contest = call.services.contests.show(call.account, view.contest_id or "")
-    teams = call.services.submissions.team_names([view])
-    return page(call, "submission", contest=contest, view=view, teams=teams, result=result, sources=sources)
+    names = call.services.submissions.names([view])
+    return page(call, "submission", contest=contest, view=view, names=names, result=result, sources=sources)
 
 
 async def _sources(call: Call) -> list[tuple[Listing, Markup]]:
@@ -105,6 +103,16 @@ async def download(call: Call) -> web.Response:
     return web.Response(body=files[name], headers=DOWNLOAD)
 
 
+@route("GET /submissions/{id}/tests/{number}/{part:input|answer|output}")
+async def download_test(call: Call) -> web.StreamResponse:
+    found = call.services.submissions.test_file(
+        call.account, call.number(), call.number("number"), call.part("part")
+    )
+    if isinstance(found, Path):
+        return web.FileResponse(found, headers=DOWNLOAD)
+    return web.Response(body=await asyncio.to_thread(zlib.decompress, found), headers=DOWNLOAD)
+
+
 @route("GET /submissions/{id}/live")
 async def follow(call: Call) -> web.StreamResponse:
     happenings = call.services.submissions.follow(call.account, call.number())
@@ -113,7 +121,7 @@ async def follow(call: Call) -> web.StreamResponse:
         async with aclosing(happenings):
             async for happened in happenings:
                 if not happened:
-                    yield []
+                    yield [("beat", None)]
                     continue
                 began = time.thread_time()
                 view, result = _result(call)

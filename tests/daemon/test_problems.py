@@ -206,3 +206,18 @@ def test_text_that_powershell_wrote_reads_as_utf_8_does(tmp_path):
     with Served(tmp_path) as daemon:
         problem = daemon.get("/v1/problems/sum")
     assert (problem["title"], problem["statement"]["text"], problem["time_limit_ms"]) == ("Sümme", text, 7000)
+
+
+def test_a_problem_under_an_embargo_is_held_back_from_practice_until_then():
+    with Arena() as arena:
+        arena.add_problem("later", settings="embargo_until: 2030-03-17T18:00:00Z\n")
+
+        def reach():
+            listed = [one["slug"] for one in arena.get("/v1/problems", "ada")["problems"]]
+            read = arena.call("GET", "/v1/problems/later", user="ada")
+            return "later" in listed, read.status, arena.post(user="ada", problem_id="later").status
+
+        assert reach() == (False, 404, 404)
+        assert "embargo, until 2030-03-17" in arena.cli("problem", "list").stdout
+        arena.at(20)
+        assert reach() == (True, 200, 202) and not arena.status()["packages"]

@@ -101,20 +101,26 @@ def submitted(answer):
     return int(answer.headers["Location"].rpartition("/")[2])
 
 
+_QUIET_CHROMIUM = [
+    *("--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"),
+    *("--disable-sync", "--no-first-run", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"),
+]
+_QUIET_FIREFOX = {"network.dns.disabled": True, "network.proxy.type": 0}
+
+
 @contextmanager
-def chromium():
-    if not (program := shutil.which("chromium") or shutil.which("chromium-browser")):
-        pytest.skip("chromium is not on PATH")
-    playwright = pytest.importorskip("playwright.sync_api")
-    flags = [
-        "--disable-gpu",
-        "--disable-quic",
-        "--disable-background-networking",
-        "--disable-component-update",
-    ]
-    flags += ["--disable-sync", "--no-first-run", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
-    with playwright.sync_playwright() as driver:
-        browser = driver.chromium.launch(executable_path=program, args=flags)
+def launched(name="chromium"):
+    """The system's Chromium or Firefox, headless, and unable to look up any host."""
+    programs = ("chromium", "chromium-browser") if name == "chromium" else ("firefox-esr", "firefox")
+    if not (program := next(filter(None, map(shutil.which, programs)), None)):
+        pytest.skip(f"{name} is not on PATH")
+    with pytest.importorskip("playwright.sync_api").sync_playwright() as driver:
+        if name == "chromium":
+            browser = driver.chromium.launch(executable_path=program, args=_QUIET_CHROMIUM)
+        else:
+            browser = driver.firefox.launch(
+                executable_path=program, channel="moz-firefox", firefox_user_prefs=_QUIET_FIREFOX
+            )
         try:
             yield browser
         finally:

@@ -81,7 +81,7 @@ def test_a_problems_page_is_each_viewers_own(site):
             assert page.select_one(".account bdi").text == name
             assert {field["value"] for field in page.select("[name=csrf]")} == {visitor.csrf}
             assert [option["value"] for option in page("option")] == ["", "python3"] * (name in may_submit)
-            assert ("Queue" in page.nav.text) == (name == "jury")
+            assert ("Overview" in page.nav.text) == (name == "jury")
 
 
 def test_a_double_click_submits_once_and_an_edit_again(site):
@@ -105,7 +105,7 @@ def test_an_upload_keeps_its_bytes_and_is_shown_whatever_its_encoding(site):
     assert texts(user, f"/submissions/{id}", ".source b") == ["main.py", "b.py"]
     assert "split" in texts(user, f"/submissions/{id}", ".listing pre")[1]
     wait_for(lambda: texts(user, f"/submissions/{id}", ".listing .kn") == ["import"])
-    assert [fact[:6] for fact in texts(user, f"/submissions/{id}", ".facts li")[1:]] == ["Time ≤", "Memory"]
+    assert [fact[:6] for fact in texts(user, f"/submissions/{id}", ".facts li")[1:3]] == ["Time ≤", "Memory"]
     assert texts(user, "/", "tr:has(a[href='/problems/sum']) .tag") == ["Accepted"]
 
 
@@ -138,7 +138,7 @@ def test_the_place_in_line_and_each_test_appear(site):
     finally:
         worker.resume()
     *running, (name, final) = events
-    assert any(re.search("Running test . of 3", html) for _, html in running)
+    assert any(re.search("Running test . of 3", html) for name, html in running if name == "result")
     assert (name, final.count('<li class="AC"')) == ("done", 3)
 
 
@@ -156,7 +156,7 @@ def test_the_jury_filters_submissions_and_sees_the_difference(site):
     for query, ids in wanted.items():
         assert texts(jury, f"/jury/submissions?contest_id=sift&{query}", "td:first-child") == ids
     assert texts(jury, "/jury/submissions?contest_id=sift&limit=2", ".more") == ["Older submissions"]
-    assert texts(jury, f"/submissions/{b[1:]}", ".differs td") == [str(int(SECRET) + 1), "3"]
+    assert texts(jury, f"/submissions/{b[1:]}", ".differs mark") == [str(int(SECRET) + 1), "3"]
 
 
 def test_the_jury_knows_a_submission_by_its_team(site):
@@ -193,7 +193,7 @@ def test_a_scoreboard_is_sent_only_the_rows_that_changed(site):
     viewer = site.visitor()
     have = re.search(r'data-have="(\w+)"', viewer.text("/contests/delta/scoreboard"))[1]
     events = viewer.events(f"/contests/delta/scoreboard/live?have={have}")
-    assert [next(events)[0] for _ in range(2)] == ["place", "clock"]
+    assert next(events)[0] == "place"
     cup.play("dora", minute=7)
     change = next(data for name, data in events if name == "board" and data["order"][0][0] == "delta3")
     assert change["order"] == [["delta3", 1], ["delta1", 2], ["delta2", 2]] and list(change["rows"]) == [
@@ -214,10 +214,10 @@ def test_a_long_scoreboard_has_pages(site):
     assert team.get("/contests/long/scoreboard?page=3").status == 404
 
     top, rest = (team.events(f"/contests/long/scoreboard/live?page={page}") for page in (1, 2))
-    assert next(data for name, data in top if name == "place") == 1
+    assert next(data for name, data in top if name == "place") == ["zulu", 1]
     assert next(rest)[1]["order"] == [["zulu", 1]]
     cup.play("zara")
-    assert next(data for name, data in top if name == "place") is None
+    assert next(data for name, data in top if name == "place") == ["zulu", None]
     assert any(data["order"] == [["t499", 2]] for name, data in rest if name == "board")
 
 
@@ -242,8 +242,10 @@ def test_the_jury_is_shown_what_waits_first_and_told_of_it_until_it_is_answered(
     assert texts(jury, path, ".said") == ["why?", *(f"note {number}" for number in range(99, 0, -1))]
     assert texts(jury, f"{path}?page=2", ".said, .more") == ["note 0", "Newer messages"]
 
-    news = (data["messages"] for name, data in jury.events("/contests/busy/live") if name == "news")
-    assert next(news) == [[question, "question", "why?"]]
+    news = (data["notices"] for name, data in jury.events("/contests/busy/live") if name == "notices")
+    assert [(one["id"], one["title"], one["text"]) for one in next(news)] == [
+        (question, "New question", "why?")
+    ]
     cup.do("POST", "/messages", {"text": "because", "reply_to": question})
     assert next(news) == []
 
@@ -252,15 +254,38 @@ def test_an_answer_reaches_only_those_it_is_for(site):
     cup = site.contest("talk", ["asker", "bystander"])
     asker, other, jury = site.visitor("asker"), site.visitor("bystander"), site.visitor("jury", "jury")
     for question, to in ("private?", "team"), ("general?", "everyone"):
-        asker.post("/contests/talk/questions", text=question, problem="A")
+        asker.post("/contests/talk/questions", text=question, problem_id="A")
         jury.post(
             "/contests/talk/messages",
             text=f"to {to}",
-            to=to,
+            everyone=to == "everyone",
             reply_to=cup.get("/messages")["messages"][-1]["id"],
         )
     path = "/contests/talk/clarifications"
     assert texts(asker, path, ".said") == ["general?", "to everyone", "private?", "to team"]
     assert texts(other, path, ".said") == ["general?", "to everyone"]
     assert "asker" not in other.text(path)
-    assert [text for *_, text in next(other.events("/contests/talk/live"))[1]["messages"]] == ["to everyone"]
+    assert [one["text"] for one in next(other.events("/contests/talk/live"))[1]["notices"]] == ["to everyone"]
+
+
+def test_the_front_page_gives_the_best_score_and_counts_a_solve_in_a_contest(site):
+    write_scored_problem(site.problems / "front-parts")
+    cup = site.contest("front", ["fronter"], [write_problem(site.folder / "packages/front-whole")])
+    cup.play("fronter")
+    site.at(101)
+    cup.do("POST", "/release")
+    wait_for(lambda: site.call("GET", "/v1/problems/front-parts").status == 200)
+    for source in "a, b = map(int, input().split())\nprint(a + b if a < 99 else 0)", WRONG:
+        site.judge(source, "fronter", problem_id="front-parts")
+    user = site.visitor("fronter")
+    assert sorted(texts(user, "/", ".list .tag")) == ["30 / 100", "Accepted"]
+    assert texts(user, "/submissions", "td.grow") == ["Sum", "Sum", "Sum in front"]
+
+
+def test_a_page_gives_no_advice_about_commands(site):
+    site.contest("advice", ["advised"])
+    user = site.visitor("advised")
+    refused = user.post("/submissions", problem="advice-a", language="python3", source=RIGHT)
+    unnamed = user.upload([("source.txt", b"x")], problem="sum")
+    said = [BeautifulSoup(one.body, "html.parser").select_one(".error").text for one in (refused, unnamed)]
+    assert said[0] == "advice-a takes contest submissions only" and said[1].endswith("Choose the language.")

@@ -29,7 +29,9 @@ def everything(visitor, contest, slug, ids):
     answers = {}
     for path in paths:
         with visitor.request("GET", path) as response:
-            endless = response.headers.get_content_type() == "text/event-stream" and "/contests/" in path
+            endless = (
+                response.headers.get_content_type() == "text/event-stream" and "/submissions/" not in path
+            )
             answers[path] = b"".join(islice(response, 2)) if endless else response.read()
     return answers
 
@@ -106,7 +108,7 @@ def test_other_peoples_text_stays_text(site):
         pages = {path: body for path, body in answers.items() if body.startswith(b"<!doctype")}
         assert sum(b"&lt;blink" in body for body in pages.values()) >= 10
         assert not [path for path, body in pages.items() if b"<blink" in body]
-        drawn = [next(visitor.events("/contests/marked/scoreboard/live"))[1]["rows"]["marked"]]
+        drawn = [*next(visitor.events("/contests/marked/scoreboard/live"))[1]["rows"].values()]
         drawn += [next(visitor.events(f"/submissions/{id}/live"))[1] for id in ids]
         assert all("&lt;blink" in html and "<blink" not in html for html in drawn)
     for path in "/problems/marked/files/attachments/%3Cblink%20id=x%3E", f"/submissions/{ids[0]}/files/a.c":

@@ -15,7 +15,7 @@ from judged.words import counted
 
 _FEED = "event-feed.ndjson"
 _GRADES = {"grades.csv", "grades.xlsx"}
-_PARTS = {_FEED, "scoreboard.json", "results.tsv", *_GRADES, "sources", "submissions"}
+_PARTS = {_FEED, "scoreboard.json", "scoreboard.html", "results.tsv", *_GRADES, "sources", "submissions"}
 _UNPACKING_SECONDS = 10  # between the feed and the grades
 
 

@@ -1,50 +1,104 @@
-// Sends forms without leaving the page, so that a refusal loses nothing that was typed. Needs live.js.
+// Sends forms without leaving the page, and keeps drafts, so that nothing typed is lost. Needs live.js.
 "use strict";
 
-let stopTrial = () => {};
+// A draft lasts as long as the tab, and belongs to whoever typed it: the next login here finds none.
+const draftKey = (form) => `${user}\n${location.pathname}\n${form.getAttribute("id")}`;
+const typedFields = (form) => $$("textarea, select, input:not([type=hidden], [type=file], [type=password])", form);
+const restored = new WeakSet();
 
-async function send(form, button) {
-  const error = $(".error", form), data = new FormData(form, button);
-  const body = form.enctype === "multipart/form-data" ? data : new URLSearchParams(data);
-  error.hidden = true;
-  // The form has a field called "action", which hides the property.
-  const response = await fetch(form.getAttribute("action"), { method: "POST", body }).catch(() => null);
-  const answer = parse(response ? await response.text() : "");
-  if (!response?.ok) {
-    error.textContent = $(".error", answer)?.textContent
-      ?? "The judge did not answer. If you changed the file after choosing it, choose it again.";
-    error.hidden = false;
-  } else if (form.id !== "submit") {
-    form.reset();
-    await refresh();
-  } else if (data.get("action") === "submit") {
-    location.assign(response.url);
-  } else {
-    const result = $("#result", answer), trial = $("#trial");
-    stopTrial();
-    trial.replaceChildren(...result.children);
-    trial.scrollIntoView({ block: "nearest" });
-    if (result.dataset.follow) stopTrial = followResult(trial, result.dataset.follow);
+function saveDraft(form) {
+  const values = Object.fromEntries(typedFields(form).map((field) => [field.name, field.value]));
+  try { sessionStorage.setItem(draftKey(form), JSON.stringify(values)); } catch { /* it is too large to keep */ }
+}
+
+function restoreDrafts() {
+  for (const form of $$("form[data-send]").filter((form) => !restored.has(form))) {
+    restored.add(form);
+    const values = JSON.parse(sessionStorage.getItem(draftKey(form)) ?? "{}");
+    for (const field of typedFields(form)) {
+      if (!Object.hasOwn(values, field.name)) continue;
+      field.value = values[field.name];
+      if (field.value) field.closest("details")?.setAttribute("open", "");
+    }
+    form.dispatchEvent(new Event("restored", { bubbles: true }));
   }
 }
 
+// The key stays the same until the judge has answered, so what is sent again after a lost reply counts once.
+const keys = new WeakMap();
+
+async function send(form, button) {
+  const data = new FormData(form, button), error = $(".error", form), outcome = $(".outcome", form);
+  if (!keys.has(form)) keys.set(form, crypto.getRandomValues(new Uint32Array(3)).join("-"));
+  data.set("key", keys.get(form));
+  const request = data.has("package")
+    ? { body: data.get("package"), headers: { "Content-Type": "application/zip", "X-CSRF": data.get("csrf") } }
+    : { body: form.getAttribute("enctype") ? data : new URLSearchParams(data) };
+  error.hidden = outcome.hidden = true;
+  let response, answer;
+  try {
+    // A form's fields hide its properties, so these are read as attributes.
+    response = await fetch(button?.getAttribute("formaction") ?? form.getAttribute("action"), { method: "POST", ...request });
+    answer = parse(await response.text());
+  } catch { /* the error below says so */ }
+  if (!answer || !response.ok) {
+    error.textContent = answer?.querySelector(".error")?.textContent
+      ?? "The judge did not answer. Send it again; if you changed a file after choosing it, choose it again.";
+    error.hidden = false;
+    return;
+  }
+  keys.delete(form);
+  if (data.has("action") && data.get("action") !== "submit") return showSampleRun($("#result", answer));
+  if (response.redirected) return location.assign(response.url);
+  outcome.textContent = $(".outcome", answer).textContent;
+  outcome.hidden = !outcome.textContent;
+  form.reset();
+  sessionStorage.removeItem(draftKey(form));
+  await refresh();
+}
+
+let stopSampleRun = () => {};
+function showSampleRun(result) {
+  const place = $("#sample-run"), look = () => place.scrollIntoView({ block: "nearest" });
+  stopSampleRun();
+  place.replaceChildren(...result.children);
+  look();
+  if (result.dataset.follow) stopSampleRun = followResult(place, result.dataset.follow, look);
+}
+
+function forget() {
+  sessionStorage.clear();
+  for (const form of $$("form[data-send]")) form.reset();
+}
+
 document.addEventListener("submit", async (event) => {
-  const form = event.target;
-  if (form.matches(".account")) sessionStorage.clear(); // drafts are not for the next team at this machine
+  const form = event.target, question = event.submitter?.dataset.confirm;
+  if (form.matches(".account")) {
+    forget();
+    localStorage.setItem("logout", Date.now());
+  }
   if (!form.matches("[data-send]")) return;
   event.preventDefault();
-  if (form.ariaBusy) return;
-  form.ariaBusy = "true";
-  await send(form, event.submitter).finally(() => { form.ariaBusy = null; });
+  if (form.hasAttribute("aria-busy") || (question && !confirm(question))) return;
+  form.setAttribute("aria-busy", "true");
+  await send(form, event.submitter).finally(() => form.removeAttribute("aria-busy"));
 });
+
+addEventListener("storage", ({ key }) => { // somebody has logged out in another tab
+  if (key !== "logout") return;
+  forget();
+  if (user) location.assign("/login");
+});
+
+document.addEventListener("input", ({ target }) => target.form?.matches("[data-send]") && saveDraft(target.form));
 
 document.addEventListener("keydown", (event) => {
   const form = event.target.closest("form[data-send]");
   if (!form || event.key !== "Enter" || !(event.ctrlKey || event.metaKey)) return;
-  form.requestSubmit($(event.target.name === "input" ? "[value=input]" : ".primary", form));
+  form.requestSubmit($(event.target.name === "input" ? "[value=input]" : ".buttons button", form));
 });
 
-document.addEventListener("click", async ({ target }) => {
+document.addEventListener("click", ({ target }) => {
   if (!target.matches("[data-copy]")) return;
   const text = $("pre", target.closest(".pane")).textContent;
   // Over plain HTTP, as in many labs, there is no navigator.clipboard.
@@ -56,27 +110,6 @@ document.addEventListener("click", async ({ target }) => {
   setTimeout(() => { target.textContent = "Copy"; }, 1500);
 });
 
-function prepareSubmitting({ files, source, language, problem }) {
-  const draft = `draft ${document.body.dataset.user} ${problem.value}`;
-  const offered = (id) => [...language.options].find((option) => option.value === id);
-  function chosen() {
-    const names = [...files.files].map((file) => file.name);
-    $("#unchoose").hidden = !names.length;
-    if (!source) return;
-    source.disabled = $("#paste").hidden = names.length > 0;
-    const fits = (option) => option.dataset.extensions?.split(" ").some((end) => names.some((name) => name.endsWith(end)));
-    if (names.length && !fits(language.selectedOptions[0])) language.value = "";
-  }
-  files.onchange = chosen;
-  $("#unchoose").onclick = () => { files.value = ""; chosen(); files.focus(); };
-  if (source) {
-    source.value ||= sessionStorage.getItem(draft) ?? "";
-    source.oninput = () => sessionStorage.setItem(draft, source.value);
-    const only = language.length === 2 ? language[1] : null;
-    language.value = (offered(localStorage.getItem("language")) ?? only)?.value ?? "";
-    language.onchange = () => localStorage.setItem("language", language.value);
-  }
-  chosen();
-}
-
-if ($("#submit")) prepareSubmitting($("#submit").elements);
+for (const key of Object.keys(sessionStorage)) if (user && !key.startsWith(`${user}\n`)) sessionStorage.removeItem(key);
+addEventListener("DOMContentLoaded", restoreDrafts);
+addEventListener("refreshed", restoreDrafts);

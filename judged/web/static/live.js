@@ -1,60 +1,138 @@
-// Keeps an open page up to date. All HTML comes from the server, which has escaped it.
+// Keeps an open page current, or says plainly that it is not, without touching what has been typed.
+// The page fetches itself again whenever the server says that something has changed. All HTML comes from the
+// server, which has escaped it. What is marked data-own belongs to a script, and is left alone.
 "use strict";
 
 const $ = (selector, root = document) => root.querySelector(selector);
 const $$ = (selector, root = document) => [...root.querySelectorAll(selector)];
 const parse = (html) => new DOMParser().parseFromString(html, "text/html");
+const make = (tag, properties, ...children) => {
+  const element = Object.assign(document.createElement(tag), properties);
+  element.append(...children);
+  return element;
+};
 const calm = matchMedia("(prefers-reduced-motion: reduce)").matches;
+const user = document.body.dataset.user;
+const SILENCE_MS = 10000; // the server sends a beat every four seconds
+
+// Why the page is not current, by who found out. The banner shows while there is any reason.
+const troubles = new Map();
+function trouble(finder, ...words) {
+  if (words.length) troubles.set(finder, words); else troubles.delete(finder);
+  $("#stale").hidden = !troubles.size;
+  $("#stale").replaceChildren(...(troubles.get("page") ?? [...troubles.values()][0] ?? []));
+}
+const LOST = "The connection is lost, so this page may be out of date. Trying again…";
 
 // Calls handlers[event](data) for each event, and reconnects until the returned function is called.
 function listen(address, handlers) {
-  let socket, stopped = false, failures = 0;
+  let socket, silence, stopped = false, failures = 0;
   function connect() {
     if (stopped) return;
     socket = new WebSocket(location.origin.replace("http", "ws") + address());
-    socket.onopen = () => { failures = 0; $("#offline").hidden = true; };
+    socket.onclose = lost;
     socket.onmessage = (message) => {
       const { event, data } = JSON.parse(message.data);
-      handlers[event](data);
+      failures = 0;
+      expectBeat();
+      trouble(handlers);
+      handlers[event]?.(data);
     };
-    socket.onclose = () => {
-      if (stopped) return;
-      if (++failures > 1) { $("#offline").hidden = false; refresh(); }
-      // At random, so that a room does not come back all at once.
-      setTimeout(connect, Math.min(failures, 5) * (500 + Math.random() * 1000));
-    };
+    expectBeat();
+  }
+  function expectBeat() {
+    clearTimeout(silence);
+    silence = setTimeout(lost, SILENCE_MS);
+  }
+  function hangUp() {
+    clearTimeout(silence);
+    socket.onclose = socket.onmessage = null;
+    socket.close();
+  }
+  function lost() {
+    hangUp();
+    trouble(handlers, LOST);
+    refresh(); // which finds out if the cause is a logout or a deletion
+    // At random, so that a room does not come back all at once.
+    setTimeout(connect, Math.min(++failures, 5) * (500 + Math.random() * 1000));
   }
   connect();
-  return () => { stopped = true; socket.close(); };
+  return () => { stopped = true; hangUp(); trouble(handlers); };
 }
 
-// Fetches this page again and swaps its regions, keeping the focus and whatever is being typed.
-let refreshes = 0;
-async function refresh() {
-  const turn = ++refreshes;
-  const response = await fetch(location.href).catch(() => null);
-  if (response?.redirected && !$("#submit")) return location.assign(response.url); // the login has ended
-  if (!response?.ok) return;
-  const fresh = parse(await response.text());
-  if (turn !== refreshes) return;
+// One fetch at a time. A change that comes meanwhile has another one follow.
+let refreshing = null, again = false;
+function refresh() {
+  again = true;
+  return refreshing ??= (async () => {
+    while (again) { again = false; await fetchPage(); }
+  })().finally(() => { refreshing = null; });
+}
+
+async function fetchPage() {
+  let response, fresh;
+  try {
+    response = await fetch(location.href, { signal: AbortSignal.timeout(SILENCE_MS) });
+    fresh = parse(await response.text());
+  } catch {
+    return trouble("page", LOST);
+  }
+  if (!fresh.getElementById("main") || response.status >= 500) return trouble("page", LOST);
+  if (fresh.body.dataset.user !== user || response.redirected) {
+    if (fresh.body.dataset.user) return location.reload(); // somebody else has logged in here
+    const login = `/login?next=${encodeURIComponent(location.pathname + location.search)}`;
+    return trouble("page", "You are not logged in any more, so this page is out of date. ", make("a", { href: login }, "Log in"));
+  }
+  if (!response.ok && !$("#main > .failed, #main > .error")) {
+    return trouble("page", `This page is out of date: ${$(".error", fresh).textContent}.`);
+  }
+  trouble("page");
+  if (!getSelection().isCollapsed && $("[data-poll]")) return; // the next poll will do it
   localise(fresh);
   const focused = document.activeElement;
-  for (const region of $$("[data-region]")) {
-    const next = fresh.getElementById(region.id);
-    if (!next || next.isEqualNode(region)) continue;
-    for (const kept of $$("[data-keep]", region)) $(`#${kept.id}`, next)?.replaceWith(kept);
-    const link = region.contains(focused) && focused.getAttribute("href");
-    region.replaceWith(next);
-    if (link) $$("a", next).find((a) => a.getAttribute("href") === link)?.focus({ preventScroll: true });
+  for (const id of ["bar", "main"]) morph(document.getElementById(id), fresh.getElementById(id));
+  if (focused !== document.activeElement) focused.focus({ preventScroll: true });
+  title = fresh.title;
+  dispatchEvent(new Event("refreshed"));
+}
+
+const isTyped = (field) => field.type === "file" ? field.files.length > 0 : field.value !== field.defaultValue;
+const holdsTyping = (node) => node.nodeType === Node.ELEMENT_NODE && $$("textarea, input", node).some(isTyped);
+
+// Makes `old` look like `next` with as few changes as it can, so that typing, focus and scrolling survive.
+function morph(old, next) {
+  if (old.nodeType !== Node.ELEMENT_NODE) {
+    if (old.data !== next.data) old.data = next.data;
+    return;
   }
-  focused.focus({ preventScroll: true });
-  tick();
+  if (old.hasAttribute("data-own") || old.isEqualNode(next)) return;
+  for (const name of new Set([...old.getAttributeNames(), ...next.getAttributeNames()])) {
+    if (name === "open" || name === "aria-busy") continue;
+    if (!next.hasAttribute(name)) old.removeAttribute(name);
+    else if (old.getAttribute(name) !== next.getAttribute(name)) old.setAttribute(name, next.getAttribute(name));
+  }
+  morphChildren(old, next);
+}
+
+function morphChildren(old, next) {
+  // An element's id, or else its kind, tells which old node becomes which new one.
+  const kind = (node) => node.getAttribute?.("id") ?? `${node.nodeName} ${node.hasAttribute?.("data-own")}`;
+  const spare = new Map();
+  for (const node of [...old.childNodes].reverse()) {
+    if (spare.has(kind(node))) spare.get(kind(node)).push(node); else spare.set(kind(node), [node]);
+  }
+  const pairs = [...next.childNodes].map((node) => [spare.get(kind(node))?.pop(), node]);
+  for (const node of [...spare.values()].flat()) if (!holdsTyping(node)) node.remove();
+  let place = old.firstChild;
+  for (const [kept, node] of pairs) {
+    if (kept) morph(kept, node);
+    if (kept && kept === place) place = place.nextSibling; else old.insertBefore(kept ?? node, place);
+  }
 }
 
 // Time is the server's, whatever this machine's clock says.
-let skew = 0;
-const setNow = (ms) => { skew = ms - Date.now(); tick(); };
-const setClock = (html) => { $("#clock").innerHTML = html; };
+let skew = Number(document.body.dataset.now) - Date.now();
+function setNow(ms) { skew = ms - Date.now(); }
 
 function tick() {
   for (const element of $$("[data-until]")) {
@@ -74,86 +152,70 @@ function localise(root) {
   }
 }
 
-function followResult(element, address) {
-  const stop = listen(() => address, {
-    result(html) { element.innerHTML = html; },
-    done(html) { element.innerHTML = html; stop(); },
-  });
+// Shows a submission's progress in `element`, up to its verdict.
+function followResult(element, address, ended) {
+  const show = (html) => morphChildren(element, parse(html).body);
+  const stop = listen(() => address, { result: show, done(html) { show(html); stop(); ended(); } });
   return stop;
 }
 
-function followContest(home) {
-  const key = `read ${document.body.dataset.user} ${home}`, title = document.title;
-  const reading = location.pathname === `${home}/clarifications`;
-  let messages = [];
-  function markRead(id) {
-    localStorage.setItem(key, Math.max(id, localStorage.getItem(key)));
-    notify();
-  }
-  function notice([id, kind, text]) {
-    const make = (tag, properties) => Object.assign(document.createElement(tag), properties);
-    const card = make("div", { className: "card" }), link = make("a", { href: `${home}/clarifications` });
-    link.append(make("b", { textContent: `New ${kind}` }), text);
-    card.append(link, make("button", { className: "quiet", textContent: "Dismiss", onclick: () => markRead(id) }));
-    return card;
-  }
-  function notify() {
-    const unread = messages.filter(([id]) => id > Number(localStorage.getItem(key)));
-    if (reading && !document.hidden && unread.length) return markRead(unread.at(-1)[0]);
-    Object.assign($("#unread"), { textContent: unread.length, hidden: !unread.length });
-    $("#notices").replaceChildren(...unread.slice(-1).map(notice));
-    document.title = unread.length ? `(${unread.length}) ${title}` : title;
-  }
-  addEventListener("storage", notify); // it was read in another tab
-  document.addEventListener("visibilitychange", notify);
-  listen(() => `${home}/live`, {
-    now: setNow,
-    news(news) {
-      messages = news.messages;
-      setClock(news.clock);
-      notify();
-      if ($("#overview, #threads")) refresh();
-    },
-  });
+let following = false;
+function followOwnResult() {
+  const element = $("#result[data-follow]");
+  if (!element || following) return;
+  following = true;
+  followResult(element, element.dataset.follow, () => { following = false; refresh(); });
 }
 
-function followBoard(table) {
-  const body = table.tBodies[0];
-  function board({ head, order, rows }) {
-    table.dataset.have = "";
-    table.tHead.innerHTML = head;
-    const old = new Map([...body.rows].map((row) => [row.dataset.team, [row, row.offsetTop]]));
-    body.replaceChildren(...order.map(([team, rank]) => {
-      const row = old.get(team)?.[0] ?? document.createElement("tr");
-      if (Object.hasOwn(rows, team)) row.innerHTML = `<td class="rank"></td>${rows[team]}`;
-      row.dataset.team = team;
-      row.classList.toggle("mine", team === table.dataset.team);
-      row.cells[0].textContent = rank ?? "";
-      return row;
-    }));
-    const moves = [...old.values()].map(([row, top]) => [row, row.isConnected && top - row.offsetTop]);
-    for (const [row, distance] of calm ? [] : moves) {
-      if (distance) row.animate({ transform: [`translateY(${distance}px)`, "none"] }, { duration: 700, easing: "ease" });
-    }
-  }
-  function place(rank) {
-    $("#place").hidden = !rank;
-    $("#place b").textContent = rank;
-  }
-  listen(() => `${table.dataset.board}&have=${table.dataset.have}`, { board, place, clock: setClock, now: setNow });
+// Notices of clarifications. Each is read when it is dismissed, or when its message has been on the screen.
+let title = document.title, waiting = { open: 0, notices: [] };
+const readIds = () => JSON.parse(localStorage.getItem(`read ${user}`) ?? "[]");
+
+function markRead(id) {
+  localStorage.setItem(`read ${user}`, JSON.stringify([...new Set([...readIds(), id])].slice(-1000)));
+  notify();
 }
 
-// Nobody scrolls a projector: show one screenful after another, and start again.
-function turnPage() {
-  const atEnd = scrollY + innerHeight >= document.body.scrollHeight - 2;
-  scrollTo({ top: atEnd ? 0 : scrollY + innerHeight * 0.8, behavior: calm ? "instant" : "smooth" });
+function notify() {
+  const read = readIds(), unread = waiting.notices.filter(({ id }) => !read.includes(id));
+  const count = waiting.open || unread.length;
+  if ($("#unread")) Object.assign($("#unread"), { textContent: count, hidden: !count });
+  if ($("#questions")) Object.assign($("#questions"), { hidden: !waiting.open, href: waiting.notices[0]?.address ?? "/" });
+  document.title = count ? `(${count}) ${title}` : title;
+  $("#notices").replaceChildren(...unread.slice(-1).map(({ id, address, title, text }) => make(
+    "div", { className: "card" },
+    make("a", { href: address }, make("b", {}, title, unread.length > 1 ? ` (and ${unread.length - 1} more)` : ""), text),
+    make("button", { className: "quiet", onclick: () => markRead(id) }, "Dismiss"),
+  )));
+}
+
+const onScreen = new IntersectionObserver((entries) => {
+  for (const { isIntersecting, target } of entries) {
+    if (isIntersecting && !document.hidden) markRead(Number(target.dataset.message));
+  }
+}, { rootMargin: "-24px" });
+
+function settle() {
+  tick();
+  notify();
+  followOwnResult();
+  onScreen.disconnect();
+  const read = readIds();
+  for (const message of $$("[data-message]")) if (!read.includes(Number(message.dataset.message))) onScreen.observe(message);
 }
 
 localise(document);
-if (document.body.dataset.now) setNow(Number(document.body.dataset.now));
+settle();
 setInterval(tick, 250);
-setInterval(() => !document.hidden && $("[data-poll]") && getSelection().isCollapsed && refresh(), 2000);
-if (document.body.dataset.contest) followContest(document.body.dataset.contest);
-if ($("[data-follow]")) followResult($("#result"), $("#result").dataset.follow);
-if ($("[data-board]")) followBoard($("#board"));
-if ($(".projector")) setInterval(turnPage, 12000);
+setInterval(() => !document.hidden && ($("[data-poll]") || troubles.has("page")) && refresh(), 2000);
+addEventListener("refreshed", settle);
+addEventListener("storage", notify); // it was read in another tab
+document.addEventListener("visibilitychange", settle);
+addEventListener("pageshow", ({ persisted }) => { if (persisted) { document.body.hidden = true; location.reload(); } });
+if (document.body.dataset.live) {
+  listen(() => document.body.dataset.live, {
+    beat: setNow,
+    changed(now) { setNow(now); refresh(); },
+    notices(news) { waiting = news; notify(); },
+  });
+}

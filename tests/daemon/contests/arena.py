@@ -3,22 +3,28 @@
 import io
 import sys
 import zipfile
+from pathlib import Path
 
 from tests.served import RIGHT, Served, write_problem
 
 START = 1_900_000_000_000
 START_TIME = "2030-03-17T17:46:40Z"
 _WITH_CLOCK = """
-import pathlib, judged.daemon.wiring, judge.main
+import pathlib, sys, judged.daemon.wiring, judge.main
 judged.daemon.wiring.wall_clock_ms = lambda: int(pathlib.Path({!r}).read_text())
-judge.main.main()
+sys.path.append({!r})
+import tests.in_process
+{}.main()
 """
 
 
 class Arena(Served):
-    def __init__(self, **settings):
+    """Its workers are threads that need no sandbox and know only Python, unless it is `real`."""
+
+    def __init__(self, real=False, **settings):
         super().__init__(**settings)
-        self.command = (sys.executable, "-c", _WITH_CLOCK.format(str(self.folder / "clock")))
+        root, main = str(Path(__file__).parents[3]), "judge.main" if real else "tests.in_process"
+        self.command = (sys.executable, "-c", _WITH_CLOCK.format(str(self.folder / "clock"), root, main))
         self.at(0)
 
     def at(self, minute):

@@ -123,13 +123,14 @@ def test_only_the_allowed_languages(arena):
     assert contest.call("PATCH", "", {"languages": "cobol"}).status == 400
 
 
-def test_language_multipliers_stretch_the_limit(arena):
-    tight = write_problem(arena.folder / "tight", secrets=1, settings="limits: {time_limit: 0.1}\n")
-    busy = "import time\nwhile time.process_time() < 0.25: pass\n" + RIGHT
-    contest = arena.contest("stretch", ["ann"], [tight])
-    assert contest.play("ann", busy)["verdict"] == "TLE"
-    contest.do("PATCH", "", {"language_multipliers": "python=50"})
-    assert contest.play("ann", busy)["verdict"] == "AC"
+def test_language_multipliers_stretch_the_limit():
+    with Arena(real=True) as arena:
+        tight = write_problem(arena.folder / "tight", secrets=1, settings="limits: {time_limit: 0.1}\n")
+        busy = "import time\nwhile time.process_time() < 0.25: pass\n" + RIGHT
+        contest = arena.contest("stretch", ["ann"], [tight])
+        assert contest.play("ann", busy)["verdict"] == "TLE"
+        contest.do("PATCH", "", {"language_multipliers": "python=50"})
+        assert contest.play("ann", busy)["verdict"] == "AC"
 
 
 def test_open_registration_makes_a_team_of_ones_own(arena):
@@ -168,7 +169,7 @@ def test_contestants_are_refused_the_jurys_views(arena, tail):
 
 
 def test_limits_are_per_team_and_a_changed_toolchain_holds_its_jobs():
-    arena = Arena(submissions_per_minute=3)
+    arena = Arena(real=True, submissions_per_minute=3)
     profiles = arena.folder / "config/judge/languages"
     profiles.mkdir(parents=True)
     arena.environment["XDG_CONFIG_HOME"] = str(arena.folder / "config")

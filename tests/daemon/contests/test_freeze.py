@@ -50,7 +50,9 @@ def paths(contest, submissions):
         name = "main.py" if of_a_submission else "samples/1.in" if "/files/" in route.path else "A"
         for id in submissions if of_a_submission else [contest.id]:
             for query in ("", *next((QUERIES[end] for end in QUERIES if route.path.endswith(end)), ())):
-                yield (route.path.replace(":.+", "") + query).format(id=id, slug="parts", name=name)
+                yield (re.sub(":.*?}", "}", route.path) + query).format(
+                    id=id, slug="parts", name=name, number=1, part="input"
+                )
     cursor = contest.get("/leaderboard?limit=1", "me")["next_cursor"]
     yield from (
         f"{contest.path}/leaderboard?cursor={cursor}",
@@ -61,7 +63,7 @@ def paths(contest, submissions):
 def answer(visitor, path):
     """All of it, less what is random or read from a clock that the test does not set."""
     with visitor.request("GET", path) as response:
-        endless = response.headers.get_content_type() == "text/event-stream" and "/contests/" in path
+        endless = response.headers.get_content_type() == "text/event-stream" and "/submissions/" not in path
         body = response.read1() if endless else response.read()
     of_a_file = "Last-Modified" in response.headers
     headers = [
