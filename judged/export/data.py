@@ -58,9 +58,12 @@ def add_data(export: Export) -> dict[str, Test]:
         if any(_can_forgive(group) for group in problem.root.groups()):
             raise export.refusal("a pass-fail problem that accepts a solution which fails some tests")
         names = {test.name for test in samples}
-        placed |= _named(export, "secret", [test for test in problem.root.tests() if test.name not in names])
+        secret = [test for test in problem.root.tests() if test.name not in names]
+        if not secret:
+            export.notes.append("there are no secret tests, so the samples stand in for them")
+        placed |= _named(export, "secret", secret or samples)
     if not any(name.startswith("secret/") for name in placed):
-        raise export.refusal("a problem with no secret tests")
+        raise export.refusal("a scored problem with no secret tests")
     for name, test in placed.items():
         _add_test(export, name, test)
     if not samples:

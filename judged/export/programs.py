@@ -111,7 +111,7 @@ def add_solutions(export: Export, placed: dict[str, Test]) -> None:
             continue
         path = _add_source(export, folder, solution)
         rule = _rule(export, solution, placed)
-        if folder in _FOLDERS.values() and folder != "accepted":
+        if folder not in ("accepted", "rejected"):
             rules[folder] = {"permitted": list(_VERDICTS)}  # each solution's own rule is the stricter
         if rule and not (folder == "accepted" and rule == {"permitted": ["AC"]}):
             rules[path] = rule

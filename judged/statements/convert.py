@@ -28,7 +28,8 @@ def convert(draft: Draft) -> Rendered:
         raise ValueError("it is too long")
     figures = {name: png for name, pdf in draft.images.items() if pdf and (png := _figure(pdf))}
     missing = (Flaw("missing-image", f"shows {name}, which is not an image in its folder") for name in absent)
-    return Rendered(html, figures, flaws=tuple(dict.fromkeys((*latex.flaws, *missing))))
+    garbled = [Flaw("not-utf8", "has letters that cannot be read; save it as UTF-8")] * ("\ufffd" in text)
+    return Rendered(html, figures, flaws=tuple(dict.fromkeys((*garbled, *latex.flaws, *missing))))
 
 
 def _figure(pdf: bytes) -> bytes:

@@ -180,7 +180,7 @@ class LatexWriter:
             case "ensuremath", _:
                 return self._formula(_source(last), display=False)
             case (("input" | "include" | "verbatiminput" | "lstinputlisting"), _):
-                message = rf"\{name}{{{_source(last)}}} is left out; put its text in the statement"
+                message = rf"\{name}{{{_source(last)}}} is left out: it is no file in the statement's folder"
                 return self._missing(f"[{_source(last)} is not shown]", "unknown-macro", message)
         if _SYMBOLS.get_macro_spec(name) and (symbol := LatexNodes2Text(_SYMBOLS).node_to_text(node)):
             return escape(symbol)

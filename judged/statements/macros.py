@@ -97,7 +97,7 @@ class Preprocessor:
         if found["comment"] or found["skipped"] is not None or found["environment"] == "comment":
             return ""
         if found["environment"]:
-            return self._set_aside(Piece("code", found["block"].rstrip().lstrip("\n"), block=True))
+            return self._set_aside(Piece("code", re.sub(r"\A\s*\n", "", found["block"].rstrip()), block=True))
         if found["character"]:
             return rf"\symbol{{{found['character']}}}"
         if found["mark"] or found["braced"]:

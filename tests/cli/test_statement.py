@@ -37,6 +37,17 @@ def test_the_html_needs_no_other_file(tmp_path):
     assert words.index("Sample input 1") < words.index("Then") < words.index("Sample input 2")
 
 
+def test_input_reads_only_what_the_text_asks_for_in_its_own_folder(tmp_path):
+    text = "\\input{part} \\verbatiminput{code.c} \\input{../problem.yaml} % \\input{secret}\n"
+    folder = problem(tmp_path / "p", text + r"\iffalse \input{secret} \fi")
+    parts = {"part.tex": "Part $n$ % note", "code.c": "a % b", "secret.tex": "\nEditorial"}
+    for name, content in parts.items():
+        (folder / "statement" / name).write_text(content)
+    assert "problem.yaml} is left out" in judge("statement", folder, "-o", tmp_path / "p.html").stderr
+    page = BeautifulSoup((tmp_path / "p.html").read_text(), "html.parser")
+    assert "Part n" in page.text and page.pre.text == "a % b" and "Editorial" not in page.text
+
+
 def test_a_booklet_has_a_cover_and_each_problem_under_its_label(tmp_path):
     cup = tmp_path / "cup"
     problem(cup / "one", r"Harder than \ref{problem:two}.")

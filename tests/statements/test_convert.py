@@ -121,6 +121,7 @@ def test_what_statements_say(format, source, selector, texts):
         ("md", r"$1 \le \maxn$", "unknown-macro", False, r"\maxn"),
         ("tex", r"\begin{strange}a\end{strange}", "unknown-macro", False, "strange"),
         ("tex", r"\input{more}", "unknown-macro", False, "more"),
+        ("md", b"caf\xe9".decode(errors="replace"), "not-utf8", False, "UTF-8"),
         ("tex", r"\ref{nowhere}", "bad-reference", False, "nowhere"),
         ("tex", r"\includegraphics{absent}", "missing-image", False, "absent"),
     ],

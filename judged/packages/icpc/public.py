@@ -7,7 +7,7 @@ from judged.packages.icpc.metadata import Metadata
 from judged.packages.model import File, Sample, Statement
 from judged.packages.programs import Programs
 from judged.packages.reader import MIB, Reader, join
-from judged.packages.statement import FORMATS, with_images
+from judged.packages.statement import FORMATS, with_images, with_inputs
 from judged.packages.testfiles import TestFiles
 from judged.source import unmarked
 
@@ -69,8 +69,11 @@ def _statement(
     if not path.lower().endswith(".pdf"):
         tex = path.endswith(".tex")
         data = programs.read(path, _TEX_CONSTANT, 16 * MIB) if tex else programs.read(path, limit=16 * MIB)
-        main = files.copy(data) if metadata.constants else main
-        text = unmarked(data).decode(errors="replace")
+        whole = data
+        if tex and folder:
+            whole = with_inputs(reader, folder, data, lambda part: programs.read(part, _TEX_CONSTANT, MIB))
+        main = files.copy(whole) if metadata.constants or whole != data else main
+        text = unmarked(whole).decode(errors="replace")
     statement = with_images(reader, folder, name, main, text)
     for image in _MARKDOWN_IMAGE.findall(text) if statement.format == "md" else ():
         if image and image not in statement.files:
