@@ -4,7 +4,7 @@ from functools import partial
 
 from aiohttp import web
 
-from judged.api import accounts, contests, problems, status, submissions
+from judged.api import accounts, clics, contests, problems, status, submissions
 from judged.http.calls import SERVICES, Call, Route, json_response
 
 ROUTES = (*submissions.route, *problems.route, *contests.route, *accounts.route, *status.route)
@@ -13,6 +13,8 @@ ROUTES = (*submissions.route, *problems.route, *contests.route, *accounts.route,
 def add_api(app: web.Application) -> web.Application:
     for route in ROUTES:
         app.router.add_route(route.method, route.path, partial(_serve, route))
+    for route in clics.route:
+        app.router.add_route(route.method, route.path, partial(clics.serve, route))
     return app
 
 

@@ -9,7 +9,7 @@ from judged.words import Feedback
 
 Scoring = Literal["icpc", "best-submission", "best-subtasks"]
 Phase = Literal["upcoming", "running", "ended"]
-RosterRole = Literal["contestant", "jury", "admin"]
+RosterRole = Literal["contestant", "observer", "runner", "jury", "admin"]
 
 MINUTE = 60_000
 

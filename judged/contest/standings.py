@@ -113,6 +113,10 @@ class Board:
         """The rows that have a rank, best first."""
         return (row for place in self._order if (row := self.rows[place[-1]]).team.status == "official")
 
+    @property
+    def has_unranked(self) -> bool:
+        return bool(self._unranked)
+
     def first_solver(self, index: int) -> str | None:
         """The team that solved a problem first; nobody while an earlier run is pending."""
         claims = self._claims[index]

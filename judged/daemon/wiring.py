@@ -21,6 +21,7 @@ from judged.services.catalog import Catalog
 from judged.services.ceremony import Ceremony
 from judged.services.changes import Changes
 from judged.services.clarifications import Clarifications
+from judged.services.clics import Clics
 from judged.services.contests import ContestHooks, Contests
 from judged.services.events import Events
 from judged.services.exports import Exports
@@ -100,6 +101,7 @@ async def running(data: DataFolder, folder: Path | None, settings: DaemonSetting
         submissions: Submissions = Submissions(*common, catalog, line, dispatcher.live, settings.feedback)
         scoreboards = Scoreboards(*common, clarifications)
         exports = Exports(*common, _standalone)
+        intake = Intake(*common, problems, contests, usage, line, dispatcher)
         services = Services(
             clock=clock,
             events=events,
@@ -110,9 +112,10 @@ async def running(data: DataFolder, folder: Path | None, settings: DaemonSetting
             ceremony=Ceremony(*common),
             changes=Changes(*common),
             clarifications=clarifications,
+            clics=Clics(*common, catalog, scoreboards, intake, clarifications),
             contests=contests,
             exports=exports,
-            intake=Intake(*common, problems, contests, usage, line, dispatcher),
+            intake=intake,
             lineups=Lineups(*common, catalog, contests),
             monitor=Monitor(*common, line, dispatcher, usage, problems),
             overview=Overview(*common, line, dispatcher, submissions),

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from msgspec import UNSET, Meta, Struct, UnsetType
 
 Role = Literal["contestant", "jury", "admin"]
-StaffRole = Literal["jury", "runner"]  # in one contest
+StaffRole = Literal["jury", "runner", "observer"]  # in one contest
 LONGEST_PASSWORD = 200
 
 

@@ -4,8 +4,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from judged.contest.model import Member, Roster, Team
-from judged.schema.accounts import Role
+from judged.contest.model import Member, Roster, RosterRole, Team
 
 
 class TeamEdit(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unknown_fields=True):
@@ -38,7 +37,7 @@ class TeamImport(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_u
 class ImportedLogin(Struct, frozen=True, kw_only=True):
     username: str
     name: str
-    role: Role
+    role: RosterRole
     team_id: str | None
     team_name: str | None
     new: bool  # the account

@@ -2,6 +2,7 @@
 
 import grp
 import hashlib
+import hmac
 import os
 import pwd
 import re
@@ -30,10 +31,12 @@ from judged.services.events import Service
 from judged.services.passwords import Throttle
 from judged.services.refusals import Refusal, conflict, forbidden, not_found
 from judged.store import accounts, teams
+from judged.store.accounts import StoredPassword
 from judged.store.database import Connection
 
 _NAME = re.compile(r"\w[\w.@+-]{0,63}")
 _DAY_MS = 86_400_000
+_MOST_PROOFS = 10_000
 
 
 @dataclass
@@ -41,6 +44,8 @@ class Accounts(Service):
     admin_group: str | None  # a Unix group whose members are admins
     url: str = ""  # of the pages, for slips
     _throttle: Throttle = field(default_factory=Throttle)
+    _proof_key: bytes = field(default_factory=secrets.token_bytes)
+    _proofs: dict[tuple[str, str], bytes] = field(default_factory=dict)  # by address and name, oldest first
 
     # Who is calling
 
@@ -52,6 +57,31 @@ class Accounts(Service):
     def of_token(self, token: str) -> Account | None:
         account = accounts.of_session(self.db.reader, _digest(token), self.clock())
         return self.with_unix_rights(account) if account else None
+
+    async def of_password(self, given: Credentials, address: str) -> Account:
+        """The account of a tool that sends its password with every request.
+
+        A password that was right from this address is taken again without the slow hash. A wrong one ends
+        that, or the quick answer would let a guesser skip the line.
+        """
+        name = given.name.strip()
+        key, (account, hash) = (address, name.casefold()), self.with_password(name)
+        proof = hmac.digest(self._proof_key, f"{hash} {given.password}".encode(), "sha256")
+        if not hmac.compare_digest(self._proofs.pop(key, b""), proof):
+            stored = await self._checked(given, address)
+            if stored.origin == "unsaved":
+                await self.db.write(lambda db: accounts.mark_saved(db, [name]))
+        if account is None or self.with_password(name) != (account, hash):  # reset while this stood in line
+            raise _wrong_password()
+        self._proofs[key] = proof
+        if len(self._proofs) > _MOST_PROOFS:
+            del self._proofs[next(iter(self._proofs))]
+        return account
+
+    def with_password(self, name: str) -> tuple[Account | None, str | None]:
+        """An account and the hash of its password, by which to tell whether either has changed."""
+        account, stored = accounts.find(self.db.reader, "name", name), accounts.password(self.db.reader, name)
+        return self.with_unix_rights(account) if account else None, stored.hash if stored else None
 
     async def acting_as(self, caller: Account, name: str, writing: bool) -> Account:
         """The account that an admin acts as. A new name is stored only when there is something to store."""
@@ -86,8 +116,24 @@ class Accounts(Service):
 
     async def log_in(self, given: Credentials, address: str, days: int) -> Session:
         name, token = given.name.strip(), secrets.token_urlsafe(32)
+        stored = await self._checked(given, address)
+
+        def write(db: Connection) -> Session:
+            current = accounts.password(db, name)
+            if not (current and current.hash == stored.hash):  # reset while this stood in line
+                raise _wrong_password()
+            account, expires_ms = account_named(db, name), self.clock() + days * _DAY_MS
+            accounts.add_session(db, _digest(token), account, expires_ms)
+            accounts.mark_saved(db, [name])
+            log("login", user=account.name, address=address)
+            return Session(token, account.name, expires_ms)
+
+        return await self.db.write(write)
+
+    async def _checked(self, given: Credentials, address: str) -> StoredPassword:
+        """The stored password, if the given one matches it. Guessers are slowed down."""
+        name = given.name.strip()
         stored = accounts.password(self.db.reader, name)
-        wrong = Refusal(401, "wrong_password", "wrong user name or password")
 
         async def check() -> bool:
             right = await passwords.matches(given.password, stored)
@@ -95,20 +141,10 @@ class Accounts(Service):
                 log_sparingly("login_failed", address, user=name if stored else None, address=address)
             return right
 
-        def write(db: Connection) -> Session:
-            current = accounts.password(db, name)
-            if not (stored and current and current.hash == stored.hash):  # reset while this stood in line
-                raise wrong
-            account, expires_ms = account_named(db, name), self.clock() + days * _DAY_MS
-            accounts.add_session(db, _digest(token), account, expires_ms)
-            accounts.mark_saved(db, [name])
-            log("login", user=account.name, address=address)
-            return Session(token, account.name, expires_ms)
-
         likely = passwords.probably_matches(given.password, stored)
-        if not await self._throttle.attempt(address, name, check, likely):
-            raise wrong
-        return await self.db.write(write)
+        if not (await self._throttle.attempt(address, name, check, likely) and stored):
+            raise _wrong_password()
+        return stored
 
     async def log_out(self, account: Account, token: str) -> None:
         def write(db: Connection) -> None:
@@ -240,6 +276,10 @@ def _first_sight(db: Connection, uid: int) -> Account:
     account = accounts.add(db, next(name for name in names if not accounts.find(db, "name", name)), uid=uid)
     log("first_sight", user=account.name, uid=uid)
     return account
+
+
+def _wrong_password() -> Refusal:
+    return Refusal(401, "wrong_password", "wrong user name or password")
 
 
 def _digest(token: str) -> bytes:

@@ -8,6 +8,7 @@ from judged.services.balloons import Balloons
 from judged.services.ceremony import Ceremony
 from judged.services.changes import Changes
 from judged.services.clarifications import Clarifications
+from judged.services.clics import Clics
 from judged.services.contests import Contests
 from judged.services.events import Clock, Events
 from judged.services.exports import Exports
@@ -38,6 +39,7 @@ class Services(NamedTuple):
     ceremony: Ceremony
     changes: Changes
     clarifications: Clarifications
+    clics: Clics
     contests: Contests
     exports: Exports
     intake: Intake

@@ -53,7 +53,7 @@ class Events:
         self.closed = asyncio.Event()  # every stream ends when it is set
         self._db = db
         self._clock = clock
-        self._last = events.last_number(db.reader)
+        self.last = events.last_number(db.reader)  # the number of the last that was handed out
         self._signals: WeakValueDictionary[Hashable, Signal] = WeakValueDictionary()
         db.on_commit.append(self._hand_out)
 
@@ -101,8 +101,8 @@ class Events:
                 pass
 
     def _hand_out(self) -> None:
-        if new := events.after(self._db.reader, self._last):
-            self._last = new[-1].number
+        if new := events.after(self._db.reader, self.last):
+            self.last = new[-1].number
             for listener in self.listeners:
                 listener(new)
 

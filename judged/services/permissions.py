@@ -18,9 +18,10 @@ from judged.store.database import Connection
 from judged.store.submissions import Submission
 
 Action = Literal["deliver", "see everything", "answer", "rule", "direct", "set up", "operate"]
-Rank = Literal["contestant", "runner", "jury", "admin"]
+Rank = Literal["observer", "contestant", "runner", "jury", "admin"]
 
 _RANKS: tuple[Rank, ...] = (
+    "observer",
     "contestant",
     "runner",
     "jury",
@@ -66,6 +67,11 @@ def require_everywhere(account: Account, action: Action, contest_ids: Iterable[s
     ids: list[str | None] = [*contest_ids]
     for id in ids or [None]:
         require(account, action, id)
+
+
+def may_observe(account: Account, contest_id: str) -> bool:
+    """True if the CLICS API keeps nothing of the contest from the account. That is all an observer may."""
+    return is_jury(account, contest_id) or rank_in(account, contest_id) == "observer"
 
 
 def is_staff(account: Account) -> bool:
@@ -120,7 +126,7 @@ def _as_known(account: Account, contest: Contest) -> Contest:
 
 def takes_part(db: Connection, account: Account, contest: Contest) -> bool:
     """True if the account is on a team, or registration is open."""
-    if contest.draft or account == ANONYMOUS:
+    if contest.draft or account == ANONYMOUS or rank_in(account, contest.id) == "observer":
         return False
     return contest.open_registration or bool(teams.of_account(db, contest.id, account.id))
 
@@ -132,9 +138,8 @@ def is_admitted(db: Connection, account: Account, contest: Contest) -> bool:
 
 def may_see_board(db: Connection, account: Account, contest: Contest) -> bool:
     """True if the account may read the public standings, which hold names and marks."""
-    return (
-        contest.public_scoreboard or may(account, "deliver", contest.id) or takes_part(db, account, contest)
-    )
+    staff = rank_in(account, contest.id) != "contestant"
+    return contest.public_scoreboard or staff or takes_part(db, account, contest)
 
 
 def not_registered(account: Account, contest: Contest) -> Refusal:
@@ -170,7 +175,7 @@ def playing_team(db: Connection, account: Account, contest: Contest, now_ms: int
     """The team for which the account may submit or ask now. None if it may, but has yet to register."""
     check_started(contest, now_ms)
     team = teams.of_account(db, contest.id, account.id)
-    if team is None and not contest.open_registration:
+    if team is None and not takes_part(db, account, contest):
         raise not_registered(account, contest)
     if team and team.disqualified:
         raise forbidden(f"your team is disqualified from contest {contest.id}")

@@ -172,12 +172,14 @@ class LiveStandings:
         self._missed: set[tuple[str, str | None]] = set()  # the cells that changed during that rebuild
         self.rebuild()
 
-    async def current(self) -> Standings:
-        """The standings, once any rebuild is done. If that takes long, those from before it."""
+    async def current(self, patiently: bool = False) -> Standings:
+        """The standings, once any rebuild is done. An impatient caller may get those from before it."""
         if self._outdated:  # the last rebuild failed
             self.rebuild()
         if self._rebuilding:
-            await asyncio.wait([self._rebuilding], timeout=_PATIENCE_SECONDS if self._standings else None)
+            await asyncio.wait(
+                [self._rebuilding], timeout=_PATIENCE_SECONDS if self._standings and not patiently else None
+            )
         if self._standings:
             return self._standings
         if contests.get(self._db.reader, self.id) is None:

@@ -10,13 +10,13 @@ from dataclasses import dataclass, field
 
 from msgspec.structs import asdict, replace
 
-from judged.contest.model import Contest, Member, Roster, RosterAccount, Team
+from judged.contest.model import Contest, Member, Roster, RosterAccount, RosterRole, Team
 from judged.contest.records import LONGEST_NAME, identifier
 from judged.contest.roster import refuse
 from judged.contest.roster.changes import changed_teams, lookalikes, with_groups
 from judged.contest.times import parse_duration, parse_moment
 from judged.errors import InputError
-from judged.schema.accounts import Account, Role
+from judged.schema.accounts import Account
 from judged.schema.teams import ImportedLogin, ImportReport, TeamEdit, TeamImport, TeamView
 from judged.services import passwords, permissions
 from judged.services.accounts import Accounts, account_named, check_name
@@ -27,6 +27,7 @@ from judged.services.refusals import conflict, not_found
 from judged.store import accounts, contests, staff, teams
 from judged.store.database import Connection
 
+_BY_REACH: tuple[RosterRole, ...] = ("contestant", "runner", "observer", "jury", "admin")
 _NAMED = 12  # in one note
 
 
@@ -154,6 +155,8 @@ class Teams(Service):
                     raise InputError(f"{login.username} is listed twice, or its team is not listed")
                 seen.add(login.username.casefold())
                 account = _account(db, login)
+                if login.team_id and permissions.rank_in(account, contest.id) == "observer":
+                    raise InputError(f"{account.name} reads the frozen results here, so cannot be on a team")
                 plan.accounts.append(
                     (self._linked(db, account) if wanted.link_unix_users else account, login)
                 )
@@ -267,8 +270,10 @@ def _account(db: Connection, login: RosterAccount) -> Account:
     return account
 
 
-def _highest_role(account: Account) -> Role:
-    return "jury" if account.role == "contestant" and permissions.is_on_a_jury(account) else account.role
+def _highest_role(account: Account) -> RosterRole:
+    """The most that the account is anywhere. An observer, who reads frozen results, counts above a runner."""
+    roles: set[RosterRole] = {account.role, *(role for _, role in account.staff)}
+    return max(roles, key=_BY_REACH.index)
 
 
 def _apply(db: Connection, plan: _Plan) -> None:
@@ -279,8 +284,8 @@ def _apply(db: Connection, plan: _Plan) -> None:
             accounts.update(db, account)
         else:
             account = accounts.add(db, account.name, account.role, account.uid)
-        if login.role == "jury":
-            staff.appoint(db, contest, account.id, "jury")
+        if login.role != "contestant" and login.role != "admin":
+            staff.appoint(db, contest, account.id, login.role)
         if login.team_id:
             was = plan.members.get(account.name)
             given = {key: value for key in Member.__struct_fields__ if (value := getattr(login, key))}

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import msgspec
 from msgspec.structs import replace
 
-from judged.contest.model import Attempt, Contest, CountedSubmission
+from judged.contest.model import Attempt, Contest
 from judged.contest.problems import with_problem
 from judged.judging.groups import best_score
 from judged.packages.model import Problem
@@ -132,28 +132,6 @@ def cells_of(db: Connection, ids: list[int]) -> list[tuple[str | None, str | Non
     """The contest, team and problem of each of these submissions that exists."""
     query = "SELECT contest, team, problem FROM submissions WHERE id IN (SELECT value FROM json_each(?))"
     return [(c, t, p) for c, t, p in db.execute(query, (msgspec.json.encode(ids).decode(),))]
-
-
-def entered(db: Connection, contest: Contest) -> list[CountedSubmission]:
-    """The runs that count, in order of submission."""
-    rows = db.execute(
-        """SELECT s.id, s.created_ms - :start AS time, s.verdict, s.exact_score, s.group_scores,
-            s.team, s.problem, s.language, j.created_ms
-        FROM submissions AS s JOIN teams ON teams.contest = s.contest AND teams.id = s.team
-        LEFT JOIN judgements AS j ON j.submission = s.id AND j.run = coalesce(hand_run, judged_run)
-        WHERE s.contest = :contest AND mode = 'submit' AND ignored = 0
-            AND time >= 0 AND time < :duration + extra_ms
-        ORDER BY time, s.id""",
-        {"contest": contest.id, "start": contest.start_ms, "duration": contest.duration_ms},
-    )
-    listed = {problem.id for problem in contest.problems}
-    return [
-        CountedSubmission(
-            Attempt(id, time_ms, verdict, score, groups and subtasks(groups)), team, slug, *rest
-        )
-        for id, time_ms, verdict, score, groups, team, slug, *rest in rows
-        if slug in listed
-    ]
 
 
 class JudgedRun(NamedTuple):

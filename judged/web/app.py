@@ -50,7 +50,7 @@ async def static(call: Call) -> web.Response:
     return web.Response(body=STATIC[name], content_type=kind, charset="utf-8", headers=headers)
 
 
-@route("GET /{unknown:(?!v1/).+}", public=True)
+@route("GET /{unknown:(?!v1/|api/).+}", public=True)
 async def unknown(_: Call) -> web.Response:
     raise not_found("such page")
 

@@ -1,35 +1,41 @@
 import json
+from collections import defaultdict
 
 import pytest
 from hypothesis import given
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
 from judged.contest.clics.audit import audit
-from judged.contest.clics.feed import FeedContent, FeedLanguage, FeedProblem, events
+from judged.contest.clics.objects import ClicsView, FeedProblem
 from judged.contest.clics.scoreboard import scoreboard, state
 from judged.contest.model import CountedSubmission
-from judged.contest.standings import leaderboard
+from judged.contest.rules import scores
+from judged.contest.standings import Onlooker, leaderboard
 from judged.errors import InputError
 from tests.contest.samples import AFTER, START, TEAMS, contest, histories, played, ranks, standings
 
 
 def feed_of(settings, runs, final=None):
-    board = standings(settings, TEAMS, runs).jury
-    extra = {team.id: team.extra_ms for team in TEAMS}
-    counted = [
-        CountedSubmission(r, t, p, "c", None)
-        for t, p, r in runs
-        if 0 <= r.time_ms < settings.duration_ms + extra[t]
+    view = ClicsView(standings(settings, TEAMS, runs), Onlooker(staff=True))
+    objects = [("contest", view.as_contest()), *(("judgement-types", one) for one in view.judgement_types())]
+    objects += [
+        ("problems", view.as_problem(i, p, FeedProblem(3, 1500, 256, 8, 128)))
+        for i, p in enumerate(settings.problems)
     ]
-    history = FeedContent(
-        board=board,
-        state=state(settings, AFTER, final),
-        facts=dict.fromkeys("ab", FeedProblem(3, 1500, 256, 8, 128)),
-        languages=[FeedLanguage("c", "C", (".c",))],
-        runs=sorted(counted, key=lambda entry: (entry.run.time_ms, entry.run.id)),
-        messages=[],
-    )
-    return list(events(history))
+    objects += [("groups", one) for one in view.groups()] + [
+        ("teams", view.as_team(one)) for one in view.teams()
+    ]
+    cells = defaultdict(list)
+    for team, problem, run in sorted(runs, key=lambda entry: (entry[2].time_ms, entry[2].id)):
+        if 0 <= run.time_ms < settings.duration_ms + view.team(team).extra_ms:
+            cells[team, problem].append(run)
+            *_, worth = scores(settings, settings.problem(problem), cells[team, problem])
+            objects += view.judged(
+                CountedSubmission(run, team, problem, "c", None),
+                None if settings.scoring == "icpc" else worth,
+            )
+    objects.append(("state", asdict(state(settings, AFTER, final))))
+    return [json.dumps({"type": kind, "id": data.get("id"), "data": data}).encode() for kind, data in objects]
 
 
 def rows(board):

@@ -245,6 +245,8 @@ def test_a_column_can_be_named_and_the_others_are_listed(tmp_path):
 def test_a_list_with_too_many_rows_is_refused_unread(read):
     with pytest.raises(InputError, match="more than 200,000 rows"):
         read("username\n" + "u\n" * 200_001)
+    with pytest.raises(InputError, match="more than 200,000 rows"):
+        read("- username: u\n" * 200_001, "accounts.yaml")
     assert len(read("username,name\nu,U\n" + ",\n" * 200_001).logins) == 1
 
 
@@ -296,6 +298,11 @@ def test_teams_tsv_and_groups_tsv(read):
 def test_what_an_accounts_file_says_in_vain_is_named(read):
     roster = read("- {username: wall, type: public}\n- {username: team1, ip: 10.0.0.1}", "accounts.yaml")
     assert (roster.skipped, roster.unused) == (["wall"], ["ip"])
+
+
+def test_balloon_runners_and_tools_have_their_own_roles(read):
+    roster = read("- {username: b, type: balloon}\n- {username: c, type: api_reader}", "accounts.yaml")
+    assert ([login.role for login in roster.logins], roster.teams) == (["runner", "observer"], [])
 
 
 def test_nearly_equal_names_are_pointed_out():

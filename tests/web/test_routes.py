@@ -113,6 +113,20 @@ TABLE = {
     "POST /v1/contests/{missing}/thaw": JURY_404,
     "POST /v1/contests/{missing}/release": JURY_404,
     "DELETE /v1/contests/{missing}": ADMIN_404,
+    "GET /api": PUBLIC,
+    "GET /api/": PUBLIC,
+    "GET /api/contests": PUBLIC,
+    **{
+        f"GET /api{C}{tail}": PLAYERS
+        for tail in ("", "/state", "/access", "/account", "/scoreboard", "/{kind}")
+    },
+    f"GET /api{C}/event-feed?stream=false": PLAYERS,
+    f"GET /api{C}/{{kind}}/{{name}}": PLAYERS,
+    f"GET /api{C}/submissions/{{name}}/files": ("401 404 404 403 200 200", *["401 200 403 403 200 200"] * 2),
+    f"POST /api{C}/submissions": ("401 400 400 403 403 403", {"problem_id": "A", "language_id": "c"}),
+    f"POST /api{C}/clarifications": ("401 400 400 403 400 400", {"text": ""}),
+    "GET /team/submission/{id}": PUBLIC.replace("200", "303"),
+    "* /api/{rest}": "405 405 405 405 405 405",
     "GET /login": PUBLIC,
     "POST /login": ("303 303 303 303 303 303", {"name": "spare", "password": PASSWORD}),
     "POST /logout": USERS.replace("200", "303"),
@@ -172,6 +186,11 @@ TABLE = {
 # What stands for each placeholder, by what comes before it.
 FILLED = {
     "contests/{id}": "contests/cup",
+    "{kind}/{name}": "judgement-types/AC",
+    "{kind}": "teams",
+    "submissions/{name}": "submissions/1",
+    "{rest}": "nothing",
+    "submission/{id}": "submission/1",
     "contests/{public}": "contests/open",
     "contests/{missing}": "contests/missing",
     "submissions/{id}/files/{name}": "submissions/1/files/main.py",
@@ -246,12 +265,12 @@ def stage():
 
 
 def status(site, caller, visitor, row, body):
-    method, path = row.split()[0], address(row)
+    method, path = row.split()[0].replace("*", "PUT"), address(row)
     if row in LEAVING and caller != "anonymous":  # with a login of its own, since that ends
         visitor = Visitor(site.port)
         visitor.log_in(caller, PASSWORD)
         visitor.token = visitor.cookie.partition("=")[2]
-    if method == "POST" and not path.startswith("/v1/"):
+    if method == "POST" and not path.startswith(("/v1/", "/api/")):
         return visitor.post(path, **(body or {})).status
     with visitor.request(method, path, body) as response:
         if response.headers.get_content_type() != "text/event-stream":
@@ -280,7 +299,7 @@ def test_a_cookie_is_nothing_to_the_api_and_a_token_nothing_to_the_pages(stage):
 def test_every_form_needs_its_token_and_its_own_origin(stage):
     site, visitors = stage
     site.at(10)
-    for row in (row for row in TABLE if row.startswith("POST") and "/v1/" not in row):
+    for row in (row for row in TABLE if row.startswith("POST") and "/v1/" not in row and "/api/" not in row):
         visitor, fields = visitors["jury" if "messages" in row else "owner"], TABLE[row][-1]
         fields = fields if isinstance(fields, dict) else {}
         for origin in "http://127.0.0.1:1", "null":

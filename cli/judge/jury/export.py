@@ -1,6 +1,7 @@
 """`judge contest export`: downloads a contest's record into a folder that its owner alone can read."""
 
 import os
+import zipfile
 from json import loads
 from pathlib import Path
 from typing import Annotated
@@ -61,7 +62,6 @@ def _prepare(folder: Path) -> None:
 def _replace(client: Client, contest: str, folder: Path) -> int:
     """An earlier export goes only once the new one is whole. Returns the number of sources."""
     import tempfile
-    import zipfile
 
     with (
         tempfile.TemporaryDirectory(prefix=".export-", dir=folder) as work,
@@ -70,7 +70,7 @@ def _replace(client: Client, contest: str, folder: Path) -> int:
         client.download(url("contests", contest, "export"), file)
         try:
             archive = zipfile.ZipFile(file)
-            archive.extractall(work)
+            _unpack(archive, work)
         except zipfile.BadZipFile:
             raise ConnectionLost("the export was cut short; try again") from None
         for part in _PARTS:
@@ -79,3 +79,23 @@ def _replace(client: Client, contest: str, folder: Path) -> int:
             if Path(work, part).exists():
                 os.rename(Path(work, part), folder / part)
         return sum(name.startswith("submissions/") for name in archive.namelist())
+
+
+def _unpack(archive: zipfile.ZipFile, folder: str) -> None:
+    """Does what `extractall` does, with half of its system calls."""
+    made = {""}
+
+    def make(path: str) -> None:
+        if path not in made:
+            make(path.rpartition("/")[0])
+            os.mkdir(f"{folder}/{path}")
+            made.add(path)
+
+    for entry in archive.infolist():
+        if not {"", ".", ".."}.isdisjoint(entry.filename.split("/")):
+            raise InputError(f"the export has a file named {entry.filename!r}")
+        make(entry.filename.rpartition("/")[0])
+        with open(f"{folder}/{entry.filename}", "xb", buffering=0) as file:
+            rest = memoryview(archive.read(entry))
+            while rest:
+                rest = rest[file.write(rest) :]

@@ -1,4 +1,4 @@
-"""`judge contest staff`: a contest's own jury and balloon runners."""
+"""`judge contest staff`: a contest's own jury, balloon runners and tools."""
 
 from typing import Annotated
 
@@ -18,6 +18,9 @@ def staff(
     contest: ContestId,
     jury: Annotated[list[str] | None, _names("--jury", "Put this account on the contest's jury.")] = None,
     runner: Annotated[list[str] | None, _names("--runner", "Let this account deliver balloons.")] = None,
+    observer: Annotated[
+        list[str] | None, _names("--observer", "Let this tool read all of the CLICS API.")
+    ] = None,
     remove: Annotated[list[str] | None, _names("--remove", "Take this account off the staff.")] = None,
     socket: SocketOption = None,
     as_user: AsOption = None,
@@ -25,7 +28,11 @@ def staff(
 ) -> None:
     """List or change a contest's own staff. `judge user add` makes their accounts."""
     client = connect(socket, as_user)
-    for names, wanted in (jury, Appointment("jury")), (runner, Appointment("runner")):
+    for names, wanted in (
+        (jury, Appointment("jury")),
+        (runner, Appointment("runner")),
+        (observer, Appointment("observer")),
+    ):
         for name in names or ():
             client.call(StaffList, "PUT", url("contests", contest, "staff", name), wanted)
     for name in remove or ():

@@ -25,8 +25,9 @@ from judged.errors import InputError
 from judged.yaml import Record, parse_yaml
 
 _ROLES: dict[str, RosterRole] = {"team": "contestant", "judge": "jury", "jury": "jury", "admin": "admin"}
+_ROLES |= {"balloon": "runner", "observer": "observer", "api_reader": "observer", "cds": "observer"}
 _OTHER_TYPES = (  # of CLICS, DOMjudge, PC² and the ICPC Tools
-    *("analyst", "balloon", "coach", "staff", "api_reader", "api_writer", "api_source_reader", "cds"),
+    *("analyst", "coach", "staff", "api_writer", "api_source_reader"),
     *("public", "spectator", "presadmin", "presentation", "blue", "trusted", "scoreboard", "feeder", "other"),
     *("clarification_rw", "judgehost", "proxy"),
 )
@@ -64,10 +65,12 @@ def read_roster(path: Path, encoding: str | None = None, columns: Mapping[str, s
             return _class_list(classlist.from_workbook(content, suffix, columns))
         if not content.strip():
             raise InputError("it is empty")
-        if suffix in (".yaml", ".yml", ".json"):
+        is_document = suffix in (".yaml", ".yml", ".json")
+        entries = re.finditer(r"\{|- +\w" if is_document else r"\w[^\r\n]*", content)
+        if next(islice(entries, classlist.MOST_ROWS, None), None):
+            raise InputError(classlist.TOO_LONG)
+        if is_document:
             return _from_document(parse_yaml(content), path.stem.lower())
-        if next(islice(re.finditer(r"\w[^\r\n]*", content), classlist.MOST_ROWS, None), None):
-            raise InputError(f"it has more than {classlist.MOST_ROWS:,} rows, which is the most for a list")
         if _ACCOUNTS_TSV.match(content) or _VERSIONED_TSV.match(content):
             return _from_tsv(content)
         return _class_list(classlist.from_csv(content, columns))
@@ -301,10 +304,10 @@ def _country(record: Record) -> str:
 
 def _account(record: Record) -> Iterator[_Entry]:
     username, kind = _username(record), (text(record, "type") or "team").lower()
-    if kind in _OTHER_TYPES and kind not in _ROLES:
+    if kind in _OTHER_TYPES:
         yield username
     elif kind not in _ROLES:
-        raise InputError(f"the type {kind!r} is not one of team, judge and admin")
+        raise InputError(f"the type {kind!r} is not one of team, judge, admin, balloon and observer")
     elif kind != "team":
         yield _login(record, _name(record, "name"), _ROLES[kind], None)
     else:

@@ -45,6 +45,7 @@ _HEADINGS = {
     "unofficial": "unofficial",
 }
 MOST_ROWS = 200_000
+TOO_LONG = f"it has more than {MOST_ROWS:,} rows, which is the most for a list"
 _TITLE_LINES = 50
 _FOOTER = re.compile(r"(?i)(grand |sub-?)?total( students)?[: ]+\d+( students)?|\d+ students")
 _DATE = "#DATE!"  # a spreadsheet makes one of the login mar1 or the team 1-2, and forgets what was typed
@@ -121,7 +122,10 @@ def _sheet_rows(sheet: "CalamineSheet", merges: bool) -> list[TableRow]:
         raise InputError(
             f"the sheet {sheet.name} has {height:,} rows of {width:,} cells; save the list as CSV"
         )
-    grid = [list(map(_text, row)) for row in sheet.to_python(skip_empty_area=False, preserve_errors=True)]
+    values = sheet.to_python(skip_empty_area=False, preserve_errors=True)
+    if sum(map(any, values)) > MOST_ROWS:
+        raise InputError(TOO_LONG)
+    grid = [list(map(_text, row)) for row in values]
     # A cell that is merged downwards, such as a team's name, holds for each of its rows.
     for (top, left), (bottom, _) in sheet.merged_cell_ranges if merges else ():
         for row in grid[top + 1 : bottom + 1]:

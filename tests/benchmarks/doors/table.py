@@ -33,7 +33,8 @@ FREEZE = Door(f"POST {CUP}/thaw?undo=1")
 END = Door(f"PATCH {CUP}", {"end_time": "now"})
 LOG_IN = Door("judge login {url} --user u1", PASSWORD, scales=False)
 
-ELSEWHERE = "judge run", "judge check"  # they have benchmarks of their own
+# These have benchmarks of their own.
+ELSEWHERE = "judge run", "judge check", "judge statement", "judge export"
 SERVE = job("judge serve")  # until it answers
 
 COMMANDS = (
@@ -135,6 +136,16 @@ ENDPOINTS = (
     Door("POST /v1/passwords/saved", {"users": ["u1"]}),
     Door(f"GET {CUP}/sources"),
     Door(f"GET {CUP}/export"),
+    *(Door(f"GET /api{tail}") for tail in ("", "/", "/contests", "/contests/cup")),
+    *(
+        Door(f"GET /api/contests/cup/{tail}")
+        for tail in ("state", "access", "account", "scoreboard", "teams", "teams/t1", "submissions/3/files")
+    ),
+    Door("GET /api/contests/cup/event-feed?stream=false", once=True, job=True),
+    Door("POST /api/contests/cup/clarifications", {"text": "Hurry."}),
+    Door("POST /api/contests/cup/submissions", {"problem_id": "A", "language_id": "c"}, "u1", status=400),
+    Door("GET /api/nothing", status=404),
+    Door("GET /team/submission/3", status=303),
     Door("GET /v1/rejudges"),
     Door("GET /v1/rejudges/1"),
     Door("GET /v1/rejudges/1/changes"),

@@ -8,6 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from judged.api import app as api
+from judged.contest.clics.objects import PROPERTIES
 from judged.web import app as pages
 from tests.daemon.contests.arena import write_scored_problem
 from tests.daemon.contests.test_managing import rejudged
@@ -53,6 +54,9 @@ def paths(contest, submissions):
                 yield (re.sub(":.*?}", "}", route.path) + query).format(
                     id=id, slug="parts", name=name, number=1, part="input"
                 )
+    for tail in "scoreboard", "event-feed?stream=false", *PROPERTIES:
+        yield f"/api/contests/{contest.id}/{tail}"
+    yield from (f"/api/contests/{contest.id}/judgements/{id}" for id in submissions)
     cursor = contest.get("/leaderboard?limit=1", "me")["next_cursor"]
     yield from (
         f"{contest.path}/leaderboard?cursor={cursor}",
@@ -76,7 +80,9 @@ def answer(visitor, path):
 
 def everything_to_be_had(contest, submissions, me, passer_by):
     got = {path: answer(me, path) for path in paths(contest, submissions)}
-    got |= {f"anonymous {path}": answer(passer_by, path) for path in got if "board" in path}
+    got |= {
+        f"anonymous {path}": answer(passer_by, path) for path in got if "board" in path or "/api/" in path
+    }
     got["unread"] = contest.call("POST", "/messages/unread", user="me").body
     got["ask"] = contest.call("POST", "/questions", {"text": "?"}, "me").body
     return got

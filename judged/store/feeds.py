@@ -1,0 +1,102 @@
+"""What the CLICS feed and the export read of a contest."""
+
+from collections.abc import Iterator
+
+import msgspec
+
+from judged.contest.model import Attempt, Contest, CountedSubmission
+from judged.source import Source
+from judged.store.contests import subtasks
+from judged.store.database import Connection
+from judged.store.events import Event
+from judged.store.submissions import Work
+
+# The submissions that count: a team's, to a listed problem, in that team's time, and not ignored.
+_TEAM = "JOIN teams ON teams.contest = s.contest AND teams.id = s.team"
+_COUNTS = """s.contest = :contest AND mode = 'submit' AND ignored = 0
+    AND s.created_ms - :start BETWEEN 0 AND :duration + extra_ms - 1
+    AND +s.problem IN (SELECT value FROM json_each(:problems))"""
+_WORK = msgspec.msgpack.Decoder(Work)
+
+
+def _about(contest: Contest) -> dict[str, int | str | None]:
+    problems = msgspec.json.encode([problem.id for problem in contest.problems]).decode()
+    return {
+        "contest": contest.id,
+        "start": contest.start_ms,
+        "duration": contest.duration_ms,
+        "problems": problems,
+    }
+
+
+def counted(db: Connection, contest: Contest, first: int, last: int, most: int) -> list[CountedSubmission]:
+    """The first few submissions that count, of those with ids in this range."""
+    rows = db.execute(
+        f"""SELECT s.id, s.created_ms - :start, s.verdict, s.exact_score, s.group_scores,
+            s.team, s.problem, s.language, j.created_ms
+        FROM submissions AS s INDEXED BY submissions_by_contest CROSS {_TEAM}
+        LEFT JOIN judgements AS j ON j.submission = s.id AND j.run = coalesce(hand_run, judged_run)
+        WHERE {_COUNTS} AND s.id BETWEEN :first AND :last ORDER BY s.id LIMIT :most""",
+        _about(contest) | {"first": first, "last": last, "most": most},
+    )
+    return [
+        CountedSubmission(Attempt(id, time_ms, verdict, score, groups and subtasks(groups)), *rest)
+        for id, time_ms, verdict, score, groups, *rest in rows
+    ]
+
+
+def has_pending(db: Connection, contest: Contest) -> bool:
+    """True if a submission that counts has no verdict yet, or IE."""
+    query = f"""SELECT 1 FROM submissions AS s INDEXED BY submissions_that_count CROSS {_TEAM}
+        WHERE s.team IS NOT NULL AND coalesce(s.verdict, 'IE') = 'IE' AND {_COUNTS} LIMIT 1"""
+    return bool(db.execute(query, _about(contest)).get)
+
+
+def newest_submission(db: Connection) -> int:
+    return int(db.execute("SELECT coalesce(max(id), 0) FROM submissions").get)
+
+
+def size(db: Connection, contest: str) -> int:
+    """How many teams and submissions the contest has."""
+    count = "SELECT count(*) FROM {} WHERE contest = ?"
+    return sum(db.execute(count.format(table), (contest,)).get for table in ("teams", "submissions"))
+
+
+def sent_in(
+    db: Connection, contest: Contest, team: str, problem: str | None, first: int, last: int
+) -> list[tuple[int, int]]:
+    """The id and contest time of a team's submissions to a problem in this range of ids, ignored ones too."""
+    query = """SELECT id, created_ms - ? FROM submissions INDEXED BY submissions_by_team
+        WHERE contest = ? AND team = ? AND problem = ? AND mode = 'submit' AND id BETWEEN ? AND ?
+        ORDER BY id"""
+    return [
+        (id, at)
+        for id, at in db.execute(query, (contest.start_ms or 0, contest.id, team, problem, first, last))
+    ]
+
+
+def languages_used(db: Connection, contest: str) -> list[str]:
+    query = (
+        "SELECT DISTINCT language FROM submissions WHERE contest = ? AND team IS NOT NULL AND mode = 'submit'"
+    )
+    return [language for (language,) in db.execute(query, (contest,))]
+
+
+def events_of(db: Connection, contest: str, after: int, last: int, most: int) -> list[Event]:
+    """The first few events in this range that may concern the contest."""
+    query = f"""SELECT {", ".join(Event.__struct_fields__)} FROM events
+        WHERE number > ? AND number <= ? AND (+contest = ? OR kind = 'problem') ORDER BY number LIMIT ?"""
+    return [Event(*row) for row in db.execute(query, (after, last, contest, most))]
+
+
+def sources(db: Connection, contest: str) -> Iterator[tuple[int, str, str, str, Source]]:
+    """The id, team, problem, outcome and source of all that the teams have submitted."""
+    rows = db.execute(
+        f"""SELECT s.id, s.team, s.problem, iif(ignored, 'ignored', coalesce(s.verdict, 'pending')), body
+        FROM submissions AS s INDEXED BY submissions_by_contest CROSS {_TEAM}
+        JOIN sources ON submission = s.id WHERE s.contest = ? AND mode = 'submit' ORDER BY s.id""",
+        (contest,),
+    )
+    return (
+        (id, team, problem, outcome, _WORK.decode(body).source) for id, team, problem, outcome, body in rows
+    )
