@@ -7,10 +7,12 @@ import unicodedata
 from collections.abc import Mapping
 from fractions import Fraction
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from judged.errors import InputError
 from judged.yaml import Record, YamlError, parse_yaml
+
+T = TypeVar("T")
 
 LONGEST_NAME = 200  # of a team or a person
 _IDENTIFIER = re.compile(r"(?![.-])[A-Za-z0-9_.-]{1,36}(?<!\.)")  # as CLICS has it; also a safe file name
@@ -71,6 +73,39 @@ def text(record: Mapping[str, Any], *keys: str) -> str | None:
         if value is not None and str(value).strip():
             return str(value).strip()
     return None
+
+
+def single(value: Any) -> str:
+    if isinstance(value, dict | list):
+        raise InputError("it must be a single value")
+    return str(value).strip()
+
+
+def choice(value: str, choices: Mapping[str, T]) -> T:
+    if (key := plain_key(value).replace("_", "-")) not in choices:
+        raise InputError(f"{value!r} is not one of {', '.join(choices)}")
+    return choices[key]
+
+
+def names_in(value: Any) -> tuple[str, ...]:
+    """A list, or `a,b` as a flag gives it. The name `all` makes it empty."""
+    parts = (name.strip() for item in as_list(value) for name in single(item).split(","))
+    names = tuple(dict.fromkeys(filter(None, parts)))
+    return () if "all" in map(str.lower, names) else names
+
+
+def as_list(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value]
+
+
+def pairs_in(value: Any) -> dict[str, Any]:
+    """A mapping, or `a=1,b=2` as a flag gives it."""
+    if isinstance(value, dict):
+        return value
+    pairs = [pair.partition("=") for pair in str(value).split(",")]
+    if not all(equals for _, equals, _ in pairs):
+        raise InputError("give a number for each name, such as `name: 2` or name=2")
+    return {name.strip(): given.strip() for name, _, given in pairs}
 
 
 def yes_or_no(value: str) -> bool:

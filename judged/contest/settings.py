@@ -6,19 +6,28 @@ follow from that declaration. To add one, give `Contest` a field with a default,
 
 import re
 from collections.abc import Callable, Iterator, Mapping
-from typing import Any, Literal, TypeVar, get_args
+from typing import Any, Literal, get_args
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from judged.contest.model import MINUTE, Contest, Scoring
 from judged.contest.problems import weight
-from judged.contest.records import number, plain_key, plain_keys, text, yes_or_no
+from judged.contest.records import (
+    as_list,
+    choice,
+    names_in,
+    number,
+    pairs_in,
+    plain_key,
+    plain_keys,
+    single,
+    text,
+    yes_or_no,
+)
 from judged.contest.times import parse_duration, parse_moment, parse_offset, parse_penalty, spoken_duration
 from judged.errors import InputError
 from judged.words import Feedback
-
-T = TypeVar("T")
 
 # Given a contest, a value as it was written, and the time, returns the changed contest or raises InputError.
 SettingChange = Callable[[Contest, Any, int], Contest]
@@ -54,59 +63,26 @@ _LOOKALIKES = ("language", "scoreboard_thaw_time", "scoreboard_unfreeze_time")  
 
 def _sets(field: str, parse: Callable[[str], object] = str) -> SettingChange:
     """The usual change: one value is parsed into one field of the contest."""
-    return lambda contest, value, now_ms: replace(contest, **{field: parse(_single(value))})
-
-
-def _single(value: Any) -> str:
-    if isinstance(value, dict | list):
-        raise InputError("it must be a single value")
-    return str(value).strip()
-
-
-def _choice(value: str, choices: Mapping[str, T]) -> T:
-    if (key := plain_key(value).replace("_", "-")) not in choices:
-        raise InputError(f"{value!r} is not one of {', '.join(choices)}")
-    return choices[key]
-
-
-def _names(value: Any) -> tuple[str, ...]:
-    """A list, or `a,b` as a flag gives it. The name `all` makes it empty."""
-    parts = (name.strip() for item in _listed(value) for name in _single(item).split(","))
-    names = tuple(dict.fromkeys(filter(None, parts)))
-    return () if "all" in map(str.lower, names) else names
-
-
-def _listed(value: Any) -> list[Any]:
-    return value if isinstance(value, list) else [value]
-
-
-def _pairs(value: Any) -> dict[str, Any]:
-    """A mapping, or `a=1,b=2` as a flag gives it."""
-    if isinstance(value, dict):
-        return value
-    pairs = [pair.partition("=") for pair in str(value).split(",")]
-    if not all(equals for _, equals, _ in pairs):
-        raise InputError("give a number for each name, such as `name: 2` or name=2")
-    return {name.strip(): given.strip() for name, _, given in pairs}
+    return lambda contest, value, now_ms: replace(contest, **{field: parse(single(value))})
 
 
 def _start(contest: Contest, value: Any, now_ms: int) -> Contest:
-    return replace(contest, start_ms=parse_moment(_single(value), now_ms))
+    return replace(contest, start_ms=parse_moment(single(value), now_ms))
 
 
 def _end(contest: Contest, value: Any, now_ms: int) -> Contest:
     if contest.start_ms is None:
         raise InputError("a contest needs a start before it can be given an end")
-    return replace(contest, duration_ms=parse_moment(_single(value), now_ms) - contest.start_ms)
+    return replace(contest, duration_ms=parse_moment(single(value), now_ms) - contest.start_ms)
 
 
 def _extend(contest: Contest, value: Any, now_ms: int) -> Contest:
-    return replace(contest, duration_ms=contest.duration_ms + parse_offset(_single(value)))
+    return replace(contest, duration_ms=contest.duration_ms + parse_offset(single(value)))
 
 
 def _languages(contest: Contest, value: Any, now_ms: int) -> Contest:
-    listed = [_language(plain_keys(item)) if isinstance(item, dict) else item for item in _listed(value)]
-    return replace(contest, languages=tuple(dict.fromkeys(map(str.lower, _names(listed)))))
+    listed = [_language(plain_keys(item)) if isinstance(item, dict) else item for item in as_list(value)]
+    return replace(contest, languages=tuple(dict.fromkeys(map(str.lower, names_in(listed)))))
 
 
 def _language(entry: Mapping[str, Any]) -> str:
@@ -117,14 +93,14 @@ def _language(entry: Mapping[str, Any]) -> str:
 
 
 def _multipliers(contest: Contest, value: Any, now_ms: int) -> Contest:
-    pairs = _pairs(value).items()
+    pairs = pairs_in(value).items()
     factors = {name.lower(): float(number(f"the multiplier of {name}", x, 0.01, 100)) for name, x in pairs}
     return replace(contest, language_multipliers=factors)
 
 
 def _weights(contest: Contest, value: Any, now_ms: int) -> Contest:
     weights = {}
-    for name, given in _pairs(value).items():
+    for name, given in pairs_in(value).items():
         if (problem := contest.problem(name)) is None:
             raise InputError(f"the contest has no problem {name}")
         weights[problem.id] = weight(given, name)
@@ -138,10 +114,10 @@ def _medals(contest: Contest, value: Any, now_ms: int) -> Contest:
         given = plain_keys(value)
         if unknown := given.keys() - {"enabled", "gold", "silver", "bronze", "categories"}:
             raise InputError(f"it has no key {min(unknown)}")
-        contest = replace(contest, medal_groups=_names(given.get("categories", list(contest.medal_groups))))
+        contest = replace(contest, medal_groups=names_in(given.get("categories", list(contest.medal_groups))))
         enabled = yes_or_no(text(given, "enabled") or "yes")
         value = [given.get(metal, 4) for metal in ("gold", "silver", "bronze")] if enabled else "none"
-    counts = ",".join(map(_single, _listed(value))).replace(" ", "").lower()
+    counts = ",".join(map(single, as_list(value))).replace(" ", "").lower()
     if not (found := re.fullmatch(r"(\d{1,5}),(\d{1,5}),(\d{1,5})|none|no|false|0", counts)):
         raise InputError("give the numbers of gold, silver and bronze medals, such as 4,4,4, or `none`")
     gold, silver, bronze = map(int, found.groups("0"))
@@ -166,7 +142,7 @@ def _shown_freeze(contest: Contest) -> str:
     return ", ".join(parts + ["thawed"] * bool(parts and contest.thawed_ms))
 
 
-_scoring = _sets("scoring", lambda value: _choice(value, _SCORINGS))
+_scoring = _sets("scoring", lambda value: choice(value, _SCORINGS))
 
 # They are applied in this order, so the end follows the start.
 SETTINGS = (
@@ -276,7 +252,7 @@ SETTINGS = (
     Setting("weights", _weights, "Of the problems' scores.", "weights", "LABEL=X,..."),
     Setting(
         "feedback",
-        _sets("feedback", lambda value: _choice(value, _FEEDBACKS)),
+        _sets("feedback", lambda value: choice(value, _FEEDBACKS)),
         "verdict (the default), progress or full.",
         "feedback",
         "LEVEL",
@@ -310,7 +286,7 @@ SETTINGS = (
     ),
     Setting(
         "medal_groups",
-        lambda contest, value, now_ms: replace(contest, medal_groups=_names(value)),
+        lambda contest, value, now_ms: replace(contest, medal_groups=names_in(value)),
         "Whose teams can win medals, or `all`.",
         "medal-groups",
         "GROUP,...",
