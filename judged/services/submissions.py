@@ -209,7 +209,8 @@ class Submissions(Service):
             if not wanted.ignore:
                 problem = self.catalog.problem(submission.version)
                 judgement = _by_hand(problem, submission.language, wanted) if by_hand else None
-                judgement = judgement and _with_subtasks(db, submission, judgement)
+                if judgement and problem.scored:
+                    judgement = _with_subtasks(db, submission, judgement)
                 submissions.set_by_hand(db, submission, judgement, self.clock())
             submissions.set_ignored(db, id, wanted.ignore, "" if wanted.clear else wanted.reason.strip())
             self.events.emit_for_submission(db, id)
