@@ -47,7 +47,7 @@ INSTALLED = Installed({"python3": "in-process"})
 
 
 class InProcessTransport:
-    def __init__(self, size, snapshots, hidden=()):
+    def __init__(self, size, snapshots, *options, **named):
         self._size, self._store = size, snapshots
         self._jobs = set()
 

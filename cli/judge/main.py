@@ -51,6 +51,8 @@ COMMANDS = {
         "backup": "admin.daemon:backup",
         "restore": "admin.daemon:restore",
         "image": "admin.images:app",
+        "fleet": "admin.fleet:app",
+        "worker": "admin.fleet:worker",
         "user": "admin.users:app",
     },
 }

@@ -11,6 +11,7 @@ from msgspec import Meta
 
 from judged.errors import InputError
 from judged.packages.model import Feedback
+from judged.sandbox import SandboxName
 from judged.services.quotas import Count, Quotas
 
 _Seconds = Annotated[float, Meta(gt=0, le=86_400)]
@@ -19,7 +20,11 @@ _Seconds = Annotated[float, Meta(gt=0, le=86_400)]
 class DaemonSettings(Quotas, frozen=True, kw_only=True, forbid_unknown_fields=True):
     """The keys of judge.toml, beside those of `Quotas`."""
 
-    workers: Annotated[int, Meta(ge=1, le=1024)] | None = None
+    workers: Annotated[int, Meta(ge=0, le=1024)] | None = None
+    sandbox: SandboxName = "native"
+    fleet: str | None = None  # HOST:PORT to take workers at, or the URL of an existing NATS cluster
+    fleet_ca: str | None = None  # the file of the certificate that has signed that cluster's
+    scale_command: str = ""
     admin_group: str | None = None
     feedback: Feedback = "progress"  # for problems that state none
     connections_per_address: Count = 4096  # over TCP; a whole room may share an address

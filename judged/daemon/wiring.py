@@ -12,6 +12,7 @@ from judged.daemon.settings import DaemonSettings
 from judged.dispatch.dispatcher import Dispatcher
 from judged.dispatch.jobs import DispatchSettings
 from judged.dispatch.transport import LocalTransport, Transport
+from judged.fleet.network import fleet_network
 from judged.sandbox import default_jobs
 from judged.services.accounts import Accounts
 from judged.services.backups import Backups
@@ -25,6 +26,7 @@ from judged.services.clics import Clics
 from judged.services.contests import ContestHooks, Contests
 from judged.services.events import Events
 from judged.services.exports import Exports
+from judged.services.fleet import Fleet
 from judged.services.intake import Intake
 from judged.services.lineups import Lineups
 from judged.services.overview import Overview
@@ -63,8 +65,10 @@ def default_workers(cores: int) -> int:
 
 
 def make_transports(data: DataFolder, hidden: Sequence[Path], settings: DaemonSettings) -> list[Transport]:
-    """The ways in which the dispatcher reaches its workers."""
-    return [LocalTransport(settings.workers or default_workers(default_jobs()), data.snapshots, hidden)]
+    """The way to the daemon's own workers, if it has any."""
+    size = default_workers(default_jobs()) if settings.workers is None else settings.workers
+    measured = settings.fleet is not None
+    return [LocalTransport(size, data.snapshots, hidden, settings.sandbox, measured)] if size else []
 
 
 @asynccontextmanager
@@ -79,6 +83,12 @@ async def running(data: DataFolder, folder: Path | None, settings: DaemonSetting
         common = db, events, clock
 
         transports = make_transports(data, (data.path, folder) if folder else (data.path,), settings)
+        network = None
+        if settings.fleet is not None:
+            issuer = Path(settings.fleet_ca) if settings.fleet_ca else None
+            opening = fleet_network(db, data, settings.fleet, issuer, settings.sandbox)
+            network = await stack.enter_async_context(opening)
+            transports.append(network.transport)
         dispatching = DispatchSettings(
             snapshots=data.snapshots,
             lease_seconds=settings.lease_seconds,
@@ -102,6 +112,7 @@ async def running(data: DataFolder, folder: Path | None, settings: DaemonSetting
         scoreboards = Scoreboards(*common, clarifications)
         exports = Exports(*common, _standalone)
         intake = Intake(*common, problems, contests, usage, line, dispatcher)
+        fleet = Fleet(*common, network, line, dispatcher, contests, settings.scale_command)
         services = Services(
             clock=clock,
             events=events,
@@ -115,9 +126,10 @@ async def running(data: DataFolder, folder: Path | None, settings: DaemonSetting
             clics=Clics(*common, catalog, scoreboards, intake, clarifications),
             contests=contests,
             exports=exports,
+            fleet=fleet,
             intake=intake,
             lineups=Lineups(*common, catalog, contests),
-            monitor=Monitor(*common, line, dispatcher, usage, problems),
+            monitor=Monitor(*common, line, dispatcher, usage, problems, fleet, scoreboards),
             overview=Overview(*common, line, dispatcher, submissions),
             printing=Printing(*common, usage, settings.print_command, settings.print_pages),
             problems=problems,
@@ -136,6 +148,8 @@ async def running(data: DataFolder, folder: Path | None, settings: DaemonSetting
         stack.callback(events.close)
         tasks.spawn(_prune_hourly(catalog, events))
         tasks.spawn(contests.keep_time())
+        tasks.spawn(fleet.keep())
+        tasks.spawn(fleet.keep_scaled())
         tasks.spawn(services.rejudges.resume())
         if watcher:
             tasks.spawn(watcher.run())

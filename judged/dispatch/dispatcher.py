@@ -21,8 +21,9 @@ from judged.judging.results import Judgement
 from judged.log import log
 from judged.schema.status import WorkerStatus
 from judged.schema.submissions import Lane
-from judged.store import queue, rejudges
+from judged.store import fleet, queue, rejudges
 from judged.store.database import Connection, Database, StorageError
+from judged.store.fleet import Provenance
 from judged.store.line import ADVANCE_SECONDS, LANES, Line
 from judged.store.submissions import State
 from judged.tasks import Tasks
@@ -92,6 +93,10 @@ class Dispatcher:
         """The level of sandbox that the workers have, in one line."""
         return "; ".join(dict.fromkeys(one.hello.sandbox for one in self.machines.connected.values()))
 
+    @property
+    def busy(self) -> int:
+        return len(self._running)
+
     def workers(self) -> list[WorkerStatus]:
         found = []
         for machine in self.machines.connected.values():
@@ -103,6 +108,19 @@ class Dispatcher:
             idle = [pid for pid in machine.hello.pids if pid not in busy][: max(free, 0)]
             found += [WorkerStatus(pid, None, None, None, machine.name) for pid in idle]
         return sorted(found, key=lambda worker: (worker.machine, worker.pid))
+
+    def why_waiting(self) -> str | None:
+        """Why the jobs that are queued have no worker, if any are."""
+        machines = self.machines
+        if not any(map(self._line.depth, LANES)):
+            return None
+        if not any(map(machines.serves, machines.connected.values())):
+            return "no machine is serving; see `judge fleet list`"
+        if not machines.any_idle():
+            return "every worker is busy"
+        if not self._line.depth("contest") and self._hooks.contest_on():
+            return "half of the workers are kept for the contest"
+        return "the idle workers lack their toolchain or their contest's speed; see `judge fleet list`"
 
     def loader(self) -> Loader:
         """A new reader of packages, with a process of its own. The caller closes it."""
@@ -145,6 +163,17 @@ class Dispatcher:
         for machine in self.machines.connected.values():
             self.machines.review(machine)
         self._tasks.spawn(self._write_surely(partial(queue.requeue, state="held")))
+
+    async def distrust(self, name: str) -> None:
+        """Sees to it that no result from this machine is ever reused."""
+        for id, history in self._histories.items():
+            if name in history.machines:
+                history.known, history.ran, history.machines = b"", 0, []
+                self.live.progress.pop(id, None)
+                for job in [job for job in self._running.values() if job.history is history]:
+                    job.machine.send(Drop(job.lease.id, job.lease.token))
+                    self._give_back(job, "requeued", f"it had results from {name}")
+        await self._db.write(partial(fleet.distrust, name=name), heavy=True)
 
     # From the queue to a worker.
 
@@ -208,7 +237,7 @@ class Dispatcher:
                 self.reconsider()
             self._wake()
         elif (machine := self.machines.connected.get(name)) is None:
-            return
+            self.meter.add("fenced", isinstance(message, Judged))
         elif isinstance(message, Gone):
             self.machines.remove(machine, message.reason)
             self.toolchains.remember(machine)
@@ -263,7 +292,7 @@ class Dispatcher:
                 self._ending.add(job)
                 self._tasks.spawn(self._mend(job, ending.hashes))
             case Lost():
-                self._lose(job, ending.reason)
+                self._lose(job, ending.reason, ending.suspect)
 
     async def _mend(self, job: Running, hashes: Sequence[str]) -> None:
         job.history.losses += 1
@@ -277,6 +306,7 @@ class Dispatcher:
         """Queues the job of a lost worker again. That costs an attempt only if the job may be the cause."""
         self.meter.add("reclaimed")
         job.history.losses += suspect
+        job.history.failed_on = job.machine.name
         if suspect and (job.machine.name == LOCAL or job.history.losses > FREE_LOSSES):
             self._fail(job, f"the worker was lost: {reason}")
         else:
@@ -287,10 +317,17 @@ class Dispatcher:
         self._finish(job, failure, most_attempts)
 
     def _finish(self, job: Running, judged: Judged, most_attempts: int = queue.MAX_ATTEMPTS) -> None:
-        lease, judgement = job.lease, judged.judgement
+        lease, judgement, history = job.lease, judged.judgement, job.history
+        reused = max(0, judged.reused - history.ran)
+        sources = history.machines if judged.reused else []
+        workers = *sorted(set(sources) - {job.machine.name}), job.machine.name
+        kept = judged.kept if job.rejudgeable else b""
+        provenance = Provenance(workers, kept, judged.ran + history.ran, reused)
+        if judgement.verdict == "IE":
+            history.failed_on = job.machine.name
 
         def write(db: Connection) -> State | None:
-            state = queue.finish(db, lease, judgement, self._clock(), most_attempts)
+            state = queue.finish(db, lease, judgement, self._clock(), most_attempts, provenance)
             if lease.lane != "rejudge" and state in ("done", "dead"):
                 self._hooks.judged(db, lease.id)
             return state
@@ -300,6 +337,8 @@ class Dispatcher:
                 self.live.progress.pop(lease.id, None)
             if state in ("done", "dead"):
                 self._histories.pop(lease.id, None)
+                if lease.lane != "rejudge":
+                    self.meter.add_cost(job.contest, history.seconds)
             self.meter.add("judged" if state else "fenced")
             reason = judgement.message[:2000] if judgement.verdict == "IE" else None
             facts = {"verdict": judgement.verdict, "ms": round(job.history.seconds * 1000), "reason": reason}

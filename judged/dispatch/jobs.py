@@ -10,7 +10,7 @@ from msgspec import Struct
 from judged.dispatch.machines import JobHistory, Machine, Machines, Needs, Running
 from judged.judging.results import JudgingOptions
 from judged.schema.submissions import Lane
-from judged.store import queue, submissions, versions
+from judged.store import fleet, queue, submissions, versions
 from judged.store.database import Connection
 from judged.store.line import Line, Waiting
 from judged.store.submissions import Submission
@@ -78,16 +78,19 @@ class Matching:
     def fits(self, waiting: Waiting, running: Running) -> bool:
         """Whether the waiting job could have the worker of the running one."""
         needs, machine = self._needs_of(waiting), running.machine
-        return bool(
-            needs and machine.name not in self._machines.draining and self._machines.suits(machine, needs)
-        )
+        return bool(needs and self._machines.serves(machine) and self._machines.suits(machine, needs))
 
     def _place(self, chosen: list[Machine], anywhere: bool, job: Waiting) -> bool:
-        """Adds a machine for the job to `chosen`. One that gave way prefers the one with its build."""
+        """Adds a machine for the job to `chosen`.
+
+        A job prefers the machine that has its build, and any other to the one on which it failed.
+        """
         needs, history = self._needs_of(job), self._histories.get(job.id)
         assert needs
         idle = (machine for machine in self._machines.idle() if self._machines.suits(machine, needs))
-        if history and history.machines and not anywhere:
+        if history and history.failed_on and not anywhere:
+            idle = (machine for machine in idle if machine.name != history.failed_on)
+        elif history and history.machines and not anywhere:
             idle = (machine for machine in idle if machine.name == history.machines[-1])
         if machine := next(idle, None):
             chosen.append(machine)
@@ -104,8 +107,19 @@ class Matching:
         if key not in self._needs and (read := self._submission(job.id)):
             terms = read[1]
             anywhere = job.language == _OUTPUT_ONLY or job.language in terms.images.profiles
-            self._needs[key] = Needs(None if anywhere else job.language, terms.toolchain)
+            self._needs[key] = Needs(
+                None if anywhere else job.language, terms.toolchain, self._reference_speed(job.contest)
+            )
         return self._needs.get(key)
+
+    def _reference_speed(self, contest: str | None) -> float | None:
+        """A contest keeps the speed that was usual at its first job in a fleet."""
+        if contest is None or not any(machine.hello.speed for machine in self._machines.connected.values()):
+            return None
+        speed = fleet.reference_speed(self._db, contest)
+        if speed is None and (speed := self._machines.usual_speed()) and not self._db.readonly("main"):
+            fleet.pin_speed(self._db, contest, speed)
+        return speed
 
     def _submission(self, id: int) -> tuple[Submission, Terms] | None:
         if id not in self._read and (submission := submissions.get(self._db, id)):
@@ -119,6 +133,8 @@ class Matching:
         history = self._histories.get(lease.id)
         if history is None or history.rejudge != submission.rejudge:
             history = self._histories[lease.id] = JobHistory(submission.rejudge)
+            if earlier := submission.rejudge and fleet.reusable(db, lease.id, submission.rejudge):
+                history.known, history.machines = earlier.kept, list(earlier.workers)
         work = submissions.work(db, lease.id)
         options = JudgingOptions(
             samples_only=submission.mode == "run",
@@ -142,7 +158,15 @@ class Matching:
             known=history.known,
         )
         return (
-            Running(lease, machine, submission.owner, submission.language, history),
+            Running(
+                lease,
+                machine,
+                submission.owner,
+                submission.contest,
+                submission.language,
+                history,
+                rejudgeable=submission.mode == "submit",
+            ),
             job,
             submission.queued_ms,
         )

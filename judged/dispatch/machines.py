@@ -35,6 +35,7 @@ class JobHistory:
     machines: list[str] = field(default_factory=list)  # whose results are among those known
     build_was_cut: bool = False
     losses: int = 0  # that cost it no attempt
+    failed_on: str | None = None  # the machine of its last failure
 
 
 @dataclass(eq=False)
@@ -44,9 +45,11 @@ class Running:
     lease: Lease
     machine: "Machine"
     owner: str
+    contest: str | None
     language: str
     history: JobHistory
     since: float = field(default_factory=time.monotonic)
+    rejudgeable: bool = True  # a sample run is not
     pid: int = 0
     built: bool = False
     asked: bool = False  # to give way
@@ -67,6 +70,12 @@ class Machine:
     jobs: set[Running] = field(default_factory=set)
     chores: dict[int, asyncio.Future[ChoreDone]] = field(default_factory=dict)
 
+    @property
+    def trouble(self) -> str:
+        """Why it gets no jobs just now, if it does not."""
+        reduced = self.name != LOCAL and "reduced" in self.hello.sandbox
+        return "it lacks the full sandbox" if reduced else self.hello.trouble
+
     def send(self, message: ToMachine) -> None:
         self.transport.send(self.name, message)
 
@@ -76,7 +85,7 @@ class Machines:
         self.connected: dict[str, Machine] = {}
         self.draining: set[str] = set()  # these get no new work
         self.accepted: set[str] = {LOCAL}  # whatever their speed
-        self.changed = asyncio.Event()  # is set, and replaced, at each Hello
+        self.joined = asyncio.Event()  # is set, and replaced, when a machine begins to serve
         self.size = 0  # workers in all
         self._idle: dict[
             Machine, None
@@ -90,9 +99,11 @@ class Machines:
         machine.hello = hello
         self.size += hello.size - (before.size if before else 0)
         self.review(machine)
-        self.changed.set()
-        self.changed = asyncio.Event()
-        return before is None or before.installed != hello.installed
+        if before and (before.installed, before.trouble) == (hello.installed, hello.trouble):
+            return False
+        self.joined.set()
+        self.joined = asyncio.Event()
+        return True
 
     def remove(self, machine: Machine, reason: str) -> None:
         del self.connected[machine.name]
@@ -105,9 +116,12 @@ class Machines:
     def review(self, machine: Machine) -> None:
         """Call this when a machine's jobs, workers or standing have changed."""
         self._idle.pop(machine, None)
-        serving = self.connected.get(machine.name) is machine and machine.name not in self.draining
+        serving = self.connected.get(machine.name) is machine and self.serves(machine)
         if serving and len(machine.jobs) < len(machine.hello.pids):
             self._idle[machine] = None
+
+    def serves(self, machine: Machine) -> bool:
+        return machine.name not in self.draining and not machine.trouble
 
     def idle(self) -> Iterator[Machine]:
         return iter(self._idle)
@@ -124,13 +138,21 @@ class Machines:
             return True
         return abs(machine.hello.speed / reference - 1) <= SPEED_TOLERANCE
 
+    def usual_speed(self) -> float | None:
+        """The speed of the daemon's own workers, or else of the fleet's median worker."""
+        if own := self.connected.get(LOCAL):
+            return own.hello.speed or None
+        hellos = [machine.hello for machine in self.connected.values() if self.serves(machine)]
+        speeds = sorted(hello.speed for hello in hellos for _ in range(hello.size) if hello.speed)
+        return speeds[len(speeds) // 2] if speeds else None
+
     def lack(self, needs: Needs) -> str | None:
         """Why no machine can take such a job, or None if one can, now or when it is free."""
-        machines = [machine for machine in self.connected.values() if machine.name not in self.draining]
+        machines = [machine for machine in self.connected.values() if self.serves(machine)]
         if any(self.suits(machine, needs) for machine in machines):
             return None
         if any(self._has_toolchain(machine, needs) for machine in machines):
-            return "every worker's speed differs from the contest's by more than a tenth"
+            return "no worker's speed is within a tenth of the contest's; see `judge fleet list`"
         if needs.toolchain:
             return f"the {needs.language} toolchain has changed since the contest started"
         return f"no worker has {needs.language}"

@@ -14,6 +14,8 @@ class Meter:
     def __init__(self) -> None:
         self.started = time.monotonic()
         self.totals: dict[Figure, float] = defaultdict(float)
+        self.costs: dict[str | None, float] = {}  # of a job, by contest. None: of any job
+        self._costed: dict[str | None, int] = {}
         self._seconds: deque[tuple[int, dict[Figure, float]]] = deque(maxlen=WINDOW_SECONDS)
 
     def add(self, figure: Figure, amount: float = 1) -> None:
@@ -22,6 +24,12 @@ class Meter:
             self._seconds.append((now, defaultdict(float)))
         self._seconds[-1][1][figure] += amount
         self.totals[figure] += amount
+
+    def add_cost(self, contest: str | None, seconds: float) -> None:
+        """Notes what a job cost. `costs` is the mean of about the last hundred."""
+        for key in {contest, None}:
+            self._costed[key] = count = min(self._costed.get(key, 0) + 1, 100)
+            self.costs[key] = self.costs.get(key, 0) + (seconds - self.costs.get(key, 0)) / count
 
     def recent(self, figure: Figure, seconds: int = WINDOW_SECONDS) -> float:
         since = time.monotonic() - seconds

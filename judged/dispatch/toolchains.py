@@ -73,16 +73,8 @@ class Toolchains:
 
     async def infer_time_limit(self, package: Package, images: InImages = ON_THE_HOST) -> int:
         """Times the package's solutions on a worker. Raises InputError with the cause."""
-        machine = await self._machine_for(Needs(None, speed=self.usual_speed()))
+        machine = await self._machine_for(Needs(None, speed=self._machines.usual_speed()))
         return (await self._machines.do(machine, InferLimit(package, images))).time_limit_ms
-
-    def usual_speed(self) -> float | None:
-        """The speed of the daemon's own workers, or else of the fleet's median worker."""
-        machines = [machine for machine in self._ranked() if machine.hello.speed]
-        if machines and machines[0].name == LOCAL:
-            return machines[0].hello.speed
-        speeds = sorted(machine.hello.speed for machine in machines for _ in range(machine.hello.size))
-        return speeds[len(speeds) // 2] if speeds else None
 
     def _has(self, language: Language) -> bool:
         connected = self._machines.connected
@@ -95,14 +87,14 @@ class Toolchains:
     def _ranked(self) -> list[Machine]:
         """Those that take work: the daemon's own first, then the least busy."""
         machines = self._machines
-        serving = [one for one in machines.connected.values() if one.name not in machines.draining]
+        serving = [one for one in machines.connected.values() if machines.serves(one)]
         return sorted(serving, key=lambda one: (one.name != LOCAL, len(one.chores), len(one.jobs)))
 
     async def _machine_for(self, needs: Needs) -> Machine:
         try:
             async with asyncio.timeout(_JOIN_SECONDS):
                 while not (machines := self._ranked()):
-                    await self._machines.changed.wait()
+                    await self._machines.joined.wait()
         except TimeoutError:
             raise InputError("this needs a worker, and none is connected; see `judge fleet list`") from None
         return next((machine for machine in machines if self._machines.suits(machine, needs)), machines[0])

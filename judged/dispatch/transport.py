@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import Protocol
 
+from judged.sandbox import SandboxName
 from judged.worker.messages import FromMachine, ToMachine
 from judged.worker.pool import WorkerPool
 from judged.worker.setup import WorkerSetup
@@ -25,8 +26,21 @@ class Transport(Protocol):
 class LocalTransport:
     """Workers that are child processes of the daemon, and read test files straight from its data folder."""
 
-    def __init__(self, size: int, snapshots: Path, hidden: Sequence[Path]) -> None:
-        self._setup = WorkerSetup(size=size, files=bytes(snapshots), hidden=tuple(map(bytes, hidden)))
+    def __init__(
+        self,
+        size: int,
+        snapshots: Path,
+        hidden: Sequence[Path],
+        backend: SandboxName = "native",
+        measured: bool = False,
+    ) -> None:
+        self._setup = WorkerSetup(
+            size=size,
+            files=bytes(snapshots),
+            hidden=tuple(map(bytes, hidden)),
+            backend=backend,
+            measured=measured,
+        )
 
     def running(self, receive: Receive, beat_seconds: float) -> AbstractAsyncContextManager[None]:
         self._pool = WorkerPool(self._setup, partial(receive, LOCAL), beat_seconds)

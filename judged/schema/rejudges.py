@@ -19,6 +19,8 @@ class Selection(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_un
     languages: tuple[str, ...] = ()
     verdicts: tuple[str, ...] = ()
     ids: tuple[Annotated[int, Meta(ge=1, lt=10**18)], ...] = ()
+    workers: tuple[str, ...] = ()  # machines that had a part in the current result
+    fresh: bool = False  # selects nothing: every test is run again, and no result is reused
 
 
 class Rejudge(Struct, frozen=True):
@@ -32,6 +34,8 @@ class Rejudge(Struct, frozen=True):
     errors: int  # results that are IE, and that the jury has neither overridden nor ignored
     changed: int
     kept: int  # verdicts set by hand
+    tests_run: int = 0
+    tests_reused: int = 0
 
 
 class RejudgeList(Struct, frozen=True):

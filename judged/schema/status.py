@@ -42,6 +42,7 @@ class Status(Struct, frozen=True, kw_only=True):
     dead_letter_count: int
     dead_letters: list[DeadLetter]  # the newest
     held: dict[str, int]  # jobs, by reason
+    waiting: str | None = None  # why the queued jobs wait
     alerts: list[str] = []  # faults that need an admin
     rejudges: list[OpenRejudge]
     packages: list[WaitingPackage]

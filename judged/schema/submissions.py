@@ -72,6 +72,7 @@ class SubmissionView(Struct, frozen=True, kw_only=True):
     memory_kb: int | None = None
     rounded: bool = False  # up, those two
     toolchain: str | None = None
+    worker: str | None = None  # the machine that judged it; only the jury is told
     image: str | None = None  # the digest of the image that holds that toolchain
     sandbox: str | None = None  # which one ran it
     entry: str | None = None  # the file that was started, if the source has several

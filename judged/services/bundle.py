@@ -12,6 +12,7 @@ from judged.services.clics import Clics
 from judged.services.contests import Contests
 from judged.services.events import Clock, Events
 from judged.services.exports import Exports
+from judged.services.fleet import Fleet
 from judged.services.intake import Intake
 from judged.services.lineups import Lineups
 from judged.services.overview import Overview
@@ -42,6 +43,7 @@ class Services(NamedTuple):
     clics: Clics
     contests: Contests
     exports: Exports
+    fleet: Fleet
     intake: Intake
     lineups: Lineups
     monitor: Monitor

@@ -251,7 +251,7 @@ class Contests(Service):
             found = await self.toolchains.fingerprints()
 
             def write(db: Connection) -> None:
-                if contests.toolchains(db, contest.id) is None:
+                if found and contests.toolchains(db, contest.id) is None:  # a fleet may have no worker yet
                     contests.pin(db, contest.id, found | pins_of_profiles(db))
 
             await self.db.write(write)

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from judged.contest.model import Attempt, Contest
 from judged.contest.standings import Board
+from judged.dispatch.transport import LOCAL
 from judged.errors import InputError
 from judged.schema.accounts import Account
 from judged.schema.rejudges import (
@@ -30,7 +31,7 @@ from judged.services.quotas import Usage
 from judged.services.refusals import conflict, not_found
 from judged.services.scoreboards import built
 from judged.services.submissions import language_id, verdict_code
-from judged.store import contests, rejudges, submissions, versions
+from judged.store import contests, fleet, rejudges, submissions, versions
 from judged.store.database import Connection, StorageError
 from judged.store.rejudges import Portion
 from judged.tasks import Tasks
@@ -51,9 +52,9 @@ class Rejudges(Service):
     async def start(self, actor: Account, selection: Selection) -> Rejudge:
         """Has the selected submissions judged again, out of everyone's sight."""
         selection = _within_reach(self.db.reader, actor, selection)
-        if selection == Selection():
+        if selection == Selection(fresh=selection.fresh):
             raise InputError(
-                "say what to rejudge: a problem, a contest, a user, a language, a verdict or ids"
+                "say what to rejudge: a problem, a contest, a user, a language, a verdict, a worker or ids"
             )
         self.usage.check_disk()
 
@@ -209,6 +210,9 @@ def _spelled_out(db: Connection, actor: Account, selection: Selection) -> Select
     """The selection with names as they are stored. A wrong one is refused, or it would match nothing."""
     for name in selection.users:
         account_named(db, name)
+    for name in selection.workers:
+        if name.lower() not in (LOCAL, *fleet.machines(db)):
+            raise not_found(f"machine {name}")
     for id in selection.ids:
         if (submission := submissions.get(db, id)) is None:
             raise not_found(f"submission {id}")
@@ -224,6 +228,7 @@ def _spelled_out(db: Connection, actor: Account, selection: Selection) -> Select
     return replace(
         selection,
         problems=tuple(problems),
+        workers=tuple(map(str.lower, selection.workers)),
         contests=tuple(contest.id for contest in named),
         languages=tuple(map(language_id, selection.languages)),
         verdicts=tuple(map(verdict_code, selection.verdicts)),

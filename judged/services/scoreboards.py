@@ -126,6 +126,10 @@ class Scoreboards(Service):
 
         return batches(query.after)
 
+    def freshness(self) -> dict[str, tuple[float, int]]:
+        """For each contest that someone looks at: the seconds that its standings lag, and their version."""
+        return {id: live.freshness() for id, live in self._live.items()}
+
     def live(self, contest: Contest) -> "LiveStandings":
         if contest.id not in self._live:
             self._live[contest.id] = LiveStandings(self.db, self.events, contest.id)
@@ -168,6 +172,7 @@ class LiveStandings:
         self._db = db
         self._standings: Standings | None = None
         self._outdated = False
+        self._behind_since = 0.0
         self._rebuilding: asyncio.Task[None] | None = None
         self._missed: set[tuple[str, str | None]] = set()  # the cells that changed during that rebuild
         self.rebuild()
@@ -186,7 +191,13 @@ class LiveStandings:
             raise not_found(f"contest {self.id}")
         raise JudgeError(f"the standings of {self.id} could not be built; see the daemon's log")
 
+    def freshness(self) -> tuple[float, int]:
+        lag = time.monotonic() - self._behind_since if self._rebuilding or self._outdated else 0
+        return lag, self._standings.contest.version if self._standings else 0
+
     def rebuild(self) -> None:
+        if not (self._rebuilding or self._outdated):
+            self._behind_since = time.monotonic()
         self._outdated = True
         self._rebuilding = self._rebuilding or asyncio.create_task(self._rebuild())
 

@@ -10,8 +10,10 @@ from judged.schema.accounts import Account
 from judged.schema.status import DeadLetter, LaneStatus, Status
 from judged.services import permissions
 from judged.services.events import Service
+from judged.services.fleet import Fleet
 from judged.services.problems import Problems
 from judged.services.quotas import Usage
+from judged.services.scoreboards import Scoreboards
 from judged.store import queue, rejudges
 from judged.store.line import LANES, Line
 
@@ -26,6 +28,8 @@ class Monitor(Service):
     dispatcher: Dispatcher
     usage: Usage
     problems: Problems
+    fleet: Fleet
+    scoreboards: Scoreboards
 
     async def status(self, actor: Account) -> Status:
         permissions.require(actor, "operate")
@@ -43,7 +47,7 @@ class Monitor(Service):
             sandbox=self.dispatcher.sandbox,
             lanes=lanes,
             workers=workers,
-            workers_wanted=self.dispatcher.size,
+            workers_wanted=self.fleet.workers_wanted,
             accepted_per_minute=accepted * 60 / _RATE_SECONDS,
             mean_wait_seconds=meter.mean("wait_seconds", "started"),
             mean_judging_seconds=cost,
@@ -55,7 +59,8 @@ class Monitor(Service):
                 for dead in queue.dead_letters(db, _DEAD_LETTERS_SHOWN)
             ],
             held=queue.held(db),
-            alerts=alerts,
+            alerts=alerts + self.fleet.alerts(),
+            waiting=self.dispatcher.why_waiting(),
             rejudges=open_rejudges,
             packages=self.problems.waiting(),
             languages_prepared=self.dispatcher.toolchains.prepared,
@@ -73,6 +78,14 @@ class Monitor(Service):
         def by_lane(field: str) -> dict[str, float]:
             return {f'{{lane="{name}"}}': getattr(lane, field) or 0 for name, lane in now.lanes.items()}
 
+        def by_machine(field: str) -> dict[str, float]:
+            return {
+                f'{{machine="{one.name}"}}': getattr(one, field) for one in machines if one.load is not None
+            }
+
+        machines, boards = self.fleet.machines(), self.scoreboards.freshness()
+        lags = {f'{{contest="{id}"}}': lag for id, (lag, _) in boards.items()}
+        versions: dict[str, float] = {f'{{contest="{id}"}}': number for id, (_, number) in boards.items()}
         waits = {"_sum": total["wait_seconds"], "_count": total["started"]}
         costs = {"_sum": total["judging_seconds"], "_count": total["judged"]}
         metrics: list[tuple[str, str, str, dict[str, float] | float]] = [
@@ -81,6 +94,15 @@ class Monitor(Service):
             ("jobs_running", "gauge", "Jobs that are being judged.", by_lane("running")),
             ("jobs_held", "gauge", "Jobs that wait for an admin.", sum(now.held.values())),
             ("workers", "gauge", "Workers that are alive.", len(now.workers)),
+            ("workers_wanted", "gauge", "Workers that the daemon asks for.", now.workers_wanted),
+            ("machine_workers", "gauge", "A machine's workers.", by_machine("workers")),
+            ("machine_busy", "gauge", "Those of them that have a job.", by_machine("busy")),
+            ("machine_load", "gauge", "A machine's load average.", by_machine("load")),
+            ("cache_hits_total", "counter", "Files that a machine had.", by_machine("cache_hits")),
+            ("cache_misses_total", "counter", "Files that it had to fetch.", by_machine("cache_misses")),
+            ("results_fenced_total", "counter", "Results that came after their lease.", total["fenced"]),
+            ("standings_lag_seconds", "gauge", "How far the standings are behind.", lags),
+            ("standings_version", "gauge", "The version of the standings that is served.", versions),
             ("cores_needed", "gauge", "Cores that the recent load needs.", now.cores_needed),
             ("dead_letters", "gauge", "Jobs that the judge gave up on.", now.dead_letter_count),
             ("alerts", "gauge", "Faults that need an admin, such as a damaged file.", len(now.alerts)),

@@ -40,7 +40,7 @@ from judged.services.events import Service
 from judged.services.feedback import Sight, case_views, disclose, stage_of
 from judged.services.refusals import conflict, forbidden, not_found
 from judged.services.teams import team_named
-from judged.store import accounts, contests, queue, submissions, teams, versions
+from judged.store import accounts, contests, fleet, queue, submissions, teams, versions
 from judged.store.database import Connection
 from judged.store.events import Event
 from judged.store.line import Line
@@ -146,6 +146,7 @@ class Submissions(Service):
             ignored=bool(submission.ignored),
             by_hand=submission.hand_run is not None,
             reason=submission.reason,
+            worker=fleet.worker_of(db, submission.id, submission.judged_run) if level == "jury" else None,
         )
         if result:
             told, cases = disclose(facts, result.judgement, level), result.judgement.cases

@@ -14,8 +14,9 @@ from msgspec import Struct
 
 from judged.judging.results import Judgement
 from judged.schema.submissions import Lane
-from judged.store import submissions
+from judged.store import fleet, submissions
 from judged.store.database import Connection
+from judged.store.fleet import Provenance
 from judged.store.line import Line, Waiting
 from judged.store.submissions import IN_STATE, LANE, SETTLED, State, Submission
 
@@ -64,7 +65,12 @@ def accounts_of(db: Connection, submission: Submission) -> tuple[int, ...]:
 
 
 def finish(
-    db: Connection, lease: Lease, judgement: Judgement, now_ms: int, most_attempts: int = MAX_ATTEMPTS
+    db: Connection,
+    lease: Lease,
+    judgement: Judgement,
+    now_ms: int,
+    most_attempts: int = MAX_ATTEMPTS,
+    provenance: Provenance | None = None,
 ) -> State | None:
     """Ends a lease with its result; IE is a failed attempt. Returns the new state, or None if fenced off."""
     row = db.execute(
@@ -83,6 +89,8 @@ def finish(
     if state == "queued":
         return state
     run = submissions.append(db, lease.id, lease.version, judgement, now_ms)
+    if provenance:
+        fleet.note(db, lease.id, run, provenance)
     if rejudge:
         db.execute(
             "UPDATE rejudge_items SET new_run = ? WHERE rejudge = ? AND submission = ?",

@@ -38,6 +38,9 @@ _CONDITIONS = {
     "languages": "language IN {}",
     "verdicts": "(verdict IN {} OR verdict IS NULL)",  # one in flight may yet get that verdict
     "ids": "id IN {}",
+    "workers": """EXISTS (SELECT 1 FROM provenance AS made, {} AS named
+        WHERE submission = submissions.id AND run = judged_run
+            AND instr(workers, ',' || named.value || ','))""",
 }
 
 
@@ -67,6 +70,15 @@ def start(db: Connection, selection: Selection, actor: str, now_ms: int) -> int:
         {_matching(selection)}""",
         {"id": id, "chosen": chosen},
     )
+    if not (selection.fresh or selection.workers):  # where no problem has changed, the results are in doubt
+        db.execute(
+            """UPDATE rejudges SET fresh = 0 WHERE id = ?1 AND EXISTS (
+                SELECT 1 FROM rejudge_items AS item JOIN submissions AS s ON s.id = item.submission
+                JOIN judgements AS old ON old.submission = s.id AND old.run = s.judged_run
+                WHERE item.rejudge = ?1 AND old.version != item.version
+            )""",
+            (id,),
+        )
     return id
 
 
@@ -112,6 +124,11 @@ def get(db: Connection, id: int) -> Rejudge | None:
     counts = db.execute(
         f"""SELECT count(*), count(*) - count(new.run), count(*) FILTER (WHERE {_FAILED}),
         count(*) FILTER (WHERE {_DIFFERS}), count(s.hand_run) {_COMPARED} WHERE item.rejudge = ?""",
+        (id,),
+    ).get
+    counts += db.execute(
+        """SELECT coalesce(sum(ran), 0), coalesce(sum(reused), 0) FROM rejudge_items AS item
+        JOIN provenance AS made ON made.submission = item.submission AND run = new_run WHERE rejudge = ?""",
         (id,),
     ).get
     return Rejudge(id, row[0], row[1], row[2], msgspec.json.decode(row[3], type=Selection), *counts)

@@ -19,14 +19,15 @@ from msgspec.structs import replace
 from judged.judging.results import Case, Judgement, JudgingOptions
 from judged.languages import Language
 from judged.packages.model import Package
+from judged.sandbox import SandboxName
 from judged.source import Source
 
-PROTOCOL = 1  # a machine gets jobs only from a daemon with the same number
 MOST_WORKERS = 1024  # of one machine
 MOST_RESULT_BYTES = 8 << 20  # of one judgement, and of the results that are kept beside it
 
 Hash = Annotated[str, Meta(pattern=r"\A[0-9a-f]{64}\Z")]
 _Count = Annotated[int, Meta(ge=0, lt=1 << 31)]
+_Kept = Annotated[bytes, Meta(max_length=MOST_RESULT_BYTES)]
 _Line = Annotated[str, Meta(max_length=2000)]
 
 
@@ -88,13 +89,13 @@ class Tested(AboutJob, frozen=True):
 
 class Judged(AboutJob, frozen=True):
     judgement: Judgement
-    kept: bytes = b""  # its results by key, which only workers decode
+    kept: _Kept = b""  # its results by key, which only workers decode
     ran: _Count = 0  # tests
     reused: _Count = 0
 
 
 class GaveWay(AboutJob, frozen=True):
-    kept: bytes
+    kept: _Kept
     ran: _Count = 0
 
 
@@ -107,13 +108,14 @@ class Declined(AboutJob, frozen=True):
 class Damaged(AboutJob, frozen=True):
     """These test files are missing, or do not match their hash."""
 
-    hashes: tuple[Hash, ...]
+    hashes: Annotated[tuple[Hash, ...], Meta(max_length=100_000)]
 
 
 class Lost(AboutJob, frozen=True):
     """The job's worker died, or its machine could not serve it."""
 
-    reason: str
+    reason: _Line
+    suspect: bool = True  # whether the job may have been the cause
 
 
 class Installed(Struct, frozen=True):
@@ -127,10 +129,12 @@ class Installed(Struct, frozen=True):
 class Hello(Tagged, frozen=True, kw_only=True):
     size: Annotated[int, Meta(ge=0, le=MOST_WORKERS)]  # how many workers the machine keeps
     pids: Annotated[tuple[_Count, ...], Meta(max_length=MOST_WORKERS)]  # of those that are up
-    sandbox: _Line
+    sandbox: _Line  # its level, in words
+    backend: SandboxName = "native"
     installed: Installed
     prepared: bool = False  # precompiled headers and the like are made
     speed: Annotated[float, Meta(ge=0, lt=1e9)] = 0  # measured only in a fleet
+    trouble: _Line = ""  # why it takes no jobs just now
 
 
 class Gone(Tagged, frozen=True):

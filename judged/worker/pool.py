@@ -35,6 +35,7 @@ from judged.worker.messages import (
 )
 from judged.worker.setup import WorkerSetup
 from judged.worker.sharing import release_all
+from judged.worker.speed import measure_speed
 
 _PAUSED_SECONDS = 60  # how long a worker that was hung up on has to wake and clean up after itself
 _decode_news = msgspec.msgpack.Decoder(Ready | Failed | JobNews).decode
@@ -58,12 +59,14 @@ class WorkerPool:
         self._backlog: list[Job] = []  # sent for a worker that died meanwhile
         self._helpers: dict[type, OnDemand[ChoreDone]] = {}
         self._installed: Installed | None = None
-        self._sandbox, self._prepared = "", False
+        self._sandbox, self._prepared, self._speed = "", False, 0.0
         self._tasks = Tasks()
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
         """Raises JudgeError if this host cannot run a worker."""
+        if self._setup.measured:  # first, while the machine is quiet
+            self._speed = await asyncio.to_thread(measure_speed)
         with work_folder() as folder:
             (seats := folder / "seats").touch()
             started = [asyncio.get_running_loop().create_future() for _ in range(self._setup.size)]
@@ -105,8 +108,10 @@ class WorkerPool:
                     size=self._setup.size,
                     pids=pids,
                     sandbox=self._sandbox,
+                    backend=self._setup.backend,
                     installed=self._installed,
                     prepared=self._prepared,
+                    speed=self._speed,
                 )
             )
 
@@ -168,7 +173,7 @@ class WorkerPool:
         stopped = asyncio.Event()
         self._tasks.spawn(_stop(child, stopped))
         if self._retire(worker) and worker.job:
-            self._tell(Lost(*worker.job, reason))
+            self._tell(Lost(*worker.job, reason[:1000]))
         with suppress(TimeoutError):  # by then its runs have ended, unless it is paused
             await asyncio.wait_for(stopped.wait(), 1)
         return None

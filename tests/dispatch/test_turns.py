@@ -22,7 +22,7 @@ SPINNING_BUILD = (  # each constant takes the compiler's whole allowance of step
 
 def job(owner, seconds, built=True, lane="contest", cut=False):
     history, since = JobHistory(None, build_was_cut=cut), time.monotonic() - seconds
-    return Running(Lease(1, 1, lane, 1), SimpleNamespace(), owner, "c", history, since, built=built)
+    return Running(Lease(1, 1, lane, 1), SimpleNamespace(), owner, None, "c", history, since, built=built)
 
 
 def chosen(waiting, *running):

@@ -27,6 +27,7 @@ PROBLEM = ("401 404 404 404 200 200", "401 200 200 404 200 200", "401 200 200 40
 # What would change the stage is sent so that it fails, but only once it is past the check of the role.
 JURY_400, JURY_404, JURY_409 = (JURY.replace("200", status) for status in ("400", "404", "409"))
 ADMIN_400, ADMIN_404 = ADMIN.replace("200", "400"), ADMIN.replace("200", "404")
+NO_FLEET = ADMIN.replace("200", "409")
 
 
 def page(rows):
@@ -51,6 +52,10 @@ TABLE = {
     "POST /v1/users/{name}/password": (JURY_400, {"password": ""}),
     "GET /v1/status": ADMIN,
     "GET /v1/backup": ADMIN,
+    "GET /v1/fleet": NO_FLEET,
+    "GET /v1/fleet/permissions": NO_FLEET,
+    "POST /v1/fleet": (NO_FLEET, {"name": "lab"}),
+    **{f"POST /v1/fleet/{{name}}/{action}": NO_FLEET for action in ("drain", "resume", "accept", "revoke")},
     "GET /metrics": ADMIN,
     "GET /v1/languages": USERS,
     "POST /v1/languages/{language}/try": ADMIN_400,
@@ -185,6 +190,7 @@ TABLE = {
 }
 # What stands for each placeholder, by what comes before it.
 FILLED = {
+    "/fleet/{name}": "/fleet/lab",
     "contests/{id}": "contests/cup",
     "{kind}/{name}": "judgement-types/AC",
     "{kind}": "teams",

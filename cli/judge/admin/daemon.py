@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from judge.client import connect, url
-from judge.options import AsOption, JsonFlag, SocketOption
+from judge.options import AsOption, JsonFlag, SandboxOption, SocketOption
 from judge.terminal import print_json, text
 from judged.daemon.places import default_data, listening_on, serving_socket
 from judged.errors import InputError
@@ -29,6 +29,13 @@ def serve(
     workers: Annotated[
         int | None, typer.Option(metavar="N", help="Jobs to judge at once; about one per core.")
     ] = None,
+    fleet: Annotated[
+        str | None,
+        typer.Option(
+            metavar="HOST:PORT", help="Also take workers on other machines; or a NATS cluster's URL."
+        ),
+    ] = None,
+    sandbox: SandboxOption = None,
     config: Annotated[
         Path | None,
         typer.Option(metavar="FILE", help="Settings; else judge.toml in the data or config folder."),
@@ -46,8 +53,8 @@ def serve(
     """Run the daemon."""
     if problems and not problems.is_dir():
         raise InputError(f"there is no folder {problems}")
-    if workers is not None and not 1 <= workers <= 1024:
-        raise InputError(f"--workers must be between 1 and 1024, not {workers}")
+    if workers is not None and not 0 <= workers <= 1024:
+        raise InputError(f"--workers must be between 1 and 1024, or 0 with --fleet, not {workers}")
     if tls_cert and listen is None:
         raise InputError("--tls-cert goes with --listen")
     if tls_key and not tls_cert:
@@ -69,7 +76,10 @@ def serve(
         places = (folder.settings, *(place / folder.settings.name for place in reversed(config_folders())))
         config = config or next(filter(os.path.exists, places), None)
         settings = read_settings(config) if config else DaemonSettings()
-        settings = replace(settings, workers=workers or settings.workers)
+        given = {"workers": workers, "fleet": fleet, "sandbox": sandbox}
+        settings = replace(settings, **{key: value for key, value in given.items() if value is not None})
+        if settings.fleet is None and (settings.workers == 0 or settings.scale_command or settings.fleet_ca):
+            raise InputError("0 workers, scale_command and fleet_ca each need a fleet; add --fleet HOST:PORT")
         run = partial(serve, folder, problems and problems.resolve(), settings, bound)
         if listen is not None:
             from judged.daemon import listener

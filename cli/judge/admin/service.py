@@ -16,29 +16,31 @@ from judged.errors import InputError, JudgeError
 PROBLEMS = Path("/srv/judge/problems")
 _DATA = "/var/lib/judge"
 _USER = "judge"
+_WORKER = "judge-worker"
+_INVITATION = Path("/etc/judge/worker.json")
 _IDS = 65536
 _USERNS_RULE = "/proc/sys/kernel/apparmor_restrict_unprivileged_userns"
 _CLOSED = ("/home", "/root", "/run/user", "/tmp", "/var/tmp")  # by ProtectHome and PrivateTmp
 
 _UNIT = """\
 [Unit]
-Description=judge, an online judge
+Description={description}
 After=network.target
 
 [Service]
-Type=notify
+Type={type}
 ExecStart={command}
 User={user}
 Restart=on-failure
 TimeoutStartSec=10min
-# The daemon drains its workers itself.
+# It drains its workers itself.
 KillMode=mixed
 
-StateDirectory=judge
+StateDirectory={name}
 StateDirectoryMode=0700
 CacheDirectory=judge
 CacheDirectoryMode=0700
-RuntimeDirectory=judge
+RuntimeDirectory={name}
 Environment=HOME=%C/judge
 
 # Each run gets a cgroup below the service's, and running out of memory there is a verdict.
@@ -78,18 +80,38 @@ def service(
         bool, typer.Option("--install", help="Set it all up and start it; needs root.")
     ] = False,
     apparmor: Annotated[bool, typer.Option("--apparmor", help="Print the AppArmor profile instead.")] = False,
+    worker: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FILE", help="Run `judge worker` instead, with this file from `judge fleet invite`."
+        ),
+    ] = None,
 ) -> None:
-    """Print or install a systemd unit that runs the daemon as an unprivileged user."""
-    if install:
+    """Print or install a systemd unit that runs the daemon, or a worker, as an unprivileged user."""
+    if install and worker:
+        _install(options or [], worker)
+        print("The worker is running. See `judge fleet list` on the daemon's machine.")
+    elif install:
         _install(options or [])
         print(f"The daemon is running. Put problems in {PROBLEMS}, and see `judge status`.")
     else:
-        print(apparmor_profile() if apparmor else unit(options or []), end="")
+        print(apparmor_profile() if apparmor else unit(options or [], worker and worker.resolve()), end="")
 
 
-def unit(options: list[str]) -> str:
+def unit(options: list[str], invitation: Path | None = None) -> str:
+    if invitation:
+        command = " ".join(map(_quote, [str(_program()), "worker", str(invitation), *options]))
+        return _UNIT.format(
+            command=command, user=_USER, description="a worker of a judge's fleet", type="exec", name=_WORKER
+        )
     words = [str(_program()), "serve", "--data", _DATA, "--problems", str(PROBLEMS), *options]
-    return _UNIT.format(command=" ".join(map(_quote, words)), user=_USER)
+    return _UNIT.format(
+        command=" ".join(map(_quote, words)),
+        user=_USER,
+        description="judge, an online judge",
+        type="notify",
+        name="judge",
+    )
 
 
 def apparmor_profile() -> str:
@@ -104,7 +126,7 @@ def _apparmor_parser() -> str | None:
     return shutil.which("apparmor_parser") or shutil.which("apparmor_parser", path="/usr/sbin:/sbin")
 
 
-def _install(options: list[str]) -> None:
+def _install(options: list[str], invitation: Path | None = None) -> None:
     """Safe to repeat: it keeps the user, the ids and the data, and rewrites the unit."""
     if os.geteuid() != 0:
         raise InputError("installing the service needs root; run it with sudo")
@@ -122,7 +144,9 @@ def _install(options: list[str]) -> None:
         _run("useradd", "--system", "--user-group", "--home-dir", _DATA, "--shell", "/bin/false", _USER)
     for kind in "uid", "gid":
         _grant_ids(kind)
-    if not PROBLEMS.exists():
+    if invitation:
+        _keep_invitation(invitation)
+    elif not PROBLEMS.exists():
         PROBLEMS.mkdir(parents=True)
         PROBLEMS.parent.chmod(0o755)
         shutil.chown(PROBLEMS, group=_USER)
@@ -134,10 +158,26 @@ def _install(options: list[str]) -> None:
     ):
         Path("/etc/apparmor.d/judge").write_text(apparmor_profile())
         _run(parser, "-r", "/etc/apparmor.d/judge")
-    Path("/etc/systemd/system/judge.service").write_text(unit(options))
+    name = _WORKER if invitation else "judge"
+    Path(f"/etc/systemd/system/{name}.service").write_text(unit(options, invitation and _INVITATION))
     _run("systemctl", "daemon-reload")
-    _run("systemctl", "enable", "judge")
-    _run("systemctl", "restart", "judge")
+    _run("systemctl", "enable", name)
+    _run("systemctl", "restart", name)
+
+
+def _keep_invitation(given: Path) -> None:
+    """Copies it to where the service, and no other user, can read it."""
+    import msgspec
+
+    from judged.fleet.agent import read_invitation
+
+    content = msgspec.json.encode(read_invitation(given))
+    _INVITATION.parent.mkdir(exist_ok=True)
+    _INVITATION.parent.chmod(0o755)
+    _INVITATION.unlink(missing_ok=True)
+    _INVITATION.touch(0o600)
+    _INVITATION.write_bytes(content)
+    shutil.chown(_INVITATION, user=_USER)
 
 
 def _grant_ids(kind: str) -> None:

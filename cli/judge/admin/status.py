@@ -12,10 +12,11 @@ from judge.options import AsOption, JsonFlag, SocketOption, refuse_watched_json
 from judge.terminal import on_terminal, print_json, span, styled, table, text
 from judged.schema.problems import WaitingPackage
 from judged.schema.rejudges import OpenRejudge, Rejudge
-from judged.schema.status import Status
+from judged.schema.status import Status, WorkerStatus
 from judged.words import counted
 
 _REASON_CHARACTERS = 160
+_MOST_WORKERS = 32  # beyond which only the longest jobs are listed
 
 
 def status(
@@ -47,13 +48,19 @@ def status(
 def status_lines(status: Status) -> Iterator[str]:
     workers, wanted = status.workers, status.workers_wanted
     busy = [worker for worker in workers if worker.submission_id]
-    alive = counted(wanted, "worker") if len(workers) == wanted else f"{len(workers)} of {wanted} workers"
-    yield f"Up {span(status.uptime_seconds)} · {alive}, {len(busy)} busy · {status.sandbox}\n"
+    alive = counted(len(workers), "worker") + f" ({wanted} wanted)" * (len(workers) != wanted)
+    sandbox = text(status.sandbox) or "no sandbox yet"
+    yield f"Up {span(status.uptime_seconds)} · {alive}, {len(busy)} busy · {sandbox}\n"
     lanes = status.lanes.items()
     rows = [(name, lane.depth, lane.running, span(lane.oldest_seconds)) for name, lane in lanes]
     yield table(("Lane", "Queued", "Running", "Oldest"), rows) + "\n"
-    jobs = [(w.pid, w.submission_id or "idle", w.lane, w.lane and span(w.busy_seconds)) for w in workers]
-    yield table(("Worker", "Submission", "Lane", "For"), jobs) + "\n"
+    shown = workers if len(workers) <= _MOST_WORKERS else sorted(busy, key=lambda w: -(w.busy_seconds or 0))
+    jobs = [(_name(w), w.submission_id or "idle", w.lane, w.lane and span(w.busy_seconds)) for w in shown]
+    if jobs:
+        more = f"\nand {len(jobs) - _MOST_WORKERS} more that are busy" * (len(jobs) > _MOST_WORKERS)
+        yield table(("Worker", "Submission", "Lane", "For"), jobs[:_MOST_WORKERS]) + more + "\n"
+    if status.waiting:
+        yield f"Jobs wait: {text(status.waiting)}."
     yield (
         f"{status.accepted_per_minute:g} accepted a minute · wait {span(status.mean_wait_seconds)}"
         f" · judging {span(status.mean_judging_seconds)}"
@@ -61,7 +68,11 @@ def status_lines(status: Status) -> Iterator[str]:
         f" · {counted(status.dead_letter_count, 'dead letter')}"
     )
     needs = f"This load needs {counted(status.cores_needed, 'core')}"
-    yield styled(f"{needs}, and has {wanted}.", "yellow") if status.cores_needed > wanted else f"{needs}."
+    yield (
+        styled(f"{needs}, and has {len(workers)}.", "yellow")
+        if status.cores_needed > len(workers)
+        else f"{needs}."
+    )
     if not status.languages_prepared:
         yield "Languages are being prepared; until then, builds may be slower."
     if status.disk_full:
@@ -72,13 +83,17 @@ def status_lines(status: Status) -> Iterator[str]:
         yield f"Rejudge {rejudge.id} is open: {_judged(rejudge)}"
     for reason, count in status.held.items():
         yield styled(f"{counted(count, 'job')} held: {text(reason)}", "yellow")
-    if status.held:
+    if any("toolchain" in reason for reason in status.held):
         yield "`judge contest accept-toolchains ID` lets them go on."
     yield from waiting_lines(status.packages)
     if dead := status.dead_letters:
         yield "\n" + styled("Dead letters", "bold", "red") + " (`judge retry ID` queues one again)"
         letters = [(d.submission_id, text(d.problem_id), text(d.reason)[:_REASON_CHARACTERS]) for d in dead]
         yield table(("Submission", "Problem", "Reason"), letters)
+
+
+def _name(worker: WorkerStatus) -> str:
+    return str(worker.pid) if worker.machine == "local" else f"{worker.machine}/{worker.pid}"
 
 
 def waiting_lines(packages: list[WaitingPackage]) -> Iterator[str]:

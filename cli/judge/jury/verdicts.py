@@ -31,6 +31,8 @@ def start(
     language: Annotated[list[str] | None, typer.Option(metavar="ID", help="Such as cpp.")] = None,
     verdict: Annotated[list[str] | None, typer.Option(metavar="CODE", help="Such as TLE.")] = None,
     id: Annotated[list[int] | None, typer.Option(metavar="N", help="A submission's number.")] = None,
+    worker: Annotated[list[str] | None, typer.Option(metavar="NAME", help="Judged by this machine.")] = None,
+    fresh: Annotated[bool, typer.Option("--fresh", help="Run every test again; reuse no result.")] = False,
     no_wait: Annotated[bool, typer.Option("--no-wait", help="Return as soon as it is queued.")] = False,
     socket: SocketOption = None,
     as_user: AsOption = None,
@@ -44,6 +46,8 @@ def start(
         languages=tuple(language or ()),
         verdicts=tuple(verdict or ()),
         ids=tuple(id or ()),
+        workers=tuple(worker or ()),
+        fresh=fresh,
     )
     client = connect(socket, as_user)
     rejudge = client.call(Rejudge, "POST", url("rejudges"), chosen)
@@ -145,6 +149,8 @@ def _compare(client: Client, id: object, wait: bool, json: bool) -> None:
         ranks = [(m.contest_id, text(m.name), m.old_rank, m.new_rank) for m in moves]
         print(table(("Contest", "Team", "Rank before", "After"), ranks) + "\n")
     print(rejudge_line(rejudge))
+    if tests := rejudge.tests_run + rejudge.tests_reused:
+        print(f"Reused {rejudge.tests_reused:,} of {tests:,} test results, and ran {rejudge.tests_run:,}.")
     if rejudge.state == "open" and not rejudge.pending:
         step = (
             "`judge status` says why some are IE"

@@ -34,7 +34,17 @@ END = Door(f"PATCH {CUP}", {"end_time": "now"})
 LOG_IN = Door("judge login {url} --user u1", PASSWORD, scales=False)
 
 # These have benchmarks of their own.
-ELSEWHERE = "judge run", "judge check", "judge statement", "judge export"
+ELSEWHERE = (
+    *(
+        f"judge fleet {name}"
+        for name in ("invite", "list", "drain", "resume", "accept", "revoke", "permissions")
+    ),
+    "judge worker",
+    "judge run",
+    "judge check",
+    "judge statement",
+    "judge export",
+)
 SERVE = job("judge serve")  # until it answers
 
 COMMANDS = (
@@ -181,6 +191,10 @@ ENDPOINTS = (
     Door("PUT /v1/problems/heavy", "heavy.zip", once=True),
     Door("DELETE /v1/problems/old{n}", before=(ADD_PROBLEM,)),
     Door("GET /v1/backup"),
+    # With no fleet these are refused. tests.benchmarks.fleet has the figures of a real one.
+    *(Door(f"GET /v1/fleet{tail}", status=409) for tail in ("", "/permissions")),
+    Door("POST /v1/fleet", {"name": "lab"}, status=409),
+    *(Door(f"POST /v1/fleet/lab/{act}", status=409) for act in ("drain", "resume", "accept", "revoke")),
     Door("POST /v1/rejudges", {"contests": ["cup"]}, once=True),
     Door("POST /v1/rejudges/2/cancel", once=True),
     Door(f"POST {CUP}/release", before=(END,), once=True),
