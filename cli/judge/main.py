@@ -33,6 +33,7 @@ COMMANDS = {
         "messages": "contestant.clarifications:messages",
         "print": "contestant.printing:print_file",
         "problem": "contestant.problems:app",
+        "languages": "contestant.languages:languages",
     },
     "For the jury": {
         "answer": "contestant.clarifications:answer",

@@ -4,10 +4,18 @@ from functools import partial
 
 from aiohttp import web
 
-from judged.api import accounts, clics, contests, fleet, problems, status, submissions
+from judged.api import accounts, clics, contests, fleet, images, problems, status, submissions
 from judged.http.calls import SERVICES, Call, Route, json_response
 
-ROUTES = (*submissions.route, *problems.route, *contests.route, *accounts.route, *status.route, *fleet.route)
+ROUTES = (
+    *submissions.route,
+    *problems.route,
+    *images.route,
+    *contests.route,
+    *accounts.route,
+    *status.route,
+    *fleet.route,
+)
 
 
 def add_api(app: web.Application) -> web.Application:

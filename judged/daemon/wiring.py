@@ -27,6 +27,7 @@ from judged.services.contests import ContestHooks, Contests
 from judged.services.events import Events
 from judged.services.exports import Exports
 from judged.services.fleet import Fleet
+from judged.services.images import Images
 from judged.services.intake import Intake
 from judged.services.lineups import Lineups
 from judged.services.overview import Overview
@@ -127,6 +128,7 @@ async def running(data: DataFolder, folder: Path | None, settings: DaemonSetting
             contests=contests,
             exports=exports,
             fleet=fleet,
+            images=Images(*common, catalog),
             intake=intake,
             lineups=Lineups(*common, catalog, contests),
             monitor=Monitor(*common, line, dispatcher, usage, problems, fleet, scoreboards),
@@ -146,7 +148,7 @@ async def running(data: DataFolder, folder: Path | None, settings: DaemonSetting
         await stack.enter_async_context(dispatcher.running())
         stack.push_async_callback(tasks.close)
         stack.callback(events.close)
-        tasks.spawn(_prune_hourly(catalog, events))
+        tasks.spawn(_prune_hourly(catalog, services.images, events))
         tasks.spawn(contests.keep_time())
         tasks.spawn(fleet.keep())
         tasks.spawn(fleet.keep_scaled())
@@ -164,8 +166,9 @@ def _standalone(board: Leaderboard) -> bytes:
     return standalone(board)
 
 
-async def _prune_hourly(catalog: Catalog, events: Events) -> None:
+async def _prune_hourly(catalog: Catalog, images: Images, events: Events) -> None:
     while True:
+        await images.prune()
         await catalog.prune()
         await events.prune()
         await asyncio.sleep(_PRUNE_SECONDS)

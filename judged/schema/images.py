@@ -18,7 +18,7 @@ class ImageList(Struct, frozen=True):
 
 
 class ImageQuery(Struct, frozen=True):
-    """Goes with an image's tar file, which may be left out if the daemon has that digest already."""
+    """Goes with an image's tar file."""
 
     digest: Annotated[str, Meta(pattern=r"\A[0-9a-f]{64}\Z")]
     languages: str  # a JSON object: the version of each, by id

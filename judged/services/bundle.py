@@ -13,6 +13,7 @@ from judged.services.contests import Contests
 from judged.services.events import Clock, Events
 from judged.services.exports import Exports
 from judged.services.fleet import Fleet
+from judged.services.images import Images
 from judged.services.intake import Intake
 from judged.services.lineups import Lineups
 from judged.services.overview import Overview
@@ -44,6 +45,7 @@ class Services(NamedTuple):
     contests: Contests
     exports: Exports
     fleet: Fleet
+    images: Images
     intake: Intake
     lineups: Lineups
     monitor: Monitor

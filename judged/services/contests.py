@@ -251,8 +251,9 @@ class Contests(Service):
             found = await self.toolchains.fingerprints()
 
             def write(db: Connection) -> None:
-                if found and contests.toolchains(db, contest.id) is None:  # a fleet may have no worker yet
-                    contests.pin(db, contest.id, found | pins_of_profiles(db))
+                pins = found | pins_of_profiles(db)  # none, if a fleet has no worker yet
+                if (pins or contest.image) and contests.toolchains(db, contest.id) is None:
+                    contests.pin(db, contest.id, pins)
 
             await self.db.write(write)
 

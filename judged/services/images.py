@@ -60,9 +60,7 @@ class Images(Service):
             self.events.audit(db, actor, "add image", f"{name} {_MARK}{image.digest}")
 
         async with self.catalog.keeping_files():
-            known = any(one.digest == wanted.digest for one in images.every(self.db.reader))
-            if upload.size != 0 or not (known and path.exists()):
-                await self._receive(upload, path)
+            await self._receive(upload, path)  # even if it is there, which mends a damaged one
             image = Image(name=name, digest=wanted.digest, size=path.stat().st_size, languages=found)
             await self.db.write(write)
         await self.prune()

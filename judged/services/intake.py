@@ -67,7 +67,9 @@ class Intake(Service):
         if not (contest or permissions.is_jury(account)) and (version.embargo_ms or 0) > now:  # just loaded
             raise not_found(f"problem {slug}")
         problem = self.problems.catalog.problem(version.id)
-        language, work = await self._checked(problem, wanted, contest.languages if contest and plays else ())
+        language, work = await self._checked(
+            problem, wanted, contest, contest.languages if contest and plays else ()
+        )
         self.usage.check_disk()
 
         def write(db: Connection) -> Submission | Arrival:
@@ -143,7 +145,7 @@ class Intake(Service):
             raise not_found(f"problem {slug}")
 
     async def _checked(
-        self, problem: Problem, wanted: NewSubmission, allowed: tuple[str, ...]
+        self, problem: Problem, wanted: NewSubmission, contest: Contest | None, allowed: tuple[str, ...]
     ) -> tuple[str, Work]:
         """The language's id and the work. Raises InputError if no worker could judge it."""
         if (wanted.source is None) == (wanted.files is None):
@@ -171,7 +173,7 @@ class Intake(Service):
         language = language_for(problem, source, wanted.jury)
         if allowed and language.id not in allowed:
             raise InputError(f"{language.name} is not allowed here; use {', '.join(allowed)}")
-        await self.dispatcher.toolchains.require(language)
+        await self.contests.languages.require(language, contest)
         if wanted.source is not None:
             source = replace(source, files={f"main{language.extensions[0]}": files["main"]})
         return language.id, Work(replace(source, language=language.id), given, wanted.jury)

@@ -14,6 +14,7 @@ from judged.services.refusals import Refusal, not_found
 from judged.web import (
     contests,
     jury,
+    languages,
     live,
     login,
     onsite,
@@ -58,6 +59,7 @@ async def unknown(_: Call) -> web.Response:
 ROUTES = (
     *login.route,
     *problems.route,
+    *languages.route,
     *contests.route,
     *scoreboard.route,
     *submissions.route,

@@ -58,6 +58,10 @@ TABLE = {
     **{f"POST /v1/fleet/{{name}}/{action}": NO_FLEET for action in ("drain", "resume", "accept", "revoke")},
     "GET /metrics": ADMIN,
     "GET /v1/languages": USERS,
+    "GET /v1/images": ADMIN,
+    "PUT /v1/images/{name}": ADMIN_400,
+    "DELETE /v1/images/{name}": ADMIN_404,
+    "GET /languages": page(USERS),
     "POST /v1/languages/{language}/try": ADMIN_400,
     "POST /v1/submissions": (while_running("401 202 202 403 202 202", "401 403 403 403 202 202"), SUBMISSION),
     "GET /v1/submissions": USERS,
@@ -147,6 +151,7 @@ TABLE = {
     "GET /live": page(USERS),
     f"GET {C}/problems/{{name}}": page(PROBLEM),
     f"GET {C}/clarifications": page(PLAYERS),
+    f"GET {C}/languages": page(USERS),
     f"GET {C}/similar": page(JURY),
     f"POST {C}/similar": JURY.replace("200", "303"),
     f"GET {C}/similar/report": page(JURY),
@@ -190,6 +195,7 @@ TABLE = {
 }
 # What stands for each placeholder, by what comes before it.
 FILLED = {
+    "/images/{name}": "/images/none-such",
     "/fleet/{name}": "/fleet/lab",
     "contests/{id}": "contests/cup",
     "{kind}/{name}": "judgement-types/AC",

@@ -1,15 +1,30 @@
 """`judge image`: toolchain images, which builds and runs see in place of the machine's own compilers."""
 
+import os
 import sys
 from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
 from typing import Annotated
 
 import typer
+from msgspec.structs import asdict
 
-from judge.options import JsonFlag
+from judge.client import Client, connect, url
+from judge.images import images_of, send_image
+from judge.options import JsonFlag, SocketOption
 from judge.terminal import Progress, on_terminal, plain, print_json, table, text
+from judged.daemon.places import SYSTEM_SOCKET, own_socket
 from judged.errors import InputError
-from judged.images.store import Image, checked_name, draft_folder, forget, keep, local_images
+from judged.images.store import (
+    Image,
+    checked_name,
+    draft_folder,
+    forget,
+    keep,
+    local_images,
+)
+from judged.schema.images import ImageView, RemovedImage
 from judged.words import size
 
 app = typer.Typer(help="Toolchain images: the same compilers on every machine.", no_args_is_help=True)
@@ -27,35 +42,66 @@ def add(
             help="A root file system's tar, an OCI or `docker save` archive, or HOST/NAME:TAG in a registry.",
         ),
     ],
+    socket: SocketOption = None,
     json: JsonFlag = False,
 ) -> None:
     """Add an image, and find out which languages work in it. It takes the name from any older image."""
     with Progress() as progress:
         image = _imported(checked_name(name), source, progress, json)
+        if daemon := _own_daemon(socket):
+            _reporter(progress, json)("Sending it to the daemon", 0)
+            send_image(daemon, image)
     if json:
         return print_json(image)
-    return print(f"Added {name}: sha256:{image.digest}, {size(image.size >> 10)}")
+    where = ", here and in the daemon" if daemon else ""
+    return print(f"Added {name}{where}: sha256:{image.digest}, {size(image.size >> 10)}")
 
 
 @app.command("list")
-def listing(json: JsonFlag = False) -> None:
-    """List the images, and the languages in each."""
-    images = local_images()
+def listing(socket: SocketOption = None, json: JsonFlag = False) -> None:
+    """List your images and the daemon's, with the languages in each."""
+    daemon = _own_daemon(socket)
+    served = {(one.name, one.digest): one for one in images_of(daemon)} if daemon else {}
+    own = {(one.name, one.digest): ImageView(**asdict(one)) for one in local_images()}
+    images = dict(sorted((own | served).items()))
+    places = {key: ["here"] * (key in own) + ["daemon"] * (key in served) for key in images}
     if json:
-        return print_json({"images": images})
+        return print_json({"images": [asdict(one) | {"kept": places[key]} for key, one in images.items()]})
     rows = [
-        (text(one.name), one.digest[:12], size(one.size >> 10), text(" ".join(one.languages)))
-        for one in images
+        (
+            text(one.name or "-"),
+            one.digest[:12],
+            size(one.size >> 10),
+            ", ".join(places[key]),
+            text(" ".join(one.languages)),
+            text(" ".join(one.contests)),
+        )
+        for key, one in images.items()
     ]
-    return print(table(("Name", "Digest", "Size", "Languages"), rows, right={2}) if rows else "No images.")
+    headings = "Name", "Digest", "Size", "Kept", "Languages", "Contests"
+    return print(table(headings, rows, right={2}) if rows else "No images; `judge image add` adds one.")
 
 
 @app.command()
-def remove(name: Name, json: JsonFlag = False) -> None:
-    """Remove an image."""
-    if not forget(name):
+def remove(name: Name, socket: SocketOption = None, json: JsonFlag = False) -> None:
+    """Remove an image. Contests that pin it go on with it."""
+    removed = RemovedImage(name) if forget(name) else None
+    if (daemon := _own_daemon(socket)) and any(one.name == name for one in images_of(daemon)):
+        removed = daemon.call(RemovedImage, "DELETE", url("images", name))
+    if removed is None:
         raise InputError(f"there is no image {name}")
-    return print_json({"removed": name}) if json else print(f"Removed {name}.")
+    kept = f" The daemon keeps it for {text(', '.join(removed.contests))}." if removed.contests else ""
+    return print_json(removed) if json else print(f"Removed {name}.{kept}")
+
+
+def _own_daemon(socket: Path | None) -> Client | None:
+    """The daemon on this machine, if there is one and this user is an admin of it."""
+    for path in [socket] if socket else [own_socket(), SYSTEM_SOCKET]:
+        with suppress(InputError):
+            if os.path.exists(path):
+                images_of(client := connect(path))
+                return client
+    return None
 
 
 def _imported(name: str, source: str, progress: Progress, json: bool) -> Image:

@@ -11,6 +11,7 @@ import typer
 from msgspec.structs import asdict, replace
 
 from judge.client import connect, url
+from judge.images import with_image_sent
 from judge.jury import export, problems, staff, teams
 from judge.jury.problems import TryOut
 from judge.jury.settings import setting_flags
@@ -59,9 +60,10 @@ def create(
     problems = [(listed, loaded(listed.path)) for listed in found.problems]
     scored = any(package.problem.scored or listed.problem.weight != "1" for listed, package in problems)
     contest_id, settings = _draft(folder, found.settings, settings, scored)
-    draft = NewContest(contest_id, settings, tuple(listed.problem for listed in found.problems))
 
     client = connect(socket, as_user)
+    listed_problems = tuple(listed.problem for listed in found.problems)
+    draft = NewContest(contest_id, with_image_sent(client, settings), listed_problems)
     trial = Trial(client, client.call(ContestView, "POST", url("contests"), draft), quiet=json)
     for file, keys in found.unused.items():
         trial.note("warning", file, f"not used: {', '.join(keys)}")
@@ -143,6 +145,7 @@ def edit(
     if team is None:
         if changes != TeamEdit():
             raise InputError("say which team, with --team")
+        settings = with_image_sent(client, settings)
         return _print_contest(client.call(ContestView, "PATCH", url("contests", contest), settings), json)
     if settings.keys() - {"name", "end_time"}:
         raise InputError("the contest's settings cannot go with --team; use --extra-time or --end")

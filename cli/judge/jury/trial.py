@@ -19,7 +19,7 @@ from judged.generate import load_whole
 from judged.languages import detect
 from judged.packages.model import Package, Solution
 from judged.schema.contests import ContestView
-from judged.schema.problems import LanguageList, ProblemSummary, UploadQuery, WorkingLanguage
+from judged.schema.problems import LanguageList, ProblemQuery, ProblemSummary, UploadQuery, WorkingLanguage
 from judged.schema.submissions import NewSubmission, Receipt, SubmissionView
 from judged.source import Source
 
@@ -93,12 +93,12 @@ class Trial:
 
     def try_languages(self) -> None:
         """Runs each language's self-test. A failure is an error only if the contest names that language."""
-        allowed = self._contest.languages
+        allowed, query = self._contest.languages, ProblemQuery(self._contest.id)
         for language in allowed or [
-            one.id for one in self._client.get(LanguageList, url("languages")).languages
+            one.id for one in self._client.get(LanguageList, url("languages", query=query)).languages
         ]:
             try:
-                self._client.call(WorkingLanguage, "POST", url("languages", language, "try"))
+                self._client.call(WorkingLanguage, "POST", url("languages", language, "try", query=query))
                 self.note("ok", language, "works")
             except InputError as error:
                 self.note("error" if allowed else "warning", language, str(error))
