@@ -5,6 +5,7 @@ import re
 import shutil
 import uuid
 import zipfile
+from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from tempfile import mkdtemp
@@ -20,7 +21,7 @@ from judged.packages.loading import read_package
 from judged.packages.model import Package, Problem, ProblemLimits, Test
 from judged.packages.polygon.manifest import parse
 from judged.packages.programs import SCRIPTS, Programs
-from judged.packages.reader import Reader, repository_of
+from judged.packages.reader import BrokenLink, Reader, repository_of
 from judged.packages.testfiles import TestFiles
 from judged.statements import booklet
 
@@ -38,6 +39,7 @@ _LICENSES = ("public domain", "cc0", "cc by", "cc by-sa", "educational", "permis
 # Those whose code is not the first two letters of Polygon's name.
 _POLYGON_LANGUAGES = {"chinese": "zh", "german": "de", "spanish": "es", "portuguese": "pt", "polish": "pl"}
 _POLYGON_LANGUAGES |= {"indonesian": "id", "turkish": "tr", "kazakh": "kk", "swedish": "sv", "persian": "fa"}
+_AS_THEY_ARE = {"solution", "answer_validators", "input_visualizer", "output_visualizer"}
 # What an ICPC package may hold at its root that the export has in some form.
 _CARRIED = re.compile(
     r"problem\..*|domjudge-problem\.ini|data|submissions|attachments|include|(problem_)?statement"
@@ -240,7 +242,7 @@ def _limits(made: Export) -> dict[str, object]:
 
 
 def _add_the_rest(made: Export, reader: Reader) -> None:
-    """Attachments, included files and the editorial. Whatever else lies in the package is named."""
+    """Attachments, included files, and the folders that judge never reads. What is left over is named."""
     for name, file in made.problem.attachments.items():
         if name.startswith("sample/") and not made.domjudge:  # a download in place of the sample's own file
             if ".files/" not in name and made.files.get(f"data/{name}"):
@@ -254,11 +256,10 @@ def _add_the_rest(made: Export, reader: Reader) -> None:
     if not made.from_icpc:
         return
     left = [name for names in reader.names("") for name in names if not _CARRIED.fullmatch(name)]
-    if "solution" in left and not made.domjudge:
-        made.files |= {
-            f"solution/{name}": Path(reader.file(f"solution/{name}").path) for name in reader.walk("solution")
-        }
-        left.remove("solution")
+    for folder in () if made.domjudge else sorted(_AS_THEY_ARE.intersection(left)):
+        with suppress(BrokenLink):
+            made.add_folder(folder, Programs(reader, read_metadata(reader, False).constants).files(folder))
+            left.remove(folder)
     if made.domjudge and made.package.self_tests:
         left.append("the validators' own tests")
     if left:

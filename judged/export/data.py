@@ -241,7 +241,7 @@ def _legacy_groups(export: Export, subtasks: list[Subtask], gated: bool) -> dict
     root = {"on_reject": "break"} if gated else {"on_reject": "continue", "grader_flags": "ignore_sample"}
     groups: dict[str, dict[str, object]] = {
         "": root | within(total),
-        "sample": {"on_reject": "continue", "grader_flags": "sum", "accept_score": 0},
+        "sample": {"on_reject": "continue", "grader_flags": "sum", "accept_score": 0, "range": "0 0"},
         "secret": {"on_reject": "continue", "grader_flags": "sum accept_if_any_accepted"} | within(total),
     }
     for subtask in subtasks:

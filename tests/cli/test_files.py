@@ -1,7 +1,7 @@
 import pytest
 
 from judge.files import saving
-from judge.jury.slips import sheet_of
+from judge.views.slips import sheet_of
 from judged.errors import InputError
 from judged.schema.accounts import Slip
 

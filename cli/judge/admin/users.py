@@ -8,9 +8,9 @@ from msgspec import UNSET
 from msgspec.structs import asdict
 
 from judge.client import connect, url
-from judge.jury import slips
 from judge.options import AsOption, JsonFlag, SocketOption, read_password
 from judge.terminal import print_json, table, text
+from judge.views import slips
 from judged.errors import InputError
 from judged.schema.accounts import (
     Account,

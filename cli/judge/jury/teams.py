@@ -7,9 +7,9 @@ from typing import Annotated, Literal
 import typer
 
 from judge.client import Client, connect, url
-from judge.jury import slips
 from judge.options import AsOption, ContestId, JsonFlag, SocketOption
 from judge.terminal import print_json, text
+from judge.views import slips
 from judge.views.contest import enrolled_lines, imported_lines, team_table
 from judged.contest.model import Team
 from judged.errors import InputError
