@@ -4,6 +4,7 @@ It opens no port and has no database. Whatever it loses, the daemon queues again
 """
 
 import asyncio
+import errno
 import hashlib
 import os
 import secrets
@@ -60,7 +61,7 @@ from judged.worker.setup import WorkerSetup
 _PROGRESS_SECONDS = 0.1  # progress is sent as often as a person can see it
 _CALL_SECONDS = 0.25  # between calls to a daemon that has not yet answered
 _ALIVE_SECONDS = 1  # at most, so that a restarted daemon soon hears of the machine
-_REFUSED_SECONDS = 5  # for which a server may not yet know of a new invitation
+_REFUSED_SECONDS = 3  # for which a server may not yet know of a new invitation
 _FETCH_SECONDS = (2, 4, 8, 16)  # that each try at one part may take
 _LEAST_FREE_BYTES = 64 << 20
 _REST_SECONDS = 10  # after a fault of the machine's own, before it takes jobs again
@@ -209,10 +210,13 @@ class Agent:
                 isinstance(ending, Judged) and ending.judgement.verdict == "IE"
             )
             if failed and min(shutil.disk_usage(path).free for path in _folders()) < _LEAST_FREE_BYTES:
+                self._cache.shrink(0)
                 ending = self._rest(job, "its disk is full")
         except DamagedFiles as damage:
             ending = Damaged(*key, damage.hashes)
         except OSError as error:
+            if error.errno in (errno.ENOSPC, errno.EDQUOT):
+                self._cache.shrink(0)
             ending = self._rest(job, f"it cannot fetch or store files: {error.strerror or 'no answer'}")
         assert ending
         self._tell(ending)
@@ -226,7 +230,6 @@ class Agent:
             self._say_hello()
 
         log("resting", reason=trouble)
-        self._cache.shrink(0)
         if not self._trouble:
             asyncio.get_running_loop().call_later(_REST_SECONDS, recover)
         self._trouble = trouble
@@ -314,8 +317,8 @@ class Agent:
             self._tell(Alive(os.getloadavg()[0], self._cache.hits, self._cache.misses))
             for key in self._jobs.keys() - self._endings.keys():  # these wait for their files
                 self._tell(Heartbeat(*key))
-            refused = refused + pause if self._channel.refused else 0
-            if refused > _REFUSED_SECONDS:
+            refused = refused + pause if self._channel.refusals else 0
+            if refused > _REFUSED_SECONDS and self._channel.refusals > 1:
                 raise InputError(
                     f"the fleet at {self._way.url} refuses {self._way.name}; it needs a new invitation"
                 )

@@ -1,6 +1,7 @@
 """A connection to NATS that is made again whenever it breaks."""
 
 import asyncio
+import logging
 import ssl
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
@@ -12,9 +13,15 @@ from judged.schema.fleet import Invitation
 
 _RETRY_SECONDS = 0.1  # at first; it doubles
 _LONGEST_RETRY_SECONDS = 2
-_PING_SECONDS = 2
+_PING_SECONDS = 3
+_REFUSAL = "authorization violation"
 _NO_CHECK_TIME = 0x200000  # OpenSSL's flag, which the ssl module has no name for
 BROKEN = (nats.errors.Error, OSError, TimeoutError)
+
+# nats-py has asyncio warn at the end of each TLS connection, and logs a traceback for a message that it
+# cannot parse. Both end in a new connection, which is logged.
+logging.getLogger("asyncio").addFilter(lambda record: "eof_received" not in str(record.msg))
+logging.getLogger("nats.aio.client").disabled = True
 
 
 class Channel:
@@ -23,17 +30,13 @@ class Channel:
     def __init__(
         self,
         way: Invitation,
-        opened: Callable[[Client], Awaitable[None]],
+        opened: Callable[[Client], Awaitable[None]] = lambda client: asyncio.sleep(0),
         closed: Callable[[], None] = lambda: None,
     ) -> None:
         self.client: Client | None = None  # while it is connected
         self.trouble = "not connected yet"  # the last thing that went wrong
+        self.refusals = 0  # of its credentials, since it was last connected
         self._way, self._opened, self._closed = way, opened, closed
-
-    @property
-    def refused(self) -> bool:
-        """Whether the server has turned the credentials down."""
-        return self.client is None and "authorization violation" in self.trouble.lower()
 
     async def keep(self) -> None:
         """Stays connected until it is cancelled."""
@@ -44,13 +47,17 @@ class Channel:
                 await self._connect(client, ended)
                 await self._opened(client)
                 self.client, self.trouble, pause = client, "the connection broke", _RETRY_SECONDS
+                self.refusals = 0
+                _end_if_cancelled()
                 await ended.wait()
             except BROKEN as error:
                 await self._note(error)
+                self.refusals += _REFUSAL in str(error).lower()
             finally:
                 was_open, self.client = self.client, None
                 with suppress(Exception):  # nats-py does not expect to close what never opened
                     await asyncio.wait_for(client.close(), 1)
+            _end_if_cancelled()
             if was_open:
                 self._closed()
             await asyncio.sleep(pause)
@@ -61,6 +68,7 @@ class Channel:
         if self.client:
             with suppress(*BROKEN):
                 await self.client.publish(subject, payload)
+            _end_if_cancelled()
 
     async def _connect(self, client: Client, ended: asyncio.Event) -> None:
         async def on_close() -> None:
@@ -78,7 +86,7 @@ class Channel:
             reconnect_time_wait=0,
             connect_timeout=5,
             ping_interval=_PING_SECONDS,
-            max_outstanding_pings=5,
+            max_outstanding_pings=4,
             error_cb=self._note,
             closed_cb=on_close,
         )
@@ -94,5 +102,11 @@ class Channel:
         return context
 
     async def _note(self, error: Exception) -> None:
-        if not isinstance(error, nats.errors.NoServersError):  # which follows the error that says why
+        if not (self.refusals and isinstance(error, ConnectionError)):  # a refusal can outrun its reason
             self.trouble = str(error).removeprefix("nats: ").strip("'") or type(error).__name__
+
+
+def _end_if_cancelled() -> None:
+    """Raises a cancellation that nats-py has swallowed, as it does while it flushes."""
+    if (task := asyncio.current_task()) and task.cancelling():
+        raise asyncio.CancelledError

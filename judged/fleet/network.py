@@ -46,13 +46,13 @@ class FleetNetwork:
         passwords = {machine.name: machine.password for machine in machines if machine.standing != "revoked"}
         return server.users(self._way.password, passwords)
 
-    async def allow(self, machines: Iterable[InvitedMachine]) -> None:
+    def allow(self, machines: Iterable[InvitedMachine]) -> None:
         """Lets in just those of the machines that are not revoked."""
         allowed = {machine.name: machine for machine in machines if machine.standing != "revoked"}
         for name in self.transport.peers.keys() - allowed.keys():
-            await self.transport.shut_out(name)
+            self.transport.shut_out(name)
         for name in allowed.keys() - self.transport.peers.keys():
-            await self.transport.admit(name)
+            self.transport.admit(name)
         if self._server:
             self._server.configure(self.permissions(allowed.values()))
 
@@ -85,7 +85,7 @@ async def fleet_network(
         inside = replace(way, url=_url("tls", _EVERYWHERE.get(host, host), port))
         way = replace(way, url=_url("tls", socket.gethostname() if host in _EVERYWHERE else host, port))
     network = FleetNetwork(NatsTransport(inside, data.snapshots, sandbox), way, own)
-    await network.allow(fleet.machines(db.reader).values())
+    network.allow(fleet.machines(db.reader).values())
     async with own.running() if own else nullcontext():
         yield network
 

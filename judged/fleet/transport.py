@@ -18,11 +18,10 @@ from pathlib import Path
 from msgspec.structs import replace
 from nats.aio.client import Client
 from nats.aio.msg import Msg
-from nats.aio.subscription import Subscription
 
 from judged.dispatch.transport import Receive
 from judged.fleet import wire
-from judged.fleet.channel import BROKEN, Channel
+from judged.fleet.channel import Channel
 from judged.fleet.wire import Alive, Dismissed, Fetch, Prefetch, Shipment, Stored, WhoIsThere
 from judged.log import log, log_sparingly
 from judged.sandbox import SandboxName
@@ -31,11 +30,12 @@ from judged.tasks import Tasks
 from judged.worker.messages import Gone, Hello, Job, Judged, Tagged, ToMachine
 
 _SILENT_BEATS = 3.5  # just short of a lease
-_TIME_SHARE = 0.5  # of the daemon's time, that one machine may take up for long
-_TIME_BURST_SECONDS = 2
+_TIME_SHARE = 0.25  # of the daemon's time, that one machine may take up for long
+_TIME_BURST_SECONDS = 1
 _SECONDS_PER_MESSAGE = 50e-6  # spent before it is handled
 _SECONDS_PER_BYTE = 5e-9
 _IGNORED_SECONDS = 30
+_CUT_OFF = "the daemon lost its connection to NATS"
 _MOST_PROBLEMS = 256  # whose encoded form is kept at hand for machines to fetch
 
 
@@ -53,16 +53,17 @@ class Peer:
     fetches: int = 0  # being answered
     credit: float = _TIME_BURST_SECONDS
     credited: float = field(default_factory=time.monotonic)
-    subscription: Subscription | None = None
+    unwelcome: asyncio.Event = field(default_factory=asyncio.Event)  # it is revoked, or says too much
     assembly: wire.Assembly = field(default_factory=lambda: wire.Assembly(wire.MOST_BATCH_BYTES))
 
 
 class NatsTransport:
     def __init__(self, way: Invitation, store: Path, sandbox: SandboxName) -> None:
         self.peers: dict[str, Peer] = {}
-        self.channel = Channel(way, self._opened, self._closed)
-        self._bulk = Channel(way, lambda client: asyncio.sleep(0))  # so that no job waits behind a file
-        self._store, self._sandbox = store, sandbox
+        self.channel = Channel(way, closed=self._closed)
+        self._bulk = Channel(way)  # so that no job waits behind a file
+        self._way, self._store, self._sandbox = way, store, sandbox
+        self._running = False
         self._problems: OrderedDict[str, bytes] = OrderedDict()
         self._outbox: dict[tuple[str, str], list[Tagged]] = defaultdict(list)  # by machine and session
         self._mail = asyncio.Event()
@@ -73,6 +74,9 @@ class NatsTransport:
         self._receive, self._beat_seconds = receive, beat_seconds
         for work in self.channel.keep(), self._bulk.keep(), self._post(), self._miss_the_silent():
             self._tasks.spawn(work)
+        for peer in self.peers.values():
+            self._tasks.spawn(self._listen(peer))
+        self._running = True
         try:
             yield
         finally:
@@ -95,18 +99,18 @@ class NatsTransport:
                 peer.prefetched.add(stored.hash)
                 self._send(peer, peer.session, Prefetch(stored, images))
 
-    async def admit(self, name: str) -> None:
+    def admit(self, name: str) -> None:
         self.peers[name] = Peer(name)
-        if self.channel.client:
-            await self._listen(self.channel.client, self.peers[name])
+        if self._running:
+            self._tasks.spawn(self._listen(self.peers[name]))
 
-    async def shut_out(self, name: str) -> None:
+    def shut_out(self, name: str) -> None:
         """Stops hearing a machine at once, whatever the server does, and takes its jobs back."""
         if peer := self.peers.pop(name, None):
             if peer.session:
                 self._send(peer, peer.session, Dismissed("its invitation has been revoked"))
             self._leave(peer, "it was revoked", suspect=False)
-            await self._stop_listening(peer)
+            peer.unwelcome.set()
 
     def _stored(self, problem: bytes) -> Stored:
         hash = hashlib.sha256(problem).hexdigest()
@@ -128,36 +132,33 @@ class NatsTransport:
                 for part in wire.parts(session, messages):
                     await self.channel.publish(wire.to_machine(name), part)
 
-    async def _opened(self, client: Client) -> None:
-        heard: set[Peer] = set()
-        while peers := set(self.peers.values()) - heard:  # one may be invited meanwhile
-            for peer in peers:
-                await self._listen(client, peer)
-            heard |= peers
-        log("fleet_connected")
-
     def _closed(self) -> None:
         log("fleet_disconnected", reason=self.channel.trouble)
         for peer in self.peers.values():
-            self._leave(peer, "the daemon lost its connection to NATS", suspect=False)
+            self._leave(peer, _CUT_OFF, suspect=False)
 
-    async def _listen(self, client: Client, peer: Peer) -> None:
-        with suppress(*BROKEN):
-            peer.subscription = await client.subscribe(
-                wire.from_machine(peer.name),
-                cb=partial(self._on_part, peer),
-                pending_msgs_limit=10_000,
-                pending_bytes_limit=2 * wire.MOST_BATCH_BYTES,
+    async def _listen(self, peer: Peer) -> None:
+        """Hears a machine on a connection of its own, so that whatever it sends can break no other."""
+
+        async def subscribe(client: Client) -> None:
+            subject, most_bytes = wire.from_machine(peer.name), 2 * wire.MOST_BATCH_BYTES
+            on_part = partial(self._on_part, peer)
+            await client.subscribe(
+                subject, cb=on_part, pending_msgs_limit=10_000, pending_bytes_limit=most_bytes
             )
 
-    async def _stop_listening(self, peer: Peer) -> None:
-        subscription, peer.subscription = peer.subscription, None
-        if subscription:
-            with suppress(*BROKEN):
-                await subscription.unsubscribe()
+        while self.peers.get(peer.name) is peer:
+            channel = Channel(self._way, subscribe, partial(self._leave, peer, _CUT_OFF, suspect=False))
+            async with asyncio.TaskGroup() as group:
+                hearing = group.create_task(channel.keep())
+                await peer.unwelcome.wait()
+                hearing.cancel()
+            await asyncio.sleep(_IGNORED_SECONDS)
+            peer.credit = _TIME_BURST_SECONDS
+            peer.unwelcome.clear()
 
     async def _on_part(self, peer: Peer, part: Msg) -> None:
-        if self.peers.get(peer.name) is not peer or peer.credit < 0:
+        if peer.unwelcome.is_set() or self.channel.client is None:
             return
         began = time.thread_time()
         try:
@@ -170,16 +171,9 @@ class NatsTransport:
         peer.credit = min(peer.credit + (now - peer.credited) * _TIME_SHARE, _TIME_BURST_SECONDS) - cost
         peer.credited = now
         if peer.credit < 0:
-            self._tasks.spawn(self._ignore(peer))
+            self._leave(peer, f"it sent too much, and is ignored for {_IGNORED_SECONDS} s", suspect=False)
+            peer.unwelcome.set()
         await asyncio.sleep(0)  # or a backlog of one machine's would keep the loop to itself
-
-    async def _ignore(self, peer: Peer) -> None:
-        self._leave(peer, f"it sent too much, and is ignored for {_IGNORED_SECONDS} s", suspect=False)
-        await self._stop_listening(peer)
-        await asyncio.sleep(_IGNORED_SECONDS)
-        peer.credit = _TIME_BURST_SECONDS
-        if self.channel.client and self.peers.get(peer.name) is peer and not peer.subscription:
-            await self._listen(self.channel.client, peer)
 
     def _on_batch(self, peer: Peer, batch: wire.Batch) -> None:
         if batch.protocol != wire.PROTOCOL:

@@ -83,7 +83,7 @@ class Fleet(Service):
             self.events.audit(db, actor, "invite machine", machine.name)
 
         await self.db.write(write)
-        await self._changed()
+        self._changed()
         return invitation
 
     async def change(self, actor: Account, name: str, action: MachineAction) -> MachineView:
@@ -106,7 +106,7 @@ class Fleet(Service):
             return machine
 
         machine = await self.db.write(write)
-        await self._changed()
+        self._changed()
         if action == "revoke":
             await self.dispatcher.distrust(machine.name)
         return self._view(machine)
@@ -128,7 +128,7 @@ class Fleet(Service):
     def alerts(self) -> list[str]:
         found = [self._command_failure] if self._command_failure else []
         if self.network and (channel := self.network.transport.channel).client is None:
-            advice = "; `judge fleet permissions` prints the users that it needs" * channel.refused
+            advice = "; `judge fleet permissions` prints the users that it needs" * bool(channel.refusals)
             found.append(f"the daemon cannot reach NATS: {channel.trouble}{advice}")
         return found
 
@@ -166,8 +166,8 @@ class Fleet(Service):
             raise conflict("this daemon has no fleet; start it with `judge serve --fleet HOST:PORT`")
         return self.network
 
-    async def _changed(self) -> None:
-        await self._network().allow(fleet.machines(self.db.reader).values())
+    def _changed(self) -> None:
+        self._network().allow(fleet.machines(self.db.reader).values())
         self._apply_standings()
         self.dispatcher.reconsider()
 

@@ -29,9 +29,13 @@ def as_machine(daemon, name, act):
     """Connects with a new invitation's credentials, and returns what `act(channel)` does."""
 
     async def run():
-        opened = asyncio.Event()
+        opened, answered = asyncio.Event(), asyncio.Event()
+
+        async def on_answer(message):
+            answered.set()
 
         async def on_open(client):
+            await client.subscribe(wire.to_machine(name), cb=on_answer)
             opened.set()
 
         channel = Channel(
@@ -40,6 +44,9 @@ def as_machine(daemon, name, act):
         keeper = asyncio.create_task(channel.keep())
         try:
             await asyncio.wait_for(opened.wait(), 60)
+            while not answered.is_set():  # until the daemon listens to it
+                await say(channel, name, wire.Alive())
+                await asyncio.sleep(0.05)
             return await act(channel)
         finally:
             keeper.cancel()
@@ -112,6 +119,18 @@ def test_malformed_and_oversized_messages_harm_nothing(daemon):
     assert "worker_malformed worker=noisy" in daemon.log.read_text()
 
 
+def test_a_message_that_the_nats_client_cannot_parse_disturbs_no_other_machine(daemon):
+    async def act(channel):
+        for reply in b"\xff\xfe", b"a\vb":
+            channel.client._transport.write(b"PUB judge.from.garbled %s 1\r\nx\r\n" % reply)
+            await channel.client.flush()
+
+    id = daemon.submit(slow(2))
+    daemon.machine_of(id)
+    as_machine(daemon, "garbled", act)
+    assert daemon.verdict(id)["verdict"] == "AC" and "worker_left worker=good" not in daemon.log.read_text()
+
+
 def test_a_message_past_the_limit_is_not_put_together():
     assembly = wire.Assembly(1 << 20)
     with pytest.raises(ValueError, match="too large"):
@@ -137,10 +156,11 @@ def test_a_result_with_a_number_that_cannot_be_computed_with_is_refused(fields):
 
 def test_a_flood_is_not_listened_to(daemon):
     async def act(channel):
+        (part,) = wire.parts("session", [HELLO] * wire.MOST_IN_BATCH)
         while "it sent too much" not in daemon.log.read_text():
-            await say(channel, "flood", HELLO)
             for _ in range(20):
-                await say(channel, "flood", *[HELLO] * wire.MOST_IN_BATCH)
+                await channel.client.publish(wire.from_machine("flood"), part)
+            await channel.client.flush()
 
     as_machine(daemon, "flood", lambda channel: asyncio.wait_for(act(channel), 100))
     assert daemon.judge()["verdict"] == "AC"
