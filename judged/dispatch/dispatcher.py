@@ -68,7 +68,7 @@ class Dispatcher:
     ) -> None:
         self._db, self._line, self._settings, self._clock, self._hooks = db, line, settings, clock, hooks
         self._transports = transports
-        self.machines, self.live, self.meter = Machines(), Live(), Meter()
+        self.machines, self.live, self.meter = Machines(settings.backend), Live(), Meter()
         self.toolchains = Toolchains(self.machines)
         self._mender = self.loader()
         self.damage = Damage(db, settings.snapshots, self._mender)

@@ -9,6 +9,7 @@ from msgspec import Struct
 
 from judged.dispatch.machines import JobHistory, Machine, Machines, Needs, Running
 from judged.judging.results import JudgingOptions
+from judged.sandbox import SandboxName
 from judged.schema.submissions import Lane
 from judged.store import fleet, queue, submissions, versions
 from judged.store.database import Connection
@@ -22,6 +23,7 @@ _OUTPUT_ONLY = "output"  # in place of a language
 class DispatchSettings(Struct, frozen=True, kw_only=True):
     snapshots: Path  # the folder of test files
     lease_seconds: float = 10
+    backend: SandboxName = "native"
     judging_seconds: float | None = None  # of runs, for one submission; its remaining tests are then TLE
 
 
@@ -30,6 +32,7 @@ class Terms(Struct, frozen=True, kw_only=True):
 
     time_multipliers: dict[str, float] = {}
     toolchain: str | None = None  # the pinned fingerprint; only a worker that has it gets the job
+    backend: str | None = None  # the pinned sandbox, likewise
     images: InImages = ON_THE_HOST
     all_shown: bool = False  # its sender sees the program's output on every test
 
@@ -107,8 +110,9 @@ class Matching:
         if key not in self._needs and (read := self._submission(job.id)):
             terms = read[1]
             anywhere = job.language == _OUTPUT_ONLY or job.language in terms.images.profiles
+            speed = self._reference_speed(job.contest)
             self._needs[key] = Needs(
-                None if anywhere else job.language, terms.toolchain, self._reference_speed(job.contest)
+                None if anywhere else job.language, terms.toolchain, speed, terms.backend
             )
         return self._needs.get(key)
 

@@ -10,6 +10,7 @@ from msgspec import Struct
 
 from judged.dispatch.transport import LOCAL, Transport
 from judged.errors import InputError
+from judged.sandbox import SandboxName
 from judged.store.queue import Lease
 from judged.worker.messages import Chore, ChoreDone, Hello, Task, ToMachine
 
@@ -22,6 +23,7 @@ class Needs(Struct, frozen=True):
     language: str | None  # None: it brings its own toolchain, or needs none
     toolchain: str | None = None
     speed: float | None = None
+    backend: str | None = None  # the sandbox that its contest has pinned
 
 
 @dataclass
@@ -81,7 +83,8 @@ class Machine:
 
 
 class Machines:
-    def __init__(self) -> None:
+    def __init__(self, backend: SandboxName = "native") -> None:
+        self.backend = backend  # the daemon's own; if it is gVisor, a machine without gets no work
         self.connected: dict[str, Machine] = {}
         self.draining: set[str] = set()  # these get no new work
         self.accepted: set[str] = {LOCAL}  # whatever their speed
@@ -130,7 +133,12 @@ class Machines:
         return bool(self._idle)
 
     def suits(self, machine: Machine, needs: Needs) -> bool:
-        return self._has_toolchain(machine, needs) and self.fast_enough(machine, needs.speed)
+        able = self._has_toolchain(machine, needs) and self.has_sandbox(machine, needs.backend)
+        return able and self.fast_enough(machine, needs.speed)
+
+    def has_sandbox(self, machine: Machine, pinned: str | None = None) -> bool:
+        """Whether its sandbox is as strong as the daemon's, and is the pinned one if there is one."""
+        return self.backend in ("native", machine.hello.backend) and pinned in (None, machine.hello.backend)
 
     def fast_enough(self, machine: Machine, reference: float | None) -> bool:
         """Whether its speed is within a tenth of the reference, either way, or an admin has accepted it."""
@@ -151,6 +159,10 @@ class Machines:
         machines = [machine for machine in self.connected.values() if self.serves(machine)]
         if any(self.suits(machine, needs) for machine in machines):
             return None
+        if machines and not any(map(self.has_sandbox, machines)):
+            return "the daemon judges under gVisor, and every worker was started with --sandbox native"
+        if machines and not (machines := [one for one in machines if self.has_sandbox(one, needs.backend)]):
+            return f"the contest started under the {needs.backend} sandbox, which no worker now uses"
         if any(self._has_toolchain(machine, needs) for machine in machines):
             return "no worker's speed is within a tenth of the contest's; see `judge fleet list`"
         if needs.toolchain:

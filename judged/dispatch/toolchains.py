@@ -12,6 +12,7 @@ from judged.languages import Language, MissingToolchain, languages, reload_langu
 from judged.packages.model import Package
 from judged.worker.messages import ON_THE_HOST, InferLimit, InImages, Survey, TryLanguage
 
+SANDBOX_PIN = "sandbox"  # its key among a contest's pins, beside the languages
 _SURVEY_SECONDS = 30  # that a machine has to answer
 _RESURVEY_SECONDS = 2  # between the surveys that a submission in a missing language sets off
 _JOIN_SECONDS = 60  # that a chore waits for a first machine
@@ -22,6 +23,11 @@ class Toolchains:
         self._machines = machines
         self._away: dict[str, list[str]] = {}  # the languages of each machine that has left
         self._surveyed = -float("inf")
+
+    @property
+    def backend(self) -> str:
+        """The daemon's own sandbox, which its workers take by default."""
+        return self._machines.backend
 
     @property
     def prepared(self) -> bool:
@@ -51,7 +57,7 @@ class Toolchains:
             raise MissingToolchain(next(filter(None, reasons), f"No worker has {language.name}."))
 
     async def fingerprints(self, strict: bool = False) -> dict[str, str]:
-        """What a contest pins: for each language, the toolchain that the most workers have.
+        """What a contest pins: the sandbox that the most workers have, and each language's toolchain.
 
         If `strict`, a slip in a language's profile raises InputError.
         """
@@ -61,10 +67,14 @@ class Toolchains:
             if strict:
                 raise
         await self._survey(strict)
+        machines = list(filter(self._machines.has_sandbox, self._ranked()))
+        backends = [machine.hello.backend for machine in machines for _ in range(machine.hello.size)]
+        backend = max(backends, key=backends.count, default=self.backend)
         workers: Counter[tuple[str, str]] = Counter()
-        for machine in self._ranked():
+        for machine in (one for one in machines if one.hello.backend == backend):
             workers.update(dict.fromkeys(machine.hello.installed.toolchains.items(), machine.hello.size))
-        return dict(pair for pair, _ in reversed(workers.most_common()))
+        pins = dict(pair for pair, _ in reversed(workers.most_common()))
+        return pins | {SANDBOX_PIN: backend} if machines else {}
 
     async def self_test(self, language: Language, images: InImages = ON_THE_HOST) -> None:
         """Builds and runs the language's self-test on a worker. Raises InputError with the cause."""

@@ -19,7 +19,7 @@ from judged.contest.records import check_identifier
 from judged.contest.settings import configure, known_settings
 from judged.contest.times import spoken_moment
 from judged.dispatch.jobs import Terms
-from judged.dispatch.toolchains import Toolchains
+from judged.dispatch.toolchains import SANDBOX_PIN, Toolchains
 from judged.errors import InputError
 from judged.languages import language_named
 from judged.schema.accounts import Account
@@ -253,7 +253,7 @@ class Contests(Service):
             def write(db: Connection) -> None:
                 pins = found | pins_of_profiles(db)  # none, if a fleet has no worker yet
                 if (pins or contest.image) and contests.toolchains(db, contest.id) is None:
-                    contests.pin(db, contest.id, pins)
+                    contests.pin(db, contest.id, {SANDBOX_PIN: self.toolchains.backend} | pins)
 
             await self.db.write(write)
 
@@ -323,6 +323,7 @@ class ContestHooks(Service):
         return Terms(
             time_multipliers=contest.language_multipliers,
             toolchain=None if submission.language in images.profiles else pinned.get(submission.language),
+            backend=pinned.get(SANDBOX_PIN),
             images=images,
             all_shown=all_shown,
         )

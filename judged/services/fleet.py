@@ -15,6 +15,7 @@ from msgspec.structs import replace
 from judged.contest.model import Contest
 from judged.dispatch.dispatcher import Dispatcher
 from judged.dispatch.machines import Machine
+from judged.dispatch.toolchains import SANDBOX_PIN
 from judged.dispatch.transport import LOCAL
 from judged.errors import InputError
 from judged.fleet import scaling, wire
@@ -215,8 +216,11 @@ class Fleet(Service):
         for contest in filter(self._is_near, self.db.recall(contests.every)):
             reference = fleet.reference_speed(db, contest.id) or self.dispatcher.machines.usual_speed()
             pinned, in_image = contests.toolchains(db, contest.id) or {}, in_images(db, contest).profiles
+            backend = pinned.pop(SANDBOX_PIN, None)
             used = [id for id in pinned if id in (contest.languages or pinned) and id not in in_image]
-            if reference and not self.dispatcher.machines.fast_enough(machine, reference):
+            if not self.dispatcher.machines.has_sandbox(machine, backend):
+                found.append(f"its {machine.hello.backend} sandbox is not {contest.id}'s; see --sandbox")
+            elif reference and not self.dispatcher.machines.fast_enough(machine, reference):
                 found.append(
                     f"its speed is {machine.hello.speed / reference:.0%} of {contest.id}'s reference;"
                     f" `judge fleet accept {machine.name}` lets it judge there"

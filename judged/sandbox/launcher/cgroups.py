@@ -62,6 +62,10 @@ class CgroupV2(_Group):
         counters = _counters(self._folder + "memory.stat")
         return int(read(self._folder + "memory.current")), counters[b"file"] - counters[b"shmem"]
 
+    def populated(self) -> bool:
+        """Whether any thread is left. One that is dying still counts, though `processes` leaves it out."""
+        return bool(_counters(self._folder + "cgroup.events")[b"populated"])
+
     def killed(self) -> bool:
         """Whether the kernel has killed a process of the group for want of memory."""
         return _counters(self._folder + "memory.events")[b"oom_kill"] > 0
@@ -96,6 +100,9 @@ class CgroupV1(_Group):
     def memory(self) -> tuple[int, int]:
         counters = _counters(self._memory + "stat")
         return int(read(self._memory + "usage_in_bytes")), counters[b"cache"] - counters[b"shmem"]
+
+    def populated(self) -> bool:
+        return any(read(folder + "tasks") for folder in self._folders.values())
 
     def restart_peak(self) -> None:
         write(self._memory + "max_usage_in_bytes", 0)

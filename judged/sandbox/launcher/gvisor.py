@@ -259,8 +259,8 @@ class Container:
         return os.fstat(self._file).st_size
 
     def _kill(self) -> None:
-        while pids := self.members():
-            for pid in pids:
+        while self._cgroup.populated():
+            for pid in self.members():
                 with suppress(ProcessLookupError):
                     os.kill(pid, linux.SIGKILL)
             time.sleep(0.001)
