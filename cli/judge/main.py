@@ -25,6 +25,7 @@ COMMANDS = {
     "For contestants": {
         "login": "contestant.login:login",
         "logout": "contestant.login:logout",
+        "password": "contestant.login:password",
         "submit": "contestant.submissions:submit",
         "show": "contestant.submissions:show",
         "history": "contestant.submissions:history",

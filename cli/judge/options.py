@@ -40,8 +40,8 @@ def refuse_watched_json(watch: bool, json: bool) -> None:
         raise InputError("--json prints one document, so it cannot go with --watch")
 
 
-def read_password(confirm: bool = False) -> str:
+def read_password(prompt: str = "Password", confirm: bool = False) -> str:
     """From the terminal or stdin: never from an argument, which other users of the machine could read."""
     if not sys.stdin.isatty():
         return sys.stdin.readline().rstrip("\r\n")
-    return str(typer.prompt("Password", hide_input=True, confirmation_prompt=confirm, err=True))
+    return str(typer.prompt(prompt, hide_input=True, confirmation_prompt=confirm, err=True))

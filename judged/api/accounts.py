@@ -14,11 +14,14 @@ from judged.schema.accounts import (
     Credentials,
     DeletedAccount,
     LoggedOut,
+    PasswordChange,
     PasswordChoice,
+    Readmitted,
     SavedSlips,
     Session,
     Slip,
 )
+from judged.services.exams import Visit
 
 TOKEN_DAYS = 90
 _PEER = struct.Struct("iII")  # pid, uid, gid
@@ -30,16 +33,18 @@ async def identify(request: web.Request) -> Account | None:
 
     A cookie counts for nothing here, so no other site can make a browser call the API.
     """
-    accounts, peer = request.app[SERVICES].accounts, request.get_extra_info("socket")
+    services, peer = request.app[SERVICES], request.get_extra_info("socket")
     if peer is None or peer.family != socket.AF_UNIX:
-        account = accounts.of_token(_bearer_token(request))
+        visit = Visit(proxies.address(request), _bearer_token(request))
+        if (account := services.accounts.of_token(visit.token)) is None:
+            return None
     else:
         _, uid, _ = _PEER.unpack(peer.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, _PEER.size))
-        account = await accounts.of_uid(uid)
-    name = request.headers.get("X-Judge-User")
-    if name is None or account is None:
-        return account
-    return await accounts.acting_as(account, name, writing=request.method != "GET")
+        account, visit = await services.accounts.of_uid(uid), Visit("127.0.0.1")
+    if (name := request.headers.get("X-Judge-User")) is None:
+        return await services.exams.admit(account, visit)
+    other = await services.accounts.acting_as(account, name, writing=request.method != "GET")
+    return await services.exams.admit(other, None)
 
 
 def _bearer_token(request: web.Request) -> str:
@@ -62,6 +67,20 @@ async def log_out(call: Call) -> LoggedOut:
 @route("GET /v1/me")
 async def me(call: Call) -> Account:
     return call.account
+
+
+@route("POST /v1/me/password")
+async def change_password(call: Call) -> Account:
+    wanted, request = await call.body(PasswordChange), call.request
+    await call.services.accounts.change_password(
+        call.account, wanted, proxies.client(request), _bearer_token(request)
+    )
+    return call.account
+
+
+@route("DELETE /v1/contests/{id}/devices/{name}")
+async def readmit(call: Call) -> Readmitted:
+    return await call.services.exams.readmit(call.account, call.part(), call.part("name"))
 
 
 @route("GET /v1/users")

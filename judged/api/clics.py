@@ -15,6 +15,7 @@ from judged.http.streams import STALLED_SECONDS
 from judged.schema.accounts import ANONYMOUS, LONGEST_PASSWORD, Account, Credentials
 from judged.schema.clics import ClicsClarification, ClicsQuery, ClicsSubmission
 from judged.services.clics import Chunks
+from judged.services.exams import Visit
 from judged.services.refusals import Refusal, forbidden, not_found
 
 route = Routes()
@@ -73,7 +74,9 @@ async def _identify(request: web.Request) -> Account | None:
     except ValueError:
         raise Refusal(401, "wrong_password", "the user name and password are not base64 of UTF-8") from None
     credentials = Credentials(given.login[:200], given.password[: LONGEST_PASSWORD + 1])
-    return await request.app[SERVICES].accounts.of_password(credentials, proxies.client(request))
+    services = request.app[SERVICES]
+    account = await services.accounts.of_password(credentials, proxies.client(request))
+    return await services.exams.admit(account, Visit(proxies.address(request)))
 
 
 async def _send(call: Call, chunks: Chunks, content_type: str = "application/json") -> web.StreamResponse:
@@ -82,7 +85,8 @@ async def _send(call: Call, chunks: Chunks, content_type: str = "application/jso
 
     async def caller() -> object:
         if _has_password(request):  # checking it again could put a running feed in line behind guessers
-            return call.services.accounts.with_password(call.account.name)
+            account, hash = call.services.accounts.with_password(call.account.name)
+            return account and await call.services.exams.admit(account, Visit(proxies.address(request))), hash
         return await identify(request)
 
     first = await caller()

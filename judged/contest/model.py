@@ -67,6 +67,8 @@ class Contest(Struct, frozen=True, kw_only=True):
     feedback: Feedback = "verdict"
     open_registration: bool = False
     public_scoreboard: bool = False  # may it be read without logging in?
+    networks: tuple[str, ...] = ()  # from which alone it is reached while it runs; none: from anywhere
+    exclusive: bool = False  # while it runs, its teams see nothing else, and each member has one device
     groups: tuple[TeamGroup, ...] = ()
     medals: tuple[int, int, int] = (4, 4, 4)  # gold, silver and bronze
     medal_groups: tuple[str, ...] = ()  # the groups whose teams can win one, by id or name; none: all

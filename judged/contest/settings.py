@@ -6,6 +6,7 @@ follow from that declaration. To add one, give `Contest` a field with a default,
 
 import re
 from collections.abc import Callable, Iterator, Mapping
+from ipaddress import ip_network
 from typing import Any, Literal, get_args
 
 from msgspec import Struct
@@ -106,6 +107,13 @@ def _weights(contest: Contest, value: Any, now_ms: int) -> Contest:
         weights[problem.id] = weight(given, name)
     problems = tuple(replace(p, weight=weights.get(p.id, p.weight)) for p in contest.problems)
     return replace(contest, problems=problems)
+
+
+def _networks(contest: Contest, value: Any, now_ms: int) -> Contest:
+    try:
+        return replace(contest, networks=tuple(str(ip_network(one)) for one in names_in(value)))
+    except ValueError as error:
+        raise InputError(f"{error}; write one as 10.1.0.0/16, or `all`") from None
 
 
 def _medals(contest: Contest, value: Any, now_ms: int) -> Contest:
@@ -276,6 +284,23 @@ SETTINGS = (
         shown=lambda contest: "anyone may see the standings" * contest.public_scoreboard,
     ),
     Setting(
+        "networks",
+        _networks,
+        "Only from these while it runs, or `all`.",
+        "networks",
+        "CIDR,...",
+        heading="Exam",
+        shown=lambda contest: f"only from {' and '.join(contest.networks)}" * bool(contest.networks),
+    ),
+    Setting(
+        "exclusive",
+        _sets("exclusive", yes_or_no),
+        "While it runs: one device each, and nothing else of the judge.",
+        "exclusive",
+        heading="Exam",
+        shown=lambda contest: "on one device, with nothing else of the judge" * contest.exclusive,
+    ),
+    Setting(
         "medals",
         _medals,
         "Gold, silver and bronze; 4,4,4 by default.",
@@ -418,6 +443,8 @@ def check_rules(contest: Contest) -> None:
             f"the freeze is longer than the contest, which lasts {spoken_duration(contest.duration_ms)};"
             " set the duration or a shorter freeze too"
         )
+    if contest.exclusive and contest.open_registration:
+        raise InputError("an exclusive contest needs a list of its teams, or it would shut every user in")
     if contest.scoring == "icpc" and any(problem.weight != "1" for problem in contest.problems):
         raise InputError(
             "weights need `scoreboard_type: score`; under ICPC rules all problems count the same"

@@ -16,15 +16,16 @@ import psutil
 from aiohttp import web
 from aiohttp.http import HttpProcessingError
 
+from judged import addresses
 from judged.api.app import add_api
 from judged.daemon.places import BACKLOG
 from judged.daemon.settings import DaemonSettings
 from judged.errors import InputError
-from judged.http import proxies
 from judged.http.calls import new_app
 from judged.log import log
 from judged.services.bundle import Services
 from judged.web.app import add_pages
+from judged.web.login import Campus
 
 MOST_CONNECTIONS = 20_000
 IDLE_SECONDS = 75  # also for a request's headers to arrive; longer than proxies keep theirs
@@ -68,7 +69,9 @@ async def listening(where: Endpoint, settings: DaemonSettings, services: Service
         lambda record: not (record.exc_info and isinstance(record.exc_info[1], HttpProcessingError))
     )
     runner = web.AppRunner(
-        add_pages(add_api(new_app(services, settings.trusted_proxies))),
+        add_pages(
+            add_api(new_app(services, settings.trusted_proxies)), Campus(settings.oidc, settings.login_header)
+        ),
         access_log=None,
         logger=logger,
         shutdown_timeout=2,
@@ -131,16 +134,16 @@ class _Door:
         self._open: Counter[str] = Counter()
 
     def enter(self, address: str) -> bool:
-        party = proxies.party(address)
+        party = addresses.party(address)
         crowded = self._open[party] >= self._settings.connections_per_address
-        if not self._room or (crowded and not proxies.is_proxy(address, self._settings.trusted_proxies)):
+        if not self._room or (crowded and not addresses.is_within(address, self._settings.trusted_proxies)):
             return False
         self._room -= 1
         self._open[party] += 1
         return True
 
     def leave(self, address: str) -> None:
-        party = proxies.party(address)
+        party = addresses.party(address)
         self._room += 1
         self._open[party] -= 1
         if not self._open[party]:

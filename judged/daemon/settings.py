@@ -10,6 +10,7 @@ import msgspec
 from msgspec import Meta
 
 from judged.errors import InputError
+from judged.http.oidc import Provider
 from judged.packages.model import Feedback
 from judged.sandbox import SandboxName
 from judged.services.quotas import Count, Quotas
@@ -29,6 +30,8 @@ class DaemonSettings(Quotas, frozen=True, kw_only=True, forbid_unknown_fields=Tr
     feedback: Feedback = "progress"  # for problems that state none
     connections_per_address: Count = 4096  # over TCP; a whole room may share an address
     trusted_proxies: tuple[str, ...] = ()  # addresses or networks whose X-Forwarded headers count
+    oidc: Provider | None = None
+    login_header: str = ""  # in which a trusted proxy names the student
     url: str = ""  # at which people reach the pages, for slips; by default the one that is listened on
     print_command: tuple[str, ...] = ()  # a program and its arguments; it gets the text on its standard input
     print_pages: Count = 10  # at a time
@@ -52,11 +55,14 @@ def _checked(written: dict[str, object]) -> DaemonSettings:
     values = {key.lower().replace("-", "_"): value for key, value in written.items()}
     if len(values) < len(written):
         raise ValueError("a setting is given twice, in different spellings")
-    if isinstance(level := values.get("feedback"), str):
-        values["feedback"] = level.strip().lower()
+    for key in "feedback", "sandbox":
+        if isinstance(word := values.get(key), str):
+            values[key] = word.strip().lower()
     settings = msgspec.convert(values, DaemonSettings, strict=False)
     for proxy in settings.trusted_proxies:
         ip_network(proxy)
+    if settings.login_header and not settings.trusted_proxies:
+        raise ValueError("login_header counts only from trusted_proxies; list them")
     if settings.admin_group is not None:
         try:
             grp.getgrnam(settings.admin_group)

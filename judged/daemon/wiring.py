@@ -25,6 +25,7 @@ from judged.services.clarifications import Clarifications
 from judged.services.clics import Clics
 from judged.services.contests import ContestHooks, Contests
 from judged.services.events import Events
+from judged.services.exams import Exams
 from judged.services.exports import Exports
 from judged.services.fleet import Fleet
 from judged.services.images import Images
@@ -92,6 +93,7 @@ async def running(data: DataFolder, folder: Path | None, settings: DaemonSetting
             transports.append(network.transport)
         dispatching = DispatchSettings(
             snapshots=data.snapshots,
+            backend=settings.sandbox,
             lease_seconds=settings.lease_seconds,
             judging_seconds=settings.judging_seconds,
         )
@@ -126,6 +128,7 @@ async def running(data: DataFolder, folder: Path | None, settings: DaemonSetting
             clarifications=clarifications,
             clics=Clics(*common, catalog, scoreboards, intake, clarifications),
             contests=contests,
+            exams=Exams(*common),
             exports=exports,
             fleet=fleet,
             images=Images(*common, catalog),

@@ -1,35 +1,23 @@
 """Where a request over TCP came from. Only a configured proxy is believed about that."""
 
-from contextlib import suppress
-from functools import lru_cache
-from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
-
 from aiohttp import web
+
+from judged.addresses import is_within, party
 
 TRUSTED = web.AppKey("trusted proxies", tuple[str, ...])
 
 
-@lru_cache(maxsize=4096)
-def is_proxy(address: str, proxies: tuple[str, ...]) -> bool:
-    parsed = _parsed(address)
-    return parsed is not None and any(parsed in ip_network(proxy) for proxy in proxies)
-
-
-def party(address: str) -> str:
-    """What limits are counted against. One IPv6 host can pick any address of its /64."""
-    parsed = _parsed(address)
-    if isinstance(parsed, IPv6Address):
-        return str(ip_network((int(parsed), 64), strict=False))
-    return str(parsed or "unknown")
+def address(request: web.Request) -> str:
+    """The caller's address. Each proxy appends what it saw, and what stands before is the client's claim."""
+    seen, hops = request.remote or "", _forwarded(request, "For")
+    while hops and is_within(seen, request.app[TRUSTED]):
+        seen = hops.pop()
+    return seen
 
 
 def client(request: web.Request) -> str:
-    """The caller's address. Each proxy appends what it saw, and what stands before is the client's claim."""
-    proxies = request.app[TRUSTED]
-    address, hops = request.remote or "", _forwarded(request, "For")
-    while hops and is_proxy(address, proxies):
-        address = hops.pop()
-    return party(address)
+    """What the caller's limits are counted against."""
+    return party(address(request))
 
 
 def host(request: web.Request) -> str:
@@ -41,15 +29,11 @@ def is_secure(request: web.Request) -> bool:
     return (_forwarded(request, "Proto") or [request.scheme])[-1] == "https"
 
 
+def believed(request: web.Request, header: str) -> list[str]:
+    """The header's lines, if a trusted proxy has sent them."""
+    lines = request.headers.getall(header, [])
+    return lines if lines and is_within(request.remote or "", request.app[TRUSTED]) else []
+
+
 def _forwarded(request: web.Request, what: str) -> list[str]:
-    lines = request.headers.getall(f"X-Forwarded-{what}", ())
-    if not (lines and is_proxy(request.remote or "", request.app[TRUSTED])):
-        return []
-    return [value.strip() for line in lines for value in line.split(",")]
-
-
-def _parsed(address: str) -> IPv4Address | IPv6Address | None:
-    with suppress(ValueError):
-        parsed = ip_address(address)
-        return getattr(parsed, "ipv4_mapped", None) or parsed
-    return None
+    return [value.strip() for line in believed(request, f"X-Forwarded-{what}") for value in line.split(",")]

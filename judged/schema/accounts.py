@@ -15,6 +15,8 @@ class Account(Struct, frozen=True, omit_defaults=True):
     role: Role
     uid: int | None  # the Unix user who is this account on the socket
     staff: tuple[tuple[str, StaffRole], ...] = ()  # the contests that it works for, with its role in each
+    sitting: tuple[str, ...] = ()  # the exclusive contests that keep it from all others now
+    barred: tuple[tuple[str, str], ...] = ()  # the contests that this request may not reach, each with why
 
 
 ANONYMOUS = Account(0, "", "contestant", None)  # a caller who has not logged in
@@ -59,6 +61,11 @@ class PasswordChoice(Struct, frozen=True, forbid_unknown_fields=True):
     password: str | None = None  # None: generate one
 
 
+class PasswordChange(Struct, frozen=True, forbid_unknown_fields=True):
+    old: Annotated[str, Meta(max_length=LONGEST_PASSWORD)]
+    new: str
+
+
 class Slip(Struct, frozen=True):
     """What is printed for an account that was given a new password."""
 
@@ -79,6 +86,11 @@ class Session(Struct, frozen=True):
     token: str
     user: str
     expires_ms: int
+
+
+class Readmitted(Struct, frozen=True):
+    user: str
+    address: str  # of the device that they were on
 
 
 class LoggedOut(Struct, frozen=True):

@@ -22,6 +22,7 @@ from judged.schema.accounts import (
     AccountEdit,
     Credentials,
     DeletedAccount,
+    PasswordChange,
     SavedSlips,
     Session,
     Slip,
@@ -37,6 +38,8 @@ from judged.store.database import Connection
 _NAME = re.compile(r"\w[\w.@+-]{0,63}")
 _DAY_MS = 86_400_000
 _MOST_PROOFS = 10_000
+_SHORTEST_OWN_PASSWORD = 8
+_VOUCHED = "campus."  # begins the token of a login that another system has vouched for: it is never staff
 
 
 @dataclass
@@ -55,7 +58,9 @@ class Accounts(Service):
         return self.with_unix_rights(account or await self.db.write(lambda db: _first_sight(db, uid)))
 
     def of_token(self, token: str) -> Account | None:
-        account = accounts.of_session(self.db.reader, _digest(token), self.clock())
+        account = accounts.of_session(self.db.reader, token_digest(token), self.clock())
+        if account and token.startswith(_VOUCHED):
+            return Account(account.id, account.name, "contestant", None)
         return self.with_unix_rights(account) if account else None
 
     async def of_password(self, given: Credentials, address: str) -> Account:
@@ -115,20 +120,36 @@ class Accounts(Service):
     # Logging in
 
     async def log_in(self, given: Credentials, address: str, days: int) -> Session:
-        name, token = given.name.strip(), secrets.token_urlsafe(32)
+        name = given.name.strip()
         stored = await self._checked(given, address)
 
         def write(db: Connection) -> Session:
             current = accounts.password(db, name)
             if not (current and current.hash == stored.hash):  # reset while this stood in line
                 raise _wrong_password()
-            account, expires_ms = account_named(db, name), self.clock() + days * _DAY_MS
-            accounts.add_session(db, _digest(token), account, expires_ms)
             accounts.mark_saved(db, [name])
-            log("login", user=account.name, address=address)
-            return Session(token, account.name, expires_ms)
+            return self._start(db, account_named(db, name), address, days)
 
         return await self.db.write(write)
+
+    async def log_in_vouched(self, name: str, address: str, days: int) -> Session:
+        """Logs in the student whom the campus names, by user name or by email."""
+
+        def write(db: Connection) -> Session:
+            found = accounts.listed_as(db, name)
+            if len(found) != 1 or self.with_unix_rights(found[0]).role != "contestant":
+                log_sparingly("login_unlisted", address, user=name, address=address)
+                why = "stands for several people" if len(found) > 1 else "is no student"
+                raise Refusal(403, "not_listed", f"{name} {why} on the class lists here; tell your lecturer")
+            return self._start(db, found[0], address, days, _VOUCHED)
+
+        return await self.db.write(write)
+
+    def _start(self, db: Connection, account: Account, address: str, days: int, prefix: str = "") -> Session:
+        token, expires_ms = prefix + secrets.token_urlsafe(32), self.clock() + days * _DAY_MS
+        accounts.add_session(db, token_digest(token), account, expires_ms)
+        log("login", user=account.name, address=address)
+        return Session(token, account.name, expires_ms)
 
     async def _checked(self, given: Credentials, address: str) -> StoredPassword:
         """The stored password, if the given one matches it. Guessers are slowed down."""
@@ -148,8 +169,30 @@ class Accounts(Service):
 
     async def log_out(self, account: Account, token: str) -> None:
         def write(db: Connection) -> None:
-            accounts.end_session(db, _digest(token))
+            accounts.end_session(db, token_digest(token))
             self.events.emit(db, "account", account=account.id)
+
+        await self.db.write(write)
+
+    async def change_password(
+        self, account: Account, wanted: PasswordChange, address: str, token: str
+    ) -> None:
+        """Sets the caller's own password, and ends all their logins but the one with this token."""
+        if len(wanted.new) < _SHORTEST_OWN_PASSWORD:
+            raise InputError(f"choose a password of at least {_SHORTEST_OWN_PASSWORD} characters")
+        wrong = Refusal(403, "wrong_password", "that is not your present password")
+        try:
+            old = await self._checked(Credentials(account.name, wanted.old), address)
+        except Refusal as refusal:
+            raise (wrong if refusal.status == 401 else refusal) from None
+        new = await passwords.hashed(wanted.new, generated=False, origin="set")
+
+        def write(db: Connection) -> None:
+            if not ((current := accounts.password(db, account.name)) and current.hash == old.hash):
+                raise wrong
+            accounts.set_password(db, account, new, token_digest(token))
+            self.events.emit(db, "account", account=account.id)
+            log("password_changed", user=account.name, address=address)
 
         await self.db.write(write)
 
@@ -282,5 +325,5 @@ def _wrong_password() -> Refusal:
     return Refusal(401, "wrong_password", "wrong user name or password")
 
 
-def _digest(token: str) -> bytes:
+def token_digest(token: str) -> bytes:
     return hashlib.sha256(token.encode(errors="replace")).digest()

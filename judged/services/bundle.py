@@ -11,6 +11,7 @@ from judged.services.clarifications import Clarifications
 from judged.services.clics import Clics
 from judged.services.contests import Contests
 from judged.services.events import Clock, Events
+from judged.services.exams import Exams
 from judged.services.exports import Exports
 from judged.services.fleet import Fleet
 from judged.services.images import Images
@@ -43,6 +44,7 @@ class Services(NamedTuple):
     clarifications: Clarifications
     clics: Clics
     contests: Contests
+    exams: Exams
     exports: Exports
     fleet: Fleet
     images: Images

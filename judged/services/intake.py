@@ -137,6 +137,7 @@ class Intake(Service):
         # A forgotten --contest must not earn an "Accepted" on an earlier problem of the same name.
         if contest_id := self.problems.contest_meant(account, slug):
             raise forbidden(f"{slug} takes contest submissions only; add --contest {contest_id}")
+        permissions.check_reach(account, None)
         if not permissions.is_open_for_practice(self.db.reader, slug, now_ms):
             if showing := permissions.showing(self.db.reader, account, slug, now_ms):
                 raise forbidden(

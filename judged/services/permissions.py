@@ -99,11 +99,29 @@ def contest_for(db: Connection, account: Account, id: str, action: Action | None
     if contest is None or not _knows_of(account, contest):
         raise not_found(f"contest {id}")
     check_whole(contest)
+    check_reach(account, contest.id)
     return _as_known(account, contest)
 
 
 def contests_for(db: Connection, account: Account) -> list[Contest]:
-    return [_as_known(account, contest) for contest in contests.every(db) if _knows_of(account, contest)]
+    """Those that the account knows of. One that it is barred from is listed, without its problems."""
+    return [
+        _as_known(account, contest if reaches(account, contest.id) else replace(contest, problems=()))
+        for contest in contests.every(db)
+        if _knows_of(account, contest) and (not account.sitting or contest.id in account.sitting)
+    ]
+
+
+def reaches(account: Account, contest_id: str | None) -> bool:
+    """True unless an exam keeps the account from that contest or, with none, from practice."""
+    return (not account.sitting or contest_id in account.sitting) and contest_id not in dict(account.barred)
+
+
+def check_reach(account: Account, contest_id: str | None) -> None:
+    if not reaches(account, contest_id):
+        reason = dict(account.barred).get(contest_id or "")
+        message = f"{contest_id} {reason}" if reason else f"this is closed while you sit {account.sitting[0]}"
+        raise Refusal(403, "exam", message)
 
 
 def check_whole(contest: Contest) -> None:
@@ -214,11 +232,14 @@ def showing(db: Connection, account: Account, slug: str, now_ms: int) -> list[Co
         contest
         for contest in closed_by(db, slug) or contests.holding(db, slug)
         if contest.lists(slug) and has_begun(db, contest, now_ms) and takes_part(db, account, contest)
+        if reaches(account, contest.id)
     ]
 
 
 def may_read_problem(db: Connection, account: Account, slug: str, now_ms: int) -> bool:
-    if is_jury(account) or showing(db, account, slug, now_ms) or is_open_for_practice(db, slug, now_ms):
+    if is_jury(account) or showing(db, account, slug, now_ms):
+        return True
+    if reaches(account, None) and is_open_for_practice(db, slug, now_ms):
         return True
     return any(is_jury(account, contest.id) for contest in contests.holding(db, slug))
 
@@ -228,6 +249,8 @@ def may_read_problem(db: Connection, account: Account, slug: str, now_ms: int) -
 
 def may_see_submission(db: Connection, account: Account, submission: Submission) -> bool:
     """True for the jury, the author and the author's team."""
+    if not reaches(account, submission.contest):
+        return False
     if is_jury(account, submission.contest) or submission.account == account.id:
         return True
     team = teams.of_account(db, submission.contest, account.id) if submission.contest else None

@@ -66,7 +66,9 @@ class Problems(Service):
         found = self._listed(lambda slug: permissions.may_read_problem(db, account, slug, now))
         return ProblemList(found, self.waiting() if permissions.may(account, "set up") else UNSET)
 
-    def for_practice(self) -> list[ProblemSummary]:
+    def for_practice(self, account: Account) -> list[ProblemSummary]:
+        if not permissions.reaches(account, None):
+            return []
         return self._listed(lambda slug: permissions.is_open_for_practice(self.db.reader, slug, self.clock()))
 
     async def find(self, account: Account, name: str, contest: Contest | None = None) -> ServedProblem:
@@ -87,6 +89,8 @@ class Problems(Service):
         db, now = self.db.reader, self.clock()
         for contest in self.db.recall(contests.every):
             if not (listed := contest.problem(name)) or permissions.is_jury(account, contest.id):
+                continue
+            if account.sitting and contest.id not in account.sitting:
                 continue
             other = self.db.recall(versions.current, name) and permissions.may_read_problem(
                 db, account, name, now

@@ -36,6 +36,14 @@ def every(db: Connection) -> list[Account]:
     return [_account(row) for row in db.execute(f"{_SELECT} ORDER BY name")]
 
 
+def listed_as(db: Connection, name: str) -> list[Account]:
+    """The accounts on a list of teams that have this user name or, failing that, this email."""
+    by_name = f"{_SELECT} WHERE name = ? AND EXISTS (SELECT 1 FROM members WHERE account = id)"
+    by_email = f"{_SELECT} WHERE id IN (SELECT account FROM members WHERE email = ? COLLATE NOCASE)"
+    rows = db.execute(by_name, (name,)).fetchall() or (db.execute(by_email, (name,)) if "@" in name else ())
+    return [_account(row) for row in rows]
+
+
 def add(db: Connection, name: str, role: Role = "contestant", uid: int | None = None) -> Account:
     db.execute("INSERT INTO accounts (name, role, uid) VALUES (?, ?, ?)", (name, role, uid))
     return Account(db.last_insert_rowid(), name, role, uid)
@@ -69,11 +77,11 @@ def password(db: Connection, name: str) -> StoredPassword | None:
     return StoredPassword(*row) if row else None
 
 
-def set_password(db: Connection, account: Account, hashed: StoredPassword) -> None:
-    """Replaces the password, and logs out whoever came in by the old one."""
+def set_password(db: Connection, account: Account, hashed: StoredPassword, kept: bytes = b"") -> None:
+    """Replaces the password, and ends every session but the one with the digest `kept`."""
     row = account.id, hashed.hash, hashed.hint, hashed.origin
     db.execute("REPLACE INTO passwords VALUES (?, ?, ?, ?)", row)
-    db.execute("DELETE FROM sessions WHERE account = ?", (account.id,))
+    db.execute("DELETE FROM sessions WHERE account = ? AND digest != ?", (account.id, kept))
 
 
 def mark_saved(db: Connection, names: Iterable[str]) -> None:

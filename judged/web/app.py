@@ -72,7 +72,8 @@ ROUTES = (
 )
 
 
-def add_pages(app: web.Application) -> web.Application:
+def add_pages(app: web.Application, campus: login.Campus | None = None) -> web.Application:
+    app[login.CAMPUS] = campus or login.Campus()
     app.cleanup_ctx.append(_sharing)
     app.on_response_prepare.append(_protect)
     for one in ROUTES:

@@ -34,7 +34,7 @@ _PDF_POLICY = "default-src 'none'; frame-ancestors 'self'"
 @route("GET /")
 async def front(call: Call) -> web.Response:
     services, account = call.services, call.account
-    by_title = sorted(services.problems.for_practice(), key=lambda problem: problem.title.casefold())
+    by_title = sorted(services.problems.for_practice(account), key=lambda problem: problem.title.casefold())
     return page(
         call,
         "front",

@@ -78,6 +78,14 @@ async def edit_team(call: Call) -> web.Response:
     return done(call, "Saved.")
 
 
+@route("POST /contests/{id}/devices/{name}")
+async def readmit(call: Call) -> web.Response:
+    who = await call.services.exams.readmit(call.account, call.part(), call.part("name"))
+    return done(
+        call, f"{who.user} is logged out at {who.address}, and may open the exam on one device again."
+    )
+
+
 @route("POST /users/{name}/password")
 async def reset_password(call: Call) -> web.Response:
     slip = await call.services.accounts.set_password(call.account, call.part("name"), None)

@@ -8,19 +8,20 @@ from aiohttp import web
 from judged.http import proxies
 from judged.http.calls import SERVICES
 from judged.schema.accounts import Account
+from judged.services.exams import Visit
 from judged.services.refusals import Refusal, forbidden
 
 COOKIE_DAYS = 7
 
 
-def token(request: web.Request) -> str:
-    return request.cookies.get(_cookie_name(request), "")
+def token(request: web.Request, cookie: str = "judge") -> str:
+    return request.cookies.get(_cookie_name(request, cookie), "")
 
 
-def remember(request: web.Request, response: web.StreamResponse, value: str) -> None:
+def remember(request: web.Request, response: web.StreamResponse, value: str, cookie: str = "judge") -> None:
     """Sets the cookie, or with no value deletes it. A lab machine forgets it when the browser closes."""
     response.set_cookie(
-        _cookie_name(request),
+        _cookie_name(request, cookie),
         value,
         max_age=None if value else 0,
         httponly=True,
@@ -46,9 +47,13 @@ def check_origin(request: web.Request) -> None:
 
 
 async def identify(request: web.Request) -> Account | None:
-    return request.app[SERVICES].accounts.of_token(token(request))
+    services, own = request.app[SERVICES], token(request)
+    if (account := services.accounts.of_token(own)) is None:
+        return None
+    contest = request.match_info.get("id", "") if request.path.startswith("/contests/") else ""
+    return await services.exams.admit(account, Visit(proxies.address(request), own, contest))
 
 
-def _cookie_name(request: web.Request) -> str:
+def _cookie_name(request: web.Request, cookie: str) -> str:
     """The cookie's name. The prefix keeps a neighbouring host, or plain HTTP, from planting it."""
-    return "__Host-judge" if proxies.is_secure(request) else "judge"
+    return f"__Host-{cookie}" if proxies.is_secure(request) else cookie

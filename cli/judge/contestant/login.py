@@ -1,4 +1,4 @@
-"""`judge login` and `judge logout`."""
+"""`judge login`, `judge logout` and `judge password`."""
 
 import os
 import sys
@@ -9,12 +9,12 @@ from urllib.parse import urlsplit
 import msgspec
 import typer
 
-from judge.client import SavedLogin, StrangeReply, connect_to, login_file, saved_login, url
+from judge.client import SavedLogin, StrangeReply, connect, connect_to, login_file, saved_login, url
 from judge.files import saving
-from judge.options import JsonFlag, read_password
+from judge.options import JsonFlag, SocketOption, read_password
 from judge.terminal import plain, print_json, text
 from judged.errors import InputError, JudgeError
-from judged.schema.accounts import Credentials, LoggedOut, Session
+from judged.schema.accounts import Account, Credentials, LoggedOut, PasswordChange, Session
 
 _THIS_MACHINE = ("localhost", "127.0.0.1", "::1")
 
@@ -68,6 +68,14 @@ def logout(json: JsonFlag = False) -> None:
     except (InputError, JudgeError) as error:
         print(f"judge: the token is deleted here, but was not revoked: {plain(str(error))}", file=sys.stderr)
     return print_json({"logged_out": login.url}) if json else print(f"Logged out of {login.url}.")
+
+
+def password(socket: SocketOption = None, json: JsonFlag = False) -> None:
+    """Change your password. The present and the new one are asked for, or are two lines of stdin."""
+    client = connect(socket, None)
+    wanted = PasswordChange(read_password("Present password"), read_password("New password", confirm=True))
+    account = client.call(Account, "POST", url("me", "password"), wanted)
+    return print_json(account) if json else print(f"The password of {text(account.name)} is changed.")
 
 
 def _origin(url: str) -> str:

@@ -220,6 +220,7 @@ _PANELS: dict[str, tuple[Callable[..., None], ...]] = {
     "Looking": (list_, show, teams.teams, log),
     "Changing": (
         edit,
+        staff.readmit,
         problems.publish,
         problems.add_problem,
         problems.withdraw,

@@ -1,4 +1,4 @@
-"""`judge contest staff`: a contest's own jury, balloon runners and tools."""
+"""`judge contest staff`, which names a contest's own staff, and `judge contest readmit`."""
 
 from typing import Annotated
 
@@ -7,7 +7,7 @@ import typer
 from judge.client import connect, url
 from judge.options import AsOption, ContestId, JsonFlag, SocketOption
 from judge.terminal import print_json, table, text
-from judged.schema.accounts import Appointment, StaffList
+from judged.schema.accounts import Appointment, Readmitted, StaffList
 
 
 def _names(flag: str, help: str) -> object:
@@ -44,3 +44,17 @@ def staff(
         print(table(("User", "Role"), [(text(member.name), member.role) for member in listing.staff]))
     else:
         print(f"{text(contest)} has no staff of its own; add some with --jury USER.")
+
+
+def readmit(
+    contest: ContestId,
+    user: Annotated[str, typer.Argument(help="The student's user name.")],
+    socket: SocketOption = None,
+    as_user: AsOption = None,
+    json: JsonFlag = False,
+) -> None:
+    """Let a student into an exclusive contest again, on another device. The earlier one is logged out."""
+    who = connect(socket, as_user).call(Readmitted, "DELETE", url("contests", contest, "devices", user))
+    if json:
+        return print_json(who)
+    return print(f"{text(who.user)} is logged out at {text(who.address)}, and may open the exam again.")
