@@ -26,6 +26,8 @@ _COMMANDS = (
 )
 _FILES = ("/etc/ld.so.cache", "/usr/lib/locale/C.utf8", "/usr/lib/locale/C.UTF-8")
 _LIBRARIES = ("libm.so.6", "libpthread.so.0", "libdl.so.2", "librt.so.1", "libgcc_s.so.1", "libgmp.so.10")
+_SHELLS = ("sh", "bash", "env")  # they start whatever their arguments name
+_SHELL_WORD = rb"[\w.+/-]+"
 _TIME_ZONES = "/usr/share/zoneinfo"
 _SHARED_PREFIXES = ("", "/usr", "/usr/local")
 _IMPORTS = re.compile(  # the statement in both forms, the two functions, and the error
@@ -61,19 +63,20 @@ def runtime_of(command: Command, view: RootView, program: str | None) -> Runtime
     search = command.env.get("PATH", SYSTEM_PATH).split(":")
     paths = {*_FILES, *(f"{folder}/{name}" for name in _COMMANDS for folder in search)}
     paths |= {f"{folder}/gconv" for folder in view.library_folders()}  # the character sets of `iconv`
-    first = command.argv[0]
-    if program and first.startswith(f"{PROGRAM}/"):
-        start = Path(program + first.removeprefix(PROGRAM))
-        if not _head(start).startswith(b"#!"):
-            return Runtime(frozenset(paths), linked, frozenset())
-        tools = _called(start, own, view, search)
-    else:
-        tools = {first}
     # What follows PROGRAM in a word is a name that the contestant chose.
-    words = [*command.argv, *(value for name, value in command.env.items() if name != "PATH")]
-    paths |= {
-        part for word in words for part in re.split("[:=]", word.partition(PROGRAM)[0]) if part[:1] == "/"
-    }
+    argv = [word.partition(PROGRAM)[0] for word in command.argv]
+    tools, scripts = {argv[0]} - {""}, []
+    if program and not argv[0]:
+        scripts = [Path(program + command.argv[0].removeprefix(PROGRAM))]
+        if not _head(scripts[0]).startswith(b"#!"):  # a binary has no use for its compiler's installation
+            paths |= {path for path in command.toolchain if not view.resolve(f"{path}/bin")}
+            return Runtime(frozenset(paths), linked, frozenset())
+    elif os.path.basename(argv[0]) in _SHELLS:
+        tools |= _commands_among(_words(os.fsencode(" ".join(argv)), _SHELL_WORD), view, search)
+        scripts = own if "-c" not in argv and not argv[0].endswith("/env") else []
+    tools |= _called(scripts, own, view, search)
+    words = [*argv, *(value.partition(PROGRAM)[0] for name, value in command.env.items() if name != "PATH")]
+    paths |= {part for word in words for part in re.split("[:=]", word) if part.startswith("/")}
     paths |= {*command.toolchain, _TIME_ZONES, *_installations(tools, view, search)}
     packages = {
         folder
@@ -94,7 +97,7 @@ def _installations(tools: set[str], view: RootView, search: list[str]) -> Iterat
             continue
         seen.add(real)
         if _head(file := Path(view.base + real)).startswith(b"#!"):
-            left += _called(file, [], view, search)
+            left += _called([file], [], view, search)
         prefix, _, name = real.rpartition("/bin/")
         if prefix in _SHARED_PREFIXES:
             yield from _namesakes(os.path.basename(name), view)
@@ -123,28 +126,31 @@ def _package_folders(path: str, view: RootView) -> list[str]:
     return [f"{home}/{name}" for home in homes for name in PACKAGE_FOLDERS]
 
 
-def _called(script: Path, own: list[Path], view: RootView, search: list[str]) -> set[str]:
-    """The commands that a script names, itself or through the scripts beside it that it names."""
-    commands = {folder: set(view.entries(folder)) for folder in search}
-    tools, left, unread = set(), [script], set(own) - {script}
+def _called(scripts: list[Path], own: list[Path], view: RootView, search: list[str]) -> set[str]:
+    """The commands that scripts name, themselves or through the scripts of `own` that they name."""
+    words, left, unread = set[str](), list(scripts), set(own) - set(scripts)
     while left:
         first, _, rest = _text(left.pop()).partition(b"\n")
-        is_shell = re.search(rb"\b(ba|da)?sh\b", first)
-        words = _words(
-            first + b"\n" + re.sub(rb"(?m)^\s*#.*", b"", rest) if is_shell else first, rb"[\w.+/-]+"
+        is_shell = not first.startswith(b"#!") or re.search(rb"\b(ba|da)?sh\b", first)
+        words |= _words(
+            first + b"\n" + re.sub(rb"(?m)^\s*#.*", b"", rest) if is_shell else first, _SHELL_WORD
         )
         names = set(map(os.path.basename, words))
-        tools |= {
-            word for word in words if (real := word[0] == "/" and view.resolve(word)) and _runs(view, real)
-        }
-        tools |= {f"{folder}/{name}" for folder in search for name in names & commands[folder]}
         left += [path for path in unread if path.name in names and _head(path).startswith(b"#!")]
         unread.difference_update(left)
-    return tools
+    return _commands_among(words, view, search) if words else set()
 
 
-def _runs(view: RootView, real: str) -> bool:
-    return os.path.isfile(view.base + real) and os.access(view.base + real, os.X_OK)
+def _commands_among(words: set[str], view: RootView, search: list[str]) -> set[str]:
+    """The paths of the words that are commands, as they stand or in a folder of `search`."""
+    names = set(map(os.path.basename, words))
+    found = {f"{folder}/{name}" for folder in search for name in names.intersection(view.entries(folder))}
+    return found | {word for word in words if word[0] == "/" and _runs(view, word)}
+
+
+def _runs(view: RootView, path: str) -> bool:
+    real = view.resolve(path)
+    return bool(real and os.path.isfile(view.base + real) and os.access(view.base + real, os.X_OK))
 
 
 def _words(text: bytes, pattern: bytes) -> set[str]:

@@ -69,7 +69,6 @@ def test_every_file_in_view_is_a_copy(fresh, probe, open_folder, native):
     write(open_folder / "support/file", "")
     shown = {"support": f"{open_folder}/support", "toolchain": (f"{open_folder}/kit",)}
     command = replace(probe.command("inodes"), **shown)
-    fresh.run(secret(shell("true", **shown)))  # a binary alone does not need its toolchain
     inside = dict(line.split(" ", 1)[::-1] for line in said(fresh, secret(command)).splitlines())
     assert {"/", "/dev/null", f"{PROGRAM}/probe", f"{SUPPORT}/file", f"{open_folder}/kit/file"} <= set(inside)
     outside = said(fresh, replace(command, argv=(*command.argv, *inside))).splitlines()
@@ -149,6 +148,21 @@ def test_a_script_gets_the_commands_that_it_names(fresh, open_folder):
     write(open_folder / "next", "#!/usr/bin/env bash\necho ab | rev | perl -Mbigint -pe 's/a/2**64/e'\n")
     command = Command(argv=(f"{PROGRAM}/run",), limits=limits(), program=str(open_folder), secret=True)
     assert said(fresh, command) == f"b{2**64}"
+
+
+@pytest.mark.parametrize(
+    "argv",
+    [
+        ("/bin/bash", f"{PROGRAM}/main.sh"),
+        ("/usr/bin/env", "perl", f"{PROGRAM}/main.pl"),
+        ("/bin/sh", "-c", f"exec perl {PROGRAM}/main.pl"),
+        ("/usr/bin/perl", f"{PROGRAM}/main.pl"),
+    ],
+)
+def test_a_language_that_has_no_shipped_profile_finds_its_files(fresh, open_folder, argv):
+    write(open_folder / "main.sh", "echo ko | rev")
+    write(open_folder / "main.pl", "use List::Util 'maxstr'; print maxstr('a', 'ok')")
+    assert said(fresh, Command(argv=argv, limits=limits(), program=str(open_folder), secret=True)) == "ok"
 
 
 @pytest.mark.parametrize(("source", "runs"), [("import extra", 1), ("__import__('ex' + 'tra')", 2)])
