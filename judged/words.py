@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-Feedback = Literal["verdict", "progress", "full"]
+Feedback = Literal["verdict", "progress", "hints", "full"]
 
 VERDICT_NAMES = {
     "AC": "Accepted",

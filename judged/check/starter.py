@@ -12,13 +12,13 @@ from string import Template
 from judged.errors import InputError
 
 
-def start_package(folder: Path) -> list[str]:
-    """Writes a starter package into a new or empty folder, and returns its files."""
+def start_package(folder: Path, template: dict[str, str] | None = None) -> list[str]:
+    """Writes a starter package, or `template`'s files, into a new or empty folder. Returns their paths."""
     name = Path(os.path.abspath(folder)).name
     if not name.isprintable():
         raise InputError(f"{name!r} cannot be the name of a problem")
     title = name.replace("-", " ").replace("_", " ")
-    contents = dict(_template(files("judged.check") / "template", ""))
+    contents = dict(template or _template(files("judged.check") / "template", ""))
     contents["problem.yaml"] = Template(contents["problem.yaml"]).substitute(
         title=json.dumps(title[:1].upper() + title[1:], ensure_ascii=False), uuid=uuid.uuid4()
     )

@@ -72,6 +72,9 @@ def case_of(problem: Problem, test: Test, run: RunResult) -> Case:
     detail = run.detail if test.sample or verdict != "AC" else None
     if detail and test.sample and problem.interactor:  # contestants see samples, but never these two files
         detail = replace(detail, input="", expected="")
+    if detail and problem.function:
+        detail = replace(detail, call=True, difference=None)
+    rejected = verdict not in ("AC", "IE")
     return Case(
         name=test.name,
         verdict=verdict,
@@ -83,6 +86,8 @@ def case_of(problem: Problem, test: Test, run: RunResult) -> Case:
         team_message=run.team_message,
         detail=detail,
         checker_failed=failed,
+        description=test.description if rejected else "",
+        hint=test.hint if rejected else "",
     )
 
 

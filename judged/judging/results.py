@@ -57,6 +57,7 @@ class Detail(Struct, frozen=True, kw_only=True, omit_defaults=True):
     stderr: str
     difference: Difference | None = None  # of a wrong answer
     dialogue: tuple[Remark, ...] = ()  # of a failed interactive test, from a second run that was recorded
+    call: bool = False  # the input is a call, the output what it returned, and stderr all that it printed
 
 
 class RunResult(Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -88,6 +89,8 @@ class Case(Struct, frozen=True, kw_only=True, omit_defaults=True):
     message: str = ""  # for the jury: it may quote the test
     team_message: str = ""  # what the checker wrote for the contestant
     detail: Detail | None = None  # for samples, own input and failures
+    description: str = ""  # the package's own words on the test, if it failed
+    hint: str = ""
     checker_failed: bool = (
         False  # it was rejected because the checker failed on this output, but not on others
     )

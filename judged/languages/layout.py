@@ -18,6 +18,7 @@ _MAX_NAME_BYTES = 200
 _UNSAFE = re.compile(r"^[^\w]|[^\w.+-]")
 _DECLARES_ENCODING = rb"(.*\n)?[ \t]*#.*coding[:=][ \t]*(?![uU][tT][fF])\w"  # as Python sources can
 _NEVER_THE_START = r"^(__init__|conftest|tests?)$|^tests?_|[_.](test|spec)$"
+_HEADER = "solution.h"  # a C or C++ driver that includes this, and does not bring it, means the submission
 _MAX_LISTING_BYTES = 60_000  # the sources' names may all go into one argument, which Linux caps at 128 KiB
 
 
@@ -45,12 +46,14 @@ def with_includes(source: Source, language: Language, includes: Mapping[str, Map
     startable = [name for name in own if _module(name) not in used]
     drivers = [name for name in own if _is_called_main(name)] or _with_main(startable, included, language)
     entry = min(drivers) if drivers else source.entry
-    if len(files) == 1:
-        [(name, content)] = files.items()
-        if drivers:
-            files = {_name_for_driver(name, content, own, included, language): content}
-        elif not entry and language.entry == "file":
-            entry = name
+    sources = [name for name in files if extension(name) in language.extensions]
+    # Among other files, one with the driver's name is the author's copy of it, and is simply replaced.
+    if drivers and len(sources) == 1 and (len(files) == 1 or sources[0] not in included):
+        [name] = sources
+        if (wanted := _name_for_driver(name, files[name], own, included, language)) not in files:
+            files = {wanted if each == name else each: content for each, content in files.items()}
+    elif len(files) == 1 and not entry and language.entry == "file":
+        [entry] = files
     return structs.replace(source, files=files | dict(included), entry=entry)
 
 
@@ -124,6 +127,8 @@ def _name_for_driver(
     name: str, content: bytes, own: list[str], included: Mapping[str, bytes], language: Language
 ) -> str:
     """What a lone file must be called for the problem's driver to find it, since pasted code has no name."""
+    if _HEADER not in included and any(f'#include "{_HEADER}"'.encode() in included[path] for path in own):
+        return _HEADER
     supplied = {part for path in included for part in PurePosixPath(path).with_suffix("").parts}
     lacking = _imported(own, included, language) - supplied
     if ".py" in language.extensions:

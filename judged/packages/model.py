@@ -44,6 +44,8 @@ class Test(Value, frozen=True, kw_only=True, tag="test"):
     # "optional" lets any score replace `accept_score`; "ignored" lets the checker give one to no effect.
     # "percent" is a share of `accept_score`. Under "any", the test has just the checker's score, if any.
     checker_score: Literal["never", "required", "bounded", "optional", "ignored", "percent", "any"] = "never"
+    description: str = ""  # what it tests; this and the hint are for whoever fails it
+    hint: str = ""
 
     def is_checked_by(self, checker: Source) -> bool:
         name = checker.name.rpartition("/")[2]
@@ -131,6 +133,7 @@ class Problem(Value, frozen=True, kw_only=True):
     checkers: tuple[Source, ...] = ()  # all must accept; none, and no interactor, means the token checker
     interactor: Source | None = None
     output_only: bool = False
+    function: bool = False  # an input is a call of the submission's function, and an output what that returns
     input_name: str | None = None  # a file to read in place of stdin
     output_name: str | None = None
     includes: dict[str, dict[str, bytes]] = {}  # by language id or "default": files laid over a submission

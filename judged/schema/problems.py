@@ -27,6 +27,13 @@ class StatementView(Struct, frozen=True, kw_only=True):
     text: str | None  # None for a PDF
 
 
+class StarterCode(Struct, frozen=True):
+    """The source that a solver starts from."""
+
+    file: str  # one of the problem's `files`
+    source: str
+
+
 class ProblemView(ProblemSummary, frozen=True, kw_only=True):
     output_limit_mib: int
     source_limit_kib: int
@@ -39,6 +46,8 @@ class ProblemView(ProblemSummary, frozen=True, kw_only=True):
     statement: StatementView | None
     samples: list[SampleView]
     files: list[str]
+    function: bool = False  # a sample's input is a call, and its answer the value to return
+    starter_code: dict[str, StarterCode] = {}  # by language id
 
 
 class WaitingPackage(Struct, frozen=True):

@@ -42,6 +42,8 @@ class CaseView(Struct, frozen=True, kw_only=True, omit_defaults=True):
     message: str = ""
     team_message: str = ""
     detail: Detail | None = None
+    description: str = ""  # the package's own words on a failed test
+    hint: str = ""
 
 
 class SubmissionView(Struct, frozen=True, kw_only=True):

@@ -13,6 +13,7 @@ from judged.words import Feedback
 
 Sight = Feedback | Literal["jury"]
 
+_SEE_SECRETS = ("full", "jury")
 TIME_STEP_MS = 100
 MEMORY_STEP_KB = 16 << 10
 _INTERNAL_ERROR = (
@@ -48,7 +49,7 @@ def disclose(facts: SubmissionView, judgement: Judgement, level: Sight) -> Submi
     if level == "verdict":
         return replace(told, message=judgement.message if verdict == "CE" else "")
     told = replace(told, cases_passed=judgement.cases_passed, cases_total=judgement.cases_total)
-    if level != "progress" or all(case.sample for case in judgement.cases):
+    if level in _SEE_SECRETS or all(case.sample for case in judgement.cases):
         told = replace(told, message=judgement.message, failed_case=judgement.failed_case)
         return replace(told, runtime_ms=judgement.runtime_ms, memory_kb=judgement.memory_kb)
 
@@ -71,8 +72,11 @@ def case_views(cases: Sequence[Case], level: Sight, start: int = 0) -> tuple[Cas
 
 def _case_view(case: Case, number: int, level: Sight) -> CaseView:
     if level == "jury" or (case.verdict != "IE" and (case.sample or level == "full")):
-        return CaseView(**{field: getattr(case, field) for field in CaseView.__struct_fields__})
-    return CaseView(name=f"test {number}", verdict=case.verdict)
+        whole = CaseView(**{field: getattr(case, field) for field in CaseView.__struct_fields__})
+        return replace(whole, description="") if level == "progress" else whole  # formats call it privileged
+    bare = CaseView(name=f"test {number}", verdict=case.verdict)
+    # These two are the package's own words. A checker's message is not: it may quote the program's output.
+    return replace(bare, description=case.description, hint=case.hint) if level == "hints" else bare
 
 
 def _round_up(value: int, step: int) -> int:

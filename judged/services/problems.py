@@ -15,7 +15,7 @@ from judged.contest.times import spoken_moment
 from judged.dispatch.toolchains import Toolchains
 from judged.errors import InputError
 from judged.judging.selection import language_for
-from judged.languages import Language, self_test_source
+from judged.languages import Language, codes, self_test_source
 from judged.packages.model import File, Problem
 from judged.schema.accounts import Account
 from judged.schema.problems import (
@@ -24,6 +24,7 @@ from judged.schema.problems import (
     ProblemSummary,
     ProblemView,
     SampleView,
+    StarterCode,
     StatementView,
     VersionView,
     WaitingPackage,
@@ -123,6 +124,7 @@ class Problems(Service):
         if written := problem.statement:
             body = None if written.format == "pdf" else self._text(written.files[written.main])
             statement = StatementView(format=written.format, file=f"statement/{written.main}", text=body)
+        languages = await self.languages_of(served)
         return ProblemView(
             **asdict(summary(served.version)),
             output_limit_mib=problem.limits.output_mib,
@@ -132,11 +134,27 @@ class Problems(Service):
             output_only=problem.output_only,
             input_file=problem.input_name,
             output_file=problem.output_name,
-            languages=[language.id for language in await self.languages_of(served)],
+            languages=[language.id for language in languages],
             statement=statement,
             samples=samples,
             files=sorted(_public_files(problem)),
+            function=problem.function,
+            starter_code=self.starter_code(problem, languages),
         )
+
+    def starter_code(self, problem: Problem, languages: list[Language]) -> dict[str, StarterCode]:
+        """By language id, the source in attachments/templates/, where that is one file that could be sent."""
+        folders: dict[str, list[str]] = {}
+        for name in problem.attachments:
+            if name.startswith("templates/"):
+                folders.setdefault(name.split("/")[1].lower(), []).append(name)
+        found = {}
+        for language in languages:
+            names = next((folders[code] for code in (*codes(language), "default") if code in folders), [])
+            sources = [name for name in names if name.endswith(tuple(language.extensions))]
+            if len(sources) == 1 and (file := problem.attachments[sources[0]]).size <= INLINE_BYTES:
+                found[language.id] = StarterCode(f"attachments/{sources[0]}", self._text(file) or "")
+        return found
 
     async def public_file(self, account: Account, slug: str, name: str) -> Path:
         """Where a statement's file, a sample or an attachment is kept."""

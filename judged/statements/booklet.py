@@ -84,7 +84,7 @@ def chapter(problem: Problem, labels: dict[str, str] | None = None, headed: bool
         return Chapter(title, pdf=Path(statement.files[statement.main].path))
     folder = f"{quote(label)}/"
     rendered = _rendered(statement, folder, labels or {})
-    samples = (_sample(sample, number) for number, sample in enumerate(problem.samples, 1))
+    samples = (_sample(sample, number, problem.function) for number, sample in enumerate(problem.samples, 1))
     html = re.sub(r'(id="|href="#)fn', rf"\1fn{quote(label)}", with_samples(rendered.html, samples))
     html = re.sub(
         f'<img [^>]*src="{NO_IMAGE}"[^>]*>', '<span class="missing">[an image is missing]</span>', html
@@ -163,7 +163,7 @@ def _facts(problem: Problem) -> Iterator[str]:
         yield "Interactive"
 
 
-def _sample(sample: Sample, number: int) -> str:
+def _sample(sample: Sample, number: int, function: bool) -> str:
     if sample.interaction:
         sides = {"<": "reads", ">": "writes"}
         said = "".join(
@@ -172,9 +172,10 @@ def _sample(sample: Sample, number: int) -> str:
         )
         heading = f"<span>Read</span><b>Sample interaction {number}</b><span>Write</span>"
         return f'<section class="interaction"><header>{heading}</header>{said}</section>'
+    headings = ("call", "value") if function else ("input", "output")
     panes = "".join(
         f"<div><b>Sample {heading} {number}</b><pre>\n{escape(_text(file))}</pre></div>"
-        for heading, file in (("input", sample.input), ("output", sample.answer))
+        for heading, file in zip(headings, (sample.input, sample.answer), strict=True)
         if file
     )
     return f'<section class="sample">{panes}</section>'

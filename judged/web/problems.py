@@ -65,7 +65,8 @@ async def _problem(call: Call, name: str, contest: ContestView | None) -> web.Re
     body = await call.request.app[RENDERER].bodies.get(served.version.id, partial(_body, call, served))
     languages = await call.services.problems.languages_of(served)
     values = {"contest": contest, "problem": served.problem, "key": secrets.token_hex(8)}
-    return page(call, "problem", 200, body=body, languages=languages, **values)
+    starters = call.services.problems.starter_code(served.problem, languages)
+    return page(call, "problem", 200, body=body, languages=languages, starters=starters, **values)
 
 
 async def _body(call: Call, served: ServedProblem) -> Markup:

@@ -52,9 +52,7 @@ def wait_for_a_sandbox(gvisor, folder):
     plain, ahead = map(statistics.median, zip(*rounds, strict=True))
     in_a_row = statistics.median(whole_run(gvisor, nothing, 0) for _ in range(ROUNDS))
     verdict = "met" if ahead <= plain / 2 else "MISSED"
-    print(
-        f"An empty program, from request to result; a plain `runsc run` takes {plain * 1000:.0f} ms"
-    )
+    print(f"An empty program, from request to result; a plain `runsc run` takes {plain * 1000:.0f} ms")
     print(f"  booted ahead    {ahead * 1000:4.0f} ms, {ahead / plain:.2f} of that (target 0.5: {verdict})")
     print(f"  back to back    {in_a_row * 1000:4.0f} ms, {in_a_row / plain:.2f} of that")
 

@@ -17,7 +17,7 @@ print(a); print(a, file=sys.stderr); sys.exit({})
 @pytest.fixture(scope="module")
 def daemon():
     served = Served()
-    for level in "verdict", "full":
+    for level in "verdict", "hints", "full":
         write_problem(served.problems / level, settings=f"feedback: {level}\n")
     checker = write_problem(served.problems / "broken") / "output_validator/check.py"
     checker.parent.mkdir()
@@ -94,3 +94,22 @@ def test_a_rejudge_shows_no_new_secret_test_under_an_old_versions_level(daemon):
     assert daemon.cli("rejudge", "apply", 1).returncode == 0
     done = daemon.get(f"/v1/submissions/{id}", "ada")
     assert done["problem_version"] == 2 and SECRET not in json.dumps(done)
+
+
+@pytest.mark.parametrize(("level", "verdict"), [("hints", "WA"), ("full", "AC")])
+def test_only_at_the_full_level_do_secret_tests_share_files_with_sample_runs(daemon, level, verdict):
+    identity = "import os\nfile = os.stat(os.__file__)\nfile = file.st_dev, file.st_ino\n"
+    run = daemon.judge(f"{identity}print(file)", "ada", problem_id=level, mode="run")
+    shown = run["cases"][0]["detail"]["output"].strip()
+    source = f"{identity}print(sum(map(int, input().split())) if file == {shown} else 0)"
+    done = daemon.judge(source, "ada", problem_id=level)
+    assert (done["cases"][0]["verdict"], done["verdict"]) == ("AC", verdict)
+
+
+def test_hints_can_be_the_daemons_own_level():
+    served = Served(feedback="hints")
+    (served.problems / "sum/data/secret/hidden01.hint").write_text("Add them.\n")
+    with served:
+        events, told = everything_told(served, "sum", ECHO.format(0))
+    assert events[-1][1]["cases"][1] == {"name": "test 2", "verdict": "WA", "hint": "Add them."}
+    assert SECRET[:6] not in told

@@ -36,14 +36,20 @@ def everything(visitor, contest, slug, ids):
     return answers
 
 
-@pytest.mark.parametrize("level", ["verdict", "progress", "full"])
+@pytest.mark.parametrize("level", ["verdict", "progress", "hints", "full"])
 @pytest.mark.parametrize("in_contest", [True, False])
 def test_an_echoed_secret_is_shown_only_at_the_full_level(site, level, in_contest):
     name = f"{level}{int(in_contest)}"
+    problem = write_problem(
+        site.folder / f"packages/{name}-a", settings=f"feedback: {level}\n" * (not in_contest)
+    )
+    (problem / "data/secret/hidden01.yaml").write_text("description: Failed-about\nhint: Failed-hint\n")
+    (problem / "data/secret/hidden02.hint").write_text("Unreached-hint")
+    (problem / "data/sample/1.hint").write_text("Passed-hint")
     if in_contest:
-        site.contest(name, [name], feedback=level)
+        site.contest(name, [name], [problem], feedback=level)
     else:
-        site.add_problem(f"{name}-a", settings=f"feedback: {level}\n")
+        assert site.cli("problem", "publish", problem).returncode == 0
     visitor, streams, ids = site.visitor(name), {}, []
     for source, action in (ECHO, "submit"), (CRASH, "submit"), (ECHO, "samples"):
         form = {"problem": f"{name}-a", "contest": name * in_contest, "language": "python3"}
@@ -58,6 +64,12 @@ def test_an_echoed_secret_is_shown_only_at_the_full_level(site, level, in_contes
         assert leaks >= {f"/submissions/{ids[0]}", f"/v1/submissions/{ids[1]}", ids[0]}
     else:
         assert not leaks
+    for note in b"Failed-about", b"Failed-hint", b"Unreached-hint", b"Passed-hint":
+        told = {where for where, body in answers.items() if note in body}
+        if level in ("hints", "full") and note.startswith(b"Failed"):
+            assert told >= {f"/submissions/{ids[0]}", f"/v1/submissions/{ids[1]}", ids[0]}
+        else:
+            assert not told
     assert SECRET in site.visitor("jury", "jury").text(f"/submissions/{ids[0]}")
 
 

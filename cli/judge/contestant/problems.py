@@ -1,5 +1,6 @@
 """`judge problem`: the problems that the daemon serves."""
 
+import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -44,15 +45,22 @@ def show(
     contest: Annotated[str | None, typer.Option(metavar="ID", help="The contest that it is in.")] = None,
     versions: Annotated[bool, typer.Option("--versions", help="List its versions; for the jury.")] = False,
     file: Annotated[str | None, typer.Option(metavar="NAME", help="Save one of its files here.")] = None,
+    starter: Annotated[
+        str | None, typer.Option(metavar="LANGUAGE", help="Print only its starter code in this language.")
+    ] = None,
     socket: SocketOption = None,
     as_user: AsOption = None,
     json: JsonFlag = False,
 ) -> None:
     """Show a problem's statement, limits and samples."""
+    if versions + (file is not None) + (starter is not None) > 1:
+        raise InputError("give only one of --versions, --file and --starter")
     client = connect(socket, as_user)
     problem = client.get(ProblemView, url("problems", name, query=ProblemQuery(contest)))
     if file:
         _save(client, problem.slug, file, json)
+    elif starter is not None:
+        _print_starter(problem, starter, json)
     elif versions:
         _print_versions(client.get(VersionList, url("problems", problem.slug, "versions")), json)
     elif json:
@@ -105,6 +113,17 @@ def _save(client: Client, slug: str, file: str, json: bool) -> None:
     return print_json({"saved": str(target)}) if json else print(f"Saved {text(target)}")
 
 
+def _print_starter(problem: ProblemView, language: str, json: bool) -> None:
+    from judged.languages import language_named
+
+    offered = problem.starter_code
+    if not (code := offered.get(language) or offered.get(language_named(language).id)):
+        others = f"; it has some in {', '.join(offered)}" if offered else ""
+        raise InputError(f"{problem.slug} has no starter code in {language}{others}")
+    source = code.source.replace("\r\n", "\n").removesuffix("\n")
+    return print_json(code) if json else print(plain(source) if sys.stdout.isatty() else source)
+
+
 def _print_versions(listing: VersionList, json: bool) -> None:
     rows = [(v.version, moment(v.created_ms), v.digest[:12]) for v in listing.versions]
     return print_json(listing) if json else print(table(("Version", "Published", "Content"), rows))
@@ -123,10 +142,14 @@ def _print_problem(problem: ProblemView) -> None:
     print(styled(text(problem.title), "bold"), *facts, sep=" · ")
     if problem.languages:
         print("Languages:", ", ".join(problem.languages))
+    if problem.starter_code:
+        print("Starter code (print it with --starter):", ", ".join(map(text, problem.starter_code)))
     if problem.statement and problem.statement.text:
         print("\n" + plain(problem.statement.text.replace("\r\n", "\n").strip()))
     for number, sample in enumerate(problem.samples, 1):
         parts = {"input": sample.input, "output": sample.answer, "interaction": sample.interaction}
+        if problem.function:
+            parts = {"call": sample.input, "value": sample.answer}
         for heading, part in parts.items():
             if part is not None:
                 print("\n" + styled(f"Sample {heading} {number}", "bold") + " (cut short)" * sample.truncated)

@@ -12,18 +12,31 @@ from judged.errors import InputError
 
 def new(
     name: Annotated[Path, typer.Argument(help="The folder to create. Its name is the problem's id.")],
+    function: Annotated[
+        str | None,
+        typer.Option(
+            metavar="SIGNATURE",
+            help="Have students implement a function, such as 'gcd(a: int, b: int) -> int'.",
+        ),
+    ] = None,
     json: JsonFlag = False,
 ) -> None:
     """Start a problem package that already passes `judge check`."""
     import shlex
 
     from judged.check.starter import start_package
+    from judged.functions.exercise import REFERENCE, exercise_files
+    from judged.functions.signature import parse_signature
 
-    written = start_package(name)
+    written = start_package(name, None if function is None else exercise_files(parse_signature(function)))
     if json:
         print_json({"path": str(name), "files": written})
         return
     print(plain("\n  ".join([f"Created {name}:", *written])))
+    if function:
+        command = shlex.join(["judge", "run", str(name), str(name / REFERENCE), "--replace-answers"])
+        print(f"Write the statement, the solution in {REFERENCE}, and a call in each .in file.")
+        print(plain(f"Then take the answers from your solution with: {command}"))
     print(plain(f"Make it your own, and verify it with: judge check {shlex.quote(str(name))}"))
 
 

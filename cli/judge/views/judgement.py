@@ -29,6 +29,10 @@ def print_judgement(judgement: Judgement) -> None:
     )
     if shown and shown.detail:
         print_detail(shown.name, shown.detail)
+    elif not failures:  # no failure to look into, but a student may be waiting for their prints
+        for case in judgement.cases:
+            if case.detail and case.detail.call and case.detail.stderr.strip():
+                print_detail(case.name, case.detail)
     if len(judgement.groups) > 1:
         width = max(len(group.name) for group in judgement.groups)
         print("", *(_group_row(group, width) for group in judgement.groups), sep="\n")
@@ -36,6 +40,8 @@ def print_judgement(judgement: Judgement) -> None:
     for message in dict.fromkeys((judgement.message, shown.team_message if shown else "")):
         if message:
             print(plain(message.rstrip()))
+    for case in failures:
+        _print_notes(case)
     if judgement.entry:
         print(styled(f"Started at {text(judgement.entry)}", "dim"))
     if judgement.image:
@@ -59,15 +65,27 @@ def verdict_line(judgement: Judgement) -> str:
 def print_detail(title: str, detail: Detail) -> None:
     """The input, the expected and the actual output side by side, and the program's stderr below."""
     texts = {"Input": detail.input, "Expected": detail.expected, "Output": detail.output}
-    if any(texts.values()):
+    if detail.call:
+        rows = {"Call": detail.input, "Expected": detail.expected, "Returned": detail.output or "(nothing)"}
+        print(f"\n{text(title)}")
+        for heading, part in rows.items():
+            print(f"  {styled(heading.ljust(8), 'bold')}  " + f"\n{'':12}".join(_head(part)))
+    elif any(texts.values()):
         print(f"\n{text(title)}\n{panes({heading: _head(part) for heading, part in texts.items()})}")
     print_stderr(detail)
 
 
 def print_stderr(detail: Detail) -> None:
     if detail.stderr.strip():
-        print("\n" + styled("stderr:", "bold"))
+        print("\n" + styled("Printed:" if detail.call else "stderr:", "bold"))
         print(*(f"  {line}" for line in plain(detail.stderr.rstrip()).split("\n")), sep="\n")
+
+
+def _print_notes(case: Case) -> None:
+    """What the package says about a failed test."""
+    for heading, note in (("About", case.description), ("Hint for", case.hint)):
+        if note:
+            print(styled(f"{heading} {text(case.name)}:", "bold"), plain(note).replace("\n", "\n  "))
 
 
 def _group_row(group: GroupResult, width: int) -> str:

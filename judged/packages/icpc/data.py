@@ -28,6 +28,7 @@ _NEAR_MISSES = (
     ("", r"submissions\.ya?ml", "submissions/submissions.yaml"),
     ("submissions", r"submissions?\.ya?ml", "submissions/submissions.yaml"),
 )
+_MOST_NOTE_CHARACTERS = 4000  # each failed test's are stored with the judgement
 _GROUP_FILE = re.compile(r"test[_-]?(group|data)s?\.ya?ml", re.IGNORECASE)
 _ICPC_TEST_FILE = re.compile(r".*\.(in|ans|out)", re.IGNORECASE)
 
@@ -178,6 +179,7 @@ class DataScanner:
             self.unanswered[name] = origin
             if not self._keep_unanswered:
                 return None
+        own = None
         if f"{stem}.yaml" in present:
             own = read_settings(self._reader, f"{path}.yaml")
             own.allow(_ARGS | {"hint", "description"}, _LEGACY_KEYS)
@@ -194,8 +196,28 @@ class DataScanner:
             checker_args=common.checker,
             checker=common.checker_name,
             files={file: self._files.get(f"{path}.files/{file}") for file in extra},
+            description=self._note(own, "description", f"{path}.desc" if f"{stem}.desc" in present else None),
+            hint=self._note(own, "hint", f"{path}.hint" if f"{stem}.hint" in present else None),
         )
         return DataTest(test, origin, settings)
+
+    def _note(self, own: SettingsFile | None, key: str, legacy_path: str | None) -> str:
+        """A test's description or hint, from its own settings or else from the legacy format's file."""
+        if own and key in own:
+            path, text = own.path, own.values[key]
+        elif legacy_path:
+            path, text = legacy_path, self._reader.text(legacy_path)
+        else:
+            return ""
+        if not isinstance(text, str):
+            self._reader.warn(
+                "bad-metadata", path, f"the {key} is not shown, as it is no text; put it in quotes"
+            )
+            return ""
+        text = "\n".join(text.strip().splitlines())
+        if len(text) > _MOST_NOTE_CHARACTERS:
+            self._reader.warn("bad-metadata", path, f"the {key} is cut to {_MOST_NOTE_CHARACTERS} characters")
+        return text[:_MOST_NOTE_CHARACTERS]
 
     def _args(self, settings: Inherited) -> _Arguments:
         layer, key = settings.find("output_validator_args", "output_validator_flags")

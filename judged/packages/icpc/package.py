@@ -27,6 +27,7 @@ from judged.packages.settings import SettingsFile, read_settings
 from judged.packages.testfiles import TestFiles, room_for_answers
 
 _PLAIN_TIME_MS = 2000
+_FUNCTION_KEYWORD = "implement-a-function"  # a key of our own would be an error to other judges
 _GENERATORS = ("generators/generators.yaml", "generators.yaml")
 
 
@@ -75,6 +76,7 @@ def load_icpc(reader: Reader, files: TestFiles, slug: str, keep_unanswered: bool
         checkers=() if interactive else checkers,
         interactor=checkers[0] if interactive else None,
         output_only=output_only,
+        function=_FUNCTION_KEYWORD in str(metadata.settings.values.get("keywords")),
         includes=_includes(programs),
         languages=_languages(metadata),
         language_multipliers=is_plain,

@@ -82,13 +82,24 @@ function prepareFiles({ files, source, language }) {
   files.onchange();
 }
 
+// The chosen language's starter code fills an editor that is empty, or holds starter code as it was given.
+function offerStarter({ source, language }) {
+  const starters = [...language.options].map((option) => option.dataset.starter ?? "");
+  if (!language.value || (source.value.trim() && !starters.includes(source.value))) return;
+  source.value = starters[language.selectedIndex];
+  source.oninput();
+}
+
 function prepareForm({ elements }) {
   const { source, language } = elements;
   if (source) {
     const usual = [...language.options].find((option) => option.value === localStorage.getItem(`language ${user}`));
-    if (!source.value) language.value = (usual ?? (language.length === 2 ? language[1] : language[0])).value;
+    const first = $("[data-starter]", language) ?? language[language.length === 2 ? 1 : 0];
+    if (!source.value) language.value = (usual ?? first).value;
     language.onchange = () => localStorage.setItem(`language ${user}`, language.value);
+    language.oninput = () => offerStarter(elements); // before the draft is saved
     prepareEditor(source);
+    offerStarter(elements);
   }
   prepareFiles(elements);
 }
