@@ -69,6 +69,9 @@ def add_data(export: Export) -> dict[str, Test]:
     if not samples:
         del groups["sample"]
     _add_samples(export, placed)
+    for name, test in placed.items() if export.domjudge else ():
+        notes = {"desc": test.description, "hint": test.hint}
+        export.files |= {f"data/{name}.{end}": f"{note}\n".encode() for end, note in notes.items() if note}
     if export.domjudge:
         _add_flags(export, placed, groups)
     else:
@@ -322,9 +325,9 @@ def _add_arguments(export: Export, placed: dict[str, Test], groups: dict[str, di
         }
         groups[group] = groups.get(group, {}) | shared
         for name, settings in own.items():
-            export.add_yaml(
-                f"data/{name}.yaml", {key: settings[key] for key in settings if key not in shared}
-            )
+            rest = {key: settings[key] for key in settings if key not in shared}
+            notes = {"description": placed[name].description, "hint": placed[name].hint}
+            export.add_yaml(f"data/{name}.yaml", rest | {key: note for key, note in notes.items() if note})
 
 
 def _add_flags(export: Export, placed: dict[str, Test], groups: dict[str, dict[str, object]]) -> None:

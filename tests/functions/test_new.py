@@ -6,6 +6,7 @@ import subprocess
 
 import pytest
 
+from judged.packages import load
 from tests.functions.making import write_exercise
 from tests.judging.making import PROBLEMS
 from tests.served import JUDGE
@@ -48,3 +49,13 @@ def test_the_manual_works_as_written_and_a_failing_sample_reads_as_a_call(tmp_pa
     (tmp_path / "hw.py").write_text("def mean(v):\n    print('total', sum(v))\n    return sum(v) // len(v)\n")
     [shown] = re.findall(r"^```text\n(.*?)^```$", manual, re.M | re.S)
     assert shown in judge("run", tmp_path / "mean", tmp_path / "hw.py").stdout
+
+
+def test_an_exported_exercise_keeps_its_calls_starter_code_and_hints(tmp_path):
+    done = judge("export", write_exercise(tmp_path / "mean"), "-o", tmp_path / "mean.zip")
+    assert done.returncode == 0, done.stderr
+    (tmp_path / "work").mkdir()
+    problem = load(tmp_path / "mean.zip", tmp_path / "work").problem
+    *_, secret = problem.root.tests()
+    assert problem.function and "templates/java/Solution.java" in problem.attachments
+    assert secret.description.startswith("A call") and secret.hint.startswith("Try")
