@@ -135,7 +135,7 @@ async def running(data: DataFolder, folder: Path | None, settings: DaemonSetting
             intake=intake,
             lineups=Lineups(*common, catalog, contests),
             monitor=Monitor(*common, line, dispatcher, usage, problems, fleet, scoreboards),
-            overview=Overview(*common, line, dispatcher, submissions),
+            overview=Overview(*common, line, dispatcher, submissions, fleet),
             printing=Printing(*common, usage, settings.print_command, settings.print_pages),
             problems=problems,
             rejudges=Rejudges(*common, usage, tasks),

@@ -12,9 +12,11 @@ from judged.dispatch.dispatcher import Dispatcher
 from judged.judging.verdicts import BORDERLINE
 from judged.languages import languages
 from judged.schema.accounts import Account
+from judged.schema.fleet import MachineView
 from judged.schema.submissions import Lane, SubmissionView
 from judged.services import permissions
 from judged.services.events import Event, Service
+from judged.services.fleet import Fleet
 from judged.services.submissions import Submissions
 from judged.store import contests, queue, submissions, versions
 from judged.store.contests import JudgedRun
@@ -36,6 +38,7 @@ class QueueView(NamedTuple):
     depths: dict[Lane, int]  # in the whole judge, since all contests share the workers
     counts: dict[State, int]
     jobs: list[tuple[Submission, SubmissionView]]  # the first of each state
+    machines: list[MachineView]  # none without a fleet
 
 
 class ProblemDigest(NamedTuple):
@@ -56,6 +59,7 @@ class Overview(Service):
     line: Line
     dispatcher: Dispatcher
     submissions: Submissions
+    fleet: Fleet
     _digests: dict[str, tuple[float, list[ProblemDigest]]] = field(default_factory=dict)  # good until when
 
     def __post_init__(self) -> None:
@@ -73,6 +77,7 @@ class Overview(Service):
             depths={lane: self.line.depth(lane) for lane in LANES},
             counts={state: submissions.count_unfinished(db, state, id) for state in _STATES[:2]},
             jobs=[(job, self.submissions.view(actor, job)) for job in jobs],
+            machines=[one for one in self.fleet.machines() if self.fleet.network and one.state != "revoked"],
         )
 
     async def problems(self, actor: Account, id: str) -> list[ProblemDigest]:
@@ -123,9 +128,7 @@ def _digest(
     timeline = [[0, 0] for _ in range(STEPS)]
     runtimes: Counter[int] = Counter()
     close = []
-    stopped_by: dict[
-        str, str | None
-    ] = {}  # by team: the test that it failed last; None once it has passed all
+    stopped_by: dict[str, str | None] = {}  # the test that each team failed last, or None once it has passed
     for run in runs:
         step = (run.created_ms - (contest.start_ms or 0)) * STEPS // contest.duration_ms
         timeline[max(0, min(STEPS - 1, step))][run.verdict != "AC"] += 1

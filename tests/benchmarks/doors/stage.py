@@ -67,7 +67,7 @@ INSERT INTO admin_log (created_ms, actor, action, detail, contest)
 
 class Stage(Served):
     def __init__(self, size):
-        super().__init__(arguments=("--listen", "127.0.0.1:0"))
+        super().__init__(arguments=("--listen", "127.0.0.1:0"), print_command=["true"])
         self.size, self.desk, self.saved = size, self.folder / "desk", self.folder / "saved"
         self.environment["XDG_CONFIG_HOME"] = str(self.folder / "config")  # for `judge login`
         self.browsers = {}
@@ -92,7 +92,14 @@ class Stage(Served):
         self.start()
         wait_for(lambda: self.log.read_text().count("problem=practice") >= self.size.practice_problems, 600)
         self.ok("POST", "/v1/users", {"name": "jury", "role": "jury"})
-        for name in "u1", "jury":
+        exam = {"start_time": "now", "duration": "7d", "exclusive": True}
+        self.ok(
+            "POST", "/v1/contests", {"id": "exam", "settings": exam, "problems": [{"id": "e", "label": "A"}]}
+        )
+        self.ok("PUT", "/v1/contests/exam/problems/e", zipped(write_problem(self.desk / "e")))
+        self.ok("POST", "/v1/contests/exam/open", {})
+        self.ok("POST", "/v1/contests/exam/teams", {"roster": roster("u9"), "passwords": "none"})
+        for name in "u1", "u9", "jury":
             self.ok("POST", f"/v1/users/{name}/password", {"password": PASSWORD})
         self.stop()
         self.data.rename(self.saved)

@@ -32,6 +32,7 @@ SPARE_TEAM = {"roster": {"teams": [{"id": "spare"}], "logins": []}}
 FREEZE = Door(f"POST {CUP}/thaw?undo=1")
 END = Door(f"PATCH {CUP}", {"end_time": "now"})
 LOG_IN = Door("judge login {url} --user u1", PASSWORD, scales=False)
+SIT = Door("GET /contests/exam", user="u9")
 
 # These have benchmarks of their own.
 ELSEWHERE = (
@@ -44,6 +45,10 @@ ELSEWHERE = (
     "judge check",
     "judge statement",
     "judge export",
+    "judge generate",
+    "judge stress",
+    "judge image add",
+    "judge image remove",
 )
 SERVE = job("judge serve")  # until it answers
 
@@ -87,8 +92,11 @@ COMMANDS = (
     Door("judge ask Why? --problem A --as u1"),
     Door("judge answer 1 Yes."),
     Door("judge announce Hurry."),
+    Door("judge print a.c --contest cup"),
+    Door("judge contest readmit exam u9", before=(SIT,)),
     Door("judge override 10{n} --verdict AC"),
     LOG_IN,
+    Door("judge password", f"{PASSWORD}\n{PASSWORD}\n", before=(LOG_IN,), scales=False),
     Door("judge logout", before=(LOG_IN,), scales=False),
     Door("judge user add new{n}"),
     Door("judge user password u2"),
@@ -173,6 +181,12 @@ ENDPOINTS = (
     Door(f"POST {CUP}/messages/unread", user="u1{n}"),
     Door("POST /v1/tokens", LOGIN),
     Door("DELETE /v1/tokens/current", user="{token}"),
+    Door("POST /v1/me/password", {"old": PASSWORD, "new": PASSWORD}, "u1"),
+    Door("DELETE /v1/contests/exam/devices/u9", before=(SIT,)),
+    Door(f"POST {CUP}/print", {"text": RIGHT_IN_C}),
+    # tests.benchmarks.images has the figures of a real image.
+    Door("PUT /v1/images/none", "a.c", status=400),
+    Door("DELETE /v1/images/none", status=404),
     Door("POST /v1/users", {"name": "new{n}"}),
     Door("POST /v1/users/u2/password", {}),
     Door("PATCH /v1/users/u2{n}", {"name": "renamed{n}"}),
@@ -231,9 +245,29 @@ PAGES = (
     Door("GET /jury/submissions", user="jury"),
     Door("POST /submissions", SOLUTION | {"contest": "cup", "problem": "A"}, "u1"),
     job("GET /contests/cup/similar", user="jury", scales=False),
-    job("POST /contests/cup/similar", {}, "jury", scales=False),
+    job("POST /contests/cup/similar", {}, user="jury", scales=False),
     Door("GET /contests/cup/similar/report", user="jury", scales=False),
     Door("POST /contests/cup/questions", {"text": "Why?"}, "u1"),
     Door("POST /contests/cup/messages", {"text": "Hurry."}, "jury"),
+    *(Door(f"GET /login/{way}", status=404) for way in ("oidc", "oidc/back", "proxy")),  # with no campus
+    *(Door(f"GET {path}", user="u1") for path in ("/password", "/live", "/languages")),
+    *(Door(f"GET /contests/cup/{tail}", user="u1") for tail in ("languages", "print")),
+    *(Door(f"GET /contests/cup/{tail}", user="jury") for tail in ("jury", "teams", "reveal", "balloons")),
+    Door("GET /submissions/3/tests/1/input", user="jury"),
+    Door("GET /rejudges/1", user="jury"),
+    Door("POST /password", {"old": PASSWORD, "new": PASSWORD, "again": PASSWORD}, "u1"),
+    Door("POST /contests/cup/print", {"text": RIGHT_IN_C}, "jury"),
+    Door("POST /submissions/11{n}/override", {"verdict": "AC"}, "jury"),
+    Door("POST /submissions/19/retry", {}, "jury", once=True),
+    Door("POST /contests/cup/extend", {"extend": "1m"}, "jury"),
+    Door("POST /contests/cup/thaw", {"undo": "1"}, "jury"),
+    Door("POST /contests/cup/teams/t6", {"extra_time": "0"}, "jury"),
+    Door("POST /contests/exam/devices/u9", {}, "jury", before=(SIT,)),
+    Door("POST /users/u4/password", {}, "jury"),
+    # These share their work with endpoints that are timed below, so only a refusal is timed here.
+    Door("POST /rejudges", {"contests": "cup", "verdicts": "none"}, "jury", status=400),
+    Door("POST /rejudges/1/rollback", {}, "jury", status=409),
+    Door("POST /contests/cup/problems/p0/package", {}, "jury", status=400),
+    Door("POST /contests/cup/balloons", {"team": "none", "problem": "p0"}, "jury", status=404),
     Door("POST /logout", {}, "u1", once=True),
 )

@@ -8,7 +8,7 @@ import time
 from typing import NamedTuple
 
 from tests.benchmarks.daemon import seconds
-from tests.benchmarks.doors.table import LOGIN, SERVE
+from tests.benchmarks.doors.table import LOGIN, SERVE, SIT
 from tests.served import wait_for
 from tests.web.site import PASSWORD
 
@@ -85,13 +85,13 @@ def _knock(stage, door, round):
         return _timed(stage.start)
     if first == "judge":
         return _timed(_command, stage, rest, body)
-    if rest[0].startswith(("/v1/", "/metrics")):
+    if rest[0].startswith(("/v1/", "/api", "/metrics")):
         return _timed(_answer, door, _api_request(stage, first, rest[0], body, user))
     browser = stage.browser(user)
-    if user and not browser.cookie:
+    if user and (not browser.cookie or door is SIT):
         assert browser.log_in(user, PASSWORD).status == 303
     if first == "POST":
-        return _timed(_form, browser, rest[0], body)
+        return _timed(_form, door, browser, rest[0], body)
     return _timed(_answer, door, browser.request(first, rest[0]))
 
 
@@ -127,6 +127,10 @@ def _answer(door, request):
                 pass
 
 
-def _form(browser, path, fields):
+def _form(door, browser, path, fields):
     answer = browser.post(path, **fields)
-    assert answer.status == 303, (path, answer.status, answer.body)
+    assert answer.status in ((door.status,) if door.status else (200, 303)), (
+        path,
+        answer.status,
+        answer.body,
+    )
