@@ -29,7 +29,9 @@ class StressReport(Struct, frozen=True, kw_only=True):
 
 
 def stress(
-    problem: Annotated[Path, typer.Argument(help="A problem package, a zip of one, or a folder of tests.")],
+    problem: Annotated[
+        Path, typer.Argument(help="A problem package, a zip of one, or a folder of tests.")
+    ] = Path(),
     source: Annotated[
         Path | None, typer.Argument(help="The solution to try; by default, the jury's that pass every test.")
     ] = None,
