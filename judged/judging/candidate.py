@@ -45,7 +45,7 @@ class Executable:
         self.language = built.language
         self.toolchain = built.program.fingerprint
         self.key = built.program.key
-        self.entry = built.program.entry
+        self.entry = "" if self.problem.function else built.program.entry  # the driver's is no news
         self.time_multiplier = built.time_multiplier
         self.memory_mib = self.problem.limits.memory_mib + built.extra_memory_mib
         self.sandbox = sandbox

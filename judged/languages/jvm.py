@@ -29,14 +29,7 @@ def file_stem(source: bytes, stem: str) -> str:
     That is the name of its public type. A compact source, whose `main` stands outside any class, becomes a
     class itself, so its name must be an identifier that hides no other.
     """
-    tokens = list(filter(None, re.findall(_TOKEN, source.decode(errors="replace"))))
-    depth = 0
-    outermost = []
-    for token in tokens:
-        depth -= token in ("}", ")")
-        if depth == 0:
-            outermost.append(token)
-        depth += token in ("{", "(")
+    tokens, outermost = _tokens(source)
     outline = " ".join(outermost)
     if re.search(r"(?<!\S)void main \(", outline):
         names = stem, "Main", "CompactMain"
@@ -49,6 +42,29 @@ def file_stem(source: bytes, stem: str) -> str:
     return stem
 
 
+def beside_main(source: bytes) -> bytes | None:
+    """The source in a package, so that its class `Main` can stand beside a driver's. None if it has none."""
+    outermost = _tokens(source)[1]
+    if ("class", "Main") not in pairwise(outermost):
+        return None
+    return (
+        source if outermost[0] == "package" else b"package submitted; " + source
+    )  # its lines keep their numbers
+
+
+def _tokens(source: bytes) -> tuple[list[str], list[str]]:
+    """A source's words and brackets, and those of them that are outside all brackets."""
+    tokens = list(filter(None, re.findall(_TOKEN, source.decode(errors="replace"))))
+    depth = 0
+    outermost = []
+    for token in tokens:
+        depth -= token in ("}", ")")
+        if depth == 0:
+            outermost.append(token)
+        depth += token in ("{", "(")
+    return tokens, outermost
+
+
 def main_class(files: dict[str, bytes], entry: str | None) -> str:
     """The class to start, found in the compiled files, where no comment or way of writing can mislead."""
     found = (_start(name, content) for name, content in sorted(files.items()) if name.endswith(".class"))
@@ -58,6 +74,7 @@ def main_class(files: dict[str, bytes], entry: str | None) -> str:
         raise CompileError("No class has a main method: the program needs a public static void main.")
     if entry:
         named = [s for s in starts if entry in (s.name, _simple(s))]
+        named = named or [s for s in starts if entry == f"{s.name}.java"]
         starts = named or [s for s in starts if s.source_file == PurePosixPath(entry).name] or starts
     for choice in (
         starts,

@@ -50,8 +50,11 @@ def with_includes(source: Source, language: Language, includes: Mapping[str, Map
     # Among other files, one with the driver's name is the author's copy of it, and is simply replaced.
     if drivers and len(sources) == 1 and (len(files) == 1 or sources[0] not in included):
         [name] = sources
-        if (wanted := _name_for_driver(name, files[name], own, included, language)) not in files:
-            files = {wanted if each == name else each: content for each, content in files.items()}
+        wanted, text = _name_for_driver(name, files[name], own, included, language), files[name]
+        if "Main.java" in own and (moved := jvm.beside_main(unmarked(text))):
+            wanted, text = "submitted/Main.java", moved
+        if wanted not in files:
+            files = {each: files[each] for each in files if each != name} | {wanted: text}
     elif len(files) == 1 and not entry and language.entry == "file":
         [entry] = files
     return structs.replace(source, files=files | dict(included), entry=entry)

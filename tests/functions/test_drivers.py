@@ -123,6 +123,13 @@ def test_prints_are_shown_and_spoil_nothing_under_any_file_name(exercise, langua
     assert (detail.call, detail.output, detail.stderr) == (True, "3.0\n", "loading\ngot 3\n")
 
 
+@pytest.mark.parametrize("first_line", ["\ufeff", "package week1;"])
+def test_a_java_class_may_have_the_drivers_name(exercise, first_line):
+    source = CHATTY["java"].replace("package week1.homework;", first_line).replace("Averages", "Main")
+    judgement = exercise()("java", source, "Main.java")
+    assert (judgement.verdict, judgement.entry) == ("AC", ""), judgement
+
+
 def test_a_source_may_come_with_other_files(exercise):
     assert exercise()("python3", CHATTY["python3"], "hw1.py", {"README.txt": b"Mine"}).verdict == "AC"
 
@@ -144,7 +151,7 @@ CRASHES = {
 def test_prints_outlast_a_crash(exercise, language):
     [case] = exercise()(language, CRASHES[language], samples_only=True).cases
     assert case.verdict == "RE" and case.detail.stderr.startswith("so far")
-    assert "reflect" not in case.detail.stderr
+    assert "reflect" not in case.detail.stderr and "__main__" not in case.detail.stderr
 
 
 @pytest.mark.parametrize(
