@@ -62,15 +62,20 @@ def _prepare(folder: Path) -> None:
 def _replace(client: Client, contest: str, folder: Path) -> int:
     """An earlier export goes only once the new one is whole. Returns the number of sources."""
     import tempfile
+    from concurrent.futures import ProcessPoolExecutor
+    from multiprocessing import get_context
 
     with (
         tempfile.TemporaryDirectory(prefix=".export-", dir=folder) as work,
-        tempfile.TemporaryFile(dir=work) as file,
+        tempfile.NamedTemporaryFile(dir=work) as file,
     ):
         client.download(url("contests", contest, "export"), file)
+        file.flush()
         try:
-            archive = zipfile.ZipFile(file)
-            _unpack(archive, work)
+            # Making the files takes longest, so the two large folders are filled side by side.
+            with ProcessPoolExecutor(1, get_context("fork")) as helper:
+                other = helper.submit(_unpack, file.name, work, sources=True)
+                count = _unpack(file.name, work, sources=False) + other.result()
         except zipfile.BadZipFile:
             raise ConnectionLost("the export was cut short; try again") from None
         for part in _PARTS:
@@ -78,24 +83,12 @@ def _replace(client: Client, contest: str, folder: Path) -> int:
                 os.rename(folder / part, Path(work, f"old-{part}"))
             if Path(work, part).exists():
                 os.rename(Path(work, part), folder / part)
-        return sum(name.startswith("submissions/") for name in archive.namelist())
+        return count
 
 
-def _unpack(archive: zipfile.ZipFile, folder: str) -> None:
-    """Does what `extractall` does, with half of its system calls."""
-    made = {""}
-
-    def make(path: str) -> None:
-        if path not in made:
-            make(path.rpartition("/")[0])
-            os.mkdir(f"{folder}/{path}")
-            made.add(path)
-
-    for entry in archive.infolist():
-        if not {"", ".", ".."}.isdisjoint(entry.filename.split("/")):
-            raise InputError(f"the export has a file named {entry.filename!r}")
-        make(entry.filename.rpartition("/")[0])
-        with open(f"{folder}/{entry.filename}", "xb", buffering=0) as file:
-            rest = memoryview(archive.read(entry))
-            while rest:
-                rest = rest[file.write(rest) :]
+def _unpack(path: str, folder: str, sources: bool) -> int:
+    """Unpacks the folder `sources`, or all the rest. Returns the number of submissions in that part."""
+    with zipfile.ZipFile(path) as archive:
+        names = [name for name in archive.namelist() if name.startswith("sources/") == sources]
+        archive.extractall(folder, names)
+    return sum(name.startswith("submissions/") for name in names)
