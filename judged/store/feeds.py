@@ -76,10 +76,13 @@ def sent_in(
 
 
 def languages_used(db: Connection, contest: str) -> list[str]:
-    query = (
-        "SELECT DISTINCT language FROM submissions WHERE contest = ? AND team IS NOT NULL AND mode = 'submit'"
-    )
-    return [language for (language,) in db.execute(query, (contest,))]
+    """Those of the teams' submissions. It hops from one to the next, since DISTINCT would read them all."""
+    query = """SELECT min(language) FROM submissions INDEXED BY submissions_by_language
+        WHERE contest = ? AND language > ? AND team IS NOT NULL AND mode = 'submit'"""
+    found = [""]
+    while language := db.execute(query, (contest, found[-1])).get:
+        found.append(language)
+    return found[1:]
 
 
 def events_of(db: Connection, contest: str, after: int, last: int, most: int) -> list[Event]:
