@@ -18,7 +18,7 @@ def test_a_team_plays_a_contest(site, visit, own):
     for team in "ants", "bees":
         cup.do("PATCH", f"/teams/{team}", {"name": team.title()})
     site.at(-1)
-    team = visit(site, "/", "bees")
+    team = visit(site, f"/contests/{play}", "bees")
     team.locator(".countdown", has_text="0:0").wait_for()
     projector = visit(site, f"/contests/{play}/scoreboard?projector=1")
     assert projector.locator("tbody .team").all_inner_texts() == ["Ants", "Bees"]
