@@ -1,5 +1,6 @@
 """How results are spelled, in a terminal and on a page alike."""
 
+from collections.abc import Sequence
 from typing import Literal
 
 Feedback = Literal["verdict", "progress", "hints", "full"]
@@ -26,6 +27,16 @@ def size(kb: int) -> str:
 
 def points(score: float) -> str:
     return f"{score:.6f}".rstrip("0").rstrip(".")
+
+
+def percent(share: str) -> str:
+    """An exact share, such as `4/5`."""
+    above, _, below = share.partition("/")
+    return f"{points(round(int(above) * 100 / int(below or 1), 2))}%"
+
+
+def some_of(names: Sequence[str], most: int = 12) -> str:
+    return ", ".join(names[:most]) + f" and {len(names) - most} more" * (len(names) > most)
 
 
 def counted(number: int, noun: str, plural: str = "") -> str:

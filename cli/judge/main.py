@@ -43,6 +43,7 @@ COMMANDS = {
         "retry": "jury.verdicts:retry",
         "similar": "jury.similar:similar",
         "contest": "jury.contest:app",
+        "course": "jury.course:app",
         "rejudge": "jury.verdicts:app",
     },
     "For admins": {

@@ -4,7 +4,7 @@ from functools import partial
 
 from aiohttp import web
 
-from judged.api import accounts, clics, contests, fleet, images, problems, status, submissions
+from judged.api import accounts, clics, contests, courses, fleet, images, problems, status, submissions
 from judged.http.calls import SERVICES, Call, Route, json_response
 
 ROUTES = (
@@ -12,6 +12,7 @@ ROUTES = (
     *problems.route,
     *images.route,
     *contests.route,
+    *courses.route,
     *accounts.route,
     *status.route,
     *fleet.route,

@@ -33,6 +33,8 @@ class Placing(Struct, frozen=True):
 
 def awards(board: Board, final: bool) -> list[Award]:
     """The awards as the board stands. Honours and mentions are given only once it is `final`."""
+    if board.private:
+        return []
     contest = board.contest
     teams = defaultdict(list)
     for placing in placings(board) if final else _medallists(board):

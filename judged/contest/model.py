@@ -12,6 +12,7 @@ Phase = Literal["upcoming", "running", "ended"]
 RosterRole = Literal["contestant", "observer", "runner", "jury", "admin"]
 
 MINUTE = 60_000
+CLASS_LIST = "course:"  # starts the id under which a course's students and staff are kept
 
 
 class ContestProblem(Struct, frozen=True, kw_only=True):
@@ -47,6 +48,11 @@ class Organization(Struct, frozen=True):
     icpc_id: str = ""
 
 
+class LateStep(Struct, frozen=True):
+    until_ms: int  # after a team's own deadline
+    credit: str  # the share of its score that a submission gets; exact
+
+
 class Contest(Struct, frozen=True, kw_only=True):
     id: str
     name: str
@@ -69,6 +75,10 @@ class Contest(Struct, frozen=True, kw_only=True):
     public_scoreboard: bool = False  # may it be read without logging in?
     networks: tuple[str, ...] = ()  # from which alone it is reached while it runs; none: from anywhere
     exclusive: bool = False  # while it runs, its teams see nothing else, and each member has one device
+    course: str = ""  # the id of the one whose assignment it is
+    private_results: bool = False  # a team sees only its own row
+    late: tuple[LateStep, ...] = ()  # in order
+    allowed_ms: int = 0  # each team's own time, from when it opens the contest; 0: all have the whole of it
     groups: tuple[TeamGroup, ...] = ()
     medals: tuple[int, int, int] = (4, 4, 4)  # gold, silver and bronze
     medal_groups: tuple[str, ...] = ()  # the groups whose teams can win one, by id or name; none: all
@@ -80,13 +90,35 @@ class Contest(Struct, frozen=True, kw_only=True):
     deleting: bool = False  # a draft that has lost some of its submissions
     version: int = 1  # of the standings: a rejudge or a change of the problems adds one
 
-    def deadline_ms(self, extra_ms: int = 0) -> int | None:
-        return None if self.start_ms is None else self.start_ms + self.duration_ms + extra_ms
+    def opened_at(self, team: "Team | None") -> int | None:
+        """The contest time at which the team began its own time. One before the start is forgotten."""
+        if not (self.allowed_ms and team and self.start_ms) or team.opened_ms < self.start_ms:
+            return None
+        return team.opened_ms - self.start_ms
 
-    def phase(self, now_ms: int, extra_ms: int = 0) -> Phase:
+    def due_at(self, team: "Team | None") -> int:
+        """The team's own deadline, in contest time. Only extra time takes it past the contest's."""
+        opened = self.opened_at(team)
+        due = self.duration_ms if opened is None else min(opened + self.allowed_ms, self.duration_ms)
+        return due + (team.extra_ms if team else 0)
+
+    @property
+    def late_ms(self) -> int:
+        """For how long after a deadline work is still taken."""
+        return self.late[-1].until_ms if self.late else 0
+
+    def late_step(self, late_ms: int) -> LateStep | None:
+        """The step that holds this long after a deadline. None: it is on time, or too late."""
+        return next((step for step in self.late if 0 <= late_ms < step.until_ms), None)
+
+    def deadline_ms(self, team: "Team | None" = None) -> int | None:
+        return None if self.start_ms is None else self.start_ms + self.due_at(team)
+
+    def phase(self, now_ms: int, team: "Team | None" = None) -> Phase:
+        """It is running for as long as it takes work, late work too."""
         if self.start_ms is None or now_ms < self.start_ms:
             return "upcoming"
-        return "running" if now_ms < self.start_ms + self.duration_ms + extra_ms else "ended"
+        return "running" if now_ms < self.start_ms + self.due_at(team) + self.late_ms else "ended"
 
     @property
     def hidden_from_ms(self) -> int | None:
@@ -142,6 +174,9 @@ class Team(Struct, frozen=True, gc=False):
     label: str = ""
     seat: str = ""
     position: tuple[float, float, float] | None = None  # on the floor: x and y in metres, and the rotation
+    opened_ms: int = 0  # when it began its own time, where the contest allows each a fixed time
+    final_mark: str | None = None  # exact; set by staff, in place of what its submissions add up to
+    comment: str = ""  # on that mark, for the team
 
     @property
     def status(self) -> Literal["official", "unofficial", "hidden", "disqualified"]:
@@ -167,6 +202,8 @@ class Attempt(Struct, frozen=True, gc=False):
     verdict: str | None  # None: not yet judged
     score: str | None = None  # exact, before the weight
     subtasks: dict[str, str] | None = None
+    credit: str = "1"  # the share of the score that counts; `rules.counted` sets it, and the next
+    late_ms: int = 0
 
 
 class Clarification(Struct, frozen=True, kw_only=True):
@@ -225,6 +262,7 @@ class Leaderboard(Struct, frozen=True, kw_only=True):
     phase: Phase
     frozen: bool  # whether this view holds results back
     jury: bool
+    private: bool = False  # it has the viewer's own row at most, and no rank
     version: int
     teams: int
     problems: tuple[ContestProblem, ...]  # the public is shown none before the start

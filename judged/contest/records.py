@@ -4,7 +4,7 @@ import codecs
 import hashlib
 import re
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from fractions import Fraction
 from pathlib import Path
 from typing import Any, TypeVar
@@ -34,16 +34,23 @@ def read_bytes(path: Path) -> bytes:
 
 
 def read_text(path: Path, encoding: str | None = None) -> str:
+    return read_encoded(path, encoding)[0]
+
+
+def read_encoded(path: Path, encoding: str | None = None) -> tuple[str, Callable[[str], bytes]]:
+    """A file's text, and a function that encodes text as that file is encoded."""
     from bs4.dammit import UnicodeDammit
 
     try:
         encoding = codecs.lookup(encoding or "utf-8").name
     except LookupError:
         raise InputError(f"there is no encoding named {encoding}") from None
-    text = UnicodeDammit(read_bytes(path), user_encodings=[encoding, "windows-1252"]).unicode_markup or ""
-    if "\0" in text:
+    raw = read_bytes(path)
+    read = UnicodeDammit(raw, user_encodings=[encoding, "windows-1252"])
+    if "\0" in (text := read.unicode_markup or ""):
         raise InputError(f"{path} is not a text file")
-    return text
+    order_mark = raw[: len(raw) - len(read.markup)]
+    return text, lambda new: order_mark + new.encode(read.original_encoding or "utf-8", "replace")
 
 
 def read_document(path: Path, encoding: str | None = None) -> Any:

@@ -8,8 +8,9 @@ from fractions import Fraction
 from functools import lru_cache
 
 from msgspec import Struct
+from msgspec.structs import replace
 
-from judged.contest.model import MINUTE, Attempt, Contest, ContestProblem
+from judged.contest.model import MINUTE, Attempt, Contest, ContestProblem, Team
 
 Exact = int | Fraction
 
@@ -20,11 +21,12 @@ class Cell(Struct, frozen=True, gc=False):
     judged: int = 0
     pending: int = 0
     solved: bool = False
-    score: Exact = 0  # under ICPC rules, 1 for a solve
+    score: Exact = 0  # under ICPC rules, 1 for a solve, or its credit if it was late
     time_ms: int = 0  # when that score was reached
     penalty_ms: int = 0
     # The earliest run that solved the problem or still may, as (time, id, whether it did).
     claim: tuple[int, int, bool] | None = None
+    late_ms: int = 0  # how late the run was that reached that score
 
 
 class Total(Struct, frozen=True, gc=False):
@@ -35,6 +37,20 @@ class Total(Struct, frozen=True, gc=False):
 
 
 UNTRIED = Cell()
+
+
+def counted(contest: Contest, team: Team, runs: Sequence[Attempt]) -> Sequence[Attempt]:
+    """The runs that came while the team's work was taken, the late ones with their credit."""
+    due = contest.due_at(team)
+    if not runs or (runs[0].time_ms >= 0 and runs[-1].time_ms < due):
+        return runs
+    taken = []
+    for run in runs:
+        if step := contest.late_step(run.time_ms - due):
+            taken.append(replace(run, credit=step.credit, late_ms=max(1, run.time_ms - due)))
+        elif 0 <= run.time_ms < due:
+            taken.append(run)
+    return taken
 
 
 def cell(contest: Contest, problem: ContestProblem, runs: Sequence[Attempt]) -> Cell:
@@ -52,7 +68,8 @@ def _icpc_cell(contest: Contest, problem: ContestProblem, runs: Sequence[Attempt
         elif solves(problem, run):
             minute = run.time_ms // MINUTE * MINUTE
             penalty = minute + rejected * contest.penalty_ms
-            return Cell(rejected + 1, pending, True, 1, minute, penalty, claim or (run.time_ms, run.id, True))
+            claim = claim or (run.time_ms, run.id, True)  # credit only falls, so the first solve is the best
+            return Cell(rejected + 1, pending, True, exact(run.credit), minute, penalty, claim, run.late_ms)
         elif run.verdict != "CE" or contest.compile_penalty:
             rejected += 1
     return Cell(rejected, pending, claim=claim)
@@ -67,7 +84,7 @@ def solves(problem: ContestProblem, run: Attempt) -> bool:
 
 def _scored_cell(contest: Contest, problem: ContestProblem, runs: Sequence[Attempt]) -> Cell:
     best: Exact = 0
-    judged = pending = reached = 0
+    judged = pending = reached = late_ms = 0
     claim, solved, full = None, False, full_score(problem)
     for run, score in zip(runs, scores(contest, problem, runs), strict=True):
         if score is None:
@@ -76,18 +93,19 @@ def _scored_cell(contest: Contest, problem: ContestProblem, runs: Sequence[Attem
             continue
         judged += not solved and run.verdict != "CE"
         if score > best:  # even after a solve: some checkers give more than their package says they can
-            best, reached = score, run.time_ms
+            best, reached, late_ms = score, run.time_ms, run.late_ms
             if full is not None and best >= full:
                 claim, solved = claim or (reached, run.id, True), True
         elif full == 0 and solves(problem, run):  # it is worth nothing, but can still be solved
             claim, solved = claim or (run.time_ms, run.id, True), True
-    return Cell(judged, pending, solved, best, reached, 0, claim)
+    return Cell(judged, pending, solved, best, reached, 0, claim, late_ms)
 
 
 def scores(contest: Contest, problem: ContestProblem, runs: Sequence[Attempt]) -> Iterator[Exact | None]:
-    """What each run is worth, weight included; None while it is pending.
+    """What each run is worth, weight and late credit included; None while it is pending.
 
-    Under `best-subtasks` a run is also worth the subtasks that earlier runs did better on.
+    Under `best-subtasks` a run is also worth the subtasks that earlier runs did better on. Each subtask
+    keeps the credit of the run that won it.
     """
     weight = exact(problem.weight)
     # By the names of the subtasks, since a new version of the problem may have other ones.
@@ -97,14 +115,17 @@ def scores(contest: Contest, problem: ContestProblem, runs: Sequence[Attempt]) -
             yield None
             continue
         score = exact(run.score or (run.verdict == "AC" and problem.max_score) or "0")
+        credit = exact(run.credit)
+        worth = score * credit
         if contest.scoring == "best-subtasks" and run.subtasks:
             names, parts = tuple(run.subtasks), [exact(part) for part in run.subtasks.values()]
             # If they add up to more, the problem combines them in its own way, or the jury has lowered the
             # score. If to less, the jury has raised it, which must not cost the team its subtasks.
             if sum(parts) <= score:
+                parts = [part * credit for part in parts]
                 bests[names] = [max(pair) for pair in zip(bests.get(names, parts), parts, strict=True)]
-                score = max(score, sum(bests[names]))
-        yield max(score, 0) * weight
+                worth = max(worth, sum(bests[names]))
+        yield max(worth, 0) * weight
 
 
 def full_score(problem: ContestProblem) -> Exact | None:

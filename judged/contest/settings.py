@@ -12,6 +12,7 @@ from typing import Any, Literal, get_args
 from msgspec import Struct
 from msgspec.structs import replace
 
+from judged.contest.late import parse_steps, spoken_steps
 from judged.contest.model import MINUTE, Contest, Scoring
 from judged.contest.problems import weight
 from judged.contest.records import (
@@ -26,7 +27,14 @@ from judged.contest.records import (
     text,
     yes_or_no,
 )
-from judged.contest.times import parse_duration, parse_moment, parse_offset, parse_penalty, spoken_duration
+from judged.contest.times import (
+    parse_duration,
+    parse_moment,
+    parse_offset,
+    parse_penalty,
+    spoken_duration,
+    spoken_span,
+)
 from judged.errors import InputError
 from judged.words import Feedback
 
@@ -132,6 +140,14 @@ def _medals(contest: Contest, value: Any, now_ms: int) -> Contest:
     return replace(contest, medals=(gold, silver, bronze))
 
 
+def _course(contest: Contest, value: Any, now_ms: int) -> Contest:
+    """Joining a course makes the results private, unless `private_results`, which comes after, says no."""
+    if (course := single(value)).lower() == "none":
+        return replace(contest, course="")
+    joins = course.casefold() != contest.course.casefold()
+    return replace(contest, course=course, private_results=contest.private_results or joins)
+
+
 def _shown_medals(contest: Contest) -> str:
     return "" if contest.medals == (4, 4, 4) else "{} gold, {} silver and {} bronze".format(*contest.medals)
 
@@ -186,6 +202,24 @@ SETTINGS = (
     ),
     Setting("extend", _extend, "Move the end by this much.", "extend", "SPAN", only="edit"),
     Setting("end_time", _end, "The end, in place of a duration; or one team's.", "end", "TIME"),
+    Setting(
+        "time_allowed",
+        _sets("allowed_ms", parse_duration),
+        "Each team's own time, from when it starts; 0 for none.",
+        "time-allowed",
+        "SPAN",
+        heading="Own time",
+        shown=lambda contest: f"{spoken_span(contest.allowed_ms)} for each team" * bool(contest.allowed_ms),
+    ),
+    Setting(
+        "late",
+        lambda contest, value, now_ms: replace(contest, late=parse_steps(value)),
+        "Credit for late work, such as 1d=80%,3d=50%, or `none`.",
+        "late",
+        "SPAN=X,...",
+        heading="Late work",
+        shown=lambda contest: spoken_steps(contest.late),
+    ),
     Setting(
         "scoreboard_freeze_duration",
         _sets("stated_freeze_ms", parse_duration),
@@ -266,6 +300,23 @@ SETTINGS = (
         "LEVEL",
         heading="Feedback",
         shown=lambda contest: contest.feedback,
+    ),
+    Setting(
+        "course",
+        _course,
+        "The course whose assignment it is, or `none`.",
+        "course",
+        "ID",
+        heading="Course",
+        shown=lambda contest: contest.course,
+    ),
+    Setting(
+        "private_results",
+        _sets("private_results", yes_or_no),
+        "Show each team only its own row; the default in a course.",
+        "private-results",
+        heading="Access",
+        shown=lambda contest: "results are private" * contest.private_results,
     ),
     Setting(
         "open_registration",
@@ -445,6 +496,12 @@ def check_rules(contest: Contest) -> None:
         )
     if contest.exclusive and contest.open_registration:
         raise InputError("an exclusive contest needs a list of its teams, or it would shut every user in")
+    if contest.private_results and contest.public_scoreboard:
+        raise InputError("private results cannot go with a public scoreboard; turn one of them off")
+    if contest.course and contest.open_registration:
+        raise InputError("an assignment is for its course's students, so its registration cannot be open")
+    if contest.allowed_ms > contest.duration_ms:
+        raise InputError(f"time_allowed is longer than the contest's {spoken_duration(contest.duration_ms)}")
     if contest.scoring == "icpc" and any(problem.weight != "1" for problem in contest.problems):
         raise InputError(
             "weights need `scoreboard_type: score`; under ICPC rules all problems count the same"

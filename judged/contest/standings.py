@@ -70,6 +70,7 @@ class Board:
     def __init__(self, contest: Contest, jury: bool) -> None:
         self.contest = contest
         self.jury = jury
+        self.private = False  # it is one team's view of a contest whose results are private
         self.rows: dict[str, BoardRow] = {}
         self._order: SortedList[Place] = SortedList()
         self._unranked: SortedList[Place] = SortedList()
@@ -100,7 +101,7 @@ class Board:
 
     def rank(self, row: BoardRow) -> int | None:
         """One more than the number of official teams that did strictly better."""
-        if row.team.status != "official":
+        if self.private or row.team.status != "official":
             return None
         standing = (*row.place[:3], "", "", "")
         return 1 + self._order.bisect_left(standing) - self._unranked.bisect_left(standing)
@@ -120,7 +121,7 @@ class Board:
     def first_solver(self, index: int) -> str | None:
         """The team that solved a problem first; nobody while an earlier run is pending."""
         claims = self._claims[index]
-        while claims:
+        while claims and not self.private:
             time_ms, run, solved, team = claims[0]
             if self.rows[team].cells[index].claim == (time_ms, run, solved):
                 return team if solved else None
@@ -129,7 +130,16 @@ class Board:
 
     def groups(self) -> tuple[TeamGroup, ...]:
         """The groups that this board's audience knows of."""
-        return tuple(group for group in self.contest.groups if self.jury or not group.hidden)
+        known = () if self.private else self.contest.groups
+        return tuple(group for group in known if self.jury or not group.hidden)
+
+    def only(self, team_id: str | None) -> "Board":
+        """A board with that team's row alone, and nothing that was worked out from any other."""
+        board = Board(self.contest, self.jury)
+        board.private = True
+        if row := self.rows.get(team_id or ""):
+            board.put(row)
+        return board
 
     def of_group(self, name: str) -> "Board":
         """The teams of one group, by its id or name, ranked among themselves. It knows of no first solves."""
@@ -147,7 +157,7 @@ class Board:
     def copy(self) -> "Board":
         """The board as it is now, for work in another thread."""
         board = Board(self.contest, self.jury)
-        board.rows = self.rows.copy()
+        board.rows, board.private = self.rows.copy(), self.private
         board._order, board._unranked = self._order.copy(), self._unranked.copy()
         board._claims = [claims[:1] if self.first_solver(i) else [] for i, claims in enumerate(self._claims)]
         return board
@@ -169,8 +179,8 @@ class Standings:
         Says whether the jury's board changed, and whether the public one did.
         """
         contest = self.contest
-        deadline = contest.duration_ms + team.extra_ms
-        hidden_from = contest.hidden_from_ms
+        opened = contest.opened_at(team) or 0
+        hidden_from = contest.hidden_from_ms and contest.hidden_from_ms - opened
         old, old_public = self.jury.rows.get(team.id), self.public.rows.get(team.id)
         cells = list(old.cells if old else self._untried)
         public_cells = list(old_public.cells if old_public else self._untried)
@@ -178,8 +188,9 @@ class Standings:
             if problem_id not in self._columns:  # it has been withdrawn
                 continue
             index, problem = self._columns[problem_id]
-            if counted and (counted[0].time_ms < 0 or counted[-1].time_ms >= deadline):
-                counted = [run for run in counted if 0 <= run.time_ms < deadline]
+            counted = rules.counted(contest, team, counted)
+            if opened:  # its minutes count from when it began
+                counted = [replace(run, time_ms=max(0, run.time_ms - opened)) for run in counted]
             cells[index] = public_cells[index] = rules.cell(contest, problem, counted)
             if counted and hidden_from is not None and counted[-1].time_ms >= hidden_from:
                 told = [
@@ -205,6 +216,8 @@ class Standings:
 
 def _row(team: Team, cells: list[Cell], shown: Team) -> BoardRow:
     total = rules.total(cells)
+    if team.final_mark is not None:
+        total = replace(total, score=rules.exact(team.final_mark))
     return BoardRow(
         team, tuple(cells), total, (*rules.standing(total), alphabetical(shown.name), shown.id, team.id)
     )
@@ -246,6 +259,7 @@ def leaderboard(
         phase=contest.phase(now_ms),
         frozen=not board.jury and contest.frozen(now_ms),
         jury=board.jury,
+        private=board.private,
         version=contest.version,
         teams=len(board.rows),
         problems=problems,

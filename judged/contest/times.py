@@ -113,5 +113,14 @@ def spoken_duration(ms: int) -> str:
     return reltime(ms)[:-4]
 
 
+def spoken_span(ms: int, rough: bool = False) -> str:
+    """As it is typed, such as `2d` or `1h 30m`, in whole seconds. `rough` keeps the two largest units."""
+    left, parts = -(-ms // 1000) * 1000, []
+    for unit, size in _UNITS.items():
+        count, left = divmod(left, size)
+        parts += [f"{count}{unit}"] * bool(count)
+    return " ".join(parts[:2] if rough else parts) or "0m"
+
+
 def spoken_moment(ms: int) -> str:
     return f"{datetime.fromtimestamp(ms // 1000).astimezone():%Y-%m-%d %H:%M:%S %Z}"

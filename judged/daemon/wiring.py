@@ -24,6 +24,7 @@ from judged.services.changes import Changes
 from judged.services.clarifications import Clarifications
 from judged.services.clics import Clics
 from judged.services.contests import ContestHooks, Contests
+from judged.services.courses import Courses
 from judged.services.events import Events
 from judged.services.exams import Exams
 from judged.services.exports import Exports
@@ -40,6 +41,7 @@ from judged.services.scoreboards import Scoreboards
 from judged.services.similarity import SimilarityReports
 from judged.services.staff import Staff
 from judged.services.status import Monitor
+from judged.services.students import Students
 from judged.services.submissions import Submissions
 from judged.services.teams import Teams
 from judged.services.watcher import Watcher
@@ -116,6 +118,7 @@ async def running(data: DataFolder, folder: Path | None, settings: DaemonSetting
         exports = Exports(*common, _standalone)
         intake = Intake(*common, problems, contests, usage, line, dispatcher)
         fleet = Fleet(*common, network, line, dispatcher, contests, settings.scale_command)
+        teams = Teams(*common, accounts)
         services = Services(
             clock=clock,
             events=events,
@@ -128,6 +131,7 @@ async def running(data: DataFolder, folder: Path | None, settings: DaemonSetting
             clarifications=clarifications,
             clics=Clics(*common, catalog, scoreboards, intake, clarifications),
             contests=contests,
+            courses=Courses(*common, teams, scoreboards),
             exams=Exams(*common),
             exports=exports,
             fleet=fleet,
@@ -142,8 +146,9 @@ async def running(data: DataFolder, folder: Path | None, settings: DaemonSetting
             scoreboards=scoreboards,
             staff=Staff(*common),
             similarity=SimilarityReports(*common, exports),
+            students=Students(*common),
             submissions=submissions,
-            teams=Teams(*common, accounts),
+            teams=teams,
         )
 
         stack.push_async_callback(services.scoreboards.close)
@@ -153,6 +158,7 @@ async def running(data: DataFolder, folder: Path | None, settings: DaemonSetting
         stack.callback(events.close)
         tasks.spawn(_prune_hourly(catalog, services.images, events))
         tasks.spawn(contests.keep_time())
+        services.courses.warm_up()
         tasks.spawn(fleet.keep())
         tasks.spawn(fleet.keep_scaled())
         tasks.spawn(services.rejudges.resume())

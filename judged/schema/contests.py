@@ -18,6 +18,9 @@ class ContestView(Contest, frozen=True, kw_only=True):
     end_ms: int | None  # likewise
     is_frozen: bool
     my_team: Team | None
+    awaits_start: bool = False  # the viewer has a fixed time here, and has not begun it
+    credit: str | None = None  # after `end_ms`: the share of its score that a submission gets now; exact
+    credit_until_ms: int | None = None  # when that falls, or work is no longer taken
 
 
 class ContestList(Struct, frozen=True):

@@ -63,6 +63,7 @@ class SubmissionView(Struct, frozen=True, kw_only=True):
     ignored: bool
     by_hand: bool
     reason: str | None = None  # why the jury overrode or ignored it
+    credit: str | None = None  # if it was late: the share of its score that counts; exact
     verdict: Verdict | None = None
     score: float | None = None
     exact_score: str | None = None

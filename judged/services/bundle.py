@@ -10,6 +10,7 @@ from judged.services.changes import Changes
 from judged.services.clarifications import Clarifications
 from judged.services.clics import Clics
 from judged.services.contests import Contests
+from judged.services.courses import Courses
 from judged.services.events import Clock, Events
 from judged.services.exams import Exams
 from judged.services.exports import Exports
@@ -26,6 +27,7 @@ from judged.services.scoreboards import Scoreboards
 from judged.services.similarity import SimilarityReports
 from judged.services.staff import Staff
 from judged.services.status import Monitor
+from judged.services.students import Students
 from judged.services.submissions import Submissions
 from judged.services.teams import Teams
 
@@ -44,6 +46,7 @@ class Services(NamedTuple):
     clarifications: Clarifications
     clics: Clics
     contests: Contests
+    courses: Courses
     exams: Exams
     exports: Exports
     fleet: Fleet
@@ -58,5 +61,6 @@ class Services(NamedTuple):
     scoreboards: Scoreboards
     staff: Staff
     similarity: SimilarityReports
+    students: Students
     submissions: Submissions
     teams: Teams

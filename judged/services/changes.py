@@ -40,7 +40,7 @@ class Changes(Service):
                 fire("team", event.contest, event.team)
             elif event.kind in ("contest", "moment", "results", "clarification"):
                 fire("contest", event.contest)
-            if event.kind in ("contest", "moment", "results"):
+            if event.kind in ("contest", "moment", "results") and not event.team:
                 fire("contests")
             if event.kind == "problem" or (event.kind == "results" and not event.contest):
                 fire("problems")

@@ -36,6 +36,10 @@ class Clarifications(Service):
         team = teams.of_account(db, contest.id, viewer.id)
         found = clarifications.for_team(db, contest.id, team.id if team else None, after)
         started = contest.phase(self.clock()) != "upcoming"
+        if permissions.awaits_start(db, viewer, contest, self.clock()):  # any answer may give a problem away
+            return [
+                one for one in found if one.team_id or (one.kind == "announcement" and not one.problem_id)
+            ]
         return [one for one in found if started or one.problem_id is None]
 
     async def unread(self, viewer: Account, id: str) -> list[Clarification]:
@@ -77,6 +81,8 @@ class Clarifications(Service):
             if sum(one.kind == "question" and not one.answered for one in own) >= MOST_UNANSWERED:
                 too_many = f"your team has {MOST_UNANSWERED} open questions; wait for answers"
                 raise Refusal(429, "rate_limited", too_many, 60)
+            if wanted.problem_id:
+                permissions.check_own_time(db, account, contest, now)
             problem = _problem(contest, wanted)
             question = Clarification(
                 id=0, kind="question", time_ms=now, team_id=team.id, problem_id=problem, text=text

@@ -255,9 +255,15 @@ class Clics(Service):
             self.db.recall(teams.of_account, contest.id, viewer.id),
             permissions.may_observe(viewer, contest.id),
         )
-        begun = permissions.has_begun(db, contest, now)
+        begun = permissions.has_begun_for(db, viewer, contest, now)
+        private = permissions.sees_only_own(db, viewer, permissions.contest_for(db, viewer, id), now)
         view = ClicsView(
-            standings, Onlooker(team.id if team else None, staff), begun, live=True, strict=query.strict
+            standings,
+            Onlooker(team.id if team else None, staff),
+            begun,
+            live=True,
+            strict=query.strict,
+            private=private,
         )
         return ContestRecord(
             db, view, now, self.catalog.problem, staff or permissions.takes_part(db, viewer, contest)

@@ -24,7 +24,7 @@ from judged.errors import InputError
 from judged.languages import language_named
 from judged.schema.accounts import Account
 from judged.schema.contests import ContestView, DeletedContest, LogEntry, NewContest, ThawQuery
-from judged.services import permissions
+from judged.services import classlists, permissions
 from judged.services.catalog import Catalog, check_namesakes, let_go
 from judged.services.events import Service
 from judged.services.images import in_images, pins_of_profiles, with_pinned_image
@@ -75,15 +75,19 @@ class Contests(Service):
 
     def _view(self, viewer: Account, contest: Contest) -> ContestView:
         now, team = self.clock(), self.db.recall(teams.of_account, contest.id, viewer.id)
-        extra = team.extra_ms if team else 0
-        shown = permissions.is_jury(viewer, contest.id) or permissions.has_begun(self.db.reader, contest, now)
+        db, end = self.db.reader, contest.deadline_ms(team)
+        shown = permissions.is_jury(viewer, contest.id) or permissions.has_begun_for(db, viewer, contest, now)
+        step = None if end is None else contest.late_step(now - end)
         return ContestView(
             **asdict(contest if shown else replace(contest, problems=())),
             now_ms=now,
-            state=contest.phase(now, extra),
-            end_ms=contest.deadline_ms(extra),
+            state=contest.phase(now, team),
+            end_ms=end,
             is_frozen=contest.frozen(now),
             my_team=team,
+            awaits_start=permissions.awaits_start(db, viewer, contest, now),
+            credit=step.credit if step else None,
+            credit_until_ms=end + step.until_ms if end and step else None,
         )
 
     # Making and deleting
@@ -105,7 +109,7 @@ class Contests(Service):
                 raise conflict(
                     f"there is already a contest {before.id}; edit it, delete it, or give another --id"
                 )
-            contests.save(db, contest)
+            classlists.attached(db, actor, before, contest)
             if before:
                 dropped = [problem for problem in before.held if not contest.lists(problem.id)]
                 check_namesakes(db, contest, dropped)
@@ -183,7 +187,8 @@ class Contests(Service):
         """Stores what `how` makes of the contest, and logs it as `action`."""
 
         def write(db: Connection) -> None:
-            contest, now = how(db, permissions.contest_for(db, actor, id, needs)), self.clock()
+            before = permissions.contest_for(db, actor, id, needs)
+            contest, now = how(db, before), self.clock()
             check_may_go_on(db, contest, now)
             for listed in contest.problems if contest.scoring != "icpc" else ():
                 version = versions.current(self.db.reader, listed.id)
@@ -193,7 +198,7 @@ class Contests(Service):
                     )
             if contest.phase(now) == "upcoming":
                 contests.pin(db, contest.id, None)
-            contests.save(db, contest)
+            classlists.attached(db, actor, before, contest)
             self.events.emit(db, "contest", contest.id)
             self.events.audit(db, actor, action, detail, contest.id)
 
@@ -288,12 +293,13 @@ class Contests(Service):
             self._edited.clear()
             db, now, ahead = self.db.reader, self.clock(), []
             for contest, start in _scheduled(db):
-                end = start + contest.duration_ms
-                moments = start, end - contest.freeze_ms, end, *teams.own_deadlines_ms(db, contest)
-                ahead += [moment for moment in moments if moment > now]
+                moments = _moments(db, contest, start, before)
+                ahead += [moment for moment, _ in moments if moment > now]
                 with suppress(StorageError):  # on a full disk, the first submission pins them
-                    if any(before < moment <= now for moment in moments):
-                        await self.db.write(partial(self.events.emit, kind="moment", contest=contest.id))
+                    for team in {team for moment, team in moments if before < moment <= now}:
+                        await self.db.write(
+                            partial(self.events.emit, kind="moment", contest=contest.id, team=team)
+                        )
                     if contest.phase(now) == "running":
                         await self.pin(contest)
             before = now
@@ -303,7 +309,7 @@ class Contests(Service):
                     await self._edited.wait()
 
     def _heard(self, events: Sequence[Event]) -> None:
-        if any(event.kind == "contest" for event in events):
+        if any(event.kind in ("contest", "team") for event in events):
             self._edited.set()
 
 
@@ -353,6 +359,20 @@ def _windows(db: Connection) -> list[range]:
     return [range(start, teams.last_deadline_ms(db, contest) or 0) for contest, start in _scheduled(db)]
 
 
+def _moments(db: Connection, contest: Contest, start: int, since: int) -> set[tuple[int, str | None]]:
+    """When the clock alone changes something, each with the one team that it concerns, if it is only one."""
+    if (teams.last_deadline_ms(db, contest) or 0) <= since:
+        return set()
+    moments: set[tuple[int, str | None]] = {
+        (start, None),
+        (start + contest.duration_ms - contest.freeze_ms, None),
+    }
+    for team in None, *teams.with_own_deadline(db, contest):
+        due, whose = start + contest.due_at(team), team.id if team and team.opened_ms else None
+        moments |= {(due + late_ms, whose) for late_ms in (0, *(step.until_ms for step in contest.late))}
+    return moments
+
+
 def _scheduled(db: Connection) -> list[tuple[Contest, int]]:
     return [(one, one.start_ms) for one in contests.every(db) if one.start_ms is not None and not one.draft]
 
@@ -376,7 +396,8 @@ def _is_over(db: Connection, contest: Contest, now_ms: int) -> bool:
 def _check_over(db: Connection, contest: Contest, now_ms: int, advice: str = "") -> None:
     if not _is_over(db, contest, now_ms):
         last = teams.last_deadline_ms(db, contest)
-        when = f"; the last team's deadline is {spoken_moment(last)}" if last else ""
+        what = "late work is taken until" if contest.late else "the last team's deadline is"
+        when = f"; {what} {spoken_moment(last)}" if last else ""
         raise conflict(f"{contest.id} is not over{when}{advice}")
 
 

@@ -111,7 +111,7 @@ def _files(db: Connection, contest: Contest, now_ms: int) -> Iterator[tuple[str,
     yield "results.tsv", results_tsv(board)
     table = grades(board, teams.members(db, contest.id))
     yield "grades.csv", as_csv(table)
-    yield "grades.xlsx", as_workbook(table)
+    yield "grades.xlsx", as_workbook({"Grades": table})
     labels = {problem.id: problem.label for problem in contest.problems}
     for id, team, slug, outcome, source in feeds.sources(db, contest.id):
         files = plainly_named(source).items()

@@ -112,6 +112,8 @@ class ContestRecord:
                 else clarifications.for_team(self.db, id, onlooker.team_id)
             )
         for one in said if self.reads_messages else ():
+            if one.kind == "answer" and not (one.team_id or self.view.listed):  # it may give a problem away
+                continue
             if (one.team_id is None or self.view.is_own(one.team_id)) and (
                 self.view.listed or not one.problem_id
             ):
@@ -120,14 +122,14 @@ class ContestRecord:
 
     def _worth(self, one: CountedSubmission) -> Exact | None:
         problem = self.view.listed.get(one.problem_id)
-        if self.contest.scoring == "icpc" or problem is None:
+        if self.contest.scoring == "icpc" or problem is None or not (team := self.view.team(one.team_id)):
             return None
         runs = [one.run]
         if self.contest.scoring == "best-subtasks" and one.run.subtasks:
             for _, cells in list(contests.runs_by_team(self.db, self.contest, one.team_id, one.problem_id)):
                 before = (one.run.time_ms, one.run.id)
                 runs[:0] = (run for run in cells[one.problem_id] if (0, 0) <= (run.time_ms, run.id) < before)
-        return list(rules.scores(self.contest, problem, runs))[-1] or 0
+        return [0, *rules.scores(self.contest, problem, rules.counted(self.contest, team, runs))][-1] or 0
 
     def _facts(self, slug: str) -> FeedProblem:
         if (version := versions.current(self.db, slug)) is None:  # of a draft
@@ -175,7 +177,7 @@ class Feed:
     ) -> Iterator[bytes]:
         """What the client lacks after `events`, which go up to `number`. Some pieces are empty, as pauses."""
         sweeping = len(events) > MOST_EVENTS or any(event.kind in ("contest", "results") for event in events)
-        viewpoint = record.view.onlooker, record.view.begun, record.reads_messages
+        viewpoint = record.view.onlooker, record.view.begun, record.view.private, record.reads_messages
         changes: Iterable[_Change] = ()
         if self._viewpoint is None and sweeping and not self._fresh:
             yield from self._replacements(record, awards)

@@ -128,6 +128,7 @@ class Intake(Service):
         contest = permissions.contest_for(db, account, wanted.contest_id)
         if not jury:  # first, or the answer would tell which problems there are
             permissions.check_started(contest, now_ms)
+            permissions.check_own_time(db, account, contest, now_ms)
         slug = permissions.problem_in(contest, name).id
         if not jury:
             permissions.playing_team(db, account, contest, now_ms)

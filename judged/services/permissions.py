@@ -9,11 +9,11 @@ from typing import Literal
 
 from msgspec.structs import replace
 
-from judged.contest.model import Contest, ContestProblem, Team
+from judged.contest.model import CLASS_LIST, Contest, ContestProblem, Team
 from judged.contest.times import spoken_moment
 from judged.schema.accounts import ANONYMOUS, Account
 from judged.services.refusals import Refusal, conflict, forbidden, not_found
-from judged.store import contests, teams, versions
+from judged.store import contests, courses, teams, versions
 from judged.store.database import Connection
 from judged.store.submissions import Submission
 
@@ -96,7 +96,7 @@ def contest_for(db: Connection, account: Account, id: str, action: Action | None
     if action:
         require(account, action, id)
     contest = contests.get(db, id)
-    if contest is None or not _knows_of(account, contest):
+    if contest is None or not _knows_of(db, account, contest):
         raise not_found(f"contest {id}")
     check_whole(contest)
     check_reach(account, contest.id)
@@ -108,7 +108,7 @@ def contests_for(db: Connection, account: Account) -> list[Contest]:
     return [
         _as_known(account, contest if reaches(account, contest.id) else replace(contest, problems=()))
         for contest in contests.every(db)
-        if _knows_of(account, contest) and (not account.sitting or contest.id in account.sitting)
+        if _knows_of(db, account, contest) and (not account.sitting or contest.id in account.sitting)
     ]
 
 
@@ -124,15 +124,27 @@ def check_reach(account: Account, contest_id: str | None) -> None:
         raise Refusal(403, "exam", message)
 
 
+def course_for(db: Connection, account: Account, id: str, action: Action) -> Contest:
+    """A course's class list, for an account that may do this in the course."""
+    require(account, action, CLASS_LIST + id)
+    if (course := courses.get(db, id)) is None:
+        raise not_found(f"course {id}")
+    return course
+
+
 def check_whole(contest: Contest) -> None:
     """Refuses a contest that is partly deleted, since half of its submissions would give wrong grades."""
     if contest.deleting:
         raise conflict(f"{contest.id} is partly deleted; `judge contest delete {contest.id}` finishes that")
 
 
-def _knows_of(account: Account, contest: Contest) -> bool:
-    known = not contest.draft and (account != ANONYMOUS or contest.public_scoreboard)
-    return known or is_jury(account, contest.id)
+def _knows_of(db: Connection, account: Account, contest: Contest) -> bool:
+    """Anyone who has logged in knows of a contest, but only its course knows of an assignment."""
+    if is_jury(account, contest.id):
+        return True
+    if contest.draft or (account == ANONYMOUS and not contest.public_scoreboard):
+        return False
+    return not contest.course or may_see_board(db, account, contest)
 
 
 def _as_known(account: Account, contest: Contest) -> Contest:
@@ -160,6 +172,13 @@ def may_see_board(db: Connection, account: Account, contest: Contest) -> bool:
     return contest.public_scoreboard or staff or takes_part(db, account, contest)
 
 
+def sees_only_own(db: Connection, account: Account, contest: Contest, now_ms: int) -> bool:
+    """True if the account is told of no team but its own: no row, rank, first solve or award of another."""
+    if may_observe(account, contest.id):
+        return False
+    return contest.private_results or awaits_start(db, account, contest, now_ms)
+
+
 def not_registered(account: Account, contest: Contest) -> Refusal:
     return Refusal(403, "not_registered", f"{account.name} is not registered for contest {contest.id}")
 
@@ -167,7 +186,7 @@ def not_registered(account: Account, contest: Contest) -> Refusal:
 def plays(db: Connection, account: Account, contest: Contest, now_ms: int) -> bool:
     """True if the contest is running for this account."""
     team = teams.of_account(db, contest.id, account.id)
-    running = contest.phase(now_ms, team.extra_ms if team else 0) == "running"
+    running = contest.phase(now_ms, team) == "running"
     return running and takes_part(db, account, contest)
 
 
@@ -181,6 +200,27 @@ def never_ran(db: Connection, contest: Contest, now_ms: int) -> bool:
 def has_begun(db: Connection, contest: Contest, now_ms: int) -> bool:
     """True once the contest has started. Until then even the names of its problems are secret."""
     return contest.phase(now_ms) != "upcoming" and not never_ran(db, contest, now_ms)
+
+
+def awaits_start(db: Connection, account: Account, contest: Contest, now_ms: int) -> bool:
+    """True if the contest allows each team a fixed time, and this account has not begun its own."""
+    if not contest.allowed_ms or may_observe(account, contest.id):
+        return False
+    team = teams.of_account(db, contest.id, account.id)
+    if team is None:  # it could pass the problems on to a team with extra time
+        return contest.phase(now_ms) != "upcoming" and now_ms < (teams.last_deadline_ms(db, contest) or 0)
+    return contest.opened_at(team) is None and contest.phase(now_ms, team) == "running"
+
+
+def has_begun_for(db: Connection, account: Account, contest: Contest, now_ms: int) -> bool:
+    """True once this account may know the contest's problems."""
+    return has_begun(db, contest, now_ms) and not awaits_start(db, account, contest, now_ms)
+
+
+def check_own_time(db: Connection, account: Account, contest: Contest, now_ms: int) -> None:
+    if takes_part(db, account, contest) and awaits_start(db, account, contest, now_ms):
+        how = f"start it on the contest's page; `judge contest start {contest.id}` does too"
+        raise Refusal(403, "not_started", f"your time in {contest.id} has not started, so {how}")
 
 
 def check_started(contest: Contest, now_ms: int) -> None:
@@ -197,7 +237,7 @@ def playing_team(db: Connection, account: Account, contest: Contest, now_ms: int
         raise not_registered(account, contest)
     if team and team.disqualified:
         raise forbidden(f"your team is disqualified from contest {contest.id}")
-    if contest.phase(now_ms, team.extra_ms if team else 0) == "ended":
+    if contest.phase(now_ms, team) == "ended":
         practice = "; its problems are open for practice" * contest.released
         raise Refusal(403, "ended", f"contest {contest.id} has ended{practice}")
     return team
@@ -231,8 +271,8 @@ def showing(db: Connection, account: Account, slug: str, now_ms: int) -> list[Co
     return [
         contest
         for contest in closed_by(db, slug) or contests.holding(db, slug)
-        if contest.lists(slug) and has_begun(db, contest, now_ms) and takes_part(db, account, contest)
-        if reaches(account, contest.id)
+        if contest.lists(slug) and takes_part(db, account, contest)
+        if has_begun_for(db, account, contest, now_ms) and reaches(account, contest.id)
     ]
 
 

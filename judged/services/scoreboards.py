@@ -5,6 +5,7 @@ import time
 from collections.abc import AsyncGenerator, Iterator, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass, field
+from weakref import WeakValueDictionary
 
 from msgspec.structs import replace
 
@@ -42,9 +43,22 @@ class Scoreboards(Service):
     async def board(self, viewer: Account, id: str, jury: bool = False) -> Board:
         """The public board or the jury's. Use it before the next await, since it changes in place."""
         standings = await self.live(self._watched(viewer, id, jury)).current()
-        if jury or not permissions.never_ran(self.db.reader, standings.contest, self.clock()):
-            return standings.jury if jury else standings.public
-        nameless = standings.public.copy()
+        if jury:
+            return standings.jury
+        # The standings may be older than the settings, and it is today's that say who sees what.
+        db, contest, now, board = (
+            self.db.reader,
+            self._watched(viewer, id, jury),
+            self.clock(),
+            standings.public,
+        )
+        if permissions.sees_only_own(db, viewer, contest, now):
+            board = board.only(self.onlooker(viewer, contest).team_id)
+        if not (
+            permissions.never_ran(db, contest, now) or permissions.awaits_start(db, viewer, contest, now)
+        ):
+            return board
+        nameless = board.copy()
         nameless.contest = replace(standings.contest, problems=())
         return nameless
 
@@ -73,7 +87,7 @@ class Scoreboards(Service):
         """The viewer's team's results by problem, frozen or not. They never say who was first."""
         contest = permissions.contest_for(self.db.reader, viewer, id)
         team = self.db.recall(teams.of_account, contest.id, viewer.id)
-        if team is None or contest.phase(self.clock()) == "upcoming":
+        if team is None or not permissions.has_begun_for(self.db.reader, viewer, contest, self.clock()):
             return {}
         standings = await self.live(contest).current()
         row = standings.jury.rows.get(team.id)
@@ -87,9 +101,12 @@ class Scoreboards(Service):
     def signal(self, viewer: Account, id: str, jury: bool = False) -> Signal:
         """Fires when that board changes, and when the contest starts, freezes or ends.
 
-        The public one stays silent about a frozen verdict.
+        The public one stays silent about a frozen verdict, and a private one about every other team. Which
+        one it is may change, so a stream asks again after each time that it fires.
         """
-        live = self.live(self._watched(viewer, id, jury))
+        live = self.live(contest := self._watched(viewer, id, jury))
+        if permissions.sees_only_own(self.db.reader, viewer, contest, self.clock()):
+            return live.private.setdefault(self.onlooker(viewer, contest).team_id, Signal())
         return live.jury if jury else live.public
 
     def follow(
@@ -99,16 +116,17 @@ class Scoreboards(Service):
 
         An empty batch says that nothing is new. It ends when the daemon stops or the contest is deleted.
         """
-        signals = self.signal(viewer, id, query.jury), self.clarifications.signal(viewer, id)
+        self._watched(viewer, id, query.jury)
 
         async def batches(after: int) -> AsyncGenerator[list[tuple[str, object]]]:
-            told = -1
+            told = None
             while not self.events.closed.is_set():
+                signals = self.signal(viewer, id, query.jury), self.clarifications.signal(viewer, id)
                 contest, seen = self._watched(viewer, id, query.jury), [signal.count for signal in signals]
                 batch: list[tuple[str, object]] = [("standings", StandingsEvent(contest.version))] * (
-                    seen[0] != told
+                    (signals[0], seen[0]) != told
                 )
-                told = seen[0]
+                told = signals[0], seen[0]
                 if permissions.is_admitted(self.db.reader, viewer, contest):
                     for said in self.clarifications.listing(viewer, id, after):
                         batch.append(("message", said))
@@ -151,7 +169,7 @@ class Scoreboards(Service):
         for event in sorted(events, key=lambda event: event.kind not in ("contest", "results")):
             if (live := self._live.get(event.contest or "")) is None:
                 continue
-            if event.kind in ("submission", "result", "team") and event.team:
+            if event.kind in ("submission", "result", "team", "moment") and event.team:
                 live.update(event.team, event.problem)
             elif event.kind == "moment":
                 live.fire()
@@ -169,6 +187,7 @@ class LiveStandings:
     def __init__(self, db: Database, events: Events, id: str) -> None:
         self.id = id
         self.public, self.jury = events.signal("public board", id), events.signal("jury's board", id)
+        self.private: WeakValueDictionary[str | None, Signal] = WeakValueDictionary()  # by team
         self._db = db
         self._standings: Standings | None = None
         self._outdated = False
@@ -209,13 +228,14 @@ class LiveStandings:
             self.rebuild()
         elif self._standings:
             changes = _update(self._db.reader, self._standings, team_id, problem_id)
-            for signal, changed in zip((self.jury, self.public), changes, strict=True):
-                if changed:
+            signals = self.jury, self.public, self.private.get(team_id)
+            for signal, changed in zip(signals, (*changes, any(changes)), strict=True):
+                if signal and changed:
                     signal.fire()
 
     def fire(self) -> None:
-        self.jury.fire()
-        self.public.fire()
+        for signal in self.jury, self.public, *self.private.values():
+            signal.fire()
 
     def abandon(self) -> None:
         if self._rebuilding:

@@ -146,6 +146,7 @@ class Submissions(Service):
             ignored=bool(submission.ignored),
             by_hand=submission.hand_run is not None,
             reason=submission.reason,
+            credit=self._credit(submission),
             worker=fleet.worker_of(db, submission.id, submission.judged_run) if level == "jury" else None,
         )
         if result:
@@ -248,6 +249,16 @@ class Submissions(Service):
         if submission is None or not permissions.may_see_submission(self.db.reader, viewer, submission):
             raise not_found(f"submission {id}")
         return submission
+
+    def _credit(self, submission: Submission) -> str | None:
+        """The share of its score that counts, if it was late by its team's deadline as that is now."""
+        contest = self.db.recall(contests.get, submission.contest) if submission.contest else None
+        if not (contest and contest.late and submission.team and submission.mode == "submit"):
+            return None
+        due = contest.deadline_ms(self.db.recall(teams.get, contest.id, submission.team))
+        if due is None or submission.created_ms < due:
+            return None
+        return step.credit if (step := contest.late_step(submission.created_ms - due)) else "0"
 
     def _sight(self, viewer: Account, submission: Submission) -> Sight:
         jury = permissions.is_jury(viewer, submission.contest)

@@ -6,11 +6,12 @@ An import is worked out first, which is all that a dry run does, and then writte
 import asyncio
 import pwd
 import secrets
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from msgspec.structs import asdict, replace
 
-from judged.contest.model import Contest, Member, Roster, RosterAccount, RosterRole, Team
+from judged.contest.model import CLASS_LIST, Contest, Member, Roster, RosterAccount, RosterRole, Team
 from judged.contest.records import LONGEST_NAME, identifier
 from judged.contest.roster import refuse
 from judged.contest.roster.changes import changed_teams, lookalikes, with_groups
@@ -18,17 +19,17 @@ from judged.contest.times import parse_duration, parse_moment
 from judged.errors import InputError
 from judged.schema.accounts import Account
 from judged.schema.teams import ImportedLogin, ImportReport, TeamEdit, TeamImport, TeamView
-from judged.services import passwords, permissions
+from judged.services import classlists, passwords, permissions
 from judged.services.accounts import Accounts, account_named, check_name
 from judged.services.contests import check_may_go_on, described
 from judged.services.events import Events, Service
 from judged.services.passwords import NewPassword
 from judged.services.refusals import conflict, not_found
-from judged.store import accounts, contests, staff, teams
+from judged.store import accounts, contests, courses, staff, teams
 from judged.store.database import Connection
+from judged.words import some_of
 
 _BY_REACH: tuple[RosterRole, ...] = ("contestant", "runner", "observer", "jury", "admin")
-_NAMED = 12  # in one note
 
 
 @dataclass
@@ -72,13 +73,7 @@ class Teams(Service):
         def write(db: Connection) -> Team:
             contest = permissions.contest_for(db, actor, id)
             team = replace(team_named(db, contest, name), **fields)
-            if wanted.extra_time is not None:
-                team = replace(team, extra_ms=parse_duration(wanted.extra_time.removeprefix("+")))
-            if wanted.end_time is not None:
-                end, own_end = contest.deadline_ms(), parse_moment(wanted.end_time, self.clock())
-                if end is None or own_end < end:
-                    raise InputError("a team's own end must come after the contest's")
-                team = replace(team, extra_ms=own_end - end)
+            team = with_extra_time(contest, team, wanted.extra_time, wanted.end_time, self.clock())
             teams.save(db, contest.id, [team])
             check_may_go_on(db, contest, self.clock())
             contests.save(db, contest)
@@ -94,6 +89,10 @@ class Teams(Service):
         def write(db: Connection) -> Team:
             contest = permissions.contest_for(db, actor, id, "set up")
             team = team_named(db, contest, name)
+            if contest.course and team.id in courses.teams_by_account(db, contest.id).values():
+                raise conflict(
+                    f"its students are the course's; use `judge course drop {contest.course} LOGIN`"
+                )
             if teams.has_submitted(db, contest.id, team.id):
                 raise conflict(
                     f"team {team.id} has submissions, which would be lost; to take it off the board, use"
@@ -109,9 +108,16 @@ class Teams(Service):
 
     async def import_roster(self, actor: Account, id: str, wanted: TeamImport) -> ImportReport:
         """Adds and updates teams and logins. It removes nobody, and changes no existing account's role."""
+        permissions.require(actor, "set up", id)
+        return await self.import_into(lambda db: permissions.contest_for(db, actor, id), actor, wanted)
+
+    async def import_into(
+        self, target: Callable[[Connection], Contest], actor: Account, wanted: TeamImport
+    ) -> ImportReport:
+        """Imports into a contest or a course's class list, for an actor who has been found to be allowed."""
 
         def planned(db: Connection) -> _Plan:
-            return self._plan(db, permissions.contest_for(db, actor, id, "set up"), wanted)
+            return self._plan(db, target(db), wanted)
 
         if wanted.dry_run:
             return await self.db.read(lambda db: self._report(planned(db), wanted, {}, []))
@@ -120,7 +126,10 @@ class Teams(Service):
             plan = planned(db)
             still = {name: new[name] for name in self._given_passwords(plan) if name in new}
             report = self._report(plan, wanted, still, kept)
+            before = courses.teams_by_account(db, plan.contest.id)
             _apply(db, plan)
+            if plan.contest.id.startswith(CLASS_LIST):
+                classlists.share(db, self.events, plan.contest, before)
             teams.save_organizations(db, plan.contest.id, wanted.roster.organizations)
             for name, password in still.items():
                 if password.hashed:
@@ -134,7 +143,6 @@ class Teams(Service):
             )
             return report
 
-        permissions.require(actor, "set up", id)
         async with self._importing:
             given = {}
             if wanted.passwords != "none":
@@ -155,6 +163,10 @@ class Teams(Service):
                     raise InputError(f"{login.username} is listed twice, or its team is not listed")
                 seen.add(login.username.casefold())
                 account = _account(db, login)
+                assignment = contest.course and not contest.id.startswith(CLASS_LIST)
+                if assignment and login.team_id and account.name not in plan.members:
+                    advice = f"`judge course enrol {contest.course} {account.name}` adds them"
+                    raise InputError(f"{account.name} is not on the course's class list; {advice}")
                 if login.team_id and permissions.rank_in(account, contest.id) == "observer":
                     raise InputError(f"{account.name} reads the frozen results here, so cannot be on a team")
                 plan.accounts.append(
@@ -225,15 +237,31 @@ class Teams(Service):
         )
 
 
+def with_extra_time(contest: Contest, team: Team, extra: str | None, end: str | None, now_ms: int) -> Team:
+    """The team with this much extra time in all, or with as much as takes it to that end."""
+    if extra is not None:
+        return replace(team, extra_ms=parse_duration(extra.removeprefix("+")))
+    if end is None:
+        return team
+    if contest.allowed_ms and contest.opened_at(team) is None:
+        raise InputError(f"{team.id} has not started its own time, so give it extra time and not an end")
+    usual, own = contest.deadline_ms(replace(team, extra_ms=0)), parse_moment(end, now_ms)
+    if usual is None or own < usual:
+        raise InputError("a team's own end must come after the contest's")
+    return replace(team, extra_ms=own - usual)
+
+
 def team_named(db: Connection, contest: Contest, name: str) -> Team:
-    """The team with this id, this login or this name."""
+    """The team with this id or this name, or with a member who has this login, email or student number."""
     if team := teams.get(db, contest.id, name):
         return team
     if (account := accounts.find(db, "name", name)) and (
         team := teams.of_account(db, contest.id, account.id)
     ):
         return team
-    named = teams.with_name(db, contest.id, name)
+    theirs = {member.team_id for member in teams.members_known_as(db, contest.id, name)}
+    named = [team for id in theirs if (team := teams.get(db, contest.id, id))]
+    named = named or teams.with_name(db, contest.id, name)
     if len(named) > 1:
         raise conflict(
             f"{len(named)} teams are named {name}; give an id: {', '.join(t.id for t in named[:5])}"
@@ -278,6 +306,7 @@ def _highest_role(account: Account) -> RosterRole:
 
 def _apply(db: Connection, plan: _Plan) -> None:
     contest, left = plan.contest.id, set()
+    contests.save(db, plan.contest)
     teams.save(db, contest, plan.teams.values())
     for account, login in plan.accounts:
         if account.id:
@@ -294,7 +323,6 @@ def _apply(db: Connection, plan: _Plan) -> None:
             left |= {was.team_id} if was else set()
     for team in left - plan.teams.keys():
         teams.drop_if_unused(db, contest, team)
-    contests.save(db, plan.contest)
 
 
 def _notes(plan: _Plan, roster: Roster, kept: list[str]) -> list[str]:
@@ -302,7 +330,11 @@ def _notes(plan: _Plan, roster: Roster, kept: list[str]) -> list[str]:
     manned = {member.team_id for member in plan.members.values()} | {login.team_id for _, login in players}
     unix_users = {user.pw_name for user in pwd.getpwall()}
     hiding = {group.id for group in plan.contest.groups if group.hidden}
+    listed = {account.name for account, _ in players} if plan.contest.id.startswith(CLASS_LIST) else set()
     remarks = {
+        "On the class list but not in this file; `judge course drop` takes them off": [
+            name for name in plan.members if len(listed) > 1 and name not in listed
+        ],
         "Groups": [group.name for group in roster.groups],
         "Organizations": [organization.name for organization in roster.organizations],
         "Not read": roster.unused,
@@ -326,8 +358,4 @@ def _notes(plan: _Plan, roster: Roster, kept: list[str]) -> list[str]:
         ],
         "Kept the password that was set for them, not the file's; --passwords all replaces it": kept,
     }
-    return [
-        f"{remark}: {', '.join(names[:_NAMED])}" + f" and {len(names) - _NAMED} more" * (len(names) > _NAMED)
-        for remark, names in remarks.items()
-        if names
-    ]
+    return [f"{remark}: {some_of(names)}" for remark, names in remarks.items() if names]

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import msgspec
 from msgspec.structs import replace
 
-from judged.contest.model import Attempt, Contest
+from judged.contest.model import CLASS_LIST, Attempt, Contest
 from judged.contest.problems import with_problem
 from judged.judging.groups import best_score
 from judged.packages.model import Problem
@@ -16,6 +16,7 @@ from judged.store.database import Connection
 Cells = dict[str, list[Attempt]]  # a team's runs, by problem
 
 _COUNTED = "contest = :contest AND team IS NOT NULL AND mode = 'submit' AND ignored = 0"
+_PLAYED = f"SELECT body FROM contests WHERE id NOT LIKE '{CLASS_LIST}%'"  # see `store.courses`
 _RUNS = f"""SELECT team, problem, id, created_ms - :start, verdict, exact_score, group_scores
     FROM submissions INDEXED BY submissions_that_count WHERE {_COUNTED} {{}}
     ORDER BY team, problem, created_ms, id"""
@@ -32,12 +33,12 @@ def subtasks(group_scores: str) -> dict[str, str]:
 
 
 def get(db: Connection, id: str) -> Contest | None:
-    body = db.execute("SELECT body FROM contests WHERE id = ?", (id,)).get
+    body = db.execute(f"{_PLAYED} AND id = ?", (id,)).get
     return _decode(body) if body else None
 
 
 def every(db: Connection) -> list[Contest]:
-    return [_decode(body) for (body,) in db.execute("SELECT body FROM contests ORDER BY rowid")]
+    return [_decode(body) for (body,) in db.execute(f"{_PLAYED} ORDER BY rowid")]
 
 
 def holding(db: Connection, slug: str) -> list[Contest]:

@@ -24,7 +24,7 @@ def _about(contest: Contest) -> dict[str, int | str | None]:
     return {
         "contest": contest.id,
         "start": contest.start_ms,
-        "duration": contest.duration_ms,
+        "duration": contest.duration_ms + contest.late_ms,
         "problems": problems,
     }
 

@@ -25,6 +25,9 @@ _COLUMNS = (
 _DETAILS = Team.__struct_fields__[len(_COLUMNS) :]  # these share one column, since most teams have none
 _SELECT = f"SELECT {', '.join(_COLUMNS)}, details FROM teams"
 
+_MEMBERS = """SELECT accounts.name, members.name, team, student_number, email, section
+    FROM members JOIN accounts ON id = account WHERE contest = ?1"""
+
 
 def _select(db: Connection, rest: str, *values: Any) -> Iterator[Team]:
     return map(_team, db.execute(f"{_SELECT} {rest}", values))
@@ -65,15 +68,15 @@ def with_name(db: Connection, contest: str, name: str) -> list[Team]:
 
 
 def last_deadline_ms(db: Connection, contest: Contest) -> int | None:
-    """When the team with the most extra time must stop."""
+    """When the team with the most extra time must stop, late work included."""
     extra = db.execute("SELECT max(extra_ms) FROM teams WHERE contest = ?", (contest.id,)).get or 0
-    return contest.deadline_ms(extra)
+    end = contest.deadline_ms()
+    return None if end is None else end + extra + contest.late_ms
 
 
-def own_deadlines_ms(db: Connection, contest: Contest) -> list[int]:
-    """The moments at which teams with extra time must stop."""
-    query = "SELECT DISTINCT extra_ms FROM teams WHERE contest = ? AND extra_ms > 0"
-    return [contest.deadline_ms(extra) or 0 for (extra,) in db.execute(query, (contest.id,))]
+def with_own_deadline(db: Connection, contest: Contest) -> list[Team]:
+    """The teams whose deadline may not be the contest's."""
+    return list(_select(db, "WHERE contest = ?" + " AND extra_ms > 0" * (not contest.allowed_ms), contest.id))
 
 
 def latest_names(db: Connection, account: int) -> tuple[str, str]:
@@ -134,9 +137,16 @@ def save_organizations(db: Connection, contest: str, listed: Iterable[Organizati
 
 
 def members(db: Connection, contest: str) -> list[Member]:
-    query = """SELECT accounts.name, members.name, team, student_number, email, section
-        FROM members JOIN accounts ON id = account WHERE contest = ? ORDER BY accounts.name"""
-    return [Member(*row) for row in db.execute(query, (contest,))]
+    return [Member(*row) for row in db.execute(f"{_MEMBERS} ORDER BY accounts.name", (contest,))]
+
+
+def members_known_as(db: Connection, contest: str, name: str) -> list[Member]:
+    """The member with this login or, failing that, those with this email or student number."""
+    query = (
+        f"{_MEMBERS} AND (accounts.name = ?2 OR ?2 != '' AND ?2 COLLATE NOCASE IN (email, student_number))"
+    )
+    found = [Member(*row) for row in db.execute(query, (contest, name))]
+    return [member for member in found if member.username.casefold() == name.casefold()] or found
 
 
 def enrol(db: Connection, contest: str, account: Account, team: Team, member: Member) -> None:

@@ -13,6 +13,7 @@ from judged.schema.accounts import ANONYMOUS
 from judged.services.refusals import Refusal, not_found
 from judged.web import (
     contests,
+    courses,
     jury,
     languages,
     live,
@@ -61,6 +62,7 @@ ROUTES = (
     *problems.route,
     *languages.route,
     *contests.route,
+    *courses.route,
     *scoreboard.route,
     *submissions.route,
     *jury.route,

@@ -22,6 +22,7 @@ async def overview(call: Call) -> web.Response:
         "contest",
         contest=contest,
         results=results,
+        grade=await call.services.courses.own_grade(call.account, contest.id) if contest.my_team else None,
         admitted=call.services.contests.admits(call.account, contest),
     )
 

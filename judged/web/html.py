@@ -16,8 +16,9 @@ from markupsafe import Markup, escape
 from msgspec import Meta, Struct
 
 from judged import words
+from judged.contest.gradebook import out_of, spelled
 from judged.contest.model import ContestProblem
-from judged.contest.times import spoken_duration
+from judged.contest.times import spoken_duration, spoken_span
 from judged.http.calls import Call
 from judged.languages import languages
 from judged.schema.submissions import SubmissionView
@@ -155,6 +156,10 @@ def _environment() -> Environment:
         "linked_lines": _linked_lines,
         "worth": _worth,
         "span": spoken_duration,
+        "brief": spoken_span,
+        "percent": words.percent,
+        "exact": spelled,
+        "out_of": out_of,
         "line_numbers": _line_numbers,
         "duration": words.duration,
         "size": words.size,

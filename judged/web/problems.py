@@ -35,10 +35,13 @@ _PDF_POLICY = "default-src 'none'; frame-ancestors 'self'"
 async def front(call: Call) -> web.Response:
     services, account = call.services, call.account
     by_title = sorted(services.problems.for_practice(account), key=lambda problem: problem.title.casefold())
+    known = services.contests.listing(account)
     return page(
         call,
         "front",
-        contests=services.contests.listing(account),
+        contests=[one for one in known if not (one.course and one.my_team)],
+        taught=services.courses.listing(account),
+        studied=await services.courses.studied(account, known),
         practice=list_page(call, by_title, _PROBLEMS),
         results=services.submissions.best_results(account),
     )

@@ -3,6 +3,7 @@
 import asyncio
 import hashlib
 import time
+from functools import partial
 from weakref import WeakKeyDictionary
 
 import msgspec
@@ -17,7 +18,7 @@ from judged.http.streams import Batches
 from judged.schema.contests import BoardQuery, ContestView
 from judged.services.ceremony import Reveal
 from judged.services.events import Signal
-from judged.services.refusals import not_found
+from judged.services.refusals import forbidden, not_found
 from judged.web.html import STATIC, PageQuery, fragment, page
 from judged.web.live import AUDIENCE, live
 
@@ -101,6 +102,8 @@ async def _drawing(call: Call, query: ScoreboardQuery) -> tuple[ContestView, Dra
     scoreboards = call.services.scoreboards
     signal = scoreboards.signal(call.account, call.part(), query.jury)
     contest = call.services.contests.show(call.account, call.part())
+    if query.projector and contest.private_results:
+        raise forbidden(f"the results of {contest.id} are private, so they are not for a projector")
     group = None
     if query.page > 1 or query.group:  # before a sheet is kept for it
         board = await scoreboards.board(call.account, contest.id, query.jury)
@@ -154,11 +157,12 @@ async def show(call: Call) -> web.Response:
 @route("GET /contests/{id}/scoreboard/live", public=True)
 async def follow(call: Call) -> web.StreamResponse:
     query = _query(call)
-    signal = call.services.scoreboards.signal(call.account, call.part(), query.jury)
+    signal = partial(call.services.scoreboards.signal, call.account, call.part(), query.jury)
+    signal()  # which refuses a viewer who may not see it
 
     async def batches() -> Batches:
         shown, digest, told = None, query.have, None
-        async for changed in call.request.app[AUDIENCE].steps(lambda: [signal]):
+        async for changed in call.request.app[AUDIENCE].steps(lambda: [signal()]):
             if not changed:
                 yield [("beat", None)]
                 continue

@@ -314,7 +314,7 @@ def test_nearly_equal_names_are_pointed_out():
 
 def test_a_workbook_of_grades_keeps_text_as_text_and_scores_as_numbers():
     table = [["username", "name", "rank", "A"], ["007", "=1+1", None, 12.5], ["1-2", "", 1, 0]]
-    book = CalamineWorkbook.from_filelike(io.BytesIO(as_workbook(table)))
+    book = CalamineWorkbook.from_filelike(io.BytesIO(as_workbook({"Grades": table})))
     assert book.get_sheet_by_index(0, load_merged_cells=False).to_python()[1:] == [
         ["007", "=1+1", "", 12.5],
         ["1-2", "", 1, 0],

@@ -128,6 +128,23 @@ TABLE = {
     "POST /v1/contests/{missing}/thaw": JURY_404,
     "POST /v1/contests/{missing}/release": JURY_404,
     "DELETE /v1/contests/{missing}": ADMIN_404,
+    "GET /v1/courses": USERS,
+    "GET /v1/courses/{id}": JURY,
+    "GET /v1/courses/{id}/grades": JURY,
+    "PUT /v1/courses/{id}": (ADMIN, {"students": {"roster": {"teams": [], "logins": []}, "dry_run": True}}),
+    "POST /v1/courses/{id}/drop": (ADMIN_400, {"students": ["nobody"]}),
+    "PUT /v1/courses/{id}/staff/{name}": ADMIN_404,
+    "DELETE /v1/courses/{id}/staff/{name}": ADMIN_404,
+    "DELETE /v1/courses/{missing}": ADMIN_404,
+    f"GET /v1{C}/grade": "401 200 200 404 404 404",
+    f"POST /v1{C}/start": USERS.replace("200", "409"),
+    f"POST /v1{C}/extensions": (JURY_400, {"students": []}),
+    f"PUT /v1{C}/marks/{{team}}": (JURY_400, {"mark": "x"}),
+    "GET /courses/{id}": page(JURY),
+    "GET /courses/{id}/grades.xlsx": page(JURY),
+    "POST /extensions": (JURY_400, {"assignment": "cup"}),
+    "POST /marks": (JURY_400, {"assignment": "cup"}),
+    f"POST {C}/start": USERS.replace("200", "409"),
     "GET /api": PUBLIC,
     "GET /api/": PUBLIC,
     "GET /api/contests": PUBLIC,
@@ -204,6 +221,8 @@ FILLED = {
     "/images/{name}": "/images/none-such",
     "/fleet/{name}": "/fleet/lab",
     "contests/{id}": "contests/cup",
+    "courses/{id}": "courses/cs1",
+    "courses/{missing}": "courses/missing",
     "{kind}/{name}": "judgement-types/AC",
     "{kind}": "teams",
     "submissions/{name}": "submissions/1",
@@ -277,6 +296,7 @@ def stage():
         site.ok("POST", "/v1/rejudges", {"contests": ["cup"]})
         site.ok("POST", "/v1/rejudges/1/cancel")
         site.password("spare")
+        site.ok("PUT", "/v1/courses/cs1", {"students": {"roster": {"teams": [], "logins": []}}})
         visitors = {
             name: site.visitor(name, name if name in CALLERS[4:] else "contestant") for name in CALLERS[1:]
         }

@@ -196,7 +196,7 @@ def _room_for(columns: list[list[str]]) -> int:
 
 def _title(board: Leaderboard, columns: int) -> str:
     phase = "not started" if board.phase == "upcoming" else board.phase
-    state = phase + ", frozen" * board.frozen + ", jury's view" * board.jury
+    state = phase + ", frozen" * board.frozen + ", jury's view" * board.jury + ", private" * board.private
     name = shortened(text(board.name), max(4, columns - len(state) - 2))
     return f"{styled(name, 'bold')}  {styled(state, 'yellow' if board.frozen else 'dim')}"
 

@@ -2,12 +2,14 @@
 
 import os
 import sys
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
 import typer
+from msgspec import Struct
 
-from judge.client import connect, url
+from judge.client import Client, connect, url
 from judge.options import AsOption, JsonFlag, SocketOption
 from judge.terminal import in_colour_of, moment, plain, print_json, table, text
 from judged.errors import InputError
@@ -20,7 +22,11 @@ from judged.schema.submissions import (
     SubmissionQuery,
     SubmissionView,
 )
-from judged.words import duration, points
+from judged.words import duration, percent, points
+
+
+class _Worth(Struct):
+    credit: str | None = None
 
 
 def submit(
@@ -62,6 +68,8 @@ def submit(
         contest_id=contest,
     )
     client = connect(socket, as_user)
+    if contest and request.mode == "submit" and not json:
+        _print_worth(client, contest)
     headers = {"Idempotency-Key": os.urandom(16).hex() if key is None else key}
     receipt = client.call_until_answered(Receipt, "POST", url("submissions"), request, headers)
     if json and no_wait:
@@ -79,6 +87,15 @@ def submit(
 
         print_unread(client, contest)
     raise typer.Exit(status)
+
+
+def _print_worth(client: Client, contest: str) -> None:
+    """Says what a late submission is worth. It reads two fields, so that `submit` need not load a contest."""
+    with suppress(
+        InputError
+    ):  # the submission's own answer says more, and a repeat may still get its receipt
+        if credit := client.call_until_answered(_Worth, "GET", url("contests", contest)).credit:
+            print(f"Your deadline has passed, so this gets {percent(credit)} of its score.", flush=True)
 
 
 def _read_input(path: Path) -> str:

@@ -118,6 +118,14 @@ def show(
     _print_contest(connect(socket, as_user).get(ContestView, url("contests", contest)), json, problems=True)
 
 
+def start(
+    contest: ContestId, socket: SocketOption = None, as_user: AsOption = None, json: JsonFlag = False
+) -> None:
+    """Start your own time, in a contest that allows each team a fixed time."""
+    started = connect(socket, as_user).call(ContestView, "POST", url("contests", contest, "start"))
+    _print_contest(started, json, problems=True)
+
+
 @setting_flags("edit")
 def edit(
     contest: ContestId,
@@ -218,6 +226,7 @@ app = typer.Typer(help="Set up, run and export contests.", no_args_is_help=True)
 _PANELS: dict[str, tuple[Callable[..., None], ...]] = {
     "Setting up": (create, teams.import_teams, teams.enrol, teams.remove_team, staff.staff),
     "Looking": (list_, show, teams.teams, log),
+    "Taking part": (start,),
     "Changing": (
         edit,
         staff.readmit,

@@ -1,6 +1,8 @@
 """Who takes part in a contest."""
 
 import sys
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -23,6 +25,18 @@ LinkFlag = Annotated[
     bool, typer.Option("--link-unix-users", help="Each login is the Unix user of the same name.")
 ]
 
+DryRunFlag = Annotated[bool, typer.Option("--dry-run", help="Only say what it would do.")]
+EncodingOption = Annotated[
+    str | None, typer.Option(metavar="NAME", help="Such as cp1251, if it is not Unicode or Western European.")
+]
+ColumnOption = Annotated[
+    list[str] | None,
+    typer.Option(metavar="FIELD=HEADING", help="Names a column, as in username=Kennung. Can be repeated."),
+]
+PasswordsOption = Annotated[
+    Literal["missing", "all", "none"], typer.Option(case_sensitive=False, help="Whose passwords to generate.")
+]
+
 
 def import_teams(
     contest: ContestId,
@@ -32,22 +46,11 @@ def import_teams(
             help="A class list (CSV, .xlsx, .ods), accounts.yaml, teams.json, groups.json and the like."
         ),
     ],
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only say what it would do.")] = False,
+    dry_run: DryRunFlag = False,
     link_unix_users: LinkFlag = False,
-    encoding: Annotated[
-        str | None,
-        typer.Option(metavar="NAME", help="Such as cp1251, if it is not Unicode or Western European."),
-    ] = None,
-    column: Annotated[
-        list[str] | None,
-        typer.Option(
-            metavar="FIELD=HEADING", help="Names a column, as in username=Kennung. Can be repeated."
-        ),
-    ] = None,
-    passwords: Annotated[
-        Literal["missing", "all", "none"],
-        typer.Option(case_sensitive=False, help="Whose passwords to generate."),
-    ] = "missing",
+    encoding: EncodingOption = None,
+    column: ColumnOption = None,
+    passwords: PasswordsOption = "missing",
     sheet: slips.SheetOption = None,
     address: slips.AddressOption = None,
     socket: SocketOption = None,
@@ -57,15 +60,8 @@ def import_teams(
     """Add or update teams and their logins, all or none, and write their password slips."""
     from judged.contest.roster import read_roster
 
-    columns = dict(named.partition("=")[::2] for named in column or ())
-    if not all(columns.values()) or len(columns) < len(column or ()):
-        raise InputError("give --column once for each field, as in --column username=Kennung")
-    roster, client = read_roster(file, encoding, columns), connect(socket, as_user)
+    roster, client = read_roster(file, encoding, named_columns(column)), connect(socket, as_user)
     shown = client.get(ContestView, url("contests", contest))
-    if not (sheet or json or dry_run or passwords == "none"):
-        sheet = slips.unused_path(shown.id)
-    if len(roster.logins) > _MANY_LOGINS and not (dry_run or passwords == "none"):
-        print("Hashing the new passwords, which takes about 20 s for each 1,000.", file=sys.stderr)
     wanted = TeamImport(
         roster=roster,
         dry_run=dry_run,
@@ -73,8 +69,37 @@ def import_teams(
         passwords=passwords,
         will_confirm=True,
     )
-    with slips.sheet_of(sheet, shown.name, address or client.address) as made:
-        imported = client.call(ImportReport, "POST", url("contests", contest, "teams"), wanted)
+    send = partial(client.call, ImportReport, "POST", url("contests", contest, "teams"), wanted)
+    confirm_saved(
+        client, import_with_slips(send, wanted, shown.id, shown.name, sheet, address or client.address, json)
+    )
+
+
+def named_columns(given: list[str] | None) -> dict[str, str]:
+    columns = dict(named.partition("=")[::2] for named in given or ())
+    if not all(columns.values()) or len(columns) < len(given or ()):
+        raise InputError("give --column once for each field, as in --column username=Kennung")
+    return columns
+
+
+def import_with_slips(
+    send: Callable[[], ImportReport],
+    wanted: TeamImport,
+    id: str,
+    title: str,
+    sheet: Path | None,
+    address: str | None,
+    json: bool,
+    noun: str = "team",
+) -> ImportReport:
+    """Sends an import, writes the slips of the passwords that it makes, and says what it did."""
+    dry_run, passwords = wanted.dry_run, wanted.passwords
+    if not (sheet or json or dry_run or passwords == "none"):
+        sheet = slips.unused_path(id)
+    if len(wanted.roster.logins) > _MANY_LOGINS and not (dry_run or passwords == "none"):
+        print("Hashing the new passwords, which takes about 20 s for each 1,000.", file=sys.stderr)
+    with slips.sheet_of(sheet, title, address) as made:
+        imported = send()
         made += [
             Slip(login.username, login.password, login.name, login.team_name or "", imported.url)
             for login in imported.logins
@@ -84,10 +109,10 @@ def import_teams(
         print_json(imported)
     else:
         kept = len(imported.logins) - len(made) if passwords == "missing" and not dry_run else 0
-        print(*imported_lines(imported, kept), sep="\n")
+        print(*imported_lines(imported, kept, noun), sep="\n")
         if sheet and made:
             print(slips.written_line(sheet, made))
-    confirm_saved(client, imported)
+    return imported
 
 
 def enrol(

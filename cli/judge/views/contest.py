@@ -3,12 +3,13 @@
 from collections.abc import Iterator
 
 from judge.terminal import moment, styled, table, text
+from judged.contest.gradebook import spelled
 from judged.contest.model import Team
 from judged.contest.settings import shown_settings
 from judged.contest.times import spoken_duration, spoken_moment
 from judged.schema.contests import ContestView, DeletedContest, LineupChange, LogEntry
 from judged.schema.teams import ImportReport, TeamView
-from judged.words import counted
+from judged.words import counted, percent
 
 _MARKS = {"ok": ("✓", "green"), "warning": ("!", "yellow"), "error": ("✗", "red")}
 
@@ -17,6 +18,7 @@ def _state(contest: ContestView) -> str:
     if contest.draft:
         return "draft"
     words = [contest.state, *["frozen"] * contest.is_frozen, *["released"] * contest.released]
+    words += ["late"] * (contest.credit is not None)
     return ", ".join(words)
 
 
@@ -54,7 +56,7 @@ def created_lines(contest: ContestView) -> Iterator[str]:
     yield from contest_lines(contest, problems=False)
     if contest.state == "ended":
         yield f"Its time is over already; `judge contest edit {id} --start now` moves it."
-    if not contest.open_registration:
+    if not (contest.open_registration or contest.course):
         yield f"`judge contest import-teams {id} FILE` says who takes part."
 
 
@@ -94,10 +96,24 @@ def _facts(contest: ContestView) -> Iterator[tuple[str, str]]:
     else:
         yield "Start", spoken_moment(start) + f" (in {spoken_duration(start - now)})" * (now < start)
         yield "End", spoken_moment(end) + f" (in {spoken_duration(end - now)})" * (start <= now < end)
+    if contest.awaits_start and contest.my_team:
+        yield "Your time", f"has not started; `judge contest start {contest.id}` starts it"
+    if worth := worth_line(contest):
+        yield "Now", worth
     for heading, line in shown_settings(contest):
         yield heading, text(line)
     if team := contest.my_team:
         yield "Your team", ", ".join(filter(None, (text(team.name), _team_notes(team))))
+        if team.final_mark is not None:
+            yield "Final mark", ", ".join(filter(None, (spelled(team.final_mark), text(team.comment))))
+
+
+def worth_line(contest: ContestView) -> str | None:
+    """What a submission is worth, once it is late."""
+    if contest.credit is None or contest.credit_until_ms is None:
+        return None
+    until = spoken_moment(contest.credit_until_ms)
+    return f"late work gets {percent(contest.credit)} of its score, until {until}"
 
 
 def finding_line(level: str, subject: str, message: str) -> str:
@@ -112,9 +128,8 @@ def _team_notes(team: Team) -> str:
 
 def team_line(team: Team, contest: ContestView) -> str:
     line = f"{text(team.name)}: {_team_notes(team) or 'official'}"
-    if not team.extra_ms or contest.start_ms is None:
+    if not team.extra_ms or (deadline := contest.deadline_ms(team)) is None:
         return line
-    deadline = contest.start_ms + contest.duration_ms + team.extra_ms
     past = ", which is past; `--end +30m` counts from now" if deadline <= contest.now_ms else ""
     return f"{line}, until {spoken_moment(deadline)}{past}"
 
@@ -134,10 +149,10 @@ def team_table(teams: list[TeamView]) -> str:
     return table(tuple(filled), list(zip(*filled.values(), strict=True))) if teams else "No teams yet."
 
 
-def imported_lines(imported: ImportReport, kept: int) -> Iterator[str]:
+def imported_lines(imported: ImportReport, kept: int, noun: str) -> Iterator[str]:
     logins = imported.logins
     yield (
-        f"{'Would add' if imported.dry_run else 'Added'} {counted(imported.teams_added, 'team')}"
+        f"{'Would add' if imported.dry_run else 'Added'} {counted(imported.teams_added, noun)}"
         f" ({imported.teams_changed:,} changed, {imported.teams_unchanged:,} unchanged) and"
         f" {counted(sum(login.new for login in logins), 'new account')} of {len(logins):,}."
     )

@@ -10,6 +10,7 @@ from judge.terminal import Progress, exit_status, moment, on_terminal, plain, pr
 from judge.views.judgement import case_row, print_judgement, print_stderr
 from judged.judging.results import Case, Judgement
 from judged.schema.submissions import CaseEvent, CaseView, StatusEvent, SubmissionView
+from judged.words import percent
 
 _EVENTS: dict[str, type[StatusEvent | CaseEvent | SubmissionView]] = {
     "status": StatusEvent,
@@ -63,6 +64,7 @@ def print_submission(submission: SubmissionView, as_json: bool) -> int:
         ]
         facts += [moment(submission.created_ms), submission.mode == "run" and "a sample run"]
         facts += [submission.by_hand and "verdict set by hand", submission.ignored and "ignored"]
+        facts += [submission.credit and f"late, so it counts for {percent(submission.credit)}"]
         facts += [submission.reason and f"the jury says: {submission.reason}"]
         print(
             styled(f"Submission {submission.submission_id}", "bold"),

@@ -65,10 +65,13 @@ class ClicsView:
     begun: bool = True  # until then only staff know of the problems
     live: bool = False  # served by the API, and not saved in an export
     strict: bool = False  # without the properties that CLICS does not have
+    private: bool = False  # the client knows of no team but its own
 
     def __post_init__(self) -> None:
         self.contest = contest = self.standings.contest
         self.board: Board = self.standings.jury if self.onlooker.staff else self.standings.public
+        if self.private:
+            self.board = self.board.only(self.onlooker.team_id)
         self._groups = {group.id for group in self.board.groups()}
         self.listed = {p.id: p for p in contest.problems if self.begun or self.onlooker.staff}
         # Where some team has no rank, each is also in a group that is named for its status.
@@ -190,7 +193,7 @@ class ClicsView:
         `worth`: with the weight, and with the subtasks won before it.
         """
         team, problem, run = self.team(one.team_id), self.listed.get(one.problem_id), one.run
-        if team is None or problem is None:
+        if team is None or problem is None or not rules.counted(self.contest, team, [run]):
             return
         id, start = str(run.id), self.contest.start_ms or 0
         sent, sent_since = abstime(start + run.time_ms), reltime(run.time_ms)

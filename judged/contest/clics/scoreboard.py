@@ -41,7 +41,7 @@ def scoreboard(
     """The scoreboard as JSON, a row at a time. CLICS has no row without a rank, so only official teams."""
     contest = board.contest
     problems = shown_problems(board, now_ms)
-    ranked = [(rank, row) for row in board.page() if (rank := board.rank(row))]
+    ranked = [(board.rank(row) or 1, row) for row in board.official()]  # a private board has one row
     # It is dated by the last thing that it shows, so the same standings always give the same bytes.
     start = contest.start_ms or 0
     changes = [parse_moment(at, now_ms) - start for at in msgspec.structs.astuple(current) if at]

@@ -87,7 +87,7 @@ def from_csv(text: str, named: Mapping[str, str]) -> ClassList:
     }
     headers = {separator: header for separator, top in readings.items() if (header := _header(top, named))}
     if not headers:
-        raise _no_headings(readings.values(), named)
+        raise no_headings(readings.values(), named)
     # A heading with no separator in it reads the same under each, so the widest reading wins.
     separator = max(headers, key=lambda separator: len(headers[separator][1]))
     return _class_list(headers[separator], rows(text, separator), named)
@@ -107,11 +107,13 @@ def from_workbook(content: bytes, suffix: str, named: Mapping[str, str]) -> Clas
         raise InputError(f"it cannot be read as a spreadsheet ({error}); save it as CSV") from None
     lists = {name: header for name, sheet in sheets.items() if (header := _header(sheet, named))}
     if len(lists) > 1:  # a sheet of contacts may have emails too
-        lists = {name: one for name, one in lists.items() if "username" in _columns(one[1], named)} or lists
+        lists = {
+            name: one for name, one in lists.items() if "username" in field_columns(one[1], named)
+        } or lists
     if len(lists) > 1:
         raise InputError(f"the sheets {', '.join(lists)} each have a class list; save the right one as CSV")
     if not lists:
-        raise _no_headings(sheets.values(), named)
+        raise no_headings(sheets.values(), named)
     name, header = lists.popitem()
     return _class_list(header, sheets[name], named)
 
@@ -144,12 +146,12 @@ def _text(cell: object) -> str:
 
 def _header(table: list[TableRow], named: Mapping[str, str]) -> TableRow | None:
     """The first row with a heading for the username or, failing that, for the email."""
-    top = [(row, _columns(row[1], named)) for row in table[:_TITLE_LINES]]
+    top = [(row, field_columns(row[1], named)) for row in table[:_TITLE_LINES]]
     fields = ("username",) if "username" in named else ("username", "email")
     return next((row for field in fields for row, columns in top if field in columns), None)
 
 
-def _no_headings(tables: Iterable[list[TableRow]], named: Mapping[str, str]) -> InputError:
+def no_headings(tables: Iterable[list[TableRow]], named: Mapping[str, str]) -> InputError:
     top = (cells for table in tables for _, cells in table[:_TITLE_LINES])
     widest = max(top, key=lambda cells: sum(map(bool, cells)), default=[])
     wanted = named.get("username", "username")
@@ -165,7 +167,7 @@ def _listed(headings: list[str]) -> str:
 
 def _class_list(header: TableRow, table: Iterable[TableRow], named: Mapping[str, str]) -> ClassList:
     headings = header[1]
-    columns = _columns(headings, named)
+    columns = field_columns(headings, named)
     for field in named.keys() - columns.keys():
         raise InputError(f"no column is headed `{named[field]}`. The headings are: {_listed(headings)}")
     columns.setdefault("username", columns.get("email", 0))
@@ -189,7 +191,7 @@ def _people(header: TableRow, columns: dict[str, int], table: Iterable[TableRow]
             or comment
             or footer
             or headings_again
-            or (from_canvas and _canvas_own(found, cells))
+            or (from_canvas and is_canvas_own(found, cells))
         ):
             continue
         faults = [("fault", fault) for fault in _faults(found, cells[len(headings) :])]
@@ -198,7 +200,7 @@ def _people(header: TableRow, columns: dict[str, int], table: Iterable[TableRow]
         yield Record([*found.items(), *faults], line)
 
 
-def _canvas_own(found: dict[str, str], cells: list[str]) -> bool:
+def is_canvas_own(found: dict[str, str], cells: list[str]) -> bool:
     """True for the rows that Canvas adds: the points possible, the posting policy, and its test student."""
     nobody = found.keys() <= {"name"} and not any(cells[1:2])
     return nobody or (
@@ -214,7 +216,7 @@ def _faults(found: dict[str, str], surplus: list[str]) -> Iterator[str]:
         yield f"{cell[:40]!r} has no heading; put quotes round a value with a separator in it"
 
 
-def _columns(headings: list[str], named: Mapping[str, str]) -> dict[str, int]:
+def field_columns(headings: list[str], named: Mapping[str, str]) -> dict[str, int]:
     """The number of each field's column."""
     if unknown := named.keys() - _HEADINGS.keys():
         raise InputError(f"a class list has no field {min(unknown)}; there are {', '.join(_HEADINGS)}")

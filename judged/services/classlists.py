@@ -1,0 +1,91 @@
+"""Keeps a course's assignments in step with its class list, in the transaction that changes either."""
+
+from collections.abc import Mapping
+
+from msgspec.structs import replace
+
+from judged.contest.model import Contest, Team
+from judged.schema.accounts import Account
+from judged.services import permissions
+from judged.services.events import Events
+from judged.services.refusals import conflict, not_found
+from judged.store import contests, courses, teams
+from judged.store.database import Connection
+from judged.words import some_of
+
+
+def attached(db: Connection, actor: Account, before: Contest | None, contest: Contest) -> None:
+    """Saves a contest whose `course` may have changed, with that course's students and staff in it.
+
+    Only an admin may change it, or an assistant could bring themselves another course's class list.
+    """
+    was = before.course if before else ""
+    if was.casefold() == contest.course.casefold():
+        contests.save(db, replace(contest, course=was))
+        return
+    permissions.require(actor, "set up")
+    contests.save(db, contest)
+    if old := courses.get(db, was):
+        courses.remove_staff(db, old, contest.id)
+        for account, team in courses.teams_by_account(db, contest.id).items():
+            if not _has_record(db, contest, team):
+                leave(db, contest, account)
+    if not contest.course:
+        return
+    if (course := courses.get(db, contest.course)) is None:
+        raise not_found(f"course {contest.course}; `judge course create` makes one")
+    listed = courses.teams_by_username(db, course.id)
+    if strangers := [name for name in courses.teams_by_username(db, contest.id) if name not in listed]:
+        raise conflict(f"not on the class list of {course.course}, but in {contest.id}: {some_of(strangers)}")
+    _enrol(db, course, replace(contest, course=course.course), {})
+
+
+def share(db: Connection, events: Events, course: Contest, before: Mapping[int, str]) -> None:
+    """Gives every assignment the class list as it is now. `before` has each account's team until now."""
+    for assignment in courses.assignments(db, course.course):
+        _enrol(db, course, assignment, before)
+        events.emit(db, "contest", assignment.id)
+
+
+def leave(db: Connection, contest: Contest, account: int) -> None:
+    """Takes an account out of a contest. A team with a record stays, for the day that they come back."""
+    if team := teams.of_account(db, contest.id, account):
+        courses.remove_member(db, contest.id, account)
+        if not (team.extra_ms or _has_record(db, contest, team.id)):
+            teams.drop_if_unused(db, contest.id, team.id)
+
+
+def _enrol(db: Connection, course: Contest, contest: Contest, before: Mapping[int, str]) -> None:
+    """Copies the class list into one assignment.
+
+    A student follows the class list into another team, unless this assignment has given them a team of its
+    own, or they have worked in it: nobody loses an old mark by changing partners.
+    """
+    own, places = courses.teams_by_account(db, contest.id), courses.teams_by_account(db, course.id)
+    listed = set(places.values())
+    for account, team in own.items():
+        moves = places.get(account, team) != team == before.get(account)
+        if not moves or _has_record(db, contest, team):
+            places[account] = team
+    there, wanted = {team.id: team for team in teams.every(db, contest.id)}, listed & set(places.values())
+    copies = (_copied(team, there.get(team.id)) for team in teams.every(db, course.id) if team.id in wanted)
+    teams.save(db, contest.id, [team for team in copies if team != there.get(team.id)])
+    courses.copy_members(db, course, contest.id, places)
+    for team in set(own.values()) - set(places.values()):
+        teams.drop_if_unused(db, contest.id, team)
+    courses.copy_staff(db, course, contest.id)
+    groups = {group.id: group for group in (*contest.groups, *course.groups)}
+    contests.save(db, replace(contest, groups=tuple(groups.values())))
+
+
+def _copied(listed: Team, own: Team | None) -> Team:
+    """An assignment's team takes its name and groups from the class list, and keeps what staff gave it."""
+    if own is None:
+        return listed
+    return replace(own, name=listed.name, groups=listed.groups, login=listed.login, number=listed.number)
+
+
+def _has_record(db: Connection, contest: Contest, id: str) -> bool:
+    team = teams.get(db, contest.id, id)
+    marked = team is not None and (team.final_mark is not None or team.opened_ms or team.disqualified)
+    return bool(marked) or teams.has_submitted(db, contest.id, id)
