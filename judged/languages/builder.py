@@ -50,6 +50,8 @@ class Builder:
 
     def detect(self, source: Source, jury: bool = False) -> Language:
         """The source's language, as this builder has it."""
+        if source.language in self._given:  # which this machine need have no profile for
+            return self._given[source.language]
         return self._placed(detect(source, jury, self.toolchain))
 
     def toolchain(self, language: Language) -> Toolchain:

@@ -4,6 +4,7 @@ import shutil
 
 import pytest
 
+from tests.fleet.machines import Fleet, needs_nats
 from tests.images.making import SAYS_EDITION, write_problem
 from tests.served import Served
 
@@ -83,3 +84,18 @@ def test_an_upload_must_match_its_digest_and_a_contest_needs_an_image_that_exist
     write_problem(home / "cup/edition", "one")
     create = "contest", "create", "cup", "--duration", "1h", "--image", "lost", "--socket", daemon.socket
     assert "there is no image lost" in judge(*create, status=2)
+
+
+@needs_nats
+def test_a_bare_machine_of_the_fleet_gets_the_image_and_the_profile_from_the_daemon(home, judge, add_image):
+    digest = add_image("tools", "one")
+    write_problem(home / "cup/edition", "one")
+    with Fleet() as daemon:
+        machine = daemon.invite("lab")
+        machine.environment |= {f"XDG_{kind}_HOME": str(home / "lab") for kind in ("CONFIG", "DATA", "CACHE")}
+        machine.environment["PATH"] = str(home / "lab")
+        machine.start().joined()
+        settings = "--image", "tools", "--start", "now", "--duration", "1h", "--open-registration"
+        judge("contest", "create", "cup", *settings, "--socket", daemon.socket)
+        result = daemon.judge(**SOURCE, problem_id="A", contest_id="cup")
+    assert (result["verdict"], result["image"], result["worker"]) == ("AC", digest, "lab")
