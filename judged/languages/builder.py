@@ -50,7 +50,7 @@ class Builder:
 
     def detect(self, source: Source, jury: bool = False) -> Language:
         """The source's language, as this builder has it."""
-        if source.language in self._given:  # which this machine need have no profile for
+        if source.language and source.language in self._given:  # this machine may have no such profile
             return self._given[source.language]
         return self._placed(detect(source, jury, self.toolchain))
 
