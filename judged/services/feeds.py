@@ -22,6 +22,7 @@ from judged.contest.rules import Exact
 from judged.errors import InputError
 from judged.languages import languages
 from judged.packages.model import Problem
+from judged.schema.submissions import OUTPUT
 from judged.store import clarifications, contests, feeds, teams, versions
 from judged.store.database import Connection
 from judged.store.events import Event
@@ -144,6 +145,8 @@ class ContestRecord:
         """Clients take the first that fits a file's extension, so the profile that owns it comes first."""
         known = {id: FeedLanguage(id, one.name, tuple(one.extensions)) for id, one in languages().items()}
         ids = {*(self.contest.languages or known), *feeds.languages_used(self.db, self.contest.id)}
+        served = filter(None, (versions.current(self.db, slug) for slug in self.view.listed))
+        ids |= {OUTPUT for version in served if self.problem(version.id).output_only}
         owners = {one.extensions[:1]: id for id, one in known.items()}  # the last profile wins
         found = [known.get(id) or FeedLanguage(id, id, ()) for id in sorted(ids)]
         return sorted(found, key=lambda one: owners.get(one.extensions[:1]) != one.id)

@@ -5,6 +5,7 @@ import io
 import json
 import zipfile
 from contextlib import contextmanager
+from pathlib import Path
 
 import pytest
 
@@ -285,3 +286,8 @@ def test_an_imported_observer_reads_the_feed_and_cannot_play(site):
     assert Tool(cup, "wall").resume()[0]["data"]["id"] == "tools"
     playing = {"teams": [{"id": "t"}], "logins": [{"username": "wall", "team_id": "t"}]}
     assert b"cannot be on a team" in cup.call("POST", "/teams", {"roster": playing}).body
+
+
+def test_an_output_only_problem_has_its_language_before_anyone_submits(site):
+    cup = staged(site, "answers", [Path(__file__).parents[2] / "problems/queens"], languages="python3")
+    assert [one["id"] for one in Tool(cup, "ulla").get("/languages")] == ["python3", "output"]
