@@ -38,6 +38,8 @@ _MARK = "sha256:"  # begins a digest, in a contest's `image` and among its pins
 
 @dataclass
 class Images(Service):
+    """Adds, lists, removes and prunes the daemon's images."""
+
     catalog: Catalog
 
     def listing(self, actor: Account) -> list[ImageView]:

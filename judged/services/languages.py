@@ -16,6 +16,8 @@ from judged.store import contests
 
 @dataclass
 class Languages(Service):
+    """Says which languages a contest has, from its image or from the workers."""
+
     toolchains: Toolchains
 
     async def listing(self, viewer: Account, contest_id: str | None = None) -> list[LanguageView]:
