@@ -155,7 +155,8 @@ def _fill(export: _Export, book: GradeBook, chosen: Mapping[str, str]) -> FillRe
     comma = any("," in cell and _NUMBER.fullmatch(cell) for cell in cells)  # as in 7,50
     filled: dict[str, str] = {}
     for index, assignment in enumerate(book.assignments):
-        if not assignment.begun:
+        if not any(_has_mark(graded.grades[index]) for _, graded in matched):
+            report.left_alone.append(f"{assignment.id} (it has no marks yet)")
             continue
         found = _column(export, assignment, chosen.get(assignment.id.casefold()))
         column = _add_column(export, assignment, comma) if found is None else found
@@ -169,7 +170,7 @@ def _fill(export: _Export, book: GradeBook, chosen: Mapping[str, str]) -> FillRe
             one, before = graded.grades[index], row[column]
             if why := _why_not(one, before):
                 report.left_alone.append(f"{graded.student.username} in {assignment.id} ({why})")
-            elif one.mark is not None or one.closed:
+            elif _has_mark(one):
                 mark, marks = points(exact(one.exact_mark) * scale), marks + 1
                 if before in _NO_MARK or float(_number(before)) != mark:
                     replaced += before not in _NO_MARK
@@ -177,6 +178,11 @@ def _fill(export: _Export, book: GradeBook, chosen: Mapping[str, str]) -> FillRe
         most = points(own * scale) if own else None
         report.columns.append(FilledColumn(assignment.id, heading, most, found is None, marks, replaced))
     return report
+
+
+def _has_mark(one: Grade) -> bool:
+    """Whoever has handed nothing in gets 0, but not while they still can."""
+    return one.mark is not None or one.closed
 
 
 def _why_not(one: Grade, before: str) -> str | None:
@@ -210,8 +216,8 @@ def _match(export: _Export, book: GradeBook) -> tuple[list[tuple[_Row, GradeRow]
             matched.append((row, book.rows[found.pop()]))
         else:
             names = (row[export.fields[key]] for key in ("name", "first", "last") if key in export.fields)
-            who = " ".join(filter(None, names)) or next((value for _, value in given if value), row[0])
-            strangers.append(f"{who} (line {row.line}{', fits more than one student' * bool(fits)})")
+            who = " ".join(filter(None, [*names, *(value.removeprefix("#") for _, value in given)]))
+            strangers.append(f"{who or row[0]} (line {row.line}{', fits several students' * bool(fits)})")
     return matched, strangers
 
 

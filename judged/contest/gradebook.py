@@ -32,7 +32,6 @@ class Assignment(Struct, frozen=True):
     name: str
     due_ms: int | None
     out_of: str | None  # exact; None: a problem has no full score
-    begun: bool
 
 
 class GradeRow(Struct, frozen=True):
@@ -97,9 +96,8 @@ def grade_book(
     """`columns` has each assignment, the rows of its jury's board, and each student's team by username."""
     assignments = []
     for contest, _, _ in columns:
-        full, begun = out_of(contest), contest.phase(now_ms) != "upcoming"
-        most = None if full is None else str(full)
-        assignments.append(Assignment(contest.id, contest.name, contest.deadline_ms(), most, begun))
+        most = None if (full := out_of(contest)) is None else str(full)
+        assignments.append(Assignment(contest.id, contest.name, contest.deadline_ms(), most))
     rows = []
     for student in students:
         own = [(contest, board.get(teams.get(student.username, ""))) for contest, board, teams in columns]

@@ -295,7 +295,7 @@ SETTINGS = (
     Setting(
         "feedback",
         _sets("feedback", lambda value: choice(value, _FEEDBACKS)),
-        "verdict (the default), progress or full.",
+        "verdict (the default), progress, hints or full.",
         "feedback",
         "LEVEL",
         heading="Feedback",

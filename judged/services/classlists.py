@@ -51,7 +51,7 @@ def leave(db: Connection, contest: Contest, account: int) -> None:
     """Takes an account out of a contest. A team with a record stays, for the day that they come back."""
     if team := teams.of_account(db, contest.id, account):
         courses.remove_member(db, contest.id, account)
-        if not (team.extra_ms or _has_record(db, contest, team.id)):
+        if not _has_record(db, contest, team.id):
             teams.drop_if_unused(db, contest.id, team.id)
 
 
@@ -59,13 +59,13 @@ def _enrol(db: Connection, course: Contest, contest: Contest, before: Mapping[in
     """Copies the class list into one assignment.
 
     A student follows the class list into another team, unless this assignment has given them a team of its
-    own, or they have worked in it: nobody loses an old mark by changing partners.
+    own, or either team has a record in it: nobody loses or gains an old mark by changing partners.
     """
     own, places = courses.teams_by_account(db, contest.id), courses.teams_by_account(db, course.id)
     listed = set(places.values())
     for account, team in own.items():
         moves = places.get(account, team) != team == before.get(account)
-        if not moves or _has_record(db, contest, team):
+        if not moves or _has_record(db, contest, team) or _has_record(db, contest, places[account]):
             places[account] = team
     there, wanted = {team.id: team for team in teams.every(db, contest.id)}, listed & set(places.values())
     copies = (_copied(team, there.get(team.id)) for team in teams.every(db, course.id) if team.id in wanted)
@@ -86,6 +86,7 @@ def _copied(listed: Team, own: Team | None) -> Team:
 
 
 def _has_record(db: Connection, contest: Contest, id: str) -> bool:
+    """True if the team has begun work, or staff have marked it, extended it or disqualified it."""
     team = teams.get(db, contest.id, id)
-    marked = team is not None and (team.final_mark is not None or team.opened_ms or team.disqualified)
-    return bool(marked) or teams.has_submitted(db, contest.id, id)
+    noted = team and (team.final_mark or team.extra_ms or team.opened_ms or team.disqualified)
+    return bool(noted) or teams.has_submitted(db, contest.id, id)

@@ -68,6 +68,8 @@ class Courses(Service):
         """Makes a course from a class list or, if it exists, adds and updates students. It removes none."""
         permissions.require(actor, "set up")
         check_identifier(id, "a course's id")
+        if id.lower() == "none":
+            raise InputError("`course: none` takes a contest out of its course, so choose another id")
         if wanted.name is not None and not 0 < len(wanted.name.strip()) <= LONGEST_NAME:
             raise InputError(f"a course's name has 1 to {LONGEST_NAME} characters")
 

@@ -122,7 +122,8 @@ def delete(db: Connection, contest: str, id: str) -> None:
 
 def drop_if_unused(db: Connection, contest: str, id: str) -> None:
     manned = db.execute("SELECT 1 FROM members WHERE contest = ? AND team = ? LIMIT 1", (contest, id)).get
-    if not (manned or has_submitted(db, contest, id)):
+    marked = (team := get(db, contest, id)) and team.final_mark
+    if not (manned or marked or has_submitted(db, contest, id)):
         delete(db, contest, id)
 
 

@@ -20,7 +20,7 @@ def student(login, number, one):
 BOOK = GradeBook(
     "cs1",
     "CS 1",
-    [Assignment("lab1", "Lab 1", 0, "200", begun=True)],
+    [Assignment("lab1", "Lab 1", 0, "200")],
     [
         student("aash", "0011", Grade(166.67, "500/3", late_ms=1000, closed=True)),
         student("bo", "0012", Grade(None, closed=True)),
@@ -67,14 +67,14 @@ def test_every_byte_but_the_marks_stays(tmp_path, encoding, separator, end, expo
 
 def test_whoever_is_not_matched_is_named(tmp_path):
     report = filled(tmp_path, CANVAS.format("7", ""))[1]
-    assert (report.not_in_course, report.not_in_file) == (["Dale, Di (line 8)"], [])
+    assert (report.not_in_course, report.not_in_file) == (["Dale, Di 0014 di (line 8)"], [])
     assert [(one.heading, one.out_of, one.marks, one.replaced) for one in report.columns] == [
         ("Lab 1 (77)", 10, 2, 1)
     ]
     assert filled(tmp_path, MOODLE.format("-", "-"))[1].not_in_file == ["cy"]
     content, report = filled(tmp_path, "Username,Student ID,Lab 1\naash,0012,\nbo,,\n")
     assert content == b"Username,Student ID,Lab 1\naash,0012,\nbo,,0\n"
-    assert report.not_in_course == ["0012 (line 2, fits more than one student)"]
+    assert report.not_in_course == ["0012 aash (line 2, fits several students)"]
 
 
 def test_an_excuse_a_mark_on_paper_and_a_pending_one_are_left_and_named(tmp_path):
@@ -96,12 +96,12 @@ def test_a_decimal_comma_is_kept(tmp_path):
 
 
 def test_a_missing_column_is_added_as_each_system_wants_it(tmp_path):
-    book = replace(BOOK, assignments=[Assignment("x", "=Sums, again", 0, "200", begun=True)])
+    book = replace(BOOK, assignments=[Assignment("x", "=Sums, again", 0, "200")])
     assert filled(tmp_path, "Username,End-of-Line Indicator\n#aash,#\n", book)[0] == (
         b'Username,"\'=Sums, again Points Grade <Numeric MaxPoints:200>",'
         b"End-of-Line Indicator\n#aash,166.67,#\n"
     )
-    book = replace(BOOK, assignments=[Assignment("x", "Sums", 0, "200", begun=True)])
+    book = replace(BOOK, assignments=[Assignment("x", "Sums", 0, "200")])
     content, report = filled(tmp_path, CANVAS.format("", ""), book)
     assert content.decode().splitlines()[:4:2] == [
         "Student,ID,SIS User ID,SIS Login ID,Section,Sums,Lab 1 (77),Lab 11 (78),Current Score",

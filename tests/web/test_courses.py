@@ -55,15 +55,18 @@ def test_one_class_list_serves_every_assignment_as_students_come_and_go(campus):
     assert campus.call("DELETE", "/v1/contests/course:flow").status == 404
 
 
-def test_nobody_loses_a_mark_by_changing_partners(campus):
+def test_nobody_loses_or_gains_a_mark_by_changing_partners(campus):
     enrol(campus, "pairs", "pa+pb", "pc")
     one, two, three = (assignment(campus, f"pairs{n}", "pairs") for n in (1, 2, 3))
     one.play("pa")
+    (four := assignment(campus, "pairs4", "pairs")).play("pc")
     three.do("POST", "/teams", {"roster": roster("pb"), "passwords": "none"})
     enrol(campus, "pairs", "pa", "pc+pb")
     two.play("pc")
     three.play("pb")
-    assert marks(campus, "pairs") == {"pa": [100, None, None], "pb": [100, 100, 100], "pc": [None, 100, None]}
+    found = marks(campus, "pairs")
+    assert [found[name][:3] for name in found] == [[100, None, None], [100, 100, 100], [None, 100, None]]
+    assert four.get("/grade", "pb")["mark"] is None
 
 
 def test_an_assistant_is_the_jury_of_that_course_alone(campus):
@@ -118,6 +121,10 @@ def test_no_route_tells_a_student_anything_of_a_classmate(campus):
     lab.play("zelda", minute=1)  # which takes the first solve, and the lead
     theirs = lab.play("zelda", problem="B")["submission_id"]
     lab.do("PUT", "/marks/zelda", {"mark": 150, "comment": "Good"})
+    token = json.loads(me.get(paths[7], {"Authorization": f"Basic {basic}"}).body.splitlines()[-1])["token"]
+    lab.play("zelda", WRONG)
+    resumed = me.get(f"{paths[7]}&since_token={token}", {"Authorization": f"Basic {basic}"}).body
+    assert [json.loads(line)["type"] for line in resumed.splitlines()] == ["state"]
     enrol(campus, "quiet", "yusuf")
     campus.at(10)
     assert seen() == before

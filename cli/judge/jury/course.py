@@ -92,14 +92,20 @@ def enrol(
 ) -> None:
     """Add one student to the class list, and so to every assignment, and show their password."""
     client = connect(socket, as_user)
-    shown = client.get(CourseView, url("courses", course))  # so that a mistyped id makes no new course
-    roster = one_student(username=username, name=name, email=email, student_number=number, section=section)
+    shown = client.get(GradeBook, url("courses", course, "grades"))  # so a mistyped id makes no new course
+    # One who is on the list already gets the new details, and keeps their team.
+    team = next(
+        (r.student.team_id for r in shown.rows if r.student.username.lower() == username.lower()), None
+    )
+    roster = one_student(
+        username=username, name=name, email=email, student_number=number, section=section, team_id=team
+    )
     wanted = NewCourse(TeamImport(roster=roster, link_unix_users=link_unix_users, will_confirm=True))
-    imported = client.call(ImportReport, "PUT", url("courses", shown.id), wanted)
+    imported = client.call(ImportReport, "PUT", url("courses", shown.course), wanted)
     if json:
         print_json(imported)
     else:
-        print(*views.enrolled_lines(shown, imported), sep="\n", flush=True)
+        print(*views.enrolled_lines(shown.course, imported), sep="\n", flush=True)
     teams.confirm_saved(client, imported)
 
 

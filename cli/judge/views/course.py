@@ -21,10 +21,10 @@ def course_table(courses: list[CourseView]) -> str:
     )
 
 
-def enrolled_lines(course: CourseView, imported: ImportReport) -> Iterator[str]:
+def enrolled_lines(course: str, imported: ImportReport) -> Iterator[str]:
     (login,) = imported.logins
     password = f"the password {login.password}" if login.password else "no new password"
-    yield f"{text(login.username)} is in {course.id} and all its assignments, with {password}"
+    yield f"{text(login.username)} is in {course} and all its assignments, with {password}"
     yield from map(text, imported.notes)
 
 
