@@ -152,14 +152,21 @@ def main():
                     continue
                 source = work / f"Main{languages()[language].extensions[0]}"
                 ours, theirs = [], []
-                for repeat in range(arguments.repeats + 1):  # the language is in use after the first
+                submit = JUDGE, "submit", problem, source, "--language", language
+                for repeat in range(arguments.repeats + 1):
                     source.write_text(f"{text}\n{'#' if source.suffix == '.py' else '//'} {uuid.uuid4()}\n")
-                    submit = JUDGE, "submit", problem, source, "--language", language
-                    ours.append(seconds(*submit, env=daemon.environment))
-                    time.sleep(PAUSE_SECONDS if language == "java" else 0)
                     if repeat:
+                        ours.append(seconds(*submit, env=daemon.environment))
+                        time.sleep(PAUSE_SECONDS if language == "java" else 0)
                         theirs.append(submit_to_dmoj(problem, language, source, tests))
-                judge, peer = statistics.median(ours[1:]), statistics.median(theirs)
+                    else:  # so that every worker has had the language in use, as DMOJ has in its self-test
+                        fields = {"language": language, "problem_id": problem}
+                        for id in [
+                            daemon.submit(f"{text}{' ' * n}", **fields) for n in range(default_jobs())
+                        ]:
+                            daemon.verdict(id)
+                        time.sleep(PAUSE_SECONDS if language == "java" else 0)
+                judge, peer = statistics.median(ours), statistics.median(theirs)
                 title = f"{problem}, {tests} tests, {name}"
                 print(f"{title:40}{judge:7.2f}{peer:7.2f}{peer / judge:7.1f}", flush=True)
     return None

@@ -1,13 +1,17 @@
 """Images on a setter's machine."""
 
+import os
 import shutil
 import socket
 import subprocess
+import sys
+import tempfile
+from pathlib import Path
 
 import pytest
 
-from tests.images.making import container, packed, system, toy, write_problem
-from tests.served import wait_for
+from tests.images.making import PROFILE, container, packed, system, toy, write_problem
+from tests.served import JUDGE, wait_for
 
 
 def kept(home):
@@ -110,3 +114,26 @@ def test_an_image_comes_from_a_registry_and_keeps_its_path(home, judge):
             server.kill()
     assert pulled["languages"] == {"toy": "Toy far"}
     assert judge("image", "add", "same", "oci.tar", "--json")["digest"] == pulled["digest"]
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="taking capabilities away needs root")
+@pytest.mark.parametrize(
+    ("host", "expected"), [("user", "Added toy"), ("user,no-namespaces,no-cgroup", "namespaces")]
+)
+def test_an_image_needs_no_root_and_a_host_that_cannot_enter_one_says_so(host, expected):
+    with tempfile.TemporaryDirectory() as home:
+        (Path(home, "judge/languages")).mkdir(parents=True)
+        Path(home, "judge/languages/toy.toml").write_text(PROFILE)
+        Path(home, "system.tar").write_bytes(packed(system()))
+        for folder in (home, f"{home}/judge"):
+            os.chmod(folder, 0o777)
+        own = [f"XDG_{kind}_HOME={home}" for kind in ("CONFIG", "DATA")]
+        add = "env", *own, *JUDGE, "image", "add", "toy", f"{home}/system.tar", "--socket", f"{home}/none"
+        done = subprocess.run(
+            [sys.executable, "-m", "tests.sandbox.arrange", host, *add],
+            cwd=Path(__file__).parents[2],
+            capture_output=True,
+            text=True,
+        )
+        assert expected in done.stdout + done.stderr
+        assert bool(list(Path(home).glob("judge/images/*.tar"))) == (host == "user") == (done.returncode == 0)
