@@ -12,9 +12,10 @@ from judged.dispatch.transport import LOCAL, Transport
 from judged.errors import InputError
 from judged.sandbox import SandboxName
 from judged.store.queue import Lease
-from judged.worker.messages import Chore, ChoreDone, Hello, Task, ToMachine
+from judged.worker.messages import Chore, ChoreDone, Drop, Hello, Task, ToMachine
 
 SPEED_TOLERANCE = 0.1
+_REPEAT_SECONDS = 10  # a chore has no lease, and the network may lose it
 
 
 class Needs(Struct, frozen=True):
@@ -63,6 +64,9 @@ class Running:
     def seconds(self) -> float:
         return time.monotonic() - self.since
 
+    def drop(self) -> None:
+        self.machine.send(Drop(self.lease.id, self.lease.token))
+
 
 @dataclass(eq=False)
 class Machine:
@@ -93,7 +97,7 @@ class Machines:
         self._idle: dict[
             Machine, None
         ] = {}  # those with a free worker, the one that was used last at the end
-        self._numbers = count(1)
+        self._numbers = count(time.time_ns())  # so that no answer to an earlier daemon's chore fits
 
     def greet(self, name: str, transport: Transport, hello: Hello) -> bool:
         """Notes a Hello. True if the machine may now be able to take jobs that none could."""
@@ -174,8 +178,10 @@ class Machines:
         number = next(self._numbers)
         answer = machine.chores[number] = asyncio.Future[ChoreDone]()
         try:
-            machine.send(Chore(number, task))
-            done = await answer
+            while not answer.done():
+                machine.send(Chore(number, task))
+                await asyncio.wait([answer], timeout=None if machine.name == LOCAL else _REPEAT_SECONDS)
+            done = answer.result()
         finally:
             del machine.chores[number]
         if done.error is not None:

@@ -8,6 +8,7 @@ Figure = Literal[
     "accepted", "refused", "started", "wait_seconds", "judged", "judging_seconds", "reclaimed", "fenced"
 ]
 WINDOW_SECONDS = 300
+_MOST_CONTESTS = 1000
 
 
 class Meter:
@@ -27,6 +28,8 @@ class Meter:
 
     def add_cost(self, contest: str | None, seconds: float) -> None:
         """Notes what a job cost. `costs` is the mean of about the last hundred."""
+        if len(self.costs) > _MOST_CONTESTS:  # most of them long over, or deleted
+            self.costs, self._costed = {}, {}
         for key in {contest, None}:
             self._costed[key] = count = min(self._costed.get(key, 0) + 1, 100)
             self.costs[key] = self.costs.get(key, 0) + (seconds - self.costs.get(key, 0)) / count

@@ -164,7 +164,8 @@ class Agent:
                 self._pool.take(message)
             case Drop():
                 self._drop((message.id, message.token))
-            case Chore():
+            case Chore() if message.number not in self._chores:  # else it is a repeat of one under way
+                self._chores[message.number] = asyncio.Future()
                 self._tasks.spawn(self._do(message))
             case Prefetch(problem):
                 self._tasks.spawn(self._prefetch(problem, message.images))
@@ -244,11 +245,11 @@ class Agent:
         try:
             async with self._cache.holding(sizes):
                 assert self._pool
-                self._chores[chore.number] = asyncio.Future()
                 self._pool.take(chore)
                 self._tell(await self._chores[chore.number])
         except (DamagedFiles, OSError) as error:
             self._tell(ChoreDone(chore.number, f"{self._way.name} could not fetch the files: {error}"))
+        del self._chores[chore.number]
 
     async def _prefetch(self, problem: Stored, images: Mapping[str, int]) -> None:
         with suppress(DamagedFiles, OSError):  # its first job will meet the same, and report it
@@ -287,7 +288,7 @@ class Agent:
                 self._hello = news
                 self._say_hello()
             case ChoreDone():
-                self._chores.pop(news.number).set_result(news)
+                self._chores[news.number].set_result(news)
             case Heartbeat():
                 self._tell(news)
             case Built() | Tested() if (news.id, news.token) in self._jobs:

@@ -27,7 +27,7 @@ from judged.log import log, log_sparingly
 from judged.sandbox import SandboxName
 from judged.schema.fleet import Invitation
 from judged.tasks import Tasks
-from judged.worker.messages import Gone, Hello, Job, Judged, Tagged, ToMachine
+from judged.worker.messages import Gone, Hello, Job, Judged, Tagged, Tested, ToMachine
 
 _SILENT_BEATS = 3.5  # just short of a lease
 _TIME_SHARE = 0.25  # of the daemon's time, that one machine may take up for long
@@ -212,6 +212,8 @@ class NatsTransport:
         else:
             if isinstance(message, Judged):
                 wire.check_judgement(message.judgement)
+            elif isinstance(message, Tested):
+                wire.check_cases(message.cases)
             self._receive(peer.name, message)
 
     async def _serve(self, peer: Peer, fetch: Fetch) -> None:

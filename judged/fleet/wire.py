@@ -6,7 +6,8 @@ breaks; then a lease runs out, and the job is queued again.
 
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from fractions import Fraction
 from importlib.metadata import version
 from typing import Annotated
 
@@ -28,6 +29,7 @@ MOST_PIECES = 1000  # in one request for files
 FETCHES_AT_ONCE = 8  # by one machine
 
 _FIRST, _LAST = 1, 2  # bits of a part's first byte
+_MOST_SCORE = 10**300
 _SCORE = re.compile(r"-?\d{1,2000}(/[1-9]\d{0,2000})?", re.ASCII)
 _Count = Annotated[int, Meta(ge=0, lt=1 << 62)]
 _Word = Annotated[str, Meta(max_length=100)]
@@ -148,16 +150,26 @@ class Assembly:
 
 def check_judgement(judgement: Judgement) -> None:
     """Raises ValueError unless the standings and the pages can compute with every number in it."""
-    scored: list[Judgement | GroupResult | Case] = [judgement, *judgement.groups, *judgement.cases]
+    check_cases(judgement.cases)
+    scored: list[Judgement | GroupResult] = [judgement, *judgement.groups]
     for part in scored:
-        if part.exact_score is not None and not _SCORE.fullmatch(part.exact_score):
-            raise ValueError("a score is no fraction")
-        if part.exact_score and len(part.exact_score) > 15:
-            above, _, below = part.exact_score.partition("/")
-            if abs(int(above)) > int(below or 1) * 10**300:
-                raise ValueError("a score is out of range")
-        for value in msgspec.structs.astuple(part):
-            if isinstance(value, int | float) and not abs(value) < (
-                1e300 if type(value) is float else 1 << 53
-            ):
-                raise ValueError("a number is out of range")
+        _check_score(part.exact_score)
+        if not (abs(part.score or 0) < _MOST_SCORE and abs(part.max_score or 0) < _MOST_SCORE):  # or NaN
+            raise ValueError("a score is out of range")
+    _check_counts([judgement.runtime_ms, judgement.memory_kb, judgement.cases_passed, judgement.cases_total])
+
+
+def check_cases(cases: Sequence[Case]) -> None:
+    for score in {case.exact_score for case in cases}:
+        _check_score(score)
+    _check_counts([case.runtime_ms for case in cases] + [case.memory_kb for case in cases])
+
+
+def _check_counts(counts: list[int]) -> None:
+    if counts and not 0 <= min(counts) <= max(counts) < 1 << 53:
+        raise ValueError("a number is out of range")
+
+
+def _check_score(exact: str | None) -> None:
+    if exact is not None and not (_SCORE.fullmatch(exact) and abs(Fraction(exact)) < _MOST_SCORE):
+        raise ValueError("a score is no fraction, or is out of range")

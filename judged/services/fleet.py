@@ -109,7 +109,7 @@ class Fleet(Service):
         machine = await self.db.write(write)
         self._changed()
         if action == "revoke":
-            await self.dispatcher.distrust(machine.name)
+            await self.dispatcher.leases.distrust(machine.name)
         return self._view(machine)
 
     def listing(self, actor: Account) -> MachineList:

@@ -10,7 +10,7 @@ from contextlib import ExitStack, suppress
 import psutil
 import pytest
 
-from judged.dispatch.dispatcher import FREE_LOSSES
+from judged.dispatch.leases import FREE_LOSSES
 from judged.folders import cache_folder
 from tests.fleet.chaos import chaos
 from tests.fleet.machines import NATS, Fleet, free_port, needs_nats, needs_root
