@@ -5,6 +5,7 @@ python -m tests.benchmarks.statements [FOLDER...]
 It takes problems/sum, or the packages below the folders. problemtools needs LuaLaTeX and pandoc.
 """
 
+import os
 import shutil
 import subprocess
 import sys
@@ -35,7 +36,9 @@ def measure(package, work):
         )
         verdicts = []
         for command in filter(lambda command: shutil.which(command[0]), takers):
-            passed = subprocess.run(command, cwd=folder / "p", capture_output=True).returncode == 0
+            # bt fails on a uuid that its config folder remembers from elsewhere.
+            fresh = os.environ | ({"XDG_CONFIG_HOME": str(work)} if command[0] == "bt" else {})
+            passed = subprocess.run(command, cwd=folder / "p", env=fresh, capture_output=True).returncode == 0
             verdicts.append(f"{Path(command[0]).name} {'passes' if passed else 'FAILS'} it")
         print(
             f"  export to {format}: {seconds:.2f} s; {', '.join(verdicts) or 'no tool is on PATH'}",
