@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from judged.schema.accounts import Account
 from judged.services import permissions
 from judged.services.events import Event, Service, Signal
-from judged.store import teams
+from judged.store import accounts, teams
 
 
 @dataclass
@@ -23,15 +23,23 @@ class Changes(Service):
         signal = self.events.signal
         own = [signal("account", viewer.id), signal("problems")]
         if contest_id is None:
-            return [*own, signal("contests")]
+            return [*own, signal("contests"), *(signal(*topic) for topic in self._concerns(viewer))]
         id = permissions.contest_for(self.db.reader, viewer, contest_id).id
         if permissions.is_jury(viewer, id):
             return [*own, signal("jury", id)]
         team = self.db.recall(teams.of_account, id, viewer.id)
         return [*own, signal("contest", id), *([signal("team", id, team.id)] if team else [])]
 
+    def _concerns(self, viewer: Account) -> list[tuple[str, ...]]:
+        """What pages outside a contest show of contests: a team's marks, a grade book, a rejudge."""
+        if permissions.is_jury(viewer):
+            return [("anything",)]
+        played = [("team", *place) for place in self.db.recall(accounts.teams_of, viewer.id)]
+        return [*played, *(("jury", id) for id, _ in viewer.staff if permissions.is_jury(viewer, id))]
+
     def _heard(self, events: Sequence[Event]) -> None:
         fire = self.events.fire
+        fire("anything")
         for event in events:
             fire("jury", event.contest)
             if event.account:

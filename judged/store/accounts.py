@@ -63,6 +63,12 @@ def contests_of(db: Connection, account: Account) -> list[str]:
     return [id for (id,) in db.execute(query, (account.id,))]
 
 
+def teams_of(db: Connection, account: int) -> list[tuple[str, str]]:
+    """The contest and the id of each team that the account is on."""
+    rows = db.execute("SELECT contest, team FROM members WHERE account = ?", (account,))
+    return [(contest, team) for contest, team in rows]
+
+
 def delete(db: Connection, account: Account) -> int:
     """Deletes an account with its submissions, and returns how many those were."""
     count: int = db.execute("SELECT count(*) FROM submissions WHERE account = ?", (account.id,)).get

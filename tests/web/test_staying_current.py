@@ -4,7 +4,8 @@ import shutil
 import signal
 import socket
 import subprocess
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
+from itertools import islice
 from pathlib import Path
 
 import pytest
@@ -61,6 +62,42 @@ def test_only_what_was_on_the_screen_or_dismissed_counts_as_read(site, visit):
     page.locator("#unread", has_text="1").wait_for()
     page.locator(".thread", has_text="First.").scroll_into_view_if_needed()
     page.locator("#unread").wait_for(state="hidden")
+
+
+def test_pages_outside_a_contest_hear_of_what_they_show():
+    """A student's marks, the grade book, and the jury's view of a practice submission or of a rejudge."""
+
+    def hears(visitor, change, patience=10):
+        with closing(visitor.events("/live")) as events:
+            names = (name for name, _ in events if name != "notices")
+            assert next(names) == "changed"
+            change()
+            return "changed" in islice(names, patience)
+
+    with Site() as site:
+        cup = site.contest("cup", ["ann+bob", "cy"])
+        ann, assistant, prof = site.visitor("ann"), site.visitor("tia"), site.visitor("prof", "jury")
+        cup.do("PUT", "/staff/tia", {"role": "jury"})
+        assert hears(ann, lambda: cup.play("bob"))
+        assert hears(assistant, lambda: cup.play("cy"))
+        assert hears(prof, lambda: site.judge(user="cy"))
+        assert not hears(ann, lambda: cup.play("cy"), patience=1)
+
+
+def test_what_is_typed_while_a_form_is_on_its_way_stays(visit):
+    with Site() as site:
+        site.contest("slow", ["ann"])
+        page, held = visit(site, "/contests/slow/clarifications", "ann"), []
+        page.route("**/questions", lambda route: held.append(route))
+        box = page.get_by_role("textbox", name="Question")
+        for typed in "And another thing", "":
+            box.fill("Why?")
+            page.get_by_role("button", name="Ask").click()
+            wait_for(lambda: page.wait_for_timeout(20) or held)
+            box.fill(typed or "Why?")
+            held.pop().continue_()
+            page.get_by_text("Your question is sent.").wait_for()
+            assert box.input_value() == typed
 
 
 def test_a_scoreboard_says_so_while_the_daemon_is_paused_or_gone(visit):

@@ -4,11 +4,11 @@
 // A draft lasts as long as the tab, and belongs to whoever typed it: the next login here finds none.
 const draftKey = (form) => `${user}\n${location.pathname}\n${form.getAttribute("id")}`;
 const typedFields = (form) => $$("textarea, select, input:not([type=hidden], [type=file], [type=password])", form);
+const draftOf = (form) => JSON.stringify(Object.fromEntries(typedFields(form).map((field) => [field.name, field.value])));
 const restored = new WeakSet();
 
 function saveDraft(form) {
-  const values = Object.fromEntries(typedFields(form).map((field) => [field.name, field.value]));
-  try { sessionStorage.setItem(draftKey(form), JSON.stringify(values)); } catch { /* it is too large to keep */ }
+  try { sessionStorage.setItem(draftKey(form), draftOf(form)); } catch { /* it is too large to keep */ }
 }
 
 function restoreDrafts() {
@@ -35,6 +35,7 @@ async function send(form, button) {
     ? { body: data.get("package"), headers: { "Content-Type": "application/zip", "X-CSRF": data.get("csrf") } }
     : { body: form.getAttribute("enctype") ? data : new URLSearchParams(data) };
   error.hidden = outcome.hidden = true;
+  const sent = draftOf(form);
   let response, answer;
   try {
     // A form's fields hide its properties, so these are read as attributes.
@@ -52,9 +53,11 @@ async function send(form, button) {
   if (response.redirected) return location.assign(response.url);
   outcome.textContent = $(".outcome", answer).textContent;
   outcome.hidden = !outcome.textContent;
-  form.reset();
-  sessionStorage.removeItem(draftKey(form));
-  await refresh();
+  if (draftOf(form) === sent) { // or more was typed while it was on its way
+    form.reset();
+    sessionStorage.removeItem(draftKey(form));
+  }
+  refresh(); // not awaited: while changes keep coming it does not end, and the form would stay busy
 }
 
 let stopSampleRun = () => {};

@@ -60,12 +60,18 @@ function listen(address, handlers) {
   return () => { stopped = true; hangUp(); trouble(handlers); };
 }
 
-// One fetch at a time. A change that comes meanwhile has another one follow.
+// One fetch at a time. A change that comes meanwhile has another one follow, after a pause as long as the fetch
+// took, so that a large page such as a grade book leaves the judge time for its other work.
 let refreshing = null, again = false;
 function refresh() {
   again = true;
   return refreshing ??= (async () => {
-    while (again) { again = false; await fetchPage(); }
+    while (again) {
+      again = false;
+      const began = performance.now();
+      await fetchPage();
+      if (again) await new Promise((resume) => setTimeout(resume, Math.min(performance.now() - began, 2000)));
+    }
   })().finally(() => { refreshing = null; });
 }
 
