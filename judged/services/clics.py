@@ -59,7 +59,8 @@ class Clics(Service):
 
     async def listing(self, viewer: Account, query: ClicsQuery) -> list[ClicsObject]:
         known = permissions.contests_for(self.db.reader, viewer)
-        ids = [one.id for one in known if not one.draft and self.scoreboards.is_shown(viewer, one)]
+        reached = (one for one in known if not one.draft and permissions.reaches(viewer, one.id))
+        ids = [one.id for one in reached if self.scoreboards.is_shown(viewer, one)]
         return [(await self._record(viewer, id, query)).view.as_contest() for id in ids]
 
     def access(self, viewer: Account, id: str) -> ClicsObject:

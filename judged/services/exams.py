@@ -36,7 +36,7 @@ class Exams(Service):
         """The account, with the exams that bind it now. With no `visit`, an admin is acting as it."""
         db, now, sitting, barred = self.db.reader, self.clock(), [], []
         for contest in self.db.recall(_exams):
-            if contest.phase(now) == "upcoming" or permissions.rank_in(account, contest.id) != "contestant":
+            if contest.phase(now) == "upcoming" or permissions.only_works_for(db, account, contest):
                 continue
             if now >= (self.db.recall(_last_deadline_ms, contest.id) or 0):
                 continue

@@ -161,6 +161,12 @@ def takes_part(db: Connection, account: Account, contest: Contest) -> bool:
     return contest.open_registration or bool(teams.of_account(db, contest.id, account.id))
 
 
+def only_works_for(db: Connection, account: Account, contest: Contest) -> bool:
+    """True for a contest's staff, unless it is a runner who is on one of its teams too."""
+    rank = rank_in(account, contest.id)
+    return teams.of_account(db, contest.id, account.id) is None if rank == "runner" else rank != "contestant"
+
+
 def is_admitted(db: Connection, account: Account, contest: Contest) -> bool:
     """True if the account may read the contest's clarifications and, once it has begun, its problems."""
     return is_jury(account, contest.id) or takes_part(db, account, contest)
@@ -291,7 +297,9 @@ def may_see_submission(db: Connection, account: Account, submission: Submission)
     """True for the jury, the author and the author's team."""
     if not reaches(account, submission.contest):
         return False
-    if is_jury(account, submission.contest) or submission.account == account.id:
+    if is_jury(account, submission.contest):
         return True
+    if submission.account == account.id:  # what it sent as a contest's jury stays with that jury
+        return submission.contest is None or submission.team is not None
     team = teams.of_account(db, submission.contest, account.id) if submission.contest else None
     return team is not None and team.id == submission.team

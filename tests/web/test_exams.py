@@ -8,7 +8,7 @@ import pytest
 from judged.contest.model import Contest
 from judged.contest.settings import configure
 from judged.errors import InputError
-from tests.daemon.contests.arena import zipped
+from tests.daemon.contests.arena import roster, zipped
 from tests.served import RIGHT, write_problem
 from tests.web.site import PASSWORD, Site, Visitor
 
@@ -142,6 +142,23 @@ def test_it_is_sat_on_one_device_until_the_staff_lets_the_student_in_again(site)
     site.at(5)
     exam.do("PATCH", body={"start_time": "now"})  # as after a rehearsal
     assert forgotten.get("/contests/exam").status == 200
+
+
+def test_an_exam_out_of_reach_does_not_hide_other_contests_from_tools(site):
+    site.contest("exam", ["ann"], networks=NETWORK), site.contest("week", ["ann"])
+    site.password("ann")
+    listed = Visitor(site.port, HOME).get("/api/contests", basic("ann"))
+    assert listed.status == 200 and [one["id"] for one in listed.json] == ["week"]
+
+
+def test_a_runner_who_is_put_on_a_team_sits_it_as_any_student(site):
+    exam = site.contest("exam", ["ann"], networks=NETWORK)
+    for name in "bob", "cy":
+        site.password(name)
+        exam.do("PUT", f"/staff/{name}", {"role": "runner"})
+    exam.do("POST", "/teams", {"roster": roster("bob"), "passwords": "none"})
+    assert at(site, HOME, "bob").get("/contests/exam/problems/A").status == 403
+    assert at(site, HOME, "cy").get("/contests/exam/balloons").status == 200
 
 
 @pytest.mark.parametrize(
