@@ -88,6 +88,10 @@ class Submissions(Service):
         views = [self.view(viewer, one, with_cases=False) for one in visible]
         return SubmissionList(views, str(found[limit - 1].id) if len(found) > limit else None)
 
+    def is_dead_letter(self, viewer: Account, id: int) -> bool:
+        """True if it can be retried. One that failed in a rejudge still shows its earlier verdict."""
+        return self._find(viewer, id).state == "dead"
+
     def best_results(self, account: Account) -> dict[str, BestResult]:
         """The account's best result on each problem that it, or its team in a contest, has tried."""
         return submissions.best_results(self.db.reader, account.id)
@@ -209,6 +213,8 @@ class Submissions(Service):
             if submission.mode == "run":
                 raise conflict(f"submission {id} is a sample run, which never counts")
             if not wanted.ignore:
+                if served := versions.current(db, submission.problem):  # a mend may change the full score
+                    submission = replace(submission, version=served.id)
                 problem = self.catalog.problem(submission.version)
                 judgement = _by_hand(problem, submission.language, wanted) if by_hand else None
                 if judgement and problem.scored:

@@ -81,7 +81,10 @@ async def show(call: Call) -> web.Response:
     with suppress(Refusal):
         contest = call.services.contests.show(call.account, view.contest_id or "")
     names = call.services.submissions.names([view])
-    return page(call, "submission", contest=contest, view=view, names=names, result=result, sources=sources)
+    dead = call.services.submissions.is_dead_letter(call.account, view.submission_id)
+    return page(
+        call, "submission", contest=contest, view=view, names=names, result=result, sources=sources, dead=dead
+    )
 
 
 async def _sources(call: Call) -> list[tuple[Listing, Markup]]:

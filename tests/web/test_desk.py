@@ -6,7 +6,8 @@ import zipfile
 
 from judged.services.printing import pages
 from tests.daemon.contests.arena import zipped
-from tests.served import RIGHT, SECRET, WRONG
+from tests.daemon.contests.test_managing import rejudged
+from tests.served import RIGHT, SECRET, WRONG, wait_for
 from tests.web.site import Site
 from tests.web.test_browser import both_browsers
 
@@ -93,6 +94,21 @@ def test_the_jury_downloads_a_failing_test_and_nobody_else_does(site):
         assert jury.text(f"/submissions/{id}/tests/2/{part}") == content
         assert team.get(f"/submissions/{id}/tests/2/{part}").status == 403
     assert jury.get(f"/submissions/{id}/tests/9/input").status == 404
+
+
+def test_a_submission_that_fails_in_a_rejudge_can_be_retried_on_its_page(site):
+    cup, package = site.contest("retried", ["retried1"]), site.folder / "packages/retried-a"
+    jury, whole = site.visitor(appointed(site, cup, "retrier")), zipped(package)
+    page = f"/submissions/{cup.play('retried1', minute=5)['submission_id']}"
+    assert f"{page}/retry" not in jury.text(page)
+    (package / "output_validator").mkdir()
+    (package / "output_validator/check.c").write_text("int main() { return 3; }")
+    cup.do("PUT", "/problems/A", zipped(package))
+    rejudge = rejudged(site, contests=["retried"])
+    assert f"{page}/retry" in jury.text(page)
+    cup.do("PUT", "/problems/A", whole)
+    assert jury.post(f"{page}/retry").status == 200
+    wait_for(lambda: site.call("POST", f"{rejudge}/apply").status == 200)
 
 
 def test_runners_bring_balloons_only_for_what_the_public_board_shows(site, visit):

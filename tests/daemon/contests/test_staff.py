@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.daemon.contests.arena import roster, zipped
+from tests.daemon.contests.arena import roster, write_scored_problem, zipped
 from tests.daemon.contests.test_managing import rejudged
 from tests.served import WRONG, wait_for
 
@@ -112,3 +112,28 @@ def test_a_question_that_is_sent_again_with_its_key_is_stored_once(two):
     ours.arena.at(10)
     ids = [ours.do("POST", "/questions", {"text": "Why?", "key": key}, "ours1")["id"] for key in "aab"]
     assert ids[0] == ids[1] != ids[2]
+
+
+def test_a_jurys_own_solution_is_kept_from_whoever_is_no_longer_on_it(arena):
+    contest = arena.contest("former", ["former1"])
+    arena.ok("POST", "/v1/users", {"name": "fay"})
+    contest.do("PUT", "/staff/fay", {"role": "jury"})
+    source = f"/v1/submissions/{contest.play('fay')['submission_id']}/source"
+    assert arena.call("GET", source, user="fay").status == 200
+    contest.do("DELETE", "/staff/fay")  # a campus sign-in leaves the account with as little
+    assert arena.call("GET", source, user="fay").status == 404
+    assert arena.get("/v1/submissions", "fay")["submissions"] == []
+
+
+def test_an_override_gives_the_full_score_of_the_mended_package(arena):
+    package = write_scored_problem(arena.folder / "packages/mended-a")
+    contest = arena.contest("mended", ["mended1"], [package], scoring="best-submission")
+    id = contest.play("mended1", WRONG, minute=5)["submission_id"]
+    (package / "data/secret/large/test_group.yaml").write_text("max_score: 90\n")
+    (package / "data/secret/test_group.yaml").write_text("max_score: 120\n")
+    contest.do("PUT", "/problems/A", zipped(package))
+    arena.ok("POST", rejudged(arena, contests=["mended"]) + "/apply")
+    ruled = arena.ok("POST", f"/v1/submissions/{id}/override", {"verdict": "AC"})
+    assert (ruled["score"], ruled["max_score"], ruled["problem_version"]) == (120, 120, 2)
+    [row] = contest.get("/leaderboard")["rows"]
+    assert (row["solved"], row["score"]) == (1, 120)
