@@ -26,7 +26,7 @@ _KEYS = ("student_number", "username", "email")  # by which a row's student is f
 _CANVAS = re.compile(r"(.*) \(\d+\)", re.S)
 _BRIGHTSPACE = re.compile(r"(.*?) Points Grade(?: <.*?(?:MaxPoints: ?(\d+(?:[.,]\d+)?).*)?>)?", re.S)
 _MOODLE = re.compile(r"(.*) \((?:Real|Punkte|Brut|Reëel|Reale)\)", re.S)  # its word for plain points
-_NUMBER = re.compile(r"\d{1,9}(?:[.,]\d{1,9})?")
+_NUMBER = re.compile(r"\d{1,9}(?:[.,]\d{1,9})?|\d{1,3}(?:,\d{3}\.|\.\d{3},)\d{1,9}")  # also 1,000.00
 _NO_MARK = ("", "-")
 
 
@@ -133,9 +133,10 @@ def _read(text: str, named: Mapping[str, str]) -> _Export:
         found = {key: row[column] for key, column in fields.items() if row[column]}
         if not classlist.is_canvas_own(found, row.cells()):
             export.people.append(row)
-        elif not export.people and row[0] and any(map(_NUMBER.fullmatch, row.cells())):
+        elif not export.people and (
+            "Points Possible" in row.cells() or any(map(_NUMBER.fullmatch, row.cells()))
+        ):
             export.possible = row
-    export.possible = export.possible or next((row for row in rows if row[0] == "Points Possible"), None)
     return export
 
 
@@ -151,8 +152,7 @@ def _fill(export: _Export, book: GradeBook, chosen: Mapping[str, str]) -> FillRe
     listed = {graded.student.username for _, graded in matched}
     absent = [row.student.username for row in book.rows if row.student.username not in listed]
     report = FillReport([], strangers, absent, [])
-    cells = (cell for row in export.rows for cell in row.cells())
-    comma = any("," in cell and _NUMBER.fullmatch(cell) for cell in cells)  # as in 7,50
+    comma = _has_decimal_comma(export)
     filled: dict[str, str] = {}
     for index, assignment in enumerate(book.assignments):
         if not any(_has_mark(graded.grades[index]) for _, graded in matched):
@@ -178,6 +178,12 @@ def _fill(export: _Export, book: GradeBook, chosen: Mapping[str, str]) -> FillRe
         most = points(own * scale) if own else None
         report.columns.append(FilledColumn(assignment.id, heading, most, found is None, marks, replaced))
     return report
+
+
+def _has_decimal_comma(export: _Export) -> bool:
+    theirs = export.fields.values()
+    cells = (cell for row in export.rows for column, cell in enumerate(row.cells()) if column not in theirs)
+    return {re.sub(r"\d", "", cell)[-1:] for cell in cells if _NUMBER.fullmatch(cell)} - {""} == {","}
 
 
 def _has_mark(one: Grade) -> bool:
@@ -240,6 +246,7 @@ def _column(export: _Export, assignment: Assignment, chosen: str | None) -> int 
 
 def _titles(heading: str) -> list[str]:
     """What a column's assignment may be called, without what each system adds to that."""
+    heading = unicodedata.normalize("NFKC", heading)
     if found := _CANVAS.fullmatch(heading) or _BRIGHTSPACE.fullmatch(heading):
         return [found[1]]
     title = found[1] if (found := _MOODLE.fullmatch(heading)) else heading
@@ -278,11 +285,13 @@ def _add_column(export: _Export, assignment: Assignment, comma: bool) -> int:
 def _stated_full_mark(export: _Export, column: int) -> Fraction | None:
     found = _BRIGHTSPACE.fullmatch(export.header[column])
     stated = found[2] if found else export.possible[column] if export.possible else None
-    return _number(stated) if stated and _NUMBER.fullmatch(stated) else None
+    if stated and not _NUMBER.fullmatch(stated):
+        raise InputError(f"the full mark of `{export.header[column]}` is {stated[:40]!r}, and not a number")
+    return _number(stated) if stated else None
 
 
 def _number(cell: str) -> Fraction:
-    return Fraction(cell.replace(",", "."))
+    return Fraction(re.sub(r"[.,](?=.*[.,])", "", cell).replace(",", "."))
 
 
 def _spelled(mark: float, comma: bool) -> str:

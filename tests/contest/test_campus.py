@@ -95,6 +95,11 @@ def test_a_decimal_comma_is_kept(tmp_path):
     assert filled(tmp_path, export.format(""))[0] == export.format("8,33").encode()
 
 
+def test_a_thousands_separator_or_a_list_of_groups_is_no_decimal_comma(tmp_path):
+    export = 'Student,ID,SIS Login ID,Groups,Lab 1 (7)\nPoints Possible,,,,"1,000.00"\nAsh,1,aash,"1,2",{}\n'
+    assert filled(tmp_path, export.format(""))[0] == export.format("833.33").encode()
+
+
 def test_a_missing_column_is_added_as_each_system_wants_it(tmp_path):
     book = replace(BOOK, assignments=[Assignment("x", "=Sums, again", 0, "200")])
     assert filled(tmp_path, "Username,End-of-Line Indicator\n#aash,#\n", book)[0] == (
@@ -128,6 +133,7 @@ def test_the_user_can_name_the_columns(tmp_path):
         ("Username,Lab 1\naash,\n", {"lab2": "Lab 1"}, "lab2 is no assignment"),
         ('Username,Note,Lab 1\naash,"open,\nbo,,\n', {}, "line 2: is a quote"),
         (as_workbook({"Grades": [["username"]]}), {}, "export the grades as CSV"),
+        (CANVAS.format("", "").replace("10.00", "ten"), {}, "is 'ten', and not a number"),
         ("", {}, "no column"),
     ],
     ids=lambda value: str(value)[:20],
