@@ -13,6 +13,8 @@ from judged.store import contests, courses, teams
 from judged.store.database import Connection
 from judged.words import some_of
 
+_FEW = 20  # new teams
+
 
 def attached(db: Connection, actor: Account, before: Contest | None, contest: Contest) -> None:
     """Saves a contest whose `course` may have changed, with that course's students and staff in it.
@@ -43,8 +45,12 @@ def attached(db: Connection, actor: Account, before: Contest | None, contest: Co
 def share(db: Connection, events: Events, course: Contest, before: Mapping[int, str]) -> None:
     """Gives every assignment the class list as it is now. `before` has each account's team until now."""
     for assignment in courses.assignments(db, course.course):
-        _enrol(db, course, assignment, before)
-        events.emit(db, "contest", assignment.id)
+        joined = _enrol(db, course, assignment, before)
+        if joined is None or len(joined) > _FEW:
+            events.emit(db, "contest", assignment.id)
+        else:  # which spares the standings of a whole term a rebuild for one latecomer
+            for team in joined:
+                events.emit(db, "team", assignment.id, team=team)
 
 
 def leave(db: Connection, contest: Contest, account: int) -> None:
@@ -55,8 +61,8 @@ def leave(db: Connection, contest: Contest, account: int) -> None:
             teams.drop_if_unused(db, contest.id, team.id)
 
 
-def _enrol(db: Connection, course: Contest, contest: Contest, before: Mapping[int, str]) -> None:
-    """Copies the class list into one assignment.
+def _enrol(db: Connection, course: Contest, contest: Contest, before: Mapping[int, str]) -> list[str] | None:
+    """Copies the class list into one assignment. Returns the new teams, or None if an old one has changed.
 
     A student follows the class list into another team, unless this assignment has given them a team of its
     own, or either team has a record in it: nobody loses or gains an old mark by changing partners.
@@ -69,13 +75,16 @@ def _enrol(db: Connection, course: Contest, contest: Contest, before: Mapping[in
             places[account] = team
     there, wanted = {team.id: team for team in teams.every(db, contest.id)}, listed & set(places.values())
     copies = (_copied(team, there.get(team.id)) for team in teams.every(db, course.id) if team.id in wanted)
-    teams.save(db, contest.id, [team for team in copies if team != there.get(team.id)])
+    changed = {team.id: team for team in copies if team != there.get(team.id)}
+    teams.save(db, contest.id, changed.values())
     courses.copy_members(db, course, contest.id, places)
     for team in set(own.values()) - set(places.values()):
         teams.drop_if_unused(db, contest.id, team)
     courses.copy_staff(db, course, contest.id)
-    groups = {group.id: group for group in (*contest.groups, *course.groups)}
-    contests.save(db, replace(contest, groups=tuple(groups.values())))
+    groups = tuple({group.id: group for group in (*contest.groups, *course.groups)}.values())
+    contests.save(db, replace(contest, groups=groups))
+    same = groups == contest.groups and own.items() <= places.items() and not changed.keys() & there.keys()
+    return list(changed) if same else None
 
 
 def _copied(listed: Team, own: Team | None) -> Team:

@@ -254,6 +254,19 @@ def test_a_fixed_time_starts_when_the_student_opens_the_contest(campus, private)
     assert exam.post("ta").json["error"] == "ended"
 
 
+def test_an_exam_hides_the_marks_of_earlier_work_until_the_students_own_time_is_over(campus):
+    enrol(campus, "sat", "sa")
+    lab, sa = assignment(campus, "sat1", "sat"), campus.visitor("sa")
+    lab.do("PUT", "/marks/sa", {"mark": 1, "comment": "Use a loop"})
+    exam = assignment(campus, "sat2", "sat", exclusive=True, time_allowed="30m")
+    assert "/contests/sat2" in (front := sa.text("/"))
+    assert "Use a loop" not in front
+    assert sa.get(f"{lab.path}/grade").status == 403
+    exam.do("POST", "/start", user="sa")
+    campus.at(30)
+    assert "Use a loop" in sa.text("/")
+
+
 def test_from_a_class_list_to_uploaded_grades_on_the_command_line(campus, tmp_path):
     export = "Student,ID,SIS User ID,SIS Login ID,Section,Lab 1 (77)\r\n    Points Possible,,,,,10.00\r\n"
     export += '"Ash, Ann",11,900011,aash,A,{}\r\n"Birch, Bo",12,900012,bbirch,B,{}\r\n'
