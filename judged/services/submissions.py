@@ -209,7 +209,7 @@ class Submissions(Service):
         def write(db: Connection) -> None:
             submission = _to_rule_on(db, actor, id)
             if by_hand + wanted.ignore + wanted.clear != 1:
-                raise InputError("give a verdict or a score, or else one of --ignore and --clear")
+                raise InputError("give a verdict or a score; or else one of --ignore and --clear")
             if submission.mode == "run":
                 raise conflict(f"submission {id} is a sample run, which never counts")
             if not wanted.ignore:

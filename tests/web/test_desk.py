@@ -34,6 +34,8 @@ def test_the_jury_finds_a_wrong_test_mends_it_and_rejudges(site, visit, own, tmp
     assert page.locator(".differs mark").all_inner_texts() == ["0", str(int(SECRET) + 2)]
     assert "version 2 of the problem" in page.locator(".heading").inner_text()
     page.get_by_label("Reason").fill("Sent twice.")
+    page.keyboard.press("Enter")  # which must not hand out the first verdict of the list
+    assert page.locator("#override .error:visible").text_content() == "give a verdict or a score"
     page.get_by_role("button", name="Ignore").click()
     page.get_by_text("The jury says: Sent twice.").wait_for()
 
