@@ -9,7 +9,7 @@ run: $(BIN)/.installed
 	$(BIN)/judge run problems/sum problems/sum/submissions/accepted/sum.c
 
 test: $(BIN)/.installed
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses logical --dist loadfile
 
 # The containment and verdict tests again, with parts of the sandbox taken away from the host. Needs root.
 test-levels: $(BIN)/.installed
