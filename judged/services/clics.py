@@ -144,7 +144,8 @@ class Clics(Service):
         contest = self._contest(viewer, id)
         if query.since_id is not None:
             raise InputError("since_id is from before CLICS 2022-07; use since_token")
-        feed, signal = Feed(query.since_token, self.events.last), self.events.signal("feed", contest.id)
+        newest = feeds.newest_event(self.db.reader, self._reader(viewer, contest), 0, self.events.last)
+        feed, signal = Feed(query.since_token, newest), self.events.signal("feed", contest.id)
         if not permissions.may_observe(viewer, contest.id):
             others = sum(account == viewer.id for account in self._open.values())
             if others >= _FEW_FEEDS and others * feeds.size(self.db.reader, contest.id) > _MOST_REMEMBERED:
@@ -157,8 +158,9 @@ class Clics(Service):
             spoke = time.monotonic()
             while not self.events.closed.is_set():
                 record = await self._record(viewer, id, query)
-                seen, number, view = signal.count, self.events.last, record.view
-                new = feeds.events_of(self.db.reader, contest.id, feed.number, number, MOST_EVENTS + 1)
+                seen, reader, view = signal.count, self._reader(viewer, record.contest), record.view
+                number = feeds.newest_event(self.db.reader, reader, feed.number, self.events.last)
+                new = feeds.events_of(self.db.reader, reader, feed.number, number, MOST_EVENTS + 1)
                 live = self.scoreboards.live(record.contest)
                 basis = (
                     (live.jury if view.onlooker.staff else live.public).count,
@@ -247,6 +249,12 @@ class Clics(Service):
         if not self.scoreboards.is_shown(viewer, contest):
             raise permissions.not_registered(viewer, contest)
         return contest
+
+    def _reader(self, viewer: Account, contest: Contest) -> feeds.FeedReader:
+        db, staff = self.db.reader, permissions.may_observe(viewer, contest.id)
+        team = self.db.recall(teams.of_account, contest.id, viewer.id)
+        rivals = not permissions.sees_only_own(db, viewer, contest, self.clock())
+        return feeds.FeedReader(contest, staff, team.id if team else None, rivals)
 
     async def _record(self, viewer: Account, id: str, query: ClicsQuery) -> ContestRecord:
         """What the viewer may know, as of every event so far."""

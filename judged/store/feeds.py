@@ -1,6 +1,7 @@
 """What the CLICS feed and the export read of a contest."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import msgspec
 
@@ -85,11 +86,46 @@ def languages_used(db: Connection, contest: str) -> list[str]:
     return found[1:]
 
 
-def events_of(db: Connection, contest: str, after: int, last: int, most: int) -> list[Event]:
-    """The first few events in this range that may concern the contest."""
-    query = f"""SELECT {", ".join(Event.__struct_fields__)} FROM events
-        WHERE number > ? AND number <= ? AND (+contest = ? OR kind = 'problem') ORDER BY number LIMIT ?"""
-    return [Event(*row) for row in db.execute(query, (after, last, contest, most))]
+class FeedReader(NamedTuple):
+    """Whose events are wanted. One that a client may not know of must not move its token."""
+
+    contest: Contest
+    staff: bool
+    team: str | None
+    rivals: bool  # whether it knows of other teams
+
+
+_KNOWN = """iif(e.kind = 'problem', e.problem IN (SELECT value FROM json_each(:problems)),
+    +e.contest = :contest AND (
+    :staff OR e.kind IN ('contest', 'results', 'moment')
+    OR e.kind = 'team' AND (:rivals OR e.team = :team)
+    OR e.kind = 'clarification' AND (e.team IS NULL OR e.team = :team)
+    OR e.kind IN ('submission', 'result') AND EXISTS (
+        SELECT 1 FROM submissions AS s JOIN teams ON teams.contest = s.contest AND teams.id = s.team
+        WHERE s.id = e.subject AND mode = 'submit' AND (
+            s.team = :team OR :rivals AND NOT (hidden OR disqualified)
+            AND (e.kind = 'submission' OR :hidden_from IS NULL OR s.created_ms - :start < :hidden_from)
+        )
+    )
+))"""
+
+
+def _known(db: Connection, to: FeedReader, after: int, last: int, order: str, most: int) -> list[Event]:
+    query = f"""SELECT {", ".join(Event.__struct_fields__)} FROM events AS e
+        WHERE number > :after AND number <= :last AND {_KNOWN} ORDER BY number {order} LIMIT :most"""
+    values = _about(to.contest) | {"hidden_from": to.contest.hidden_from_ms, "staff": to.staff}
+    values |= {"team": to.team, "rivals": to.rivals, "after": after, "last": last, "most": most}
+    return [Event(*row) for row in db.execute(query, values)]
+
+
+def events_of(db: Connection, reader: FeedReader, after: int, last: int, most: int) -> list[Event]:
+    """The first few events in this range that the reader may know of."""
+    return _known(db, reader, after, last, "ASC", most)
+
+
+def newest_event(db: Connection, reader: FeedReader, after: int, last: int) -> int:
+    """The number of the last such event or, if there is none, `after`."""
+    return next((event.number for event in _known(db, reader, after, last, "DESC", 1)), after)
 
 
 def sources(db: Connection, contest: str) -> Iterator[tuple[int, str, str, str, Source]]:

@@ -291,3 +291,16 @@ def test_an_imported_observer_reads_the_feed_and_cannot_play(site):
 def test_an_output_only_problem_has_its_language_before_anyone_submits(site):
     cup = staged(site, "answers", [Path(__file__).parents[2] / "problems/queens"], languages="python3")
     assert [one["id"] for one in Tool(cup, "ulla").get("/languages")] == ["python3", "output"]
+
+
+def test_tokens_do_not_tell_when_a_frozen_submission_was_judged(site):
+    cup = staged(site, "oracle")
+    id, ulla = cup.play("vito", WRONG, minute=85)["submission_id"], Tool(cup, "ulla")
+    ulla.resume()
+    token = ulla.token
+    site.ok("POST", f"/v1/submissions/{id}/override", {"verdict": "AC"})
+    assert ([event["type"] for event in ulla.resume()], ulla.token) == (["state"], token)
+    assert ulla.call(f"/event-feed?stream=false&since_token={int(token) + 1}").status == 400
+    cup.do("POST", "/thaw?early=1")
+    ulla.resume()
+    ulla.check()
