@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from judged.dispatch.damage import Damage
 from judged.dispatch.jobs import Hooks
-from judged.dispatch.live import Live, Progress
+from judged.dispatch.live import JobProgress, Live
 from judged.dispatch.machines import JobHistory, Machines, Running
 from judged.dispatch.meter import Meter
 from judged.dispatch.transport import LOCAL
@@ -113,7 +113,7 @@ class Leases:
             case Built():
                 job.built, job.stalled = True, 0
                 if job.lease.lane != "rejudge":
-                    self.live.progress.setdefault(id, Progress(news.cases_total))
+                    self.live.progress.setdefault(id, JobProgress(news.cases_total))
                     self.live.touch(id)
             case Tested():
                 job.stalled = 0

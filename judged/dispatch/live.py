@@ -14,7 +14,7 @@ _MOST_BYTES = 8 << 20  # of one job's cases; any later ones show with the verdic
 
 
 @dataclass
-class Progress:
+class JobProgress:
     """The cases of one attempt so far. It is there once the source has compiled, and outlasts giving way."""
 
     cases_total: int
@@ -31,10 +31,10 @@ class Progress:
 
 class Live:
     def __init__(self) -> None:
-        self.progress: dict[int, Progress] = {}  # by submission
+        self.progress: dict[int, JobProgress] = {}  # by submission
         self._followers: dict[int, set[asyncio.Event]] = {}
 
-    def progress_of(self, submission: Submission) -> Progress | None:
+    def progress_of(self, submission: Submission) -> JobProgress | None:
         return self.progress.get(submission.id)
 
     def touch(self, id: int) -> None:
