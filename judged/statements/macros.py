@@ -44,7 +44,7 @@ _MOST_EXPANSIONS = 20_000
 _LONGEST = 1 << 20
 
 
-class Passage(Struct, frozen=True):
+class SetAside(Struct, frozen=True):
     """A part of the source that is not to be parsed as running text."""
 
     kind: Literal["code", "formula", "unclosed"]
@@ -62,7 +62,7 @@ class Preprocessor:
     r"""Keeps one statement's macros and pieces. In the text, a piece becomes \verbatimpiece{its index}."""
 
     def __init__(self) -> None:
-        self.pieces: list[Passage] = []
+        self.pieces: list[SetAside] = []
         self._macros: dict[str, _Macro] = {}
 
     def prepare(self, text: str) -> str:
@@ -79,17 +79,17 @@ class Preprocessor:
             closing = rf"\end{{{name}}}" if name else {r"\(": r"\)", r"\[": r"\]"}.get(mark, mark)
             end = formula_end(text, at, closing)
             if end is None:
-                piece = Passage("unclosed", " ".join([opening[0], *text[at : at + 40].split()[:5]]))
+                piece = SetAside("unclosed", " ".join([opening[0], *text[at : at + 40].split()[:5]]))
             else:
                 whole = name and "math" not in name
                 source = text[opening.start() : end + len(closing)] if whole else text[at:end]
-                piece = Passage("formula", source, block=(name or mark) not in ("$", r"\(", "math"))
+                piece = SetAside("formula", source, block=(name or mark) not in ("$", r"\(", "math"))
                 at = end + len(closing)
             parts += [text[done : opening.start()], self._set_aside(piece)]
             done = at
         return "".join(parts) + text[done:]
 
-    def _set_aside(self, piece: Passage) -> str:
+    def _set_aside(self, piece: SetAside) -> str:
         self.pieces.append(piece)
         return rf"\verbatimpiece{{{len(self.pieces) - 1}}}"
 
@@ -98,12 +98,12 @@ class Preprocessor:
             return ""
         if found["environment"]:
             return self._set_aside(
-                Passage("code", re.sub(r"\A\s*\n", "", found["block"].rstrip()), block=True)
+                SetAside("code", re.sub(r"\A\s*\n", "", found["block"].rstrip()), block=True)
             )
         if found["character"]:
             return rf"\symbol{{{found['character']}}}"
         if found["mark"] or found["braced"]:
-            return self._set_aside(Passage("code", found["braced"] or found["inline"]))
+            return self._set_aside(SetAside("code", found["braced"] or found["inline"]))
         # An escaped character, or an address, in which a per cent sign starts no comment.
         return re.sub(r"(?<!\\)%", r"\%", found[0])
 
