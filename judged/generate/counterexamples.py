@@ -34,8 +34,8 @@ def refuse_adding(package: Package, plan: TestPlan | None) -> None:
 
 
 def add_test(found: Counterexample, package: Package, plan: TestPlan | None) -> Path:
-    """Adds it as a rule if one of the package's made it, or else as files. Returns the file that changed."""
-    if plan and found.rule.place:
+    """Adds it as a rule if one for secret tests made it, or else as files. Returns the file that changed."""
+    if plan and found.rule.place and found.rule.input.startswith("data/secret/"):
         rules = Path(package.folder, plan.origin)
         if edited := _with_rule(rules.read_bytes().decode(errors="surrogateescape"), found):
             rules.write_bytes(edited.encode(errors="surrogateescape"))

@@ -113,3 +113,11 @@ def test_python_that_is_screened_by_forking_gets_its_real_verdict(seeded, fault,
     seeded.write({"../mine.py": f"n = int(input())\nif n == 13: {fault}\nprint(n)\n"})
     status, report = stress(seeded.folder, seeded.folder.parent / "mine.py")
     assert (status, report["verdict"], Path(report["input_path"]).read_text()) == (1, verdict, "13\n")
+
+
+def test_an_input_from_a_samples_rule_is_added_as_a_secret_test(seeded):
+    rules = RULES.replace("secret", "sample").replace("# the end", '  secret: {data: {one: {in: "1"}}}')
+    seeded.write({"generators/generators.yaml": rules, "mine.c": solution("n += n % 10 == 3;")})
+    status, report = stress(seeded.folder, seeded.folder / "mine.c", "--add")
+    assert status == 1 and Path(report["added"]).parent == seeded.folder / "data/secret"
+    assert (seeded.folder / "generators/generators.yaml").read_text() == rules
