@@ -188,7 +188,13 @@ class _Generating:
             if gap and posixpath.dirname(rule.input) in folders:
                 message = "is missing beside the others of its folder; `judge generate` writes it"
                 self._note("warning", "missing-test", rule.input, message)
-            if ".in" not in files or self._lay(plan, rule.input, files.pop(".in"), is_input=rule.judged):
+            if self._outdates_answer(rule, files):
+                message = "was not written by `judge generate`, and its input has changed; delete it"
+                self._note(
+                    "error", "stale-test", rule.answer, f"{message} to have both made again", fatal=True
+                )
+                self._files[rule.input] = self._reader.locate(rule.input)
+            elif ".in" not in files or self._lay(plan, rule.input, files.pop(".in"), is_input=rule.judged):
                 for extension, file in files.items():
                     self._lay(plan, rule.path(extension), file)
             kept.append(rule)
@@ -196,6 +202,12 @@ class _Generating:
         for path in set(foreign) - listed:
             self._note("warning", "unlisted-test", path, f"is judged, but {plan.origin} does not make it")
         return kept
+
+    def _outdates_answer(self, rule: TestRule, files: dict[str, str]) -> bool:
+        """Whether a new input would replace the one for which someone else wrote the answer."""
+        if not (rule.input in self._own and ".in" in files and self._is_foreign(rule.answer)):
+            return False
+        return content_of(files[".in"]) != content_of(self._reader.locate(rule.input))
 
     def _renamed(
         self, held: list[str], rules: list[TestRule], made: list[dict[str, str] | None]
@@ -216,7 +228,8 @@ class _Generating:
         if not self._is_foreign(path):
             self._files[path] = file
         elif not _same(path, self._reader.locate(path), file):
-            message = f"differs from what {plan.origin} makes; delete it to have it made again"
+            remedy = "it and its answer to have both" if is_input else "it to have it"
+            message = f"differs from what {plan.origin} makes; delete {remedy} made again"
             secret = path.startswith("data/secret/") and not path.endswith(".yaml")
             level: Literal["error", "warning"] = "error" if secret or not plan.script else "warning"
             self._note(level, "stale-test", path, message, fatal=is_input and secret)

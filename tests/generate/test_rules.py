@@ -123,6 +123,16 @@ def test_generate_changes_only_what_it_wrote(ruled):
     assert [tree[f"data/secret/{name}.in"] for name in ("a", "c", "mine")] == [b"6\n", b"10\n", b"1\n"]
 
 
+def test_an_edited_answer_is_never_paired_with_a_new_input(ruled):
+    ruled.rules("{a: print.c 7}").generate()
+    ruled.write({"data/secret/a.ans": "+7\n"}).rules("{a: print.c 8}")
+    assert not ruled.generate().ok and ruled.tree()["data/secret/a.in"] == b"7\n"
+    with pytest.raises(InputError, match="its input has changed"):
+        ruled.load()
+    (ruled.folder / "data/secret/a.ans").unlink()
+    assert ruled.generate().ok and ruled.tree()["data/secret/a.ans"] == b"8\n"
+
+
 def test_what_generate_wrote_is_never_judged_once_it_is_old(ruled, tmp_path):
     ruled.rules("{a: print.c 7, b: print.c 8}").generate()
     ruled.rules("{a: print.c 7}").write({"generators/print.c": PRINTS.replace("% 100", "+ 1")})
