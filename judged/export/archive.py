@@ -15,6 +15,7 @@ from msgspec.structs import replace
 
 from judged.export import data, programs, statements
 from judged.export.model import Export, ExportFormat
+from judged.packages.discovery import EXPORT_MARK
 from judged.packages.icpc.metadata import read_metadata
 from judged.packages.icpc.public import read_translations
 from judged.packages.loading import read_package
@@ -25,7 +26,6 @@ from judged.packages.reader import BrokenLink, Reader, repository_of
 from judged.packages.testfiles import TestFiles
 from judged.statements import booklet
 
-MARK = b"Made by judge export"  # the zip's comment, so that the next export may replace it
 _LIMITS = {
     "output": "output_mib",
     "code": "source_kib",
@@ -45,6 +45,7 @@ _CARRIED = re.compile(
     r"problem\..*|domjudge-problem\.ini|data|submissions|attachments|include|(problem_)?statement"
     r"|(input|input_format|output)_validators?"
 )
+_CARRIED_DATA = re.compile(r"sample|secret|bad|(invalid_input|(in)?valid_output)s?|test(data|_group)\.yaml")
 
 
 def export(package: Package, format: ExportFormat, work: Path) -> Export:
@@ -70,7 +71,7 @@ def write_zip(made: Export, file: IO[bytes], name: str) -> None:
     """DOMjudge wants the files at the top, and 2025-09 in one folder that is named as the zip is."""
     top = "" if made.domjudge else f"{re.sub('[^a-z0-9]', '', name.lower()) or 'problem'}/"
     with zipfile.ZipFile(file, "w") as archive:
-        archive.comment = MARK
+        archive.comment = EXPORT_MARK
         for path, content in sorted(made.files.items()):
             entry = zipfile.ZipInfo(top + path)
             entry.compress_type = zipfile.ZIP_DEFLATED
@@ -260,6 +261,8 @@ def _add_the_rest(made: Export, reader: Reader) -> None:
         with suppress(BrokenLink):
             made.add_folder(folder, Programs(reader, read_metadata(reader, False).constants).files(folder))
             left.remove(folder)
+    in_data = (name for names in reader.names("data") for name in names)
+    left += sorted(f"data/{name}" for name in in_data if not _CARRIED_DATA.fullmatch(name))
     if made.domjudge and made.package.self_tests:
         left.append("the validators' own tests")
     if left:

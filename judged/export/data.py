@@ -297,10 +297,10 @@ def _add_self_tests(export: Export) -> dict[str, Test]:
 def _validator_args(export: Export, test: Test) -> dict[str, list[str]]:
     """By validator, and without the submission's own arguments, which the format appends."""
     found = {}
-    for validator in export.package.input_validators:
+    for name, validator in export.input_validators().items():
         args = list(validator.args.get(test.name, ()))
         if validator.kind == "program" or (validator.kind == "testlib" and export.problem.scored):
-            found[allowed_name(validator.name.partition(".")[0])] = args[: len(args) - len(test.args)]
+            found[name] = args[: len(args) - len(test.args)]
     return found
 
 
@@ -333,7 +333,7 @@ def _add_arguments(export: Export, placed: dict[str, Test], groups: dict[str, di
 def _add_flags(export: Export, placed: dict[str, Test], groups: dict[str, dict[str, object]]) -> None:
     """The legacy format has one line of flags for each folder. Those of every test are in problem.yaml."""
     everywhere = len({test.checker_args for test in placed.values()}) == 1
-    for folder in dict.fromkeys(map(posixpath.dirname, placed)):
+    for folder in sorted(set(map(posixpath.dirname, placed))):
         tests = [test for name, test in placed.items() if posixpath.dirname(name) == folder]
         last = _validator_args(export, tests[-1])  # the first may be another group's
         lines = {
@@ -345,5 +345,6 @@ def _add_flags(export: Export, placed: dict[str, Test], groups: dict[str, dict[s
         for key, choices in lines.items():
             if len(choices) > 1 or any(word.split() != [word] for words in choices for word in words):
                 raise export.refusal(f"the {key.replace('_', ' ')} of {folder} as one line")
-            if any(choices) and not (everywhere and export.legacy and key.startswith("output")):
+            inherits = any(key in groups[above] for above in groups if folder.startswith(f"{above}/"))
+            if (any(choices) or inherits) and not (everywhere and export.legacy and key.startswith("output")):
                 groups[folder] = groups.get(folder, {}) | {key: " ".join(choices.pop())}

@@ -8,7 +8,7 @@ import yaml
 from msgspec import Struct
 
 from judged.packages import PackageRefusal
-from judged.packages.model import Package, Problem
+from judged.packages.model import InputValidator, Package, Problem
 
 ExportFormat = Literal["2025-09", "domjudge"]
 
@@ -37,6 +37,16 @@ class Export(Struct):
     @property
     def from_icpc(self) -> bool:
         return self.problem.format in ("legacy", "2025-09")
+
+    def input_validators(self) -> dict[str, InputValidator]:
+        """Each by a folder name of its own. Scripts stay files, so they come last and take no program's."""
+        named: dict[str, InputValidator] = {}
+        for validator in sorted(self.package.input_validators, key=lambda one: one.kind in ("ctd", "viva")):
+            name = allowed_name(validator.name.partition(".")[0])
+            while name in named:
+                name = f"other_{name}"
+            named[name] = validator
+        return named
 
     def refusal(self, what: str) -> PackageRefusal:
         return PackageRefusal(self.package.path, "", f"the {self.format} format cannot express {what}")

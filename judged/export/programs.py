@@ -26,15 +26,23 @@ input=$1 answer=$2 feedback=${{3%/}}
 shift 3
 output=$feedback/output.tmp message=$feedback/judgemessage.txt
 """
-_READ = 'cat > "$output"\n'
+_READ = 'cat > "$output" || exit 1\nstatus=0\n'
 _INTERACT = """\
 trap '' PIPE
 {interactor} "$input" "$output" "$answer" 2> "$message"
-"""
-_CHECK = '[ $? = 0 ] && {checker} "$input" "$output" "$answer" "$@" 2> "$message" < /dev/null > /dev/null\n'
-_END = """\
 status=$?
+"""
+_CHECK = """\
+if [ $status = 0 ]; then
+  {checker} "$input" "$output" "$answer" "$@" 2> "$message" < /dev/null > /dev/null
+  status=$?
+fi
+"""
+_END = """\
 rm -f "$output"
+# After _pc(), the exit code is the points, so it can look like any other.
+read -r said < "$message"
+case $said in 'partially correct'*) exit 1 ;; esac
 case $status in
   0) exit 42 ;;
   1 | 2 | 4 | 8) exit 43 ;;
@@ -56,8 +64,7 @@ _FOLDERS = {"AC": "accepted", "WA": "wrong_answer", "TLE": "time_limit_exceeded"
 
 def add_validators(export: Export) -> None:
     problem = export.problem
-    for validator in export.package.input_validators:
-        name = allowed_name(validator.name.partition(".")[0])
+    for name, validator in export.input_validators().items():
         if validator.kind == "testlib":
             export.add_folder(
                 f"input_validators/{name}", _scripted(export, _VALIDATE, validator=validator.source)

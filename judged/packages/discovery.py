@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from fnmatch import fnmatchcase
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from judged.errors import InputError
 from judged.packages import plain
 from judged.packages.reader import MAX_DEPTH
 
+EXPORT_MARK = b"Made by judge export"  # the comment of such a zip, and so its last bytes
 _ZIPS = (".zip", ".kpp")
 _MARKS = (
     *plain.MANIFESTS,
@@ -84,6 +86,9 @@ def _search(folder: Path, depth: int) -> list[Path]:
     for name in folders if depth else ():
         # A link may name a package, but following it further could go round in circles.
         found += _search(folder / name, 0 if (folder / name).is_symlink() else depth - 1)
+    found = [
+        one for one in found if not (one.name in files and one.with_suffix("") in found and _is_export(one))
+    ]
     if not all(
         _TEST_FOLDER.fullmatch(one.name) and one.parent == folder and not _is_marked(one) for one in found
     ):
@@ -102,6 +107,13 @@ def _names(folder: Path) -> tuple[list[str], list[str]]:
     _, folders, files = next(os.walk(folder), ("", [], []))
     files, folders = ([name for name in names if not name.startswith(".")] for names in (files, folders))
     return files, [name for name in folders if name not in _NOT_SEARCHED]
+
+
+def _is_export(path: Path) -> bool:
+    with suppress(OSError), path.open("rb") as file:
+        file.seek(-len(EXPORT_MARK), os.SEEK_END)
+        return file.read() == EXPORT_MARK
+    return False
 
 
 def _is_zipped_package(path: Path) -> bool:

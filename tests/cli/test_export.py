@@ -7,7 +7,7 @@ import zipfile
 import pytest
 
 from judged.export.archive import export
-from judged.packages import PackageRefusal, load
+from judged.packages import PackageRefusal, find, load
 from tests.cli.test_main import SUM, judge
 from tests.packages.test_polygon import polygon
 
@@ -138,3 +138,64 @@ def test_only_an_earlier_export_is_replaced(tmp_path):
     assert [judge("export", SUM, "-o", tmp_path / "sum.zip").returncode for _ in range(2)] == [0, 0]
     shutil.make_archive(tmp_path / "sum", "zip", SUM)
     assert "exists already" in judge("export", tmp_path / "sum.zip", "-o", tmp_path / "sum.zip").stderr
+
+
+def test_an_export_beside_its_folder_is_no_second_problem(tmp_path):
+    folder = echo(tmp_path / "echo", {})
+    assert judge("export", folder, "-o", tmp_path / "echo.zip").returncode == 0
+    assert find(tmp_path) == [folder]
+    shutil.rmtree(folder)
+    assert find(tmp_path) == [tmp_path / "echo.zip"]
+
+
+def exported(folder, tmp_path, format):
+    """The export of a package, as it loads again."""
+    done = judge("export", folder, "-o", tmp_path / "out.zip", "--format", format)
+    assert done.returncode == 0, done.stderr
+    (tmp_path / "work").mkdir()
+    return load(tmp_path / "out.zip", tmp_path / "work"), done.stderr
+
+
+def echo(folder, more):
+    files = {f"data/secret/{name}.{end}": "1\n" for name in ("1", "exact/2") for end in ("in", "ans")}
+    files["problem.yaml"] = "problem_format_version: 2025-09\nname: Echo\nlimits: {time_limit: 1}\n"
+    return written(folder, files | {"statement/problem.en.md": "Say it.\n"} | more)
+
+
+def test_a_folder_does_not_take_on_the_flags_of_the_one_above(tmp_path):
+    own = "output_validator_args: [float_tolerance, '0.5']\ninput_validator_args: [small]\n"
+    folder = echo(tmp_path / "echo", {"data/secret/1.yaml": own, "input_validators/a.py": "exit(42)\n"})
+    package, _ = exported(folder, tmp_path, "domjudge")
+    assert [test.checker_args for test in package.problem.root.tests()] == [("float_tolerance", "0.5"), ()]
+    assert [args for args in package.input_validators[0].args.values() if args] == [("small",)]
+
+
+def test_validators_whose_names_differ_only_in_the_extension_stay_apart(tmp_path):
+    more = {
+        "input_validators/valid.py": "exit(42)\n",
+        "input_validators/valid.c": "int main() { return 42; }\n",
+        "data/secret/test_group.yaml": "input_validator_args: {valid.py: [a], valid.c: [b]}\n",
+    }
+    package, _ = exported(echo(tmp_path / "echo", more), tmp_path, "2025-09")
+    found = {tuple(one.source.files): one.args["secret/1"] for one in package.input_validators}
+    assert found == {("valid.py",): ("a",), ("valid.c",): ("b",)}
+
+
+def test_what_is_left_out_of_data_is_named(tmp_path):
+    more = {"data/invalid_answer/1.in": "1\n", "data/invalid_answer/1.ans": "x\n", "data/notes.txt": ""}
+    _, said = exported(echo(tmp_path / "echo", more), tmp_path, "2025-09")
+    assert "not exported: data/invalid_answer, data/notes.txt\n" in said
+
+
+@pytest.mark.parametrize(
+    ("name", "ending"),
+    [("files/talk.py", "sys.exit(3)"), ("check.py", "print('partially correct', file=sys.stderr)")],
+)
+def test_a_fault_of_a_testlib_program_stays_a_judge_error(tmp_path, name, ending):
+    interactor = '<interactor><source path="files/talk.py" type="python.3"/></interactor>'
+    folder = written(doubling(tmp_path / "p", interactor=interactor), {name: f"{INTERACTOR}{ending}\n"})
+    written(folder, {"check.py": f"import sys\n{ending}\n"} if name == "check.py" else {})
+    assert judge("export", folder, "-o", tmp_path / "p.zip").returncode == 0
+    for package in folder, tmp_path / "p.zip":
+        done = judge("run", package, folder / "solutions/right.py", "--json")
+        assert json.loads(done.stdout)["verdict"] == "IE"

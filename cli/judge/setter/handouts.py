@@ -53,17 +53,17 @@ def export(
     from judged.export import archive
     from judged.export.loading import load_timed
     from judged.folders import work_folder
-    from judged.packages import find
+    from judged.packages.discovery import EXPORT_MARK, find
 
     target = output or Path(f"{path.resolve().stem}.zip")
     if target.suffix.lower() not in (".zip", ".kpp"):
         raise InputError(f"{target} must end in .zip")
-    check_free(target, archive.MARK)
+    check_free(target, EXPORT_MARK)
     if (found := find(path)) and found != [path]:
         raise InputError(f"{path} holds {counted(len(found), 'problem')}; export each, such as {found[0]}")
     with work_folder() as work:
         made = archive.export(load_timed(path, work, _say), format, work)
-        with saving(target, archive.MARK) as file:
+        with saving(target, EXPORT_MARK) as file:
             archive.write_zip(made, file, target.stem)
     for note in made.notes:
         _say(f"warning: {note}")
