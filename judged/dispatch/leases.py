@@ -148,7 +148,12 @@ class Leases:
 
     async def _mend(self, job: Running, hashes: Sequence[str]) -> None:
         job.history.losses += 1
-        alert = await self.damage.mend(hashes)
+        job.history.failed_on = job.machine.name
+        try:
+            alert = await self.damage.mend(hashes)
+        except Exception as error:  # its lease must still end, and the next attempt will ask again
+            log("mending_failed", submission=job.lease.id, reason=error)
+            alert = None
         if alert or job.history.losses > FREE_LOSSES:
             self._fail(job, alert or "its test files are damaged again and again", most_attempts=1)
         else:
