@@ -207,6 +207,8 @@ class Agent:
                 del self._endings[key]
                 for hash in ending.hashes:
                     self._cache.forget(hash)
+            else:  # they arrived whole, so the daemon has nothing to mend
+                ending = self._rest(job, "its disk damages files")
             failed = isinstance(ending, Lost) or (
                 isinstance(ending, Judged) and ending.judgement.verdict == "IE"
             )
@@ -243,6 +245,8 @@ class Agent:
         if isinstance(task, InferLimit):
             sizes = sizes | files.of_tests(task.package.problem)
         try:
+            for hash in await asyncio.to_thread(files.damaged, self._setup.store, sizes):
+                self._cache.forget(hash)
             async with self._cache.holding(sizes):
                 assert self._pool
                 self._pool.take(chore)

@@ -31,7 +31,7 @@ class FileCache:
         self._users: Counter[str] = Counter()
         self._arriving: dict[str, asyncio.Task[None]] = {}
         self._window = asyncio.Semaphore(FETCHES_AT_ONCE)
-        folder.mkdir(0o700, parents=True, exist_ok=True)
+        _make_private(folder)
         for draft in folder.glob("*.part"):
             draft.unlink()
         found = sorted(
@@ -53,7 +53,11 @@ class FileCache:
                 task.add_done_callback(lambda task: task.cancelled() or task.exception())  # all may have left
                 self._arriving |= dict.fromkeys(new, task)
             for task in {self._arriving[hash] for hash in missing}:
-                await asyncio.shield(task)  # it goes on for the next job if this one is dropped
+                try:
+                    await asyncio.shield(task)  # it goes on for the next job if this one is dropped
+                except DamagedFiles as damage:  # the transfer may be another job's, with more files
+                    if own := [hash for hash in damage.hashes if hash in sizes]:
+                        raise DamagedFiles(own) from None
             for hash in sizes.keys() & self._sizes.keys():
                 self._sizes.move_to_end(hash)
             yield
@@ -76,6 +80,7 @@ class FileCache:
     async def _fetch(self, sizes: dict[str, int]) -> None:
         left = sizes
         try:
+            _make_private(self._folder)  # anyone may delete a cache
             self.shrink(self._most_bytes - sum(sizes.values()) - _BLOCK_BYTES * len(sizes))
             for _ in range(_ATTEMPTS):
                 await self._write_drafts(left)
@@ -130,6 +135,12 @@ class FileCache:
                 draft.unlink()
                 wrong.append(hash)
         return wrong
+
+
+def _make_private(folder: Path) -> None:
+    if not folder.is_dir():
+        _make_private(folder.parent)
+        folder.mkdir(0o700, exist_ok=True)
 
 
 def _requests(sizes: dict[str, int]) -> Iterator[tuple[Piece, ...]]:

@@ -13,7 +13,7 @@ import pytest
 from judged.dispatch.leases import FREE_LOSSES
 from judged.folders import cache_folder
 from tests.fleet.chaos import chaos
-from tests.fleet.machines import NATS, Fleet, free_port, needs_nats, needs_root
+from tests.fleet.machines import NATS, Fleet, free_port, needs_nats, needs_root, patched
 from tests.served import JUDGE, SECRET, slow, wait_for
 
 pytestmark = needs_nats
@@ -97,6 +97,28 @@ def test_a_machine_with_a_full_disk_gives_its_jobs_back_and_says_so():
         assert "No space left" in wait_for(lambda: full.view()["reason"])
         daemon.join("roomy")
         assert judged_once(daemon, id) and daemon.verdict(id)["worker"] == "roomy"
+
+
+SPOILING = """
+from judged.fleet.cache import FileCache
+put_in_place = FileCache._put_in_place
+def spoil(cache, hashes):
+    wrong = put_in_place(cache, hashes)
+    for hash in hashes[1:]:  # a problem comes alone, and its tests together
+        (cache._folder / hash).write_text("spoilt")
+    return wrong
+FileCache._put_in_place = spoil
+"""
+
+
+def test_a_machine_whose_disk_spoils_files_gives_its_jobs_back_and_says_so():
+    with Fleet() as daemon:
+        bad = daemon.join("bad", command=patched(SPOILING))
+        id = daemon.submit()
+        wait_for(lambda: bad.view()["reason"] or daemon.runs_and_attempts(id)[0])
+        assert "damages files" in (bad.view()["reason"] or "")
+        daemon.join("sound")
+        assert judged_once(daemon, id)
 
 
 def relay(listener, port, damaged):

@@ -47,6 +47,16 @@ def test_a_time_limit_is_inferred_on_a_worker(daemon, tmp_path):
     (folder / "submissions/accepted/a.py").write_text(RIGHT)
     assert daemon.cli("problem", "publish", folder).returncode == 0
     assert daemon.get("/v1/problems/untimed")["time_limit_ms"] == 1000
+    for copy in daemon.machines["one"].cache().iterdir():
+        copy.write_text("0 0 0\n")
+    (folder / "submissions/accepted/a.py").write_text(RIGHT + "\n# timed again\n")
+    published = daemon.cli("problem", "publish", folder)
+    assert published.returncode == 0, published.stderr
+    assert not any(copy.read_bytes() == b"0 0 0\n" for copy in map(copy.with_name, inputs_of(folder)))
+
+
+def inputs_of(folder):
+    return [hashlib.sha256(path.read_bytes()).hexdigest() for path in folder.glob("data/*/*.in")]
 
 
 def test_files_are_fetched_once_checked_and_bounded(daemon, tmp_path):
