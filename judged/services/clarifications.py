@@ -75,8 +75,7 @@ class Clarifications(Service):
 
         def write(db: Connection) -> Clarification:
             contest, text = permissions.contest_for(db, account, id), _text(wanted)
-            team = permissions.playing_team(db, account, contest, now)
-            team = team or registered(db, self.events, account, contest)
+            team = registered(db, self.events, account, contest, now)
             own = clarifications.for_team(db, contest.id, team.id)
             if sum(one.kind == "question" and not one.answered for one in own) >= MOST_UNANSWERED:
                 too_many = f"your team has {MOST_UNANSWERED} open questions; wait for answers"

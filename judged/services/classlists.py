@@ -66,9 +66,12 @@ def _enrol(db: Connection, course: Contest, contest: Contest, before: Mapping[in
 
     A student follows the class list into another team, unless this assignment has given them a team of its
     own, or either team has a record in it: nobody loses or gains an old mark by changing partners.
+    One who comes back to the course returns to the team for which they last submitted.
     """
     own, places = courses.teams_by_account(db, contest.id), courses.teams_by_account(db, course.id)
     listed = set(places.values())
+    for account in places.keys() - own.keys():
+        places[account] = courses.last_team(db, contest.id, account) or places[account]
     for account, team in own.items():
         moves = places.get(account, team) != team == before.get(account)
         if not moves or _has_record(db, contest, team) or _has_record(db, contest, places[account]):

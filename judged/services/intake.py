@@ -76,8 +76,9 @@ class Intake(Service):
             if repeated := _earlier(db, account, key, hashed):
                 return repeated
             team = None
-            if contest and plays:  # found again, since it may have been deleted meanwhile
-                team = registered(db, self.events, account, permissions.contest_for(db, account, contest.id))
+            if contest and plays:  # asked again, since the contest or its team may have gone meanwhile
+                current = permissions.contest_for(db, account, contest.id)
+                team = registered(db, self.events, account, current, now)
             arrival = Arrival(
                 account=account.id,
                 problem=version.problem,

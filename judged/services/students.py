@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 
 from judged.contest.gradebook import out_of
-from judged.contest.model import Team
+from judged.contest.model import Contest, Team
 from judged.contest.records import number
 from judged.errors import InputError
 from judged.schema.accounts import Account
@@ -25,8 +25,7 @@ class Students(Service):
             contest, now = permissions.contest_for(db, account, id), self.clock()
             if not contest.allowed_ms or permissions.is_jury(account, contest.id):
                 raise conflict(f"you have no time of your own to start in {contest.id}")
-            permissions.playing_team(db, account, contest, now)
-            team = registered(db, self.events, account, contest)
+            team = registered(db, self.events, account, contest, now)
             if contest.opened_at(team) is None:
                 teams.save(db, contest.id, [replace(team, opened_ms=now)])
                 self.events.emit(db, "team", contest.id, team=team.id, account=account.id)
@@ -44,7 +43,7 @@ class Students(Service):
             found, errors = {}, []
             for name in wanted.students:
                 try:
-                    team = team_named(db, contest, name)
+                    team = _team_of(db, contest, name)
                     found[team.id] = team
                 except Refusal as refusal:
                     errors.append(str(refusal))
@@ -75,7 +74,7 @@ class Students(Service):
                 mark = str(number(f"a mark in {contest.id}", wanted.mark, 0, most))
             elif comment:
                 raise InputError("a comment goes with a mark")
-            team = replace(team_named(db, contest, name), final_mark=mark, comment=comment)
+            team = replace(_team_of(db, contest, name), final_mark=mark, comment=comment)
             teams.save(db, contest.id, [team])
             members = [one for one, of in courses.teams_by_account(db, contest.id).items() if of == team.id]
             for account in members or [0]:
@@ -85,3 +84,9 @@ class Students(Service):
             return team
 
         return await self.db.write(write)
+
+
+def _team_of(db: Connection, contest: Contest, name: str) -> Team:
+    """A student's team as it is now, even if one that they have left still has their login as its id."""
+    found = teams.members_known_as(db, contest.id, name)
+    return team_named(db, contest, found[0].team_id if len(found) == 1 else name)

@@ -167,6 +167,12 @@ class Teams(Service):
                 if assignment and login.team_id and account.name not in plan.members:
                     advice = f"`judge course enrol {contest.course} {account.name}` adds them"
                     raise InputError(f"{account.name} is not on the course's class list; {advice}")
+                for team in _move(plan, account, login):
+                    if team.final_mark is not None:
+                        advice = f"`judge course mark {contest.id} {team.id} --clear` removes it"
+                        raise InputError(
+                            f"{team.id} has a final mark, so {account.name} cannot move; {advice}"
+                        )
                 if login.team_id and permissions.rank_in(account, contest.id) == "observer":
                     raise InputError(f"{account.name} reads the frozen results here, so cannot be on a team")
                 plan.accounts.append(
@@ -271,9 +277,9 @@ def team_named(db: Connection, contest: Contest, name: str) -> Team:
     return named[0]
 
 
-def registered(db: Connection, events: Events, account: Account, contest: Contest) -> Team:
-    """The account's team. Under open registration, its first submission or question makes a team of one."""
-    if team := teams.of_account(db, contest.id, account.id):
+def registered(db: Connection, events: Events, account: Account, contest: Contest, now_ms: int) -> Team:
+    """The team that the account may play for now. Under open registration, this makes a team of one."""
+    if team := permissions.playing_team(db, account, contest, now_ms):
         return team
     id = identifier(account.name)
     while teams.get(db, contest.id, id):  # never join a team that merely has the same name
@@ -296,6 +302,14 @@ def _account(db: Connection, login: RosterAccount) -> Account:
             " `judge user edit` or `judge contest staff`"
         )
     return account
+
+
+def _move(plan: _Plan, account: Account, login: RosterAccount) -> list[Team]:
+    """The team that a member would leave and, if it exists yet, the one that they would join."""
+    was = plan.members.get(account.name)
+    if was is None or login.team_id in (None, was.team_id):
+        return []
+    return [plan.before[id] for id in (was.team_id, login.team_id) if id in plan.before]
 
 
 def _highest_role(account: Account) -> RosterRole:
@@ -349,9 +363,12 @@ def _notes(plan: _Plan, roster: Roster, kept: list[str]) -> list[str]:
             a.name for a, _ in players if permissions.is_jury(a, plan.contest.id)
         ],
         "Moved to another team; what they submitted stays with the old one": [
+            a.name for a, login in players if _move(plan, a, login)
+        ],
+        "Lose the extra time of the team that they leave": [
             a.name
             for a, login in players
-            if a.name in plan.members and plan.members[a.name].team_id != login.team_id
+            if (move := _move(plan, a, login)) and move[0].extra_ms > plan.teams[login.team_id or ""].extra_ms
         ],
         "Also Unix users here; if they are the same people, add --link-unix-users": [
             a.name for a, _ in players if a.uid is None and a.name in unix_users

@@ -36,6 +36,14 @@ def teams_by_username(db: Connection, contest: str) -> dict[str, str]:
     return dict(db.execute(query, (contest,)))
 
 
+def last_team(db: Connection, contest: str, account: int) -> str | None:
+    """The team for which the account last submitted in this contest."""
+    query = """SELECT team FROM submissions INDEXED BY submissions_by_account
+        WHERE account = ? AND contest = ? AND team IS NOT NULL ORDER BY id DESC LIMIT 1"""
+    team: str | None = db.execute(query, (account, contest)).get
+    return team
+
+
 def copy_members(db: Connection, course: Contest, contest: str, teams: dict[int, str]) -> None:
     """Gives the contest these accounts of the class list, as that describes them, each in the team given."""
     db.executemany(

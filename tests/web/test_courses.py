@@ -3,6 +3,7 @@
 import base64
 import json
 import re
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -67,6 +68,70 @@ def test_nobody_loses_or_gains_a_mark_by_changing_partners(campus):
     found = marks(campus, "pairs")
     assert [found[name][:3] for name in found] == [[100, None, None], [100, 100, 100], [None, 100, None]]
     assert four.get("/grade", "pb")["mark"] is None
+
+
+def test_a_student_who_comes_back_finds_their_own_work_whoever_their_partner_is_now(campus):
+    enrol(campus, "back", "ba", "bb")
+    lab = assignment(campus, "back1", "back")
+    lab.play("ba", WRONG)
+    lab.play("bb")
+    campus.ok("POST", "/v1/courses/back/drop", {"students": ["ba"]})
+    enrol(campus, "back", "bb+ba")
+    assert marks(campus, "back") == {"ba": [0], "bb": [100]}
+
+
+def test_a_mark_or_an_extension_goes_to_the_student_and_not_to_a_team_that_they_left(campus):
+    enrol(campus, "left", "ma", "mb")
+    lab = assignment(campus, "left1", "left")
+    lab.play("mb", WRONG)  # which keeps the team `mb`
+    lab.do("POST", "/teams", {"roster": roster("ma+mb"), "passwords": "none"})
+    lab.do("PUT", "/marks/mb", {"mark": 70})
+    lab.do("POST", "/extensions", {"students": ["mb"], "extra_time": "1h"})
+    assert marks(campus, "left") == {"ma": [70], "mb": [70]}
+    assert lab.get("/grade", "mb")["extra_ms"] == 3_600_000
+
+
+def test_new_pairs_change_no_final_mark_and_name_whoever_loses_an_extension(campus):
+    enrol(campus, "kept", "ka", "kb")
+    lab = assignment(campus, "kept1", "kept")
+    lab.do("PUT", "/marks/kb", {"mark": 70})
+    for pair in "ka+kb", "kb+ka":
+        refused = lab.call("POST", "/teams", {"roster": roster(pair), "passwords": "none"})
+        assert b"kb has a final mark" in refused.body
+    assert marks(campus, "kept") == {"ka": [None], "kb": [70]}
+    lab.do("PUT", "/marks/kb", {})
+    lab.do("POST", "/extensions", {"students": ["kb"], "extra_time": "1h"})
+    notes = lab.do("POST", "/teams", {"roster": roster("ka+kb"), "passwords": "none"})["notes"]
+    assert "Lose the extra time of the team that they leave: kb" in notes
+
+
+_HELD_IN_INTAKE = """
+import asyncio, pathlib, judged.services.intake as intake
+async def held(*arguments, checked=intake.Intake._checked, gate=pathlib.Path({!r})):
+    gate.touch()
+    while gate.exists():
+        await asyncio.sleep(0.02)
+    return await checked(*arguments)
+intake.Intake._checked = held
+"""
+
+
+def test_a_submission_on_its_way_does_not_bring_back_whoever_is_taken_out(tmp_path):
+    site, gate = Site(), tmp_path / "gate"
+    site.command = (*site.command[:2], _HELD_IN_INTAKE.format(str(gate)) + site.command[2])
+    with site, ThreadPoolExecutor() as pool:
+        enrol(site, "gone", "ga")
+        lab = assignment(site, "gone1", "gone", private_results=False, public_scoreboard=True)
+        cup = site.contest("cup", ["ga"])
+        for contest, removal in [
+            (lab, ("POST", "/v1/courses/gone/drop", {"students": ["ga"]})),
+            (cup, ("DELETE", "/v1/contests/cup/teams/ga")),
+        ]:
+            answer = pool.submit(contest.post, "ga")
+            wait_for(gate.exists)
+            site.ok(*removal)
+            gate.unlink()
+            assert (answer.result().status, contest.get("/teams")["teams"]) == (403, [])
 
 
 def test_an_assistant_is_the_jury_of_that_course_alone(campus):
