@@ -65,6 +65,8 @@ class Problems(Service):
     def listing(self, account: Account) -> ProblemList:
         db, now = self.db.reader, self.clock()
         found = self._listed(lambda slug: permissions.may_read_problem(db, account, slug, now))
+        if not permissions.reaches(account, None):  # an exam closes what no contest holds, too
+            found = [one for one in found if permissions.may_read_problem(db, account, one.slug, now)]
         return ProblemList(found, self.waiting() if permissions.may(account, "set up") else UNSET)
 
     def for_practice(self, account: Account) -> list[ProblemSummary]:

@@ -104,6 +104,7 @@ def test_an_exclusive_contest_shuts_its_students_out_of_all_else(site):
     assert "MARK-exam-a" in ann.text("/contests/exam/problems/A")
     assert reached() == [0, 0, 0]
     assert [one["id"] for one in ann.get("/v1/contests").json["contests"]] == ["exam"]
+    assert [one["slug"] for one in ann.get("/v1/problems").json["problems"]] == ["exam-a"]
     assert "drill" not in ann.text("/") and "week" not in ann.text("/submissions")
     for where, status in ({"problem_id": "drill"}, 403), ({"contest_id": "week"}, 403), ({}, 403):
         sent = {"problem_id": "A", "language": "python3", "source": RIGHT} | where
