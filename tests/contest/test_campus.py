@@ -65,6 +65,11 @@ def test_every_byte_but_the_marks_stays(tmp_path, encoding, separator, end, expo
     assert filled(tmp_path, saved(mark, "0"))[0] == saved(mark, "0")
 
 
+def test_the_full_marks_of_canvas_are_found_wherever_the_names_are(tmp_path):
+    export = "SIS Login ID,Lab 1 (77),Student\n,10.00,    Points Possible\naash,{},Ash\n"
+    assert filled(tmp_path, export.format(""))[0] == export.format("8.33").encode()
+
+
 def test_whoever_is_not_matched_is_named(tmp_path):
     report = filled(tmp_path, CANVAS.format("7", ""))[1]
     assert (report.not_in_course, report.not_in_file) == (["Dale, Di 0014 di (line 8)"], [])

@@ -202,7 +202,7 @@ def _people(header: TableRow, columns: dict[str, int], table: Iterable[TableRow]
 
 def is_canvas_own(found: dict[str, str], cells: list[str]) -> bool:
     """True for the rows that Canvas adds: the points possible, the posting policy, and its test student."""
-    nobody = found.keys() <= {"name"} and not any(cells[1:2])
+    nobody = found.keys() <= {"name"} and (found.get("name") == "Points Possible" or not any(cells[1:2]))
     return nobody or (
         found.get("name") in ("Student, Test", "Test Student") and "student_number" not in found
     )
