@@ -103,3 +103,13 @@ def test_check_reports_a_broken_formula_and_an_unknown_macro(tmp_path):
         ("warning", "unknown-macro", "statement/problem.en.tex"),
         ("warning", "missing-sample", "statement/problem.en.tex"),
     }
+
+
+def test_each_missing_image_of_markdown_is_named_once(tmp_path):
+    folder = shutil.copytree(SUM, tmp_path / "sum")
+    with (folder / "statement/problem.en.md").open("a") as file:
+        file.write('\n![](a.png) ![](../b.png) <img src="c.png"> ![d]\n\n[d]: d.png\n')
+    warnings = json.loads(judge("statement", folder, "-o", tmp_path / "sum.html", "--json").stdout)[
+        "warnings"
+    ]
+    assert [sum(f"{name}.png" in warning for warning in warnings) for name in "abcd"] == [1, 1, 1, 1]
