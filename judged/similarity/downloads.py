@@ -3,6 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Container, Iterator
+from contextlib import ExitStack, suppress
 from datetime import datetime
 from functools import partial
 from pathlib import Path, PurePosixPath
@@ -113,7 +114,12 @@ class Downloads:
             ((name, child),) = inner.items()
             yield from self._collection(problem, f"{where}/{name}", child, problems)
         else:
-            for author, below, files in _by_author(folder):
+            # Among authors' folders none counts as a download, or an author could pass for others.
+            downloads = inner if all(_is_download(where, *item) for item in inner.items()) else {}
+            for name in downloads:
+                yield from self._collection(problem, f"{where}/{name}", folder[name], ())
+            rest = {name: child for name, child in folder.items() if name not in downloads}
+            for author, below, files in _by_author(rest):
                 yield from self._hand_in(problem, author, where + below, files)
 
     def _export(self, where: str, sources: FileTree, feed: Opener) -> Iterator[HandIn]:
@@ -168,6 +174,21 @@ def _is_wrapper(where: str, only: str) -> bool:
     """True if a folder's only item is a download, or if a zip's is the folder that was zipped."""
     is_student = _MOODLE.fullmatch(only) or _CANVAS.fullmatch(only)
     return not is_student and (is_zip(only) or is_zip(where)) and where.count("/") < DEEPEST
+
+
+def _is_download(where: str, name: str, node: TreeNode) -> bool:
+    """True for a folder or zip that holds several students' work by Moodle's or Canvas's names."""
+    if _MOODLE.fullmatch(name) or _CANVAS.fullmatch(name) or where.count("/") >= DEEPEST:
+        return False
+    with suppress(*UNREADABLE), ExitStack() as stack:
+        items = node if isinstance(node, dict) else unzipped(stack.enter_context(node()))
+        moodle = {match["id"] for match in map(_MOODLE.fullmatch, items) if match}
+        # One author's `lab_1_2_a.py` fits Canvas's pattern too, but its ids are longer.
+        canvas = {
+            match["id"] for match in map(_CANVAS.fullmatch, items) if match and len(match["upload"]) > 4
+        }
+        return len(moodle) > 1 or len(canvas) > 1
+    return False
 
 
 def _joined(parent: str, name: str) -> str:

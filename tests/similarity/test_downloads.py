@@ -204,3 +204,22 @@ def test_earlier_downloads_of_one_name_are_matched_by_their_folders():
     assert old.problem == "hw2/submissions.zip"
     with pytest.raises(InputError, match="has no other work for these problems"):
         matched(now, {"old": download("old/hw3")})
+
+
+@pytest.mark.parametrize("name", ["week1.zip", "week1"])
+def test_a_download_beside_other_files_is_not_taken_for_one_author(name):
+    files = {
+        "monday.zip": zipped({"ashann_11_50001_a.py": ONE, "birchbo_12_50002_a.py": TWO}),
+        "friday/Cy Cedar_13_assignsubmission_file/a.py": ONE,
+        "friday/Ed Elm_14_assignsubmission_file/a.py": "z = 3",
+        "model.py": THREE,
+    }
+    found, _ = read(files, name)
+    assert {one.author for one in found} == {"ashann", "birchbo", "Cy Cedar", "Ed Elm", "model.py"}
+    assert list(map(set, pairs(found))) == [{"ashann", "Cy Cedar"}]
+
+
+def test_an_author_cannot_pass_for_another_by_naming_files_as_a_download():
+    files = {f"eve/{name}_assignsubmission_file/a.py": ONE for name in ("ann_1", "ann_2")}
+    found, _ = read(files | {"ann/a.py": ONE})
+    assert [one.author for one in found] == ["ann", "eve"]
