@@ -86,12 +86,13 @@ class Matching:
     def _place(self, chosen: list[Machine], anywhere: bool, job: Waiting) -> bool:
         """Adds a machine for the job to `chosen`.
 
-        A job prefers the machine that has its build, and any other to the one on which it failed.
+        A job prefers the machine that has its build, and any other to the one on which it failed. After an
+        IE it waits for another, since a broken machine fails fast and so is always the idle one.
         """
         needs, history = self._needs_of(job), self._histories.get(job.id)
         assert needs
         idle = (machine for machine in self._machines.idle() if self._machines.suits(machine, needs))
-        if history and history.failed_on and not anywhere:
+        if history and history.failed_on and (not anywhere or self._waits_for_another(history, needs)):
             idle = (machine for machine in idle if machine.name != history.failed_on)
         elif history and history.machines and not anywhere:
             idle = (machine for machine in idle if machine.name == history.machines[-1])
@@ -103,6 +104,16 @@ class Matching:
         if reason := self._lacks[needs]:
             self.hopeless[job.id] = reason
         return False
+
+    def _waits_for_another(self, history: JobHistory, needs: Needs) -> bool:
+        machines = self._machines
+        return history.shuns and any(
+            one.name != history.failed_on
+            and one.hello.pids
+            and machines.serves(one)
+            and machines.suits(one, needs)
+            for one in machines.connected.values()
+        )
 
     def _needs_of(self, job: Waiting) -> Needs | None:
         """None for a job that this connection cannot see yet."""

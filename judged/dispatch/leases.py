@@ -96,6 +96,11 @@ class Leases:
 
     async def distrust(self, name: str) -> None:
         """Sees to it that no result from this machine is ever reused."""
+        self._forget_results_of(name)
+        await self.db.write(partial(fleet.distrust, name=name), heavy=True)
+        self._forget_results_of(name)  # a claim may have read some meanwhile
+
+    def _forget_results_of(self, name: str) -> None:
         for id, history in self.histories.items():
             if name in history.machines:
                 history.known, history.ran, history.machines = b"", 0, []
@@ -103,7 +108,6 @@ class Leases:
                 for job in [job for job in self.running.values() if job.history is history]:
                     job.drop()
                     self.give_back(job, "requeued", f"it had results from {name}")
-        await self.db.write(partial(fleet.distrust, name=name), heavy=True)
 
     def follow(self, job: Running, news: JobNews) -> None:
         id, job.silent = job.lease.id, 0
@@ -148,7 +152,7 @@ class Leases:
 
     async def _mend(self, job: Running, hashes: Sequence[str]) -> None:
         job.history.losses += 1
-        job.history.failed_on = job.machine.name
+        job.history.failed_on, job.history.shuns = job.machine.name, True
         try:
             alert = await self.damage.mend(hashes)
         except Exception as error:  # its lease must still end, and the next attempt will ask again
@@ -163,7 +167,7 @@ class Leases:
         """Queues the job of a lost worker again. That costs an attempt only if the job may be the cause."""
         self.meter.add("reclaimed")
         job.history.losses += suspect
-        job.history.failed_on = job.machine.name
+        job.history.failed_on, job.history.shuns = job.machine.name, False
         if suspect and (job.machine.name == LOCAL or job.history.losses > FREE_LOSSES):
             self._fail(job, f"the worker was lost: {reason}")
         else:
@@ -181,7 +185,7 @@ class Leases:
         kept = judged.kept if job.rejudgeable else b""
         provenance = Provenance(workers, kept, judged.ran + history.ran, reused)
         if judgement.verdict == "IE":
-            history.failed_on = job.machine.name
+            history.failed_on, history.shuns = job.machine.name, True
 
         def write(db: Connection) -> State | None:
             state = queue.finish(db, lease, judgement, self.clock(), most_attempts, provenance)

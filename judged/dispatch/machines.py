@@ -39,6 +39,7 @@ class JobHistory:
     build_was_cut: bool = False
     losses: int = 0  # that cost it no attempt
     failed_on: str | None = None  # the machine of its last failure
+    shuns: bool = False  # that machine, even if it must wait for another
 
 
 @dataclass(eq=False)

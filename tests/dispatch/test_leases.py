@@ -34,3 +34,12 @@ def test_a_job_is_queued_again_and_for_another_machine_if_mending_its_files_fail
         assert (writes, leases.ending, job.history.failed_on) == ([queue.give_back], set(), "lab")
 
     asyncio.run(run())
+
+
+def test_results_that_a_claim_reads_while_their_machine_is_being_revoked_are_forgotten():
+    async def write(change, heavy):
+        leases.histories[1] = JobHistory(7, known=b"results", machines=["lab"])
+
+    leases = Leases(SimpleNamespace(write=write), *[Mock()] * 4, Live(), *[Mock()] * 3)
+    asyncio.run(leases.distrust("lab"))
+    assert leases.histories[1] == JobHistory(7)

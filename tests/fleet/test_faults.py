@@ -14,7 +14,7 @@ from judged.dispatch.leases import FREE_LOSSES
 from judged.folders import cache_folder
 from tests.fleet.chaos import chaos
 from tests.fleet.machines import NATS, Fleet, free_port, needs_nats, needs_root, patched
-from tests.served import JUDGE, SECRET, slow, wait_for
+from tests.served import JUDGE, RIGHT, SECRET, slow, wait_for
 
 pytestmark = needs_nats
 
@@ -119,6 +119,29 @@ def test_a_machine_whose_disk_spoils_files_gives_its_jobs_back_and_says_so():
         assert "damages files" in (bad.view()["reason"] or "")
         daemon.join("sound")
         assert judged_once(daemon, id)
+
+
+FAILING = """
+from judged.fleet.agent import Agent
+from judged.judging.results import Judgement
+from judged.worker.messages import Judged
+async def fail(agent, job, problem):
+    agent._tell(Judged(job.id, job.token, Judgement(verdict="IE", message="the sandbox failed")))
+    agent._forget((job.id, job.token))
+Agent._judge = fail
+"""
+
+
+def test_a_machine_that_fails_every_job_makes_no_dead_letter_while_the_others_are_busy():
+    with Fleet() as daemon:
+        daemon.join("sound")
+        broken = daemon.join("broken", command=patched(FAILING))
+        daemon.cli("fleet", "drain", broken.name)
+        busy = daemon.submit(slow(2))
+        daemon.machine_of(busy)
+        daemon.ok("POST", f"/v1/fleet/{broken.name}/resume")
+        id = daemon.submit(RIGHT, "ada")
+        assert daemon.verdict(id)["verdict"] == "AC" and daemon.runs_and_attempts(id)[1] <= 1
 
 
 def relay(listener, port, damaged):
