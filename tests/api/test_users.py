@@ -59,8 +59,9 @@ def test_acting_as_a_user_gives_exactly_that_users_rights(daemon):
     id = daemon.submit(user="ada")
     assert daemon.get(f"/v1/submissions/{id}", "judy")["user"] == "ada"
     for user in "ada", "judy", "unheard-of":
-        for path in "/v1/status", "/metrics", "/v1/backup", "/v1/users", "/v1/rejudges":
+        for path in "/v1/status", "/metrics", "/v1/backup", "/v1/users":
             assert daemon.call("GET", path, user=user).status == 403
+        assert daemon.call("GET", "/v1/rejudges", user=user).status == (200 if user == "judy" else 403)
     assert "unheard-of" not in [user["name"] for user in daemon.get("/v1/users")["users"]]
 
 

@@ -21,7 +21,9 @@ def test_every_example_problem_passes_with_no_warning(sandbox):
 def test_the_manual_lists_every_code():
     code = "".join(path.read_text() for path in (ROOT / "judged/check").glob("*.py"))
     used = {JUDGE_FAILED, *re.findall(r'(?:\(\s*|code = |else )"([a-z]+(?:-[a-z]+)+)"', code)}
-    loader = "".join(path.read_text() for path in (ROOT / "judged/packages").rglob("*.py"))
-    used |= set(re.findall(r'\.(?:warn|error)\(\s*"([a-z-]+)"', loader))
+    folders = (ROOT / "judged" / name for name in ("packages", "generate", "statements"))
+    others = "".join(path.read_text() for folder in folders for path in folder.rglob("*.py"))
+    makers = r'\.warn\(|\.error\(|Flaw\(|_note\(\s*"?\w+"?,|_missing\("\?\?",'
+    used |= set(re.findall(rf'(?:{makers})\s*"([a-z0-9-]+)"', others))
     rows = (ROOT / "docs/ci.md").read_text().partition("## Finding codes")[2]
-    assert used == set(re.findall(r"(?:^\||`,) `([a-z-]+)(?=`)", rows, re.M))
+    assert used == set(re.findall(r"(?:^\||`,) `([a-z0-9-]+)(?=`)", rows, re.M))

@@ -46,7 +46,7 @@ def test_settings_read_the_same_in_another_case_or_spelling(tmp_path):
     ("text", "words"),
     [
         ("wrokers = 2", "wrokers"),
-        ("workers = 0", "workers"),
+        ("workers = -1", "workers"),
         ("workers = 1\nWorkers = 2", "twice"),
         ("trusted_proxies = ['nowhere']", "nowhere"),
         ("workers =", "line 1|end of"),

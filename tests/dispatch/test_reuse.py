@@ -17,9 +17,9 @@ QUIRKS = (
     "",
     "a += b % 3 == 0",
     "if (b == 4) abort()",
-    "if (b == 3) while (clock() < CLOCKS_PER_SEC / 5);",
-    "if (b == 5) { volatile char *all = malloc(99 << 20);"
-    "for (int i = 0; i < 99 << 20; i += 4096) all[i] = 1; }",
+    "if (b == 3) while (clock() < CLOCKS_PER_SEC / 4);",
+    "if (b == 5) { volatile char *all = malloc(24 << 20);"
+    "for (int i = 0; i < 24 << 20; i += 4096) all[i] = 1; }",
 )
 
 
@@ -74,7 +74,7 @@ def test_after_any_changes_it_ends_as_a_fresh_one_does(daemon, tmp_path, seed):
                 "output_validator_args: [float_tolerance, '0.01']\n"
             )
         elif kind:
-            limits[kind] = {2: 0.05, 0.05: 2, 256: 64, 64: 256}[limits[kind]]
+            limits[kind] = {2: 0.1, 0.1: 2, 256: 16, 16: 256}[limits[kind]]
         (folder / "problem.yaml").write_text(
             f"problem_format_version: 2025-09\ntype: scoring\nlimits: {limits}\n"
         )

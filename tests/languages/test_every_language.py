@@ -127,7 +127,9 @@ def test_a_source_saved_as_utf16_compiles(builder):
     assert output(builder, build(builder, {"a.py": "print('é')".encode("utf-16")})) == "é"
 
 
-def test_python_runs_a_pool_of_processes(builder):
+def test_python_runs_a_pool_of_processes(builder, sandbox):
+    if "namespaces" in sandbox.missing:
+        pytest.skip("a run has /dev/shm only with namespaces")
     text = "import multiprocessing\nif __name__ == '__main__': print(multiprocessing.Pool(2).map(abs, [-1]))"
     assert output(builder, build(builder, {"a.py": text})) == "[1]"
 

@@ -8,7 +8,7 @@ import pytest
 from judged.api.app import add_api
 from judged.http.calls import new_app
 from judged.web.app import add_pages
-from tests.served import RIGHT, write_problem
+from tests.served import RIGHT, wait_for, write_problem
 from tests.web.site import PASSWORD, Site, Visitor
 
 CALLERS = ("anonymous", "owner", "rival", "outsider", "jury", "admin")
@@ -325,6 +325,8 @@ def test_each_caller_gets_what_the_table_says(stage, phase):
     for row, entry in TABLE.items():
         statuses, body = entry if isinstance(entry[-1], dict) else (entry, None)
         expected[row] = statuses if isinstance(statuses, str) else statuses[list(MINUTES).index(phase)]
+        if row.endswith("similar/report"):  # the row before has asked for a new one
+            wait_for(lambda: visitors["jury"].get("/contests/cup/similar/report").status == 200)
         found[row] = " ".join(str(status(site, name, visitors[name], row, body)) for name in CALLERS)
     assert found == expected
 
