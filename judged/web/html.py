@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+import secrets
 import time
 from fractions import Fraction
 from functools import cache
@@ -21,6 +22,7 @@ from judged.contest.model import ContestProblem
 from judged.contest.times import spoken_duration, spoken_span
 from judged.http.calls import Call
 from judged.languages import languages
+from judged.schema.accounts import Account
 from judged.schema.submissions import SubmissionView
 from judged.services import permissions
 from judged.web import session
@@ -36,20 +38,40 @@ _PLACE = re.compile(r'(?<![\w./+-])((?:/judge/\w+/|\./)?([\w+-]{1,80}\.\w{1,5})(
 
 
 def page(call: Call, template: str, status: int = 200, **values: object) -> web.Response:
-    request = call.request
-    text = fragment(
-        template,
-        me=call.account,
-        csrf=session.csrf_token(request),
-        now=call.services.clock(),
-        here=request.path,
-        request=request,
-        printer=call.services.printing.command and call.services.printing.most_pages,
-        **values,
+    own = {"me": call.account, "csrf": session.csrf_token(call.request), "now": call.services.clock()}
+    return _response(_whole(call, template, own | values), status)
+
+
+class SharedPage:
+    """A page that many viewers get alike, drawn once with blanks for what is each one's own.
+
+    `key` is the blank for a form's idempotency key.
+    """
+
+    def __init__(self, call: Call, template: str, **values: object) -> None:
+        blank = secrets.token_hex(16)  # which no text on the page can hold
+        name, csrf, now, key = (f"{blank}{number}{blank}" for number in range(4))
+        me = Account(0, name, call.account.role, None, call.account.staff)
+        text = _whole(call, template, {"me": me, "csrf": csrf, "now": now, "key": key} | values)
+        self._parts = text.split(blank.encode())
+
+    def filled(self, call: Call) -> web.Response:
+        name, csrf = escape(call.account.name), session.csrf_token(call.request)
+        own, parts = (name, csrf, str(call.services.clock()), secrets.token_hex(8)), self._parts.copy()
+        parts[1::2] = [own[int(number)].encode() for number in parts[1::2]]
+        return _response(b"".join(parts), 200)
+
+
+def _whole(call: Call, template: str, values: dict[str, object]) -> bytes:
+    printing, request = call.services.printing, call.request
+    printer = printing.command and printing.most_pages
+    return fragment(template, here=request.path, request=request, printer=printer, **values).encode(
+        errors="replace"
     )
-    return web.Response(
-        body=text.encode(errors="replace"), status=status, content_type="text/html", charset="utf-8"
-    )
+
+
+def _response(body: bytes, status: int) -> web.Response:
+    return web.Response(body=body, status=status, content_type="text/html", charset="utf-8")
 
 
 class PageQuery(Struct):

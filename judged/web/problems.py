@@ -1,18 +1,20 @@
 """The front page, and a problem."""
 
-import secrets
 from functools import partial
 from pathlib import PurePosixPath
 
+import msgspec
 from aiohttp import web
 from markupsafe import Markup
+from msgspec.structs import replace
 
+from judged.contest.model import Team
 from judged.http.calls import DOWNLOAD, Call, Routes
 from judged.schema.contests import ContestView
 from judged.services.problems import ServedProblem
 from judged.services.refusals import not_found
 from judged.statements.model import turns, with_samples
-from judged.web.html import fragment, list_page, page
+from judged.web.html import SharedPage, fragment, list_page, page
 from judged.web.renderer import RENDERER
 
 route = Routes()
@@ -65,11 +67,33 @@ async def download(call: Call) -> web.FileResponse:
 
 async def _problem(call: Call, name: str, contest: ContestView | None) -> web.Response:
     served = await call.services.problems.find(call.account, name, contest)
+    offered = await call.services.contests.languages.offered(contest)
+    contest = contest and _impersonal(contest)
+    alike = (
+        served.version.id,
+        call.request.path,
+        call.account.role,
+        call.account.staff,
+        msgspec.json.encode(contest),
+        *((language.id, language.name, language.extensions) for language in offered),
+    )
+    shared = await call.request.app[RENDERER].pages.get(alike, partial(_shared, call, served, contest))
+    return shared.filled(call)
+
+
+def _impersonal(contest: ContestView) -> ContestView:
+    """The contest with no more of the viewer's team than a problem's page says."""
+    team = contest.my_team and Team("", "", final_mark=None if contest.my_team.final_mark is None else "0")
+    return replace(contest, now_ms=0, my_team=team)
+
+
+async def _shared(call: Call, served: ServedProblem, contest: ContestView | None) -> SharedPage:
+    """A whole hall asks for this page in the first second of a contest."""
     body = await call.request.app[RENDERER].bodies.get(served.version.id, partial(_body, call, served))
     languages = await call.services.problems.languages_of(served)
-    values = {"contest": contest, "problem": served.problem, "key": secrets.token_hex(8)}
     starters = call.services.problems.starter_code(served.problem, languages)
-    return page(call, "problem", 200, body=body, languages=languages, starters=starters, **values)
+    values = {"contest": contest, "problem": served.problem, "languages": languages, "starters": starters}
+    return SharedPage(call, "problem", body=body, **values)
 
 
 async def _body(call: Call, served: ServedProblem) -> Markup:

@@ -20,6 +20,7 @@ from judged.packages.model import Statement
 from judged.services.events import Event, Events
 from judged.services.problems import ServedProblem
 from judged.statements.model import LONGEST_STATEMENT_BYTES, Draft, Listing, Rendered, draft_of
+from judged.web.html import SharedPage
 from judged.worker.child import OnDemand
 from judged.worker.messages import Failed
 
@@ -60,6 +61,7 @@ class Once(Generic[T]):
 class Renderer:
     def __init__(self, events: Events) -> None:
         self.bodies: Once[Markup] = Once(128)  # of problem pages, by the problem's version
+        self.pages: Once[SharedPage] = Once(128)  # likewise, and by all that viewers see differently
         # Two processes, so that no contestant's source can keep a statement waiting.
         self._for_statements, self._for_sources = Converter(_STATEMENT_SECONDS), Converter(_SOURCE_SECONDS)
         self._statements: Once[Rendered] = Once(128)  # by the problem's version
@@ -103,7 +105,7 @@ class Renderer:
     def _heard(self, events: Sequence[Event]) -> None:
         """Forgets everything when something may have been deleted."""
         if any(event.kind == "results" for event in events):
-            for kept in self.bodies, self._statements, self._sources:
+            for kept in self.bodies, self.pages, self._statements, self._sources:
                 kept.clear()
 
 

@@ -11,7 +11,7 @@ from itertools import cycle, islice
 import aiohttp
 import psutil
 
-from tests.daemon.contests.arena import roster, zipped
+from tests.daemon.contests.arena import zipped
 from tests.served import RIGHT_IN_C, Served, wait_for, write_problem
 
 TEAMS, PROBLEMS, VIEWERS, ROUNDS = 300, 12, 1000, 20
@@ -33,7 +33,9 @@ def stage(daemon):
         daemon.ok("PUT", f"/v1/contests/cup/problems/{problem['id']}", zipped(folder))
     daemon.ok("POST", "/v1/contests/cup/open", {})
     wait_for(lambda: daemon.status()["languages_prepared"], 600)
-    teams = roster(*(f"team{number:03}" for number in range(TEAMS)))
+    ids = [f"team{number:03}" for number in range(TEAMS)]
+    logins = [{"username": f"of-{id}", "team_id": id} for id in ids]
+    teams = {"teams": [{"id": id, "name": id} for id in ids], "logins": logins}
     return daemon.ok("POST", "/v1/contests/cup/teams", {"roster": teams})["logins"]
 
 
@@ -45,9 +47,9 @@ def play(daemon, pipe):
     for number in reversed(range(TEAMS)):
         pipe.recv()
         team, sent = f"team{number:03}", time.perf_counter()
-        id = daemon.submit(RIGHT_IN_C, team, language="c", problem_id="A", contest_id="cup")
+        id = daemon.submit(RIGHT_IN_C, f"of-{team}", language="c", problem_id="A", contest_id="cup")
         accepted = time.perf_counter()
-        assert daemon.verdict(id, team)["verdict"] == "AC"
+        assert daemon.verdict(id, f"of-{team}")["verdict"] == "AC"
         pipe.send((team, sent, accepted, time.perf_counter()))
 
 

@@ -134,3 +134,17 @@ def test_every_answer_carries_the_policy(site):
         assert headers["Content-Security-Policy"].startswith("default-src 'none'; script-src 'self';")
         assert "unsafe" not in headers["Content-Security-Policy"]
         assert (headers["X-Content-Type-Options"], headers["Cache-Control"]) == ("nosniff", "no-store")
+
+
+def test_a_problems_page_is_each_viewers_own(site):
+    site.contest("alike", ["alike1", "alike2"]).do("PUT", "/marks/alike1", {"mark": "1"})
+    first, second = site.visitor("alike1"), site.visitor("alike2")
+    third = site.visitor("jury", "jury")
+    texts = [visitor.text("/contests/alike/problems/A") for visitor in (first, second, third, second)]
+    assert [("alike1" in text, first.csrf in text, "is final" in text) for text in texts] == [
+        (True,) * 3,
+        *[(False,) * 3] * 3,
+    ]
+    assert ["Overview" in text for text in texts] == [False, False, True, False]
+    assert second.csrf in texts[1]
+    assert len({BeautifulSoup(text, "html.parser").select_one("[name=key]")["value"] for text in texts}) == 4

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from tests.daemon.contests.arena import roster
 from tests.served import RIGHT_IN_C
 from tests.web.site import PASSWORD
 
@@ -32,6 +33,7 @@ SPARE_TEAM = {"roster": {"teams": [{"id": "spare"}], "logins": []}}
 FREEZE = Door(f"POST {CUP}/thaw?undo=1")
 END = Door(f"PATCH {CUP}", {"end_time": "now"})
 LOG_IN = Door("judge login {url} --user u1", PASSWORD, scales=False)
+COURSE = Door("PUT /v1/courses/cs", {"students": {"roster": roster("u8"), "passwords": "none"}})
 SIT = Door("GET /contests/exam", user="u9")
 
 # These have benchmarks of their own.
@@ -47,6 +49,7 @@ ELSEWHERE = (
     "judge export",
     "judge generate",
     "judge stress",
+    "judge contest start",
     "judge image add",
     "judge image remove",
 )
@@ -92,6 +95,15 @@ COMMANDS = (
     Door("judge ask Why? --problem A --as u1"),
     Door("judge answer 1 Yes."),
     Door("judge announce Hurry."),
+    job("judge course create cs class.csv --passwords none"),
+    Door("judge course list"),
+    Door("judge course enrol cs joiner{n}"),
+    Door("judge course drop cs student1{n}"),
+    Door("judge course staff cs --add jury"),
+    Door("judge course grades cs"),
+    Door("judge course extend cup u7 --by 1m"),
+    Door("judge course mark cup u7 1"),
+    job("judge course delete cs"),
     Door("judge print a.c --contest cup"),
     Door("judge contest readmit exam u9", before=(SIT,)),
     Door("judge override 10{n} --verdict AC"),
@@ -184,6 +196,17 @@ ENDPOINTS = (
     Door("POST /v1/me/password", {"old": PASSWORD, "new": PASSWORD}, "u1"),
     Door("DELETE /v1/contests/exam/devices/u9", before=(SIT,)),
     Door(f"POST {CUP}/print", {"text": RIGHT_IN_C}),
+    # tests.benchmarks.course has the figures of a whole course.
+    *(Door(f"GET /v1/courses{tail}", before=(COURSE,)) for tail in ("", "/cs", "/cs/grades")),
+    COURSE,
+    Door("PUT /v1/courses/cs/staff/jury"),
+    Door("DELETE /v1/courses/cs/staff/jury"),
+    Door("POST /v1/courses/cs/drop", {"students": ["u8"]}, before=(COURSE,)),
+    Door("DELETE /v1/courses/cs", before=(COURSE,)),
+    Door(f"GET {CUP}/grade", user="u1"),
+    Door(f"POST {CUP}/start", user="u1", status=409),
+    Door(f"POST {CUP}/extensions", {"students": ["u7"], "extra_time": "0"}),
+    Door(f"PUT {CUP}/marks/t7", {"mark": "1"}),
     # tests.benchmarks.images has the figures of a real image.
     Door("PUT /v1/images/none", "a.c", status=400),
     Door("DELETE /v1/images/none", status=404),
@@ -264,6 +287,10 @@ PAGES = (
     Door("POST /contests/cup/teams/t6", {"extra_time": "0"}, "jury"),
     Door("POST /contests/exam/devices/u9", {}, "jury", before=(SIT,)),
     Door("POST /users/u4/password", {}, "jury"),
+    *(Door(f"GET /courses/cs{tail}", user="jury", before=(COURSE,)) for tail in ("", "/grades.xlsx")),
+    Door("POST /extensions", {"assignment": "cup", "students": "u7", "extra_time": "0"}, "jury"),
+    Door("POST /marks", {"assignment": "cup", "student": "u7", "mark": "1"}, "jury"),
+    Door("POST /contests/cup/start", {}, "u1", status=409),
     # These share their work with endpoints that are timed below, so only a refusal is timed here.
     Door("POST /rejudges", {"contests": "cup", "verdicts": "none"}, "jury", status=400),
     Door("POST /rejudges/1/rollback", {}, "jury", status=409),
