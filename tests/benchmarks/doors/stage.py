@@ -51,7 +51,8 @@ INSERT INTO judgements (submission, run, version, toolchain, verdict, created_ms
     FROM submissions AS s CROSS JOIN json_each('[1, 2]') AS pass CROSS JOIN judgements AS model
     WHERE s.contest = 'cup'
         AND model.submission = iif(s.verdict = 'AC' AND (pass.value = 1 OR s.id % 20), 1, 2);
-INSERT INTO rejudges VALUES (1, 'open', 'root', '{"contests": ["cup"]}', :now);
+INSERT INTO rejudges (id, state, actor, selection, created_ms)
+    VALUES (1, 'open', 'root', '{"contests": ["cup"]}', :now);
 INSERT INTO rejudge_items SELECT 1, id, version, NULL, 2 FROM submissions WHERE id >= 20;
 UPDATE submissions SET state = 'dead', note = 'its worker died' WHERE id BETWEEN 10 AND 19;
 INSERT INTO messages (contest, kind, created_ms, team, problem, text)

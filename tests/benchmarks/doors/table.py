@@ -1,5 +1,6 @@
 """Every way in, in an order in which each can succeed. stage.py says what the names and numbers stand for."""
 
+from getpass import getuser
 from typing import NamedTuple
 
 from tests.daemon.contests.arena import roster
@@ -34,6 +35,7 @@ FREEZE = Door(f"POST {CUP}/thaw?undo=1")
 END = Door(f"PATCH {CUP}", {"end_time": "now"})
 LOG_IN = Door("judge login {url} --user u1", PASSWORD, scales=False)
 COURSE = Door("PUT /v1/courses/cs", {"students": {"roster": roster("u8"), "passwords": "none"}})
+OWN_PASSWORD = Door(f"POST /v1/users/{getuser()}/password", {"password": PASSWORD})
 SIT = Door("GET /contests/exam", user="u9")
 
 # These have benchmarks of their own.
@@ -81,7 +83,7 @@ COMMANDS = (
     Door("judge scoreboard cup --as u1"),
     Door("judge scoreboard cup --json"),
     Door("judge messages --as u1"),
-    Door("judge messages"),
+    Door("judge messages --contest cup"),
     Door("judge rejudge list"),
     Door("judge rejudge compare 1"),
     job("judge similar --contest cup", scales=False),  # tests.benchmarks.similarity has larger sizes
@@ -93,22 +95,22 @@ COMMANDS = (
     Door("judge submit A a.c --contest cup --as u1", job=True),
     job("judge submit wide a.c"),
     Door("judge ask Why? --problem A --as u1"),
-    Door("judge answer 1 Yes."),
-    Door("judge announce Hurry."),
+    Door("judge answer 1 Yes. --contest cup"),
+    Door("judge announce Hurry. --contest cup"),
     job("judge course create cs class.csv --passwords none"),
     Door("judge course list"),
     Door("judge course enrol cs joiner{n}"),
     Door("judge course drop cs student1{n}"),
     Door("judge course staff cs --add jury"),
     Door("judge course grades cs"),
-    Door("judge course extend cup u7 --by 1m"),
+    Door("judge course extend cup u7 --by 0"),
     Door("judge course mark cup u7 1"),
     job("judge course delete cs"),
     Door("judge print a.c --contest cup"),
     Door("judge contest readmit exam u9", before=(SIT,)),
     Door("judge override 10{n} --verdict AC"),
     LOG_IN,
-    Door("judge password", f"{PASSWORD}\n{PASSWORD}\n", before=(LOG_IN,), scales=False),
+    Door("judge password", f"{PASSWORD}\n{PASSWORD}\n", before=(OWN_PASSWORD,), scales=False),
     Door("judge logout", before=(LOG_IN,), scales=False),
     Door("judge user add new{n}"),
     Door("judge user password u2"),
@@ -172,7 +174,7 @@ ENDPOINTS = (
     *(Door(f"GET /api{tail}") for tail in ("", "/", "/contests", "/contests/cup")),
     *(
         Door(f"GET /api/contests/cup/{tail}")
-        for tail in ("state", "access", "account", "scoreboard", "teams", "teams/t1", "submissions/3/files")
+        for tail in ("state", "access", "account", "scoreboard", "teams", "teams/t1", "submissions/99/files")
     ),
     Door("GET /api/contests/cup/event-feed?stream=false", once=True, job=True),
     Door("POST /api/contests/cup/clarifications", {"text": "Hurry."}),
