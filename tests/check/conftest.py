@@ -21,14 +21,15 @@ def draft(tmp_path, sandbox, cache):
 
 
 @pytest.fixture
-def runs(sandbox, monkeypatch):
-    """The CPU limit and the input of each run that the sandbox is asked for. Builds are left out."""
+def runs(sandbox, one_core, monkeypatch):
+    """The CPU limit and the input of each run that the sandbox makes. Builds are left out."""
     seen, run = [], sandbox.run
 
     def recorded(command, stdin=b"", cancel=None):
+        outcome = run(command, stdin, cancel)  # which raises for a guess that an earlier check gave up
         if command.policy == "run":
             seen.append((command.limits.cpu_ms, stdin if isinstance(stdin, bytes) else stdin.read_bytes()))
-        return run(command, stdin, cancel)
+        return outcome
 
     monkeypatch.setattr(sandbox, "run", recorded)
     return seen
