@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import shutil
 import signal
 import subprocess
 
@@ -164,3 +165,14 @@ def test_a_fleet_that_cannot_start_says_why(daemon, tmp_path):
 def test_a_daemon_with_no_fleet_says_how_to_have_one():
     with Served() as alone:
         assert "judge serve --fleet" in alone.cli("fleet", "list").stderr
+
+
+@pytest.mark.skipif(not shutil.which("runsc"), reason="runsc is not installed")
+def test_a_fleet_under_gvisor_gives_no_job_to_a_native_worker():
+    with Fleet(sandbox="gvisor") as daemon:
+        daemon.join("walled")
+        daemon.join("native", "--workers", 1, "--sandbox", "native")
+        for id in [daemon.submit(RIGHT_IN_C, user, language="c") for user in ("ada", "bob")]:
+            done = daemon.verdict(id)
+            assert (done["verdict"], done["worker"]) == ("AC", "walled")
+            assert "gvisor" in done["sandbox"].lower()

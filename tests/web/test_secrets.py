@@ -137,11 +137,11 @@ def test_every_answer_carries_the_policy(site):
 
 
 def test_a_problems_page_is_each_viewers_own(site):
-    site.contest("own", ["own1", "own2"]).do("PUT", "/marks/own1", {"mark": "1"})
-    first, second = site.visitor("own1"), site.visitor("own2")
+    site.contest("drawn", ["drawn1", "drawn2"]).do("PUT", "/marks/drawn1", {"mark": "1"})
+    first, second = site.visitor("drawn1"), site.visitor("drawn2")
     third = site.visitor("jury", "jury")
-    texts = [visitor.text("/contests/own/problems/A") for visitor in (first, second, third, second)]
-    assert [("own1" in text, first.csrf in text, "is final" in text) for text in texts] == [
+    texts = [visitor.text("/contests/drawn/problems/A") for visitor in (first, second, third, second)]
+    assert [("drawn1" in text, first.csrf in text, "is final" in text) for text in texts] == [
         (True,) * 3,
         *[(False,) * 3] * 3,
     ]
