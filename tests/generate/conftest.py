@@ -1,6 +1,6 @@
 import pytest
 
-from tests.check.conftest import cache, runs  # noqa: F401
+from tests.check.conftest import cache, one_core, runs  # noqa: F401
 from tests.generate.making import Ruled
 
 
