@@ -30,7 +30,7 @@ def test_nothing_is_overwritten(tmp_path):
 
 
 def test_the_walk_in_the_manual_works_as_written(tmp_path):
-    manual = (PROBLEMS.parent / "docs/problems.md").read_text()
+    manual = (PROBLEMS.parent / "docs/reference/problems.md").read_text()
     script = "".join(re.findall(r"^```sh\n(.*?)^```$", manual, re.M | re.S))
     prelude = f'judge() {{ "{sys.executable}" -c "{JUDGE[2]}" "$@"; }}\n'
     done = subprocess.run(["sh", "-ec", prelude + script], cwd=tmp_path, capture_output=True, text=True)

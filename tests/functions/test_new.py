@@ -40,7 +40,7 @@ def test_the_check_names_a_mistyped_test(tmp_path):
 
 
 def test_the_manual_works_as_written_and_a_failing_sample_reads_as_a_call(tmp_path):
-    manual = (PROBLEMS.parent / "docs/functions.md").read_text()
+    manual = (PROBLEMS.parent / "docs/reference/functions.md").read_text()
     [script] = re.findall(r"^```sh\n(.*?)^```$", manual, re.M | re.S)
     prelude = f'judge() {{ "{JUDGE[0]}" -c "{JUDGE[2]}" "$@"; }}\n'
     done = subprocess.run(["sh", "-ec", prelude + script], cwd=tmp_path, capture_output=True, text=True)

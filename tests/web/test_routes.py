@@ -268,7 +268,7 @@ def test_no_route_is_missing_from_the_table():
 
 
 def test_the_manual_lists_every_endpoint_with_the_least_role_that_the_table_admits():
-    manual = (Path(__file__).parents[2] / "docs/api.md").read_text()
+    manual = (Path(__file__).parents[2] / "docs/reference/api.md").read_text()
     listed = {
         (call, role.replace("anyone", "contestant"))
         for calls, role in re.findall(r"^\| (`[A-Z]+ /.*?) \| (\w+) \|", manual, re.M)

@@ -122,7 +122,7 @@ def test_a_scoreboard_says_so_while_the_daemon_is_paused_or_gone(visit):
 
 @contextmanager
 def nginx(folder, upstream_port):
-    """A proxy that ends TLS, set up as docs/web.md says. Gives its address."""
+    """A proxy that ends TLS, set up as docs/reference/web.md says. Gives its address."""
     if not (program := shutil.which("nginx", path="/usr/sbin:/usr/bin:/usr/local/sbin")):
         pytest.skip("nginx is not installed")
     key = ["-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes", "-keyout", "key.pem"]
@@ -131,7 +131,7 @@ def nginx(folder, upstream_port):
     )
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
-    manual = (Path(__file__).parents[2] / "docs/web.md").read_text()
+    manual = (Path(__file__).parents[2] / "docs/reference/web.md").read_text()
     location = manual.partition("```nginx")[2].partition("```")[0].replace(":8080", f":{upstream_port}")
     spools = "".join(
         f"{kind}_temp_path {kind};" for kind in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
