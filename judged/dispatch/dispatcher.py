@@ -14,7 +14,7 @@ from judged.dispatch.machines import Machines, Running
 from judged.dispatch.meter import Meter
 from judged.dispatch.toolchains import Toolchains
 from judged.dispatch.transport import LOCAL, Transport
-from judged.dispatch.turns import giving_way, lanes_in_order
+from judged.dispatch.turns import giving_way, lanes_in_order, overdue
 from judged.log import log
 from judged.schema.status import WorkerStatus
 from judged.store import queue, rejudges
@@ -251,12 +251,12 @@ class Dispatcher:
             return
         restarting = any(len(one.hello.pids) < one.hello.size for one in self.machines.connected.values())
         for job in giving_way(waiting, running, self._matching(self._db.reader).fits):
-            if not job.built and restarting:  # a worker is about to be free, perhaps of a build that was cut
-                continue
-            if not job.built:
-                job.history.build_was_cut = True
+            if not overdue(job):
+                if job.asked is None:
+                    job.asked = job.seconds
+                    job.machine.send(GiveWay(job.lease.id, job.lease.token))
+            elif not restarting:  # else a worker is about to be free, perhaps of a job that was cut
+                job.history.was_cut = True
                 job.drop()
-                self.leases.give_back(job, "gave_way", "its build is long, and others wait")
-            elif not job.asked:
-                job.asked = True
-                job.machine.send(GiveWay(job.lease.id, job.lease.token))
+                step = "test" if job.built else "build"
+                self.leases.give_back(job, "gave_way", f"its {step} is long, and others wait")

@@ -115,7 +115,7 @@ class Leases:
             case Heartbeat():
                 job.pid = news.pid
             case Built():
-                job.built, job.stalled = True, 0
+                job.built, job.stalled, job.wall_limit = True, 0, news.wall_limit_ms / 1000
                 if job.lease.lane != "rejudge":
                     self.live.progress.setdefault(id, JobProgress(news.cases_total))
                     self.live.touch(id)
@@ -145,6 +145,7 @@ class Leases:
                 self.lose(job, f"its {job.language} toolchain has changed", suspect=False)
             case Damaged():
                 self.release(job)
+                self.live.progress.pop(job.lease.id, None)
                 self.ending.add(job)
                 self.tasks.spawn(self._mend(job, ending.hashes))
             case Lost():
@@ -205,6 +206,8 @@ class Leases:
             facts = {"verdict": judgement.verdict, "ms": round(job.history.seconds * 1000), "reason": reason}
             worker = None if job.machine.name == LOCAL else job.machine.name
             log(_EVENTS[state], submission=lease.id, lane=lease.lane, **facts, worker=worker)
+            if state and (case := next((case for case in judgement.cases if case.checker_failed), None)):
+                log("checker_failed", submission=lease.id, test=case.name[:200], reason=case.message[:2000])
 
         self._record(job, write, written)
 

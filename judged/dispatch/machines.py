@@ -36,7 +36,7 @@ class JobHistory:
     ran: int = 0  # tests
     seconds: float = 0
     machines: list[str] = field(default_factory=list)  # whose results are among those known
-    build_was_cut: bool = False
+    was_cut: bool = False  # in the middle of a build or a test
     losses: int = 0  # that cost it no attempt
     failed_on: str | None = None  # the machine of its last failure
     shuns: bool = False  # that machine, even if it must wait for another
@@ -56,7 +56,8 @@ class Running:
     rejudgeable: bool = True  # a sample run is not
     pid: int = 0
     built: bool = False
-    asked: bool = False  # to give way
+    wall_limit: float = 0  # of one test, in seconds
+    asked: float | None = None  # when it was asked to give way, in seconds of its own
     charged: float = 0  # the seconds that its owner has been charged
     silent: float = 0  # seconds since its worker was heard
     stalled: float = 0  # seconds since it ended a build or a test

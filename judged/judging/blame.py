@@ -2,8 +2,10 @@
 
 A submission must not be able to choose IE, which costs it nothing. So the program that failed is tried again
 on something else. If it then works, or fails in another way, the failure hung on what the submission wrote.
-If it fails just the same, it is broken. A failure that it declares itself, such as testlib's `_fail`, always
-stays IE: that is how it says that the jury's answer is wrong.
+If it fails just the same, it is broken.
+
+That holds also where it says that the output beats the jury's answer, since many checkers say so before they
+have checked the output. Each such rejection is marked, so that the jury hears of it.
 """
 
 from pathlib import Path

@@ -57,6 +57,10 @@ class Pace:
         """Is held while a test is run, on any thread. It may wait, and raise Paused or Cancelled."""
         return nullcontext()
 
+    def building(self) -> AbstractContextManager[object]:
+        """Is held while the submission is built, likewise."""
+        return nullcontext()
+
 
 class Engine:
     """Builds and judges sources. Thread-safe. `known` serves each judging that brings none of its own."""
@@ -133,13 +137,15 @@ class Engine:
         language = language_for(problem, source, options.jury, self.builder.detect)
         helpers = [] if checker else helper_sources(problem)
         whole = with_includes(source, language, problem.includes)
-        builds = [
-            partial(
-                self.builder.build, whole, language, build_limits(problem), options.owner, options.sanitize
-            )
-        ]
-        builds += [partial(self._build_helper, helper, problem) for helper in helpers]
-        program, *programs = in_parallel(builds, pace.width() if pace else self.sandbox.jobs)
+        pace = pace or Pace(self.sandbox)
+
+        def build() -> Program:
+            with pace.building():
+                limits = build_limits(problem)
+                return self.builder.build(whole, language, limits, options.owner, options.sanitize)
+
+        others: list[Callable[[], Program]] = [partial(self._build_helper, one, problem) for one in helpers]
+        program, *programs = in_parallel([build, *others], pace.width())
         checker = checker or Checker(
             self.sandbox, problem, list(zip(helpers, programs, strict=True)), options.all_shown
         )

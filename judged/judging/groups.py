@@ -27,6 +27,7 @@ _GRADER_NAMES: dict[Verdict, str] = {
     "MLE": "RTE",
 }
 _ZERO = Fraction(0)
+_OPEN_ENDED = ("required", "optional", "any")  # the checker may give such a test any score
 # The exponent is bounded, since an exact 1e999999999 would fill the memory.
 _NUMBER = re.compile(r"[+-]?(\d{1,400}\.?\d{0,400}|\.\d{1,400})([eE][+-]?\d{1,3})?", re.ASCII)
 # Checkers compute in floating point, so 100/3 may come out a hair above itself.
@@ -42,10 +43,6 @@ def parse_score(text: str) -> Fraction:
 
 class GraderFailed(JudgeError):
     """A custom grader crashed, or printed something other than a verdict and a score."""
-
-
-class _BeyondTheJury(ValueError):
-    """A score above the test's maximum, which shows that the jury's answer is not the best."""
 
 
 def case_of(problem: Problem, test: Test, run: RunResult) -> Case:
@@ -92,11 +89,11 @@ def case_of(problem: Problem, test: Test, run: RunResult) -> Case:
 
 
 def score_fault(problem: Problem, test: Test, score: str | None, multiplier: str | None) -> str | None:
-    """What is wrong with the score of an accepted output, unless it is only that it beats the jury's."""
+    """What is wrong with the score of an accepted output, if anything."""
     try:
         _accepted_score(problem, test, score, multiplier)
     except ValueError as error:
-        return None if isinstance(error, _BeyondTheJury) else str(error)
+        return str(error)
     return None
 
 
@@ -128,8 +125,7 @@ def _accepted_score(problem: Problem, test: Test, score: str | None, multiplier:
 
 def _within(value: Fraction, most: Fraction, what: str) -> Fraction:
     if not 0 <= value <= most + SLACK:
-        error = ValueError if value < 0 else _BeyondTheJury
-        raise error(f"gave the {what} {float(value):g}, which is not between 0 and {float(most):g}")
+        raise ValueError(f"gave the {what} {float(value):g}, which is not between 0 and {float(most):g}")
     return min(value, most)
 
 
@@ -176,7 +172,7 @@ def subtasks(root: Group) -> list[Group]:
 def best_score(node: Group | Test) -> Fraction | None:
     """The most that can be scored, where the package bounds it."""
     if isinstance(node, Test):
-        unbounded = node.accept_score is None or node.checker_score in ("required", "optional", "any")
+        unbounded = node.accept_score is None or node.checker_score in _OPEN_ENDED
         return None if unbounded else Fraction(node.accept_score or 0)
     stated = None if node.max_score is None else Fraction(node.max_score)
     if node.accept_score is not None:
@@ -198,6 +194,7 @@ class _Walker:
         self._grade = grade
         self._all_tests = all_tests
         self._groups: dict[str, _Result] = {}
+        self._open_scores = False  # whether the checker has given a score that no test bounds
 
     def group(self, group: Group) -> _Result:
         unmet = [self._groups[name] for name in group.requires if name in self._groups]
@@ -257,6 +254,10 @@ class _Walker:
         if case.verdict == "IE":
             raise JudgeError(case.message)
         score = Fraction(case.exact_score) if case.exact_score else _ZERO
+        self._open_scores |= test.checker_score in _OPEN_ENDED and score not in (
+            0,
+            Fraction(test.accept_score or 0),
+        )
         return _Result(
             case.verdict, score, None if case.verdict == "AC" else case, scored=bool(case.exact_score)
         )
@@ -270,24 +271,23 @@ class _Walker:
                 self.cases.append(self._case_of(node))
 
     def _graded(self, group: Group, results: list[_Result]) -> _Result:
-        """The custom grader's result. If it fails only when a test does, that test's failure stands."""
+        """The custom grader's result, or a rejection if it fails on these results and not on good ones."""
         try:
             return self._ask_grader(group, results)
         except GraderFailed as error:
             failure = next((result for result in results if result.verdict != "AC"), None)
-            if failure is None:
-                raise
-            passes = [_Result("AC", result.score or Fraction(1)) for result in results]
+            passes = [_Result("AC", (failure and result.score) or Fraction(1)) for result in results]
             with suppress(GraderFailed):
                 self._ask_grader(group, passes)
-                self.cases = [
-                    replace(case, message=str(error), checker_failed=True)
-                    if case is failure.culprit
-                    else case
-                    for case in self.cases
-                ]
-                return replace(failure, score=_ZERO, skipped=False)
+                return self._rejected(failure, str(error))
             raise
+
+    def _rejected(self, failure: _Result | None, message: str) -> _Result:
+        """A group's result when the jury's programs fail on it. Its failed case, or the last one, says so."""
+        blamed = (failure and failure.culprit) or self.cases[-1]
+        marked = replace(blamed, message=message, checker_failed=True)
+        self.cases = [marked if case is blamed else case for case in self.cases]
+        return replace(failure, score=_ZERO, skipped=False) if failure else _Result("WA", _ZERO)
 
     def _ask_grader(self, group: Group, results: list[_Result]) -> _Result:
         lines = "".join(f"{_GRADER_NAMES[result.verdict]} {float(result.score)!r}\n" for result in results)
@@ -312,14 +312,13 @@ class _Walker:
         high = result.score if group.max_score is None else Fraction(group.max_score)
         best = None if self._problem.minimise else best_score(group)
         too_bad = result.score > high + SLACK if self._problem.minimise else result.score < low - SLACK
-        if too_bad and (
-            best is None or best >= low
-        ):  # the submission's doing, unlike a score that is too good
+        if too_bad and (best is None or best >= low):
             return _Result("WA", _ZERO)
         if not low - SLACK <= result.score <= high + SLACK:
-            raise JudgeError(
-                f"{_name(group)} scored {float(result.score):g}, which is outside its stated range"
-            )
+            message = f"{_name(group)} scored {float(result.score):g}, which is outside its stated range"
+            if not self._open_scores:  # then it is the package's own sums that are wrong
+                raise JudgeError(message)
+            return self._rejected(None, message)
         return replace(result, score=min(max(result.score, low), high))
 
 

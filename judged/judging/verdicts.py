@@ -28,7 +28,7 @@ _SPINNER = Command(
 ACCEPTS = {"icpc": 42, "testlib": 0}
 # testlib: wrong answer, presentation error, trailing junk, early end of file
 _REJECTS = {"icpc": (43,), "testlib": (1, 2, 4, 8)}
-_TESTLIB_FAILS, _TESTLIB_POINTS = 3, 7
+_TESTLIB_POINTS = 7
 _MESSAGE_BYTES = 4096
 FEEDBACK = ".test/feedback"  # an ICPC validator's folder for its remarks
 _FAULTY_CODE = re.compile(rb"^(Name|Syntax|Indentation|Import|ModuleNotFound)Error: .*\n\Z", re.MULTILINE)
@@ -198,7 +198,7 @@ def _read_icpc(outcome: Outcome, code: int | None, role: str) -> Ruling:
     if code != ACCEPTS["icpc"] and code not in _REJECTS["icpc"]:
         ruling = failure_of(outcome, role, ", not 42 or 43" if code is not None else "")
         declared = text("judgeerror")
-        return Ruling(verdict="IE", message=f"{ruling.message}\n{declared}") if declared else ruling
+        return replace(ruling, message=f"{ruling.message}\n{declared}") if declared else ruling
     next_input = feedback.pop(f"{FEEDBACK}/nextpass.in", None)
     if next_input is not None and code != ACCEPTS["icpc"]:
         message = f"the {role} rejected the output, yet asked for another pass"
@@ -226,11 +226,7 @@ def _read_testlib(outcome: Outcome, code: int | None, role: str) -> Ruling:
         if re.fullmatch(rb"-?0+(\.0*)?", points[-1]):
             return Ruling(verdict="WA", message=message)
         return Ruling(verdict="AC", message=message, score=points[-1].decode(errors="replace"))
-    ruling = failure_of(outcome, role)
-    declared = (
-        code == _TESTLIB_FAILS and b"FAIL Condition failed" not in outcome.stderr
-    )  # not a bare ensure()
-    return replace(ruling, failure=None) if declared else ruling
+    return failure_of(outcome, role)
 
 
 def failure_of(outcome: Outcome, role: str, remark: str = "") -> Ruling:

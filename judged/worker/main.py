@@ -9,7 +9,7 @@ import sys
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -22,6 +22,7 @@ from judged.folders import cache_folder
 from judged.judging.engine import Engine, Pace, Paused
 from judged.judging.known import KnownResults
 from judged.judging.results import CaseDone, Judgement, JudgingEvent, RunResult
+from judged.judging.verdicts import wall_limit_ms
 from judged.languages import detect, reload_languages, toolchain
 from judged.packages.model import Problem, Test
 from judged.sandbox import Cancel
@@ -133,6 +134,10 @@ class _Attempt(Pace):
         with self._worker.seat.turn(self._job.accounts, test.sample or self._job.options.all_shown, check):
             yield
 
+    def building(self) -> AbstractContextManager[None]:
+        """A build is shown: its messages are, and some compilers run the contestant's code."""
+        return self._worker.seat.turn(self._job.accounts, True, self._give_way_if_asked)
+
     def _give_way_if_asked(self) -> None:
         if self._worker.link.has_mail():  # a busy worker is sent nothing else
             raise Paused
@@ -143,7 +148,8 @@ class _Attempt(Pace):
             self._worker.link.send(Tested(job.id, job.token, self._cases, (event.case,)))
             self._cases += 1
         else:
-            self._worker.link.send(Built(job.id, job.token, event.cases_total))
+            wall_ms = wall_limit_ms(event.time_limit_ms)
+            self._worker.link.send(Built(job.id, job.token, event.cases_total, wall_ms))
 
 
 def abridged(judgement: Judgement) -> Judgement:

@@ -80,6 +80,7 @@ class Heartbeat(AboutJob, frozen=True):
 
 class Built(AboutJob, frozen=True):
     cases_total: _Count
+    wall_limit_ms: _Count = 0  # of one test
 
 
 class Tested(AboutJob, frozen=True):

@@ -3,8 +3,8 @@
 Cores. Each worker has a seat, and a run needs one. A worker may borrow an idle worker's seat for one run,
 so a submission's tests spread over a quiet machine, and a new job has its seat back within one test.
 
-Accounts. Two programs that run at once can signal through the CPU's caches and clock. So a run whose output
-an account is shown never runs beside one of that account's, or its team's, runs on a secret test.
+Accounts. Two programs that run at once can signal through the CPU's caches and clock. So an account's
+builds and shown runs never run beside one of that account's, or its team's, runs on a secret test.
 
 Both are locks on bytes of one file. Its content says for each seat from when it may be borrowed.
 """

@@ -80,7 +80,9 @@ def overlap(one, other):
 @pytest.fixture(scope="module")
 def daemon(tmp_path_factory):
     folder = write_problem(tmp_path_factory.mktemp("problems") / "sum", secrets=6, settings="type: scoring\n")
+    write_problem(folder.parent / "pair", secrets=1, settings="type: scoring\n")
     with Served(folder.parent, workers=2) as served:
+        wait_for(lambda: len(served.get("/v1/problems")["problems"]) == 2)
         served.judge()
         yield served
 
@@ -103,3 +105,14 @@ def test_no_shown_run_is_beside_a_secret_run_of_the_same_account(daemon):
     secret, shown = ([run for run in every if (run[0] == int(SECRET)) == kind] for kind in (True, False))
     assert (len(secret), len(shown)) == (12, 4)
     assert not [(one, other) for one in secret for other in shown if overlap(one, other)]
+
+
+def test_no_build_is_beside_a_secret_run_of_the_same_account(daemon):
+    waits = (
+        "import sys, time\nif input().split()[0] == '%s': time.sleep(2)\nprint(f'[0, 0, {time.time()}]')\n"
+    )
+    first = daemon.submit(waits % SECRET, "cy", problem_id="pair")
+    wait_for(lambda: daemon.get(f"/v1/submissions/{first}")["cases"])
+    time.sleep(0.5)  # its secret run has begun
+    assert daemon.judge("def (", "cy")["verdict"] == "CE"
+    assert time.time() > runs(daemon, first)[-1][2]

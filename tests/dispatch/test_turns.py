@@ -6,7 +6,7 @@ from types import SimpleNamespace
 import pytest
 
 from judged.dispatch.machines import JobHistory, Running
-from judged.dispatch.turns import giving_way
+from judged.dispatch.turns import giving_way, overdue
 from judged.store.line import Waiting
 from judged.store.queue import Lease
 from tests.served import RIGHT, Served, wait_for, write_problem
@@ -20,9 +20,11 @@ SPINNING_BUILD = (  # each constant takes the compiler's whole allowance of step
 )
 
 
-def job(owner, seconds, built=True, lane="contest", cut=False):
-    history, since = JobHistory(None, build_was_cut=cut), time.monotonic() - seconds
-    return Running(Lease(1, 1, lane, 1), SimpleNamespace(), owner, None, "c", history, since, built=built)
+def job(owner, seconds, built=True, lane="contest", cut=False, asked=None):
+    """A job that has spent all of its time on one build or test, whose wall limit is 3 s."""
+    history, since = JobHistory(None, was_cut=cut), time.monotonic() - seconds
+    state = {"built": built, "asked": asked, "stalled": seconds, "wall_limit": 3}
+    return Running(Lease(1, 1, lane, 1), SimpleNamespace(), owner, None, "c", history, since, **state)
 
 
 def chosen(waiting, *running):
@@ -34,10 +36,10 @@ def chosen(waiting, *running):
 NEW, OTHER = ("new", 0, "contest"), ("other", 0, "contest")
 
 
-def test_for_each_that_waits_one_job_gives_way_and_the_greediest_first():
+def test_for_each_that_waits_two_jobs_are_asked_to_give_way_and_the_greediest_first():
     running = job("a", 5), job("b", 9), job("c", 7)
-    assert (chosen([], *running), chosen([NEW], *running)) == ([], ["b"])
-    assert chosen([NEW, OTHER], *running) == ["b", "c"]
+    assert (chosen([], *running), chosen([NEW], *running)) == ([], ["b", "c"])
+    assert chosen([NEW, OTHER], *running) == ["b", "c", "a"]
 
 
 def test_no_job_gives_way_at_once_or_to_its_own_owner_or_to_a_greedier_one():
@@ -59,12 +61,22 @@ def test_a_build_is_cut_only_as_a_last_resort_and_every_build_gets_to_finish():
     assert chosen([NEW, OTHER], *again) == ["b"]
 
 
+def test_a_test_is_cut_only_past_its_wall_limit_and_after_it_was_asked_to_end():
+    assert [overdue(job("a", 9, asked=at)) for at in (None, 8.9, 2)] == [False, False, True]
+    assert not overdue(job("a", 3, asked=2))
+    hanging = job("a", 9, asked=2, cut=True)
+    assert chosen([NEW], hanging, job("b", 3)) == chosen([NEW], hanging, job("b", 5, asked=2)) == ["b"]
+
+
 @pytest.fixture
 def daemon(tmp_path):
+    hanging = write_problem(tmp_path / "hanging", settings="limits: {time_limit: 0.5}\n")
+    (hanging / "output_validator").mkdir()
+    (hanging / "output_validator/check.py").write_text("import time\ntime.sleep(100)")
     write_problem(tmp_path / "long", secrets=400)
     write_problem(tmp_path / "short", secrets=5)
     with Served(write_problem(tmp_path / "sum").parent, workers=2) as served:
-        wait_for(lambda: len(served.get("/v1/problems")["problems"]) == 3)
+        wait_for(lambda: len(served.get("/v1/problems")["problems"]) == 4)
         yield served
 
 
@@ -96,6 +108,14 @@ def test_builds_that_spin_hold_nobody_up(daemon):
     wait_for(lambda: len(busy(daemon)) == 2)
     assert seconds_to_start(daemon) < 5 + 3
     assert "its build is long" in daemon.log.read_text()
+    assert daemon.sql("SELECT max(attempts) FROM submissions WHERE id <= ?", ids[-1]) == [(0,)]
+
+
+def test_outputs_on_which_the_checker_hangs_hold_nobody_up(daemon):
+    ids = [daemon.submit(RIGHT, user, problem_id="hanging") for user in "ab"]
+    wait_for(lambda: len(busy(daemon)) == 2)
+    assert seconds_to_start(daemon) < 5 + 3
+    assert "its test is long" in daemon.log.read_text()
     assert daemon.sql("SELECT max(attempts) FROM submissions WHERE id <= ?", ids[-1]) == [(0,)]
 
 

@@ -7,6 +7,7 @@ from tests.judging.making import ECHO, c, group, python
 
 TIGHT = {"checker_seconds": 1, "checker_memory_mib": 128}
 FRAGILE = "import sys\nn = int(input())\n{}\nsys.exit(42 if n == 5 else 43)"
+DECLARES = "if {}: open(sys.argv[3] + 'judgeerror.txt', 'w').write('beats the jury'); sys.exit(1)"
 SCORING = "import sys\nopen(sys.argv[3] + 'score_multiplier.txt', 'w').write(input())\nsys.exit(42)"
 
 
@@ -26,6 +27,7 @@ def says(text):
         ("if n == 6: misspelled", "6", "5"),
         ("if n == 6: open(sys.argv[3] + 'nextpass.in', 'w'); sys.exit(42)", "6", "5"),
         ("while n == 6: print(n)", "6", "5"),
+        (DECLARES.format("n < 5"), "4", "5"),
     ],
 )
 def test_an_output_that_brings_the_checker_down_is_wrong(engine, make, step, output, answer):
@@ -41,11 +43,7 @@ def test_an_output_that_brings_the_checker_down_is_wrong(engine, make, step, out
         ("if n == 5: 1 / 0", "5", "5"),
         ("sys.exit(0 if n == 5 else 43)", "5", "0"),
         ("if n == 5: misspelled", "5", ""),
-        (
-            "if n == 4: open(sys.argv[3] + 'judgeerror.txt', 'w').write('beats the jury'); sys.exit(1)",
-            "4",
-            "5",
-        ),
+        (DECLARES.format("n >= 4"), "4", "5"),
     ],
 )
 def test_a_broken_checker_stays_an_internal_error(engine, make, step, output, answer):
@@ -58,11 +56,33 @@ def test_a_submitted_output_file_cannot_crash_the_checker_either(engine, make):
     assert engine.judge(problem, Source({"1.out": b"\xff"})).verdict == "WA"
 
 
-@pytest.mark.parametrize(("output", "verdict"), [("nan", "WA"), ("-1", "WA"), ("0.5", "AC"), ("2", "IE")])
-def test_a_senseless_score_is_the_outputs_fault_but_beating_the_jury_is_not(engine, make, output, verdict):
+@pytest.mark.parametrize(("output", "verdict"), [("nan", "WA"), ("-1", "WA"), ("0.5", "AC"), ("2", "WA")])
+def test_a_senseless_score_is_the_outputs_fault(engine, make, output, verdict):
     test = make.test("1", "", "1", accept_score="10", checker_score="bounded")
     problem = make.problem(test, checkers=(python(SCORING),), scored=True)
     assert engine.judge(problem, says(output)).verdict == verdict
+
+
+@pytest.mark.parametrize(
+    ("output", "answer", "verdict"), [("9", "5", "WA"), ("9", "9", "IE"), ("5", "5", "AC")]
+)
+def test_testlibs_fail_is_a_rejection_unless_the_jurys_answer_gets_it_too(
+    engine, make, output, answer, verdict
+):
+    checker = python("import sys\nsys.exit(3 if int(open(sys.argv[2]).read()) > 5 else 0)")
+    problem = make.problem(make.test("1", "", answer), checkers=(checker,), protocol="testlib")
+    judgement = engine.judge(problem, says(output))
+    assert (judgement.verdict, judgement.cases[0].checker_failed) == (verdict, verdict == "WA")
+
+
+@pytest.mark.parametrize(
+    "rule", [{"max_score": "5"}, {"grader": python("print('AC', 1 / (float(input()[3:]) - 9))")}]
+)
+def test_a_score_that_its_group_cannot_take_is_a_rejection_that_the_jury_hears_of(engine, make, rule):
+    root = group("", make.test("1", "", "1", checker_score="required"), **rule)
+    checker = python(SCORING.replace("_multiplier", ""))
+    judgement = engine.judge(make.problem(root=root, checkers=(checker,), scored=True), says("9"))
+    assert (judgement.verdict, judgement.cases[0].checker_failed) == ("WA", True)
 
 
 def test_a_score_below_its_groups_range_is_a_rejection(engine, make):
