@@ -142,7 +142,7 @@ async def running(data: DataFolder, folder: Path | None, settings: DaemonSetting
             overview=Overview(*common, line, dispatcher, submissions, fleet),
             printing=Printing(*common, usage, settings.print_command, settings.print_pages),
             problems=problems,
-            rejudges=Rejudges(*common, usage, tasks),
+            rejudges=Rejudges(*common, catalog, tasks),
             scoreboards=scoreboards,
             staff=Staff(*common),
             similarity=SimilarityReports(*common, exports),

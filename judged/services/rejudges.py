@@ -25,9 +25,9 @@ from judged.schema.rejudges import (
 )
 from judged.services import permissions
 from judged.services.accounts import account_named
+from judged.services.catalog import Catalog
 from judged.services.clarifications import announce
 from judged.services.events import Service
-from judged.services.quotas import Usage
 from judged.services.refusals import conflict, not_found
 from judged.services.scoreboards import built
 from judged.services.submissions import language_id, verdict_code
@@ -45,7 +45,7 @@ _STATES: dict[RejudgeAction, RejudgeState] = {
 
 @dataclass
 class Rejudges(Service):
-    usage: Usage
+    catalog: Catalog
     tasks: Tasks
     _turn: asyncio.Lock = field(default_factory=asyncio.Lock)  # one is started or settled at a time
 
@@ -56,31 +56,42 @@ class Rejudges(Service):
             raise InputError(
                 "say what to rejudge: a problem, a contest, a user, a language, a verdict, a worker or ids"
             )
-        self.usage.check_disk()
+        self.catalog.usage.check_disk()
 
-        def write(db: Connection) -> tuple[int, list[Portion]]:
+        def survey(db: Connection) -> tuple[Selection, list[int]]:
             chosen = _spelled_out(db, actor, selection)
-            count, other = rejudges.survey(db, chosen)
-            if not count:
+            ids, other = rejudges.survey(db, chosen)
+            if not ids:
                 raise InputError("no submission matches, so there is nothing to rejudge")
             if other:
                 raise conflict(
                     f"rejudge {other} is open on some of the same submissions; apply or cancel it first"
                 )
-            id = rejudges.start(db, chosen, actor.name, self.clock())
-            first, *rest = rejudges.portions(db, id)
+            return chosen, ids
+
+        def begin(db: Connection, chosen: Selection, first: Portion) -> None:
+            rejudges.start(db, id := first.rejudge)
             rejudges.enqueue(db, first, self.clock())
+            detail = f"{id} of {msgspec.json.encode(chosen).decode()}"
             for contest in chosen.contests or (None,):
                 self.events.emit(db, "rejudge", contest, subject=id)
-                self.events.audit(
-                    db, actor, "start rejudge", f"{id} of {msgspec.json.encode(chosen).decode()}", contest
-                )
-            return id, rest
+                self.events.audit(db, actor, "start rejudge", detail, contest)
 
-        async with self._turn:
-            id, rest = await self.db.write(write, heavy=True)
-        self.tasks.spawn(self._enqueue(rest))
-        return await self.show(actor, id)
+        async def started() -> int:
+            """Writes it a portion at a time, so that other writes go on meanwhile."""
+            write = self.db.write
+            async with self._turn, self.catalog.keeping_files():  # a draft keeps no version from pruning
+                chosen, ids = await self.db.read(survey)
+                id = await write(lambda db: rejudges.draft(db, chosen, actor.name, self.clock()))
+                include, size = partial(rejudges.include, id=id, selection=chosen), rejudges.PORTION
+                first, *rest = [
+                    await write(partial(include, ids=ids[at : at + size])) for at in range(0, len(ids), size)
+                ]
+                await write(lambda db: begin(db, chosen, first))
+            self.tasks.spawn(self._enqueue(rest))
+            return id
+
+        return await self.show(actor, await asyncio.shield(started()))
 
     async def latest(self, actor: Account, contest_id: str | None = None, most: int = 50) -> list[Rejudge]:
         """The newest of those that the actor may settle, or of those that name one contest."""
@@ -118,15 +129,16 @@ class Rejudges(Service):
         """
         _check_reach(self.db.reader, actor, id)
 
-        def check(db: Connection) -> dict[str, set[str]]:
+        def check(db: Connection) -> tuple[dict[str, set[str]], list[int]]:
             _check(db, id, action)
-            return rejudges.touched(db, id)
+            return rejudges.touched(db, id), rejudges.versions_used(db, id) if action == "apply" else []
 
         async def settled() -> None:
             async with self._turn:
-                touched = await self.db.read(check)
+                touched, used = await self.db.read(check)
 
                 def decide(db: Connection) -> bool:
+                    _check_current(db, id, used)  # here, since a publish may have come after that read
                     rejudges.settle(db, id, _STATES[action])
                     for contest_id in sorted(touched) or (None,):
                         self.events.audit(db, actor, f"{action} rejudge", str(id), contest_id)
@@ -250,15 +262,21 @@ def _check(db: Connection, id: int, action: RejudgeAction) -> None:
                 f"rejudge {id} has {errors} results that are IE; see `judge status`, then retry, override or"
                 " ignore them"
             )
-        if slug := rejudges.outdated_problem(db, id):
-            raise conflict(
-                f"{slug} has been published again since rejudge {id} started; cancel it, and start another"
-            )
     if action == "rollback":
         if other := rejudges.overlapping(db, id, "open"):
             raise conflict(f"rejudge {other} is open on some of the same submissions; cancel it first")
         if other := rejudges.overlapping(db, id, "applied", after=id):
             raise conflict(f"rejudge {other} was applied on top of it; roll that back first")
+
+
+def _check_current(db: Connection, id: int, used: list[int]) -> None:
+    """Refuses results that were judged on a version which has since been replaced."""
+    for version in used:
+        slug = versions.get(db, version).problem
+        if (served := versions.current(db, slug)) and served.id != version:
+            raise conflict(
+                f"{slug} has been published again since rejudge {id} started; cancel it, and start another"
+            )
 
 
 def _moves(db: Connection, changes: Sequence[VerdictChange]) -> list[RankMove]:

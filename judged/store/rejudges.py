@@ -1,5 +1,6 @@
 """Rejudges: new judgements that stay out of sight until they are applied."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import msgspec
@@ -44,42 +45,56 @@ _CONDITIONS = {
 }
 
 
-def survey(db: Connection, selection: Selection) -> tuple[int, int | None]:
-    """How many submissions match, and an open rejudge that has some of them."""
-    count, other = db.execute(
-        f"""SELECT count(*), max((
+def survey(db: Connection, selection: Selection) -> tuple[list[int], int | None]:
+    """The submissions that match, in order, and an open rejudge that has some of them."""
+    conditions = "".join(
+        " AND " + condition.format(f"(SELECT value FROM json_each(?1, '$.{field}'))")
+        for field, condition in _CONDITIONS.items()
+        if getattr(selection, field)
+    )
+    ids, other = db.execute(
+        f"""SELECT json_group_array(id), max((
             SELECT item.rejudge FROM rejudge_items AS item
             WHERE submission = submissions.id AND +item.rejudge IN ({_OPEN})
-        )) {_matching(selection)}""",
-        {"chosen": msgspec.json.encode(selection).decode()},
+        )) FROM submissions WHERE mode = 'submit'{conditions}""",
+        (msgspec.json.encode(selection).decode(),),
     ).get
-    return count, other
+    return sorted(msgspec.json.decode(ids)), other
 
 
-def start(db: Connection, selection: Selection, actor: str, now_ms: int) -> int:
-    """Notes the selection, to be judged on each problem's current version. `enqueue` comes next."""
-    chosen = msgspec.json.encode(selection).decode()
+def draft(db: Connection, selection: Selection, actor: str, now_ms: int) -> int:
+    """Makes an empty rejudge. It stands as cancelled until `start`, so a crash leaves none half open."""
     db.execute(
-        "INSERT INTO rejudges (state, actor, selection, created_ms) VALUES ('open', ?, ?, ?)",
-        (actor, chosen, now_ms),
+        "INSERT INTO rejudges (state, actor, selection, created_ms) VALUES ('cancelled', ?, ?, ?)",
+        (actor, msgspec.json.encode(selection).decode(), now_ms),
     )
-    id = db.last_insert_rowid()
+    return db.last_insert_rowid()
+
+
+def include(db: Connection, id: int, selection: Selection, ids: Sequence[int]) -> Portion:
+    """Adds a portion of what `survey` found to a draft, to be judged on each problem's current version."""
     db.execute(
-        f"""INSERT INTO rejudge_items (rejudge, submission, version)
-        SELECT :id, id, coalesce((SELECT version FROM problems WHERE slug = problem), version)
-        {_matching(selection)}""",
-        {"id": id, "chosen": chosen},
+        """INSERT INTO rejudge_items (rejudge, submission, version)
+        SELECT ?, id, coalesce((SELECT version FROM problems WHERE slug = problem), version)
+        FROM submissions WHERE id IN (SELECT value FROM json_each(?))""",
+        (id, msgspec.json.encode(ids).decode()),
     )
+    portion = Portion(id, ids[0], ids[-1])
     if not (selection.fresh or selection.workers):  # where no problem has changed, the results are in doubt
         db.execute(
             """UPDATE rejudges SET fresh = 0 WHERE id = ?1 AND EXISTS (
                 SELECT 1 FROM rejudge_items AS item JOIN submissions AS s ON s.id = item.submission
                 JOIN judgements AS old ON old.submission = s.id AND old.run = s.judged_run
-                WHERE item.rejudge = ?1 AND old.version != item.version
+                WHERE item.rejudge = ?1 AND item.submission BETWEEN ?2 AND ?3 AND old.version != item.version
             )""",
-            (id,),
+            portion,
         )
-    return id
+    return portion
+
+
+def start(db: Connection, id: int) -> None:
+    """Opens a draft that has all its submissions. `enqueue` comes next."""
+    db.execute("UPDATE rejudges SET state = 'open' WHERE id = ?", (id,))
 
 
 def portions(db: Connection, id: int) -> list[Portion]:
@@ -152,18 +167,15 @@ def unsettled(db: Connection, id: int) -> tuple[int, int, int]:
     return total, total - judged, errors
 
 
-def outdated_problem(db: Connection, id: int) -> str | None:
-    """A problem whose version in the rejudge is no longer the one that is served."""
-    slug: str | None = db.execute(
-        """SELECT slug FROM versions JOIN problems ON slug = problem AND problems.version != versions.id
-        WHERE versions.id IN (
-            SELECT new.version FROM rejudge_items AS item
-            JOIN judgements AS new ON new.submission = item.submission AND run = new_run
-            WHERE rejudge = ? AND verdict != 'IE'
-        ) LIMIT 1""",
+def versions_used(db: Connection, id: int) -> list[int]:
+    """The versions of problems on which its new results were judged."""
+    rows = db.execute(
+        """SELECT DISTINCT new.version FROM rejudge_items AS item
+        JOIN judgements AS new ON new.submission = item.submission AND run = new_run
+        WHERE rejudge = ? AND verdict != 'IE'""",
         (id,),
-    ).get
-    return slug
+    )
+    return [version for (version,) in rows]
 
 
 def newest_first(db: Connection) -> list[tuple[int, Selection]]:
@@ -247,12 +259,3 @@ def switch_some(db: Connection, id: int) -> bool:
     )
     db.execute("UPDATE rejudges SET switching = ? WHERE id = ?", (following, id))
     return following is None
-
-
-def _matching(selection: Selection) -> str:
-    """The SQL that finds the selected submissions. It takes the selection's JSON as `:chosen`."""
-    return "FROM submissions WHERE mode = 'submit'" + "".join(
-        " AND " + condition.format(f"(SELECT value FROM json_each(:chosen, '$.{field}'))")
-        for field, condition in _CONDITIONS.items()
-        if getattr(selection, field)
-    )

@@ -38,3 +38,15 @@ def settle(db, id, state):
     rejudges.settle(db, id, state)
     while not rejudges.switch_some(db, id):
         pass
+
+
+def start(db, queued=True, **fields):
+    """Starts a rejudge of the submissions with these fields, and returns its id."""
+    selection = rejudges.Selection(**fields)
+    id = rejudges.draft(db, selection, "root", 0)
+    if ids := rejudges.survey(db, selection)[0]:
+        rejudges.include(db, id, selection, ids)
+    rejudges.start(db, id)
+    if queued:
+        rejudges.resume(db, 0)
+    return id

@@ -1,10 +1,9 @@
 from collections import Counter
 
-from judged.schema.rejudges import Selection
-from judged.store import accounts, queue, rejudges, submissions
+from judged.store import accounts, queue, submissions
 from judged.store.line import ADVANCE_SECONDS
 from judged.store.submissions import SubmissionFilter
-from tests.store.filled import add, claim, judge_next
+from tests.store.filled import add, claim, judge_next, start
 
 
 def test_a_flood_from_one_user_does_not_delay_another(db, line):
@@ -38,8 +37,7 @@ def test_rejudges_and_sample_runs_wait_behind_a_real_submission(db, line):
     for _ in range(200):
         add(db, "earlier")
         judge_next(db, line)
-    rejudges.start(db, Selection(problems=("sum",)), "root", 0)
-    rejudges.resume(db, 0)
+    start(db, problems=("sum",))
     runs = [add(db, "a", mode="run") for _ in range(30)]
     practice, contest = add(db, "b"), add(db, "c", lane="contest")
     assert [judge_next(db, line) for _ in range(33)] == [contest, practice, *runs, 1]

@@ -10,11 +10,10 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule
 
 from judged.judging.results import Judgement
-from judged.schema.rejudges import Selection
 from judged.store import queue, rejudges, submissions
 from judged.store.database import connect
 from judged.store.line import LANES, Line
-from tests.store.filled import add, settle
+from tests.store.filled import add, settle, start
 
 
 @dataclass
@@ -162,8 +161,7 @@ class Queue(RuleBasedStateMachine):
     @rule(data=st.data())
     def start_rejudge(self, data):
         ids = data.draw(st.sets(st.sampled_from(sorted(self.jobs)), min_size=1, max_size=3))
-        self.rejudge = rejudges.start(self.db, Selection(ids=tuple(ids)), "root", 0)
-        rejudges.resume(self.db, 0)
+        self.rejudge = start(self.db, ids=tuple(ids))
         self.results = {id: None for id in ids if self.jobs[id].mode == "submit"}
         for job in map(self.jobs.get, self.results):
             if job.state in ("done", "dead"):

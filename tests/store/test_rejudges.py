@@ -1,15 +1,22 @@
+import asyncio
+from contextlib import asynccontextmanager
+
 import pytest
 
 from judged.judging.results import Judgement
+from judged.schema.accounts import Account
 from judged.schema.rejudges import Selection
+from judged.services.catalog import Catalog
+from judged.services.events import Events
+from judged.services.quotas import Quotas, Usage
+from judged.services.refusals import Refusal
+from judged.services.rejudges import Rejudges
 from judged.store import queue, rejudges, submissions, versions
-from tests.store.filled import add, claim, judge_next, publish, settle
-
-
-def start(db, **fields):
-    id = rejudges.start(db, Selection(**fields), "root", 0)
-    rejudges.resume(db, 0)
-    return id
+from judged.store.database import Database
+from judged.store.folder import DataFolder
+from judged.store.line import Line
+from judged.tasks import Tasks
+from tests.store.filled import add, claim, judge_next, publish, settle, start
 
 
 def verdicts(db):
@@ -98,7 +105,7 @@ def test_a_rejudge_is_queued_in_portions_and_a_restart_queues_only_the_rest(db, 
     for _ in range(5):
         add(db)
         judge_next(db, line, "WA")
-    id = rejudges.start(db, Selection(problems=("sum",)), "root", 0)
+    id = start(db, queued=False, problems=("sum",))
     portions = rejudges.portions(db, id)
     assert portions == [(id, 1, 2), (id, 3, 4), (id, 5, 5)]
     rejudges.enqueue(db, portions[0], 0)
@@ -142,3 +149,52 @@ def test_a_large_one_is_switched_a_portion_at_a_time(db, line, monkeypatch):
     assert (rejudges.switching(db), verdicts(db)) == (None, ["AC"] * 5)
     settle(db, id, "rolled back")
     assert verdicts(db) == ["WA"] * 5
+
+
+ROOT = Account(1, "root", "admin", None)
+
+
+@asynccontextmanager
+async def serving(folder, judged):
+    """The service, on a database with that many wrong answers."""
+    data, tasks = DataFolder(folder), Tasks()
+    db = Database(data.database)
+    line, common = Line(db.writer), (db, Events(db, lambda: 0), lambda: 0)
+    await db.write(lambda db: [(add(db), judge_next(db, line, "WA")) for _ in range(judged)])
+    try:
+        yield Rejudges(*common, Catalog(*common, data, Usage(Quotas(), data), None), tasks), db, line
+    finally:
+        await tasks.close()
+        await db.close()
+
+
+def test_a_publish_between_the_check_and_the_commit_stops_the_applying(tmp_path):
+    async def race():
+        async with serving(tmp_path, 1) as (service, db, line):
+            id, read = (await service.start(ROOT, Selection(ids=(1,)))).id, db.read
+            await db.write(lambda db: judge_next(db, line, "AC"))
+
+            async def read_then_publish(query):
+                found = await read(query)
+                await db.write(lambda db: publish(db, content="mended"))
+                return found
+
+            db.read = read_then_publish
+            with pytest.raises(Refusal, match="sum has been published again"):
+                await service.settle(ROOT, id, "apply")
+            assert verdicts(db.reader) == ["WA"]
+
+    asyncio.run(race())
+
+
+def test_starting_commits_a_portion_at_a_time_and_is_open_only_when_whole(tmp_path, monkeypatch):
+    monkeypatch.setattr(rejudges, "PORTION", 2)
+    seen, query = [], "SELECT state, (SELECT count(*) FROM rejudge_items) FROM rejudges"
+
+    async def watch():
+        async with serving(tmp_path, 5) as (service, db, _):
+            db.on_commit.append(lambda: seen.append(db.reader.execute(query).get))
+            assert (await service.start(ROOT, Selection(problems=("sum",)))).total == 5
+
+    asyncio.run(watch())
+    assert seen[:5] == [("cancelled", 0), ("cancelled", 2), ("cancelled", 4), ("cancelled", 5), ("open", 5)]

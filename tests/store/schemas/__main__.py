@@ -4,10 +4,10 @@ import tempfile
 from pathlib import Path
 
 from judged.contest.model import Clarification, Contest, ContestProblem, Member, Team
-from judged.store import accounts, clarifications, contests, events, migrations, rejudges, teams, versions
+from judged.store import accounts, clarifications, contests, events, migrations, teams, versions
 from judged.store.database import connect
 from judged.store.line import Line
-from tests.store.filled import add, judge_next
+from tests.store.filled import add, judge_next, start
 
 with tempfile.TemporaryDirectory() as folder:
     db = connect(Path(folder, "judge.db"))
@@ -18,8 +18,7 @@ with tempfile.TemporaryDirectory() as folder:
     ada = accounts.find(db, "name", "ada")
     events.log(db, events.LogEntry(0, "root", "add user", "ada"))
     versions.set_folder(db, Path("/problems/sum"), versions.Folder("sum", "stamp"))
-    rejudges.start(db, rejudges.Selection(ids=(1,)), "root", 0)
-    rejudges.resume(db, 0)
+    start(db, ids=(1,))
 
     problems = (ContestProblem(id="sum", label="A"),)
     contests.save(db, Contest(id="final", name="Final", start_ms=0, duration_ms=1000, problems=problems))
