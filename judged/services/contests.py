@@ -30,7 +30,7 @@ from judged.services.events import Service
 from judged.services.images import in_images, pins_of_profiles, with_pinned_image
 from judged.services.languages import Languages
 from judged.services.permissions import Action
-from judged.services.refusals import conflict, not_found
+from judged.services.refusals import conflict, forbidden, not_found
 from judged.store import contests, events, queue, teams, versions
 from judged.store.database import Connection, StorageError
 from judged.store.events import Event
@@ -189,6 +189,8 @@ class Contests(Service):
         def write(db: Connection) -> None:
             before = permissions.contest_for(db, actor, id, needs)
             contest, now = how(db, before), self.clock()
+            if contest.exclusive and not before.exclusive and not permissions.may(actor, "set up"):
+                raise forbidden("only an admin may make a contest exclusive, since that closes all others")
             check_may_go_on(db, contest, now)
             for listed in contest.problems if contest.scoring != "icpc" else ():
                 version = versions.current(self.db.reader, listed.id)

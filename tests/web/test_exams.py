@@ -162,6 +162,16 @@ def test_a_runner_who_is_put_on_a_team_sits_it_as_any_student(site):
     assert at(site, HOME, "cy").get("/contests/exam/balloons").status == 200
 
 
+def test_its_jury_can_end_the_exclusiveness_but_only_an_admin_can_begin_it(site):
+    exam = site.contest("exam", ["ann"])
+    site.password("tess")
+    exam.do("PUT", "/staff/tess", {"role": "jury"})
+    assert exam.call("PATCH", body={"exclusive": True}, user="tess").status == 403
+    exam.do("PATCH", body={"exclusive": True})
+    assert exam.do("PATCH", body={"extend": "5m"}, user="tess")["exclusive"]
+    assert not exam.do("PATCH", body={"exclusive": False}, user="tess")["exclusive"]
+
+
 @pytest.mark.parametrize(
     ("settings", "said"),
     [
