@@ -55,6 +55,7 @@ class Clics(Service):
     _open: WeakKeyDictionary[Feed, int] = field(default_factory=WeakKeyDictionary)  # whose, if not of staff
 
     def __post_init__(self) -> None:
+        self._key = self.catalog.data.feed_key.read_bytes()
         self.events.listeners.append(self._heard)
 
     async def listing(self, viewer: Account, query: ClicsQuery) -> list[ClicsObject]:
@@ -145,7 +146,7 @@ class Clics(Service):
         if query.since_id is not None:
             raise InputError("since_id is from before CLICS 2022-07; use since_token")
         newest = feeds.newest_event(self.db.reader, self._reader(viewer, contest), 0, self.events.last)
-        feed, signal = Feed(query.since_token, newest), self.events.signal("feed", contest.id)
+        feed, signal = Feed(query.since_token, newest, self._key), self.events.signal("feed", contest.id)
         if not permissions.may_observe(viewer, contest.id):
             others = sum(account == viewer.id for account in self._open.values())
             if others >= _FEW_FEEDS and others * feeds.size(self.db.reader, contest.id) > _MOST_REMEMBERED:

@@ -5,10 +5,11 @@ says that something has changed, it makes those objects again, as that client ma
 that differ. So a frozen verdict makes no sound, and the feed can never disagree with the other endpoints.
 """
 
+import hmac
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import chain
 
 import msgspec
@@ -161,15 +162,17 @@ def exported(record: ContestRecord, awards: Iterable[ClicsObject]) -> Iterator[b
 class Feed:
     """One client's event feed.
 
-    A token is the number of the last event that the client has all of. During the first replay it also has
-    the id of the last submission sent, as in `412-97`.
+    A token has the number of the last event that the client has all of. During the first replay, the id of
+    the last submission sent follows it, after a `-`. The number is sealed with `key`, since the gap between
+    two would tell a team how much has happened out of its sight.
     """
 
-    def __init__(self, token: str | None, newest: int) -> None:
-        found = re.fullmatch(r"(\d{1,18})(?:-(\d{1,18}))?", token or f"{newest}-0")
-        if found is None or int(found[1]) > newest:
+    def __init__(self, token: str | None, newest: int, key: bytes) -> None:
+        self._key = key
+        found = re.fullmatch(r"([0-9a-f]{32})(?:-([0-9]{1,18}))?", token or f"{_sealed(key, newest)}-0")
+        self.number = int(found[1][16:], 16) ^ _mac(key, found[1][:16]) if found else 0
+        if found is None or found[1] != _sealed(key, self.number) or self.number > newest:
             raise InputError("that since_token is not from this feed; connect without one")
-        self.number = int(found[1])
         self._replayed = None if found[2] is None else int(found[2])  # None: the replay was finished
         self._fresh = token is None
         self._viewpoint: object = None  # None: nothing is known yet of what the client holds
@@ -202,14 +205,15 @@ class Feed:
                 self._sent["state"].clear()
         self.number, self._replayed, self._viewpoint = number, None, viewpoint
         if held:
-            yield _line(*held, str(number))
+            yield _line(*held, _sealed(self._key, number))
 
     def _token(self, next_kind: str, next_id: str | None) -> str:
+        sealed = _sealed(self._key, self.number)
         if self._replayed is None:
-            return str(self.number)
+            return sealed
         if next_kind == "submissions":
             self._replayed = max(self._replayed, int(next_id or 0) - 1)
-        return f"{self.number}-{self._replayed}"
+        return f"{sealed}-{self._replayed}"
 
     def _differing(self, objects: Iterable[KindAndObject]) -> Iterator[_Change]:
         """Notes each object as sent. Its JSON is None if the client has it like that already."""
@@ -291,6 +295,17 @@ class Feed:
             for number, (_, _, data) in enumerate(self._differing((kind, one) for one in objects)):
                 yield b"," * (number > 0) + (data or b"")
             yield b"]}\n"
+
+
+@lru_cache(maxsize=256)
+def _sealed(key: bytes, number: int) -> str:
+    """The number's signature, and then the number under a mask that is made from that signature."""
+    signature = f"{_mac(key, f'event {number}'):016x}"
+    return f"{signature}{number ^ _mac(key, signature):016x}"
+
+
+def _mac(key: bytes, text: str) -> int:
+    return int.from_bytes(hmac.digest(key, text.encode(), "sha256")[:8])
 
 
 def _id_of(kind: str, data: ClicsObject) -> str | None:

@@ -18,6 +18,7 @@ class DataFolder:
         self.settings = self.path / "judge.toml"
         self.snapshots = self.path / "snapshots"  # test files by content hash
         self.spool = self.path / "spool"  # uploads and backups on their way
+        self.feed_key = self.path / "feed.key"  # seals the tokens of CLICS feeds
 
     @contextmanager
     def claimed(self) -> Iterator[None]:
@@ -53,6 +54,9 @@ class DataFolder:
         shutil.rmtree(self.spool, ignore_errors=True)
         self.spool.mkdir(0o700)
         self.snapshots.mkdir(0o700, exist_ok=True)
+        self.feed_key.touch(0o600)
+        if not self.feed_key.stat().st_size:
+            self.feed_key.write_bytes(os.urandom(32))
 
     def free_mib(self) -> int:
         return shutil.disk_usage(self.path).free >> 20

@@ -300,7 +300,9 @@ def test_tokens_do_not_tell_when_a_frozen_submission_was_judged(site):
     token = ulla.token
     site.ok("POST", f"/v1/submissions/{id}/override", {"verdict": "AC"})
     assert ([event["type"] for event in ulla.resume()], ulla.token) == (["state"], token)
-    assert ulla.call(f"/event-feed?stream=false&since_token={int(token) + 1}").status == 400
+    assert ulla.call(f"/event-feed?stream=false&since_token={int(token, 16) ^ 1:032x}").status == 400
     cup.do("POST", "/thaw?early=1")
     ulla.resume()
+    for half in slice(16), slice(16, 32):  # nor does the gap between two tell how much lay between
+        assert abs(int(ulla.token[half], 16) - int(token[half], 16)) > 1 << 20
     ulla.check()
