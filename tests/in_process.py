@@ -19,8 +19,9 @@ import msgspec
 from msgspec.structs import replace
 
 from judged.dispatch.transport import LOCAL
-from judged.judging.groups import case_of, walk
+from judged.judging.groups import walk
 from judged.judging.results import Detail, Judgement, RunResult
+from judged.judging.scores import case_of
 from judged.judging.selection import OWN_INPUT, select_tests
 from judged.packages.model import Problem
 from judged.worker import files

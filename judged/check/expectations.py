@@ -3,8 +3,9 @@
 from fractions import Fraction
 
 from judged.check.runs import BuiltSolution, SolutionRuns
-from judged.judging.groups import SLACK, best_score
+from judged.judging.groups import best_score
 from judged.judging.results import Case, Judgement
+from judged.judging.scores import SLACK
 from judged.packages.model import Expectation, Problem, Test
 
 _KIND_OF = {"OLE": {"WA", "RE"}, "MLE": {"RE"}}

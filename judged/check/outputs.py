@@ -9,10 +9,10 @@ from pathlib import Path
 from judged.check.context import CheckContext, Urgency
 from judged.check.report import error, warning
 from judged.judging.checkers import Checker
-from judged.judging.groups import case_of
 from judged.judging.known import key_of_test
 from judged.judging.results import RunResult
 from judged.judging.schedule import Task, work_of
+from judged.judging.scores import case_of
 from judged.packages.model import File, Finding, Package, Test
 from judged.sandbox import Cancel
 

@@ -10,10 +10,11 @@ from msgspec.structs import replace
 from judged.check.context import CheckContext, Urgency
 from judged.errors import JudgeError
 from judged.judging.candidate import Candidate
-from judged.judging.groups import case_of, walk
+from judged.judging.groups import walk
 from judged.judging.known import under_limit
 from judged.judging.results import Case, Judgement, RunResult
 from judged.judging.schedule import Schedule, Task, work_of
+from judged.judging.scores import case_of
 from judged.judging.verdicts import BORDERLINE, too_slow
 from judged.packages.model import Group, Solution, Test
 from judged.sandbox import Cancel

@@ -108,6 +108,7 @@ class Dispatcher:
         """A new reader of packages, with a process of its own. The caller closes it."""
         return Loader(
             self._settings.snapshots,
+            self._settings.backend,
             lambda package: self.toolchains.infer_time_limit(
                 package, self._hooks.images_of(package.problem.slug)
             ),

@@ -13,8 +13,9 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from judged.export.model import Export, allowed_name
-from judged.judging.groups import case_of, walk
+from judged.judging.groups import walk
 from judged.judging.results import Case, RunResult
+from judged.judging.scores import case_of
 from judged.packages.model import Group, Problem, Sample, Test
 
 _GIVES_SCORE = re.compile(rb"score(_multiplier)?\.txt|\bquitp\w*\s*\(")

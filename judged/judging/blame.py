@@ -13,8 +13,8 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from judged.judging.checkers import Checker, Round
-from judged.judging.groups import score_fault
 from judged.judging.results import Verdict
+from judged.judging.scores import score_fault
 from judged.judging.verdicts import Ruling
 from judged.packages.model import Test
 from judged.sandbox import Cancel, Conversation

@@ -11,7 +11,7 @@ from judged.errors import InputError, JudgeError
 from judged.judging import excerpts
 from judged.judging.candidate import Candidate, Compilation, Executable, Outputs, unix_text
 from judged.judging.checkers import Checker, helper_sources
-from judged.judging.groups import case_of, walk
+from judged.judging.groups import walk
 from judged.judging.known import KnownResults
 from judged.judging.results import (
     MOST_OUTPUT_BYTES,
@@ -24,6 +24,7 @@ from judged.judging.results import (
     RunResult,
 )
 from judged.judging.schedule import Pool, Schedule, Task, in_parallel, work_of
+from judged.judging.scores import case_of
 from judged.judging.selection import OWN_INPUT, language_for, select_tests
 from judged.languages import Builder, BuildLimits, CompileError, Program, with_includes
 from judged.languages.profile import Profiles, sanitized

@@ -1,6 +1,7 @@
-"""A loader process: it finds and reads packages, and runs nothing of them.
+"""A loader process: it finds and reads packages.
 
-Its argument is the folder of test files.
+Tests that a package lacks are generated here and not on a worker, since no worker may make a test file.
+Arguments: the folder of test files, and the name of the sandbox for generators.
 """
 
 import hashlib
@@ -20,7 +21,7 @@ from judged.judging.results import JudgingOptions
 from judged.judging.selection import select_tests
 from judged.packages import find, repository_of
 from judged.packages.model import Package
-from judged.sandbox import Sandbox
+from judged.sandbox import Sandbox, SandboxName
 from judged.worker import files
 from judged.worker.link import Link
 from judged.worker.loading import Found, LoaderRequest, Mend, Scan, Snapshot, Taken
@@ -102,7 +103,8 @@ def _take(request: Snapshot, store: Path) -> Taken:
 def _load(path: Path, work: Path, reach: Path | None, store: Path) -> Package:
     """A package with all its tests. Only if some must be generated does it take a sandbox."""
     hidden = [store.parent, path] if path.is_dir() else [store.parent]
-    return load_whole(path, work, reach, sandbox=lambda: Sandbox(jobs=1, hidden=hidden, full=True))
+    backend = msgspec.convert(sys.argv[2], SandboxName)
+    return load_whole(path, work, reach, sandbox=lambda: Sandbox(1, hidden, full=True, backend=backend))
 
 
 def _reach(package: Path, problems: Path) -> Path | None:

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from judged.errors import InputError
 from judged.log import log
 from judged.packages.model import Package, Problem
+from judged.sandbox import SandboxName
 from judged.worker.child import OnDemand
 from judged.worker.messages import Failed, Tagged
 
@@ -50,8 +51,10 @@ _decode = msgspec.msgpack.Decoder(Found | Taken | Failed).decode
 class Loader:
     """Its process exists only while it has work. `infer` has a worker find a package's time limit."""
 
-    def __init__(self, store: Path, infer: Callable[[Package], Awaitable[int]]) -> None:
-        self._process = OnDemand[Found | Taken](_decode, "judged.worker.loader", store, idle_seconds=5)
+    def __init__(self, store: Path, backend: SandboxName, infer: Callable[[Package], Awaitable[int]]) -> None:
+        self._process = OnDemand[Found | Taken](
+            _decode, "judged.worker.loader", store, backend, idle_seconds=5
+        )
         self._infer = infer
         self.close = self._process.close
 

@@ -7,8 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
-from judged.judging.groups import case_of, walk
+from judged.judging.groups import walk
 from judged.judging.results import RunResult
+from judged.judging.scores import case_of
 from judged.packages.model import File, Problem, ProblemLimits, Test
 from tests.judging.making import ECHO, group
 
