@@ -1,10 +1,12 @@
 """Keeps a course's assignments in step with its class list, in the transaction that changes either."""
 
+import secrets
 from collections.abc import Mapping
 
 from msgspec.structs import replace
 
 from judged.contest.model import Contest, Team
+from judged.contest.records import identifier
 from judged.schema.accounts import Account
 from judged.services import permissions
 from judged.services.events import Events
@@ -56,8 +58,9 @@ def share(db: Connection, events: Events, course: Contest, before: Mapping[int, 
 def leave(db: Connection, contest: Contest, account: int) -> None:
     """Takes an account out of a contest. A team with a record stays, for the day that they come back."""
     if team := teams.of_account(db, contest.id, account):
-        courses.remove_member(db, contest.id, account)
-        if not _has_record(db, contest, team.id):
+        kept = team.id if _has_record(db, contest, team.id) else None
+        courses.remove_member(db, contest.id, account, kept)
+        if not kept:
             teams.drop_if_unused(db, contest.id, team.id)
 
 
@@ -66,12 +69,18 @@ def _enrol(db: Connection, course: Contest, contest: Contest, before: Mapping[in
 
     A student follows the class list into another team, unless this assignment has given them a team of its
     own, or either team has a record in it: nobody loses or gains an old mark by changing partners.
-    One who comes back to the course returns to the team for which they last submitted.
+    So one who comes back to the course returns to their old team, and a newcomer whose partners have a
+    record gets a team of their own.
     """
     own, places = courses.teams_by_account(db, contest.id), courses.teams_by_account(db, course.id)
     listed = set(places.values())
+    left, alone = courses.leavers(db, contest.id), []
     for account in places.keys() - own.keys():
-        places[account] = courses.last_team(db, contest.id, account) or places[account]
+        if account in left:
+            places[account] = left[account]
+        elif _has_record(db, contest, places[account]):
+            alone.append(_team_of_one(db, course, contest, account, places[account]))
+            places[account] = alone[-1]
     for account, team in own.items():
         moves = places.get(account, team) != team == before.get(account)
         if not moves or _has_record(db, contest, team) or _has_record(db, contest, places[account]):
@@ -87,7 +96,18 @@ def _enrol(db: Connection, course: Contest, contest: Contest, before: Mapping[in
     groups = tuple({group.id: group for group in (*contest.groups, *course.groups)}.values())
     contests.save(db, replace(contest, groups=groups))
     same = groups == contest.groups and own.items() <= places.items() and not changed.keys() & there.keys()
-    return list(changed) if same else None
+    return [*changed, *alone] if same else None
+
+
+def _team_of_one(db: Connection, course: Contest, contest: Contest, account: int, listed: str) -> str:
+    """Saves a team for one student, in the groups of their team on the class list, and returns its id."""
+    login, name = courses.login_and_name(db, course, account)
+    id = identifier(login)
+    while teams.get(db, contest.id, id) or teams.get(db, course.id, id):
+        id = f"team-{secrets.token_hex(4)}"
+    groups = team.groups if (team := teams.get(db, course.id, listed)) else ()
+    teams.save(db, contest.id, [Team(id, name or login, groups=groups, login=login, number=account)])
+    return id
 
 
 def _copied(listed: Team, own: Team | None) -> Team:

@@ -36,12 +36,16 @@ def teams_by_username(db: Connection, contest: str) -> dict[str, str]:
     return dict(db.execute(query, (contest,)))
 
 
-def last_team(db: Connection, contest: str, account: int) -> str | None:
-    """The team for which the account last submitted in this contest."""
-    query = """SELECT team FROM submissions INDEXED BY submissions_by_account
-        WHERE account = ? AND contest = ? AND team IS NOT NULL ORDER BY id DESC LIMIT 1"""
-    team: str | None = db.execute(query, (account, contest)).get
-    return team
+def login_and_name(db: Connection, course: Contest, account: int) -> tuple[str, str]:
+    query = """SELECT accounts.name, members.name FROM members JOIN accounts ON id = account
+        WHERE contest = ? AND account = ?"""
+    login, name = db.execute(query, (course.id, account)).get
+    return login, name
+
+
+def leavers(db: Connection, contest: str) -> dict[int, str]:
+    """The team that is kept for each account that has left the contest."""
+    return dict(db.execute("SELECT account, team FROM leavers WHERE contest = ?", (contest,)))
 
 
 def copy_members(db: Connection, course: Contest, contest: str, teams: dict[int, str]) -> None:
@@ -56,8 +60,12 @@ def copy_members(db: Connection, course: Contest, contest: str, teams: dict[int,
     )
 
 
-def remove_member(db: Connection, contest: str, account: int) -> None:
+def remove_member(db: Connection, contest: str, account: int, kept: str | None) -> None:
+    """Takes an account out of a contest. `kept` is the team to which it may come back."""
     db.execute("DELETE FROM members WHERE contest = ? AND account = ?", (contest, account))
+    db.execute("DELETE FROM leavers WHERE contest = ? AND account = ?", (contest, account))
+    if kept:
+        db.execute("INSERT INTO leavers VALUES (?, ?, ?)", (account, contest, kept))
 
 
 def copy_staff(db: Connection, course: Contest, contest: str) -> None:

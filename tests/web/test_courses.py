@@ -80,6 +80,19 @@ def test_a_student_who_comes_back_finds_their_own_work_whoever_their_partner_is_
     assert marks(campus, "back") == {"ba": [0], "bb": [100]}
 
 
+def test_a_late_joiner_shares_only_later_marks_and_a_partner_who_comes_back_keeps_theirs(campus):
+    enrol(campus, "join", "ja+jb")
+    one, two = assignment(campus, "join1", "join"), assignment(campus, "join2", "join", duration="3h")
+    one.play("ja")
+    campus.ok("POST", "/v1/courses/join/drop", {"students": ["jb"]})
+    for _ in range(2):
+        enrol(campus, "join", "ja+jb+jc")
+    two.play("ja")
+    assert marks(campus, "join") == {"ja": [100, 100], "jb": [100, 100], "jc": [None, 100]}
+    one.play("jc", WRONG)
+    assert [mark for mark, _ in marks(campus, "join").values()] == [100, 100, 0]
+
+
 def test_a_mark_or_an_extension_goes_to_the_student_and_not_to_a_team_that_they_left(campus):
     enrol(campus, "left", "ma", "mb")
     lab = assignment(campus, "left1", "left")
