@@ -92,6 +92,12 @@ class Submissions(Service):
         """True if it can be retried. One that failed in a rejudge still shows its earlier verdict."""
         return self._find(viewer, id).state == "dead"
 
+    def takes_score(self, viewer: Account, id: int) -> bool:
+        """True if an override may give it a score, which it need not have yet, as after an IE."""
+        submission = self._find(viewer, id)
+        served = versions.current(self.db.reader, submission.problem)
+        return self.catalog.problem(served.id if served else submission.version).scored
+
     def best_results(self, account: Account) -> dict[str, BestResult]:
         """The account's best result on each problem that it, or its team in a contest, has tried."""
         return submissions.best_results(self.db.reader, account.id)

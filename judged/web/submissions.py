@@ -81,9 +81,16 @@ async def show(call: Call) -> web.Response:
     with suppress(Refusal):
         contest = call.services.contests.show(call.account, view.contest_id or "")
     names = call.services.submissions.names([view])
-    dead = call.services.submissions.is_dead_letter(call.account, view.submission_id)
     return page(
-        call, "submission", contest=contest, view=view, names=names, result=result, sources=sources, dead=dead
+        call,
+        "submission",
+        contest=contest,
+        view=view,
+        names=names,
+        result=result,
+        sources=sources,
+        dead=call.services.submissions.is_dead_letter(call.account, view.submission_id),
+        scored=call.services.submissions.takes_score(call.account, view.submission_id),
     )
 
 

@@ -232,6 +232,17 @@ def test_a_scored_contest_shows_points(site):
     assert sorted(texts(team, f"/submissions/{id}", ".result td.number")) == ["0 / 70", "30 / 30"]
 
 
+def test_the_jury_can_give_a_score_to_a_submission_that_has_none(site):
+    broken = write_scored_problem(site.folder / "packages/unjudged")
+    (broken / "output_validator").mkdir()
+    (broken / "output_validator/check.py").write_text("raise SystemExit(1)")
+    result, jury = site.contest("ie", ["ie1"], [broken]).play("ie1"), site.visitor("jury", "jury")
+    assert (result["verdict"], result["score"]) == ("IE", None)
+    assert texts(jury, f"/submissions/{result['submission_id']}", "label:has([name=score])") == ["Score"]
+    plain = site.judge(user="ie1")["submission_id"]
+    assert not texts(site.visitor("boss", "admin"), f"/submissions/{plain}", "[name=score]")
+
+
 def test_the_jury_is_shown_what_waits_first_and_told_of_it_until_it_is_answered(site):
     cup, jury = site.contest("busy", ["busy1"]), site.visitor("jury", "jury")
     site.at(5)
