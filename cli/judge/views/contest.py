@@ -6,7 +6,7 @@ from judge.terminal import moment, styled, table, text
 from judged.contest.gradebook import spelled
 from judged.contest.model import Team
 from judged.contest.settings import shown_settings
-from judged.contest.times import spoken_duration, spoken_moment
+from judged.contest.times import spoken_duration, spoken_moment, spoken_span
 from judged.schema.contests import ContestView, DeletedContest, LineupChange, LogEntry
 from judged.schema.teams import ImportReport, TeamView
 from judged.words import counted, percent
@@ -94,8 +94,8 @@ def _facts(contest: ContestView) -> Iterator[tuple[str, str]]:
         yield "Start", f"not set; `judge contest edit {contest.id} --start now` starts it"
         yield "Duration", spoken_duration(contest.duration_ms)
     else:
-        yield "Start", spoken_moment(start) + f" (in {spoken_duration(start - now)})" * (now < start)
-        yield "End", spoken_moment(end) + f" (in {spoken_duration(end - now)})" * (start <= now < end)
+        yield "Start", spoken_moment(start) + f" (in {spoken_span(start - now, rough=True)})" * (now < start)
+        yield "End", spoken_moment(end) + f" (in {spoken_span(end - now, rough=True)})" * (start <= now < end)
     if contest.awaits_start and contest.my_team:
         yield "Your time", f"has not started; `judge contest start {contest.id}` starts it"
     if worth := worth_line(contest):
