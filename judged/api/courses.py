@@ -20,7 +20,7 @@ route = Routes()
 
 @route("GET /v1/courses")
 async def listing(call: Call) -> CourseList:
-    return CourseList(call.services.courses.listing(call.account))
+    return CourseList(call.services.courses.listing(call.account), call.services.accounts.campus_sign_in)
 
 
 @route("GET /v1/courses/{id}")

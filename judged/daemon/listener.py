@@ -83,6 +83,7 @@ async def listening(where: Endpoint, settings: DaemonSettings, services: Service
         server = await _bind(where, _Door(settings, cast(web.Server, runner.server)))
         listened = _announce(where, server)
         services.accounts.url = settings.url or listened
+        services.accounts.campus_sign_in = bool(settings.oidc or settings.login_header)
         try:
             yield
         finally:

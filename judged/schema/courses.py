@@ -21,6 +21,7 @@ class CourseView(Struct, frozen=True):
 
 class CourseList(Struct, frozen=True):
     courses: list[CourseView]
+    campus_sign_in: bool = False  # so students need no password
 
 
 class NewCourse(Struct, frozen=True, forbid_unknown_fields=True):

@@ -46,6 +46,7 @@ _VOUCHED = "campus."  # begins the token of a login that another system has vouc
 class Accounts(Service):
     admin_group: str | None  # a Unix group whose members are admins
     url: str = ""  # of the pages, for slips
+    campus_sign_in: bool = False  # whether the pages offer it
     _throttle: Throttle = field(default_factory=Throttle)
     _proof_key: bytes = field(default_factory=secrets.token_bytes)
     _proofs: dict[tuple[str, str], bytes] = field(default_factory=dict)  # by address and name, oldest first

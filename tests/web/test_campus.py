@@ -56,6 +56,14 @@ def site(issuer):
         yield site
 
 
+def test_a_class_list_gets_no_passwords_unless_they_are_asked_for(site, tmp_path):
+    (tmp_path / "class.csv").write_text("username\nnew1\n")
+    assert site.cli("course", "create", "cs1", "class.csv", cwd=tmp_path).returncode == 0
+    assert [path.name for path in tmp_path.iterdir()] == ["class.csv"]
+    assert "no new password" in site.cli("course", "enrol", "cs1", "new2").stdout
+    assert "the password" in site.cli("course", "enrol", "cs1", "new2", "--passwords", "missing").stdout
+
+
 def sent_back(visitor, sub, next=""):
     """Goes to the provider, signs in there, and returns the path that it sends the browser back to."""
     away = visitor.get("/login/oidc?" + urlencode({"next": next}))

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -37,6 +37,12 @@ CourseId = Annotated[str, typer.Argument(metavar="ID", help="The course, such as
 AssignmentId = Annotated[str, typer.Argument(metavar="ASSIGNMENT", help="The contest's id.")]
 _STUDENT = "A login, an email or a student number"
 Students = Annotated[list[str], typer.Argument(metavar="STUDENT...", help=f"{_STUDENT} for each.")]
+PasswordsOption = Annotated[
+    Literal["missing", "all", "none"] | None,
+    typer.Option(
+        case_sensitive=False, help="Whose passwords to generate: missing ones, or none with campus sign-in."
+    ),
+]
 _EARLIER_GRADES = rb"\A(\xef\xbb\xbf)?username,.*\(hours late\)\r|xl/worksheets/sheet3\.xml"
 
 
@@ -48,7 +54,7 @@ def create(
     link_unix_users: teams.LinkFlag = False,
     encoding: teams.EncodingOption = None,
     column: teams.ColumnOption = None,
-    passwords: teams.PasswordsOption = "missing",
+    passwords: PasswordsOption = None,
     sheet: slips.SheetOption = None,
     address: slips.AddressOption = None,
     socket: SocketOption = None,
@@ -57,15 +63,15 @@ def create(
 ) -> None:
     """Make a course from its class list. Run it again with a newer list to add whoever has joined."""
     roster, client = read_roster(file, encoding, teams.named_columns(column)), connect(socket, as_user)
+    known = client.get(CourseList, url("courses"))
     wanted = TeamImport(
         roster=roster,
         dry_run=dry_run,
         link_unix_users=link_unix_users,
-        passwords=passwords,
+        passwords=passwords or _usual_passwords(known),
         will_confirm=True,
     )
-    known = client.get(CourseList, url("courses")).courses
-    before = next((one for one in known if one.id.lower() == course.lower()), None)
+    before = next((one for one in known.courses if one.id.lower() == course.lower()), None)
 
     send = partial(client.call, ImportReport, "PUT", url("courses", course), NewCourse(wanted, name))
     title = name or (before.name if before else course)
@@ -78,6 +84,10 @@ def create(
         print(f"`course: {course}` in a contest.yaml makes that contest one of its assignments.")
 
 
+def _usual_passwords(known: CourseList) -> Literal["missing", "none"]:
+    return "none" if known.campus_sign_in else "missing"
+
+
 def enrol(
     course: CourseId,
     username: Annotated[str, typer.Argument(help="The login; an account is made if there is none.")],
@@ -86,11 +96,12 @@ def enrol(
     number: Annotated[str | None, typer.Option(metavar="TEXT", help="Their student number.")] = None,
     section: Annotated[str | None, typer.Option(metavar="TEXT", help="Their section.")] = None,
     link_unix_users: teams.LinkFlag = False,
+    passwords: PasswordsOption = None,
     socket: SocketOption = None,
     as_user: AsOption = None,
     json: JsonFlag = False,
 ) -> None:
-    """Add one student to the class list, and so to every assignment, and show their password."""
+    """Add one student to the class list, and so to every assignment, and show any new password."""
     client = connect(socket, as_user)
     shown = client.get(GradeBook, url("courses", course, "grades"))  # so a mistyped id makes no new course
     # One who is on the list already gets the new details, and keeps their team.
@@ -100,8 +111,11 @@ def enrol(
     roster = one_student(
         username=username, name=name, email=email, student_number=number, section=section, team_id=team
     )
-    wanted = NewCourse(TeamImport(roster=roster, link_unix_users=link_unix_users, will_confirm=True))
-    imported = client.call(ImportReport, "PUT", url("courses", shown.course), wanted)
+    passwords = passwords or _usual_passwords(client.get(CourseList, url("courses")))
+    wanted = TeamImport(
+        roster=roster, link_unix_users=link_unix_users, passwords=passwords, will_confirm=True
+    )
+    imported = client.call(ImportReport, "PUT", url("courses", shown.course), NewCourse(wanted))
     if json:
         print_json(imported)
     else:
