@@ -77,8 +77,6 @@ def _on_result(problem: Problem, runs: SolutionRuns, whole: Judgement, rule: Exp
     if rule.final and not _among(result.verdict, rule.final):
         culprit = runs.cases.get(result.failed_case or "")
         demand = f"{rule.origin} expects {_either(rule.final)}"
-        if result.verdict == "AC" and problem.root.verdict_rule == "always_accept":
-            demand += "; under the grader flag always_accept every solution gets AC, so move it"
         return _against(culprit, demand) if culprit else f"got {result.verdict}{where}, but {demand}"
     if rule.score and result.exact_score is not None:
         low, high, score = map(Fraction, (*rule.score, result.exact_score))

@@ -117,9 +117,8 @@ def _load(
 ) -> Package | list[Finding]:
     """The package with its generated tests, or why they cannot all be made."""
     plan = read_plan(reader)
-    # Rules are compared with the tests that are there. A script is too slow to run for that alone.
-    thorough = "data" in settings.parts
-    if plan is None or not (is_needed(reader, plan) or (thorough and plan.rules)):
+    thorough = "data" in settings.parts  # then even the tests that are there are made, to be compared
+    if plan is None or not (thorough or is_needed(reader, plan)):
         return read_package(reader, work, checking=True)
     from judged.generate.generation import generate
 

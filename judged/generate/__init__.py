@@ -2,6 +2,7 @@
 
     bapctools, polygon, script   read one way of describing tests into a `plan`: a rule for each test
     generation                   follows the rules: make the input, validate it, answer it
+    overlay                      sets the results beside the files that the package holds
     runner                       runs the generators and the main solution, each once for the same content
     validators                   runs the input validators, for `judge check` too
     record                       writes the tests into the package, and notes which files it wrote

@@ -11,7 +11,7 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import replace
 
-from judged.generate.plan import SEED, SEEDS, TestPlan, TestRule, is_present
+from judged.generate.plan import SEED, SEEDS, SHOWN, TestPlan, TestRule, is_present
 from judged.packages.icpc.metadata import read_metadata
 from judged.packages.programs import SCRIPTS, Programs, is_code
 from judged.packages.reader import MIB, PackageRefusal, Reader
@@ -195,6 +195,7 @@ class _RuleReader:
 
     def _moved(self, rule: TestRule, stem: str, same_as: str) -> TestRule:
         judged = stem.startswith(("data/sample/", "data/secret/"))
+        rule = rule if stem.startswith("data/sample/") else replace(rule, speaker=None)
         return replace(rule, input=f"{stem}.in", answer=f"{stem}.ans", judged=judged, same_as=same_as)
 
     def _add(self, rule: TestRule) -> TestRule:
@@ -243,6 +244,7 @@ class _RuleReader:
         if not generator and not given:  # early versions list the tests that are kept in data/
             given = self._files_at(stem)
         answered = stem.startswith(("data/sample/", "data/secret/", "data/fuzz/"))
+        talks = stem.startswith("data/sample/") and not self._has_answers
         return TestRule(
             input=f"{stem}.in",
             answer=f"{stem}.ans",
@@ -254,6 +256,7 @@ class _RuleReader:
             given=given,
             twins=twins,
             solution=folder.solution if answered and self._has_answers else "" if answered else None,
+            speaker=folder.solution if talks and not twins.keys() & SHOWN else None,
             patterns=self._patterns(entry.get("match"), stem),
             place=(*folder.place, "data"),
         )

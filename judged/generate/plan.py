@@ -16,6 +16,7 @@ from judged.source import Source
 RECORD = ".generated"  # in the package: the files that `judge generate` wrote
 SEED = re.compile(r"\{seed(?::[0-9]+)?\}")
 SEEDS = 1 << 31
+SHOWN = (".interaction", ".in.statement", ".ans.statement", ".out")  # any one makes a transcript needless
 
 OnProgress = Callable[[str, int, int], None]  # what is being done, how much of it is, and of how much
 
@@ -40,6 +41,7 @@ class TestRule(Struct, frozen=True, kw_only=True):
     given: dict[str, bytes | str] = {}  # content, or a host file. It replaces what the generator made
     twins: dict[str, str] = {}  # files that are equal to another of the test's
     solution: str | None = None  # the path of the one that answers; "" leaves the choice, None asks for none
+    speaker: str | None = None  # likewise, the one whose dialogue is recorded for an interactive sample
     patterns: dict[str, list[str]] = {}  # regular expressions that a file should match
     same_as: str = ""  # the input of the test that this one repeats on purpose
     place: tuple[str | int, ...] = ()  # the keys that lead to its folder's list in generators.yaml
@@ -80,16 +82,18 @@ def is_needed(reader: Reader, plan: TestPlan) -> bool:
     if reader.exists(RECORD):
         return True
     if plan.script:
-        return _lacks_scripted_tests(reader, plan.origin)
+        return lacks_scripted_tests(reader, plan.origin)
     needed = list(plan.settings)
     for rule in plan.rules:
         if rule.judged and (rule.generator or ".in" in rule.given or not rule.given):
             needed += [rule.input, *([rule.answer] if rule.solution is not None else [])]
             needed += [rule.path(extension) for extension in rule.given]
+            if rule.speaker is not None and not any(is_present(reader, rule.path(end)) for end in SHOWN):
+                return True
     return not all(is_present(reader, path) for path in needed)
 
 
-def _lacks_scripted_tests(reader: Reader, script: str) -> bool:
+def lacks_scripted_tests(reader: Reader, script: str) -> bool:
     """Only running a script tells what it makes, but a gap in data/ or a `tc` line with no file shows."""
     inputs = list(inputs_in(reader, "data/secret"))
     paths = [*inputs, *(path.removesuffix("in") + "ans" for path in inputs)]

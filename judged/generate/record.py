@@ -37,13 +37,18 @@ def write_tests(engine: Engine, path: Path, root: Path, progress: OnProgress) ->
             if (plan := read_plan(reader)) is None:
                 return None
             made = generate(engine, reader, plan, work, thorough=True, progress=progress)
-            broken = any(finding.code in ("generator-failed", "invalid-input") for finding in made.findings)
+            broken = (plan.script and not made.tests) or any(
+                finding.code in ("generator-failed", "invalid-input") for finding in made.findings
+            )
             written, removed = ([], []) if broken else _write_files(reader, made.files, made.links)
         except PackageRefusal as fault:
             refused = Finding(level="error", code="bad-package", path=fault.path, message=fault.reason)
             return WrittenTests(path=str(path), findings=[refused])
-    findings = [finding for finding in made.findings if finding.code != "missing-test"]
-    ok = all(finding.level != "error" for finding in findings)
+        findings = [finding for finding in made.findings if finding.code != "missing-test"]
+        for folder in filter(reader.exists, ("input_visualizer", "output_visualizer")):
+            message = "is not run, so the tests get no pictures; `bt generate` draws them"
+            findings.append(Finding(level="warning", code="ignored-file", path=folder, message=message))
+    ok = not broken and all(finding.level != "error" for finding in findings)
     return WrittenTests(
         path=str(path), ok=ok, tests=made.tests, written=written, removed=removed, findings=findings
     )

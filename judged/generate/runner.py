@@ -114,16 +114,25 @@ class Runner:
 
     def answer(self, solver: "Solver", test: Test) -> str:
         """The host file with the solution's answer to a test."""
+        return self._solved(solver, test, solver.solve, "")
 
+    def transcript(self, solver: "Solver", test: Test) -> str:
+        """The host file with the solution's dialogue on a test, as an `.interaction` file has it."""
+        answer = digest(test.answer) if test.answer and test.answer.size else ""
+        return self._solved(solver, test, solver.transcribe, key_of(answer, test.checker_args))
+
+    def _solved(
+        self, solver: "Solver", test: Test, solve: Callable[[Test, int], tuple[RunResult, bytes]], more: str
+    ) -> str:
         def run() -> Made:
-            result, output = solver.solve(test, SECONDS * 1000)
+            result, output = solve(test, SECONDS * 1000)
             if result.verdict != "AC":
                 printed = result.detail.stderr.strip() if result.detail else ""
                 raise GenerationFailed(f"{solver.name} {result.message}" + (printed and f":\n{printed}"))
             return {"answer": output}, {}
 
         files = {name: digest(file) for name, file in test.files.items()}
-        return self.cached(key_of(solver.key, digest(test.input), test.args, files), run) + "/answer"
+        return self.cached(key_of(solver.key, digest(test.input), test.args, files, more), run) + "/answer"
 
 
 def files_of(rule: TestRule, seed: int, output: dict[str, T]) -> dict[str, T]:
@@ -180,7 +189,9 @@ class Solver:
         if interactor := problem.interactor:
             build = partial(engine.builder.build_helper, interactor, build_limits(problem))
             helpers.append((interactor, built(interactor.name, build)))
-        self._log = _InteractorLog(engine.sandbox, problem, helpers)
+        self._log: Checker = _InteractorLog(engine.sandbox, problem, helpers)
+        if problem.limits.passes > 1:  # it is the checker that starts the next pass
+            self._log = built("the checker", partial(engine.checker, problem))
         options = JudgingOptions(jury=jury)
         solution = built(source.name, partial(engine.prepare, problem, source, options, self._log))
         assert isinstance(solution, Executable)
@@ -192,8 +203,13 @@ class Solver:
         """The run, and the answer. With a testlib interactor, that is what the interactor wrote down."""
         if not self._solution.problem.interactor:
             return self._solution.execute(test, content(test.input), time_ms, cancel)
-        self._log.seen.output = b""
-        return self._solution.run(test, time_ms, cancel), self._log.seen.output
+        _InteractorLog.seen.output = b""
+        return self._solution.run(test, time_ms, cancel), _InteractorLog.seen.output
+
+    def transcribe(self, test: Test, time_ms: int) -> tuple[RunResult, bytes]:
+        """The run, and what was said in its passes."""
+        passes: list[bytes] = []
+        return self._solution.run(test, time_ms, transcripts=passes), b"---\n".join(passes)
 
 
 class _InteractorLog(Checker):

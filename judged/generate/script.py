@@ -9,7 +9,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from judged.generate.plan import TestPlan, TestRule, content_of, is_present
+from judged.generate.plan import TestPlan, TestRule, content_of, is_present, lacks_scripted_tests
 from judged.generate.runner import GenerationFailed, Runner, failure
 from judged.languages.cache import Made
 from judged.memo import key_of
@@ -29,6 +29,11 @@ _UNREAD = ("problem_statement", "statement", "solution", "attachments")
 _RESULT = re.compile(r"(sample|secret)/.*|test(data|_group)\.yaml")
 _TEST = re.compile(r"data/(sample|secret)/.*")
 _MOST_TEXT = MIB
+_SOURCED = re.compile(r"""(?m)^(?:\.|source) +["']?(\.\./[\w./-]+)""")
+_NOT_INSTALLED = re.compile(
+    r"\b((python|pypy)[\d.]*|(g|clang)\+\+[\d-]*|javac?|kotlinc?|rustc|ghc|go|node|ruby)"
+    r": (command )?not found"
+)
 
 # Only regular files come back from the sandbox, so this lists the results with their hashes and links, and
 # keeps one file for each hash. Two parts of the address sanitizer need calls that runs may not make.
@@ -50,6 +55,7 @@ done >"$out/list"
 
 def run_script(runner: Runner, reader: Reader, script: str, twice: bool) -> tuple[TestPlan, list[str]]:
     """The script's tests as rules. With `twice`, also the files that came out differently a second time."""
+    _require_tools(reader, script)
     prefix, files = _inputs(reader, script)
     suffixes = {posixpath.splitext(name)[1] for name in files}
     tools = Source({"run": _RUN + b"javac java\n" * (".java" in suffixes)}, name=script)
@@ -63,7 +69,7 @@ def run_script(runner: Runner, reader: Reader, script: str, twice: bool) -> tupl
         command = program.command(_LIMITS, args, {**files, ".out/": b""}, [".out/list" if again else ".out"])
         outcome = runner.run(replace(command, policy="build"))
         if fault := failure(outcome, _LIMITS):
-            raise GenerationFailed(f"`{shlex.quote(script)}` {fault}")
+            raise GenerationFailed(f"`{shlex.quote(script)}` {fault}", bool(_NOT_INSTALLED.search(fault)))
         return {name.removeprefix(".out/"): content for name, content in outcome.files.items()}, {}
 
     def listing(again: bool) -> dict[str, tuple[str, str]]:
@@ -75,7 +81,14 @@ def run_script(runner: Runner, reader: Reader, script: str, twice: bool) -> tupl
             if len(row) == 3 and re.fullmatch("[0-9a-f]{64}", row[0]) and _is_result(row[1])
         }
 
-    made, *second = runner.each(listing, [False, True] if twice else [False])
+    def is_held(path: str) -> bool:
+        return is_present(reader, path) and content_of(reader.locate(path)) == Path(made[path][0]).name
+
+    # Where the package holds the very same tests, they stand for the second run.
+    bare = lacks_scripted_tests(reader, script)
+    made, *second = runner.each(listing, [False, True] if twice and bare else [False])
+    if twice and not bare and not all(is_held(path) for path in made if path.endswith((".in", ".ans"))):
+        second = [listing(True)]
     unsteady = [
         path
         for other in second
@@ -86,6 +99,17 @@ def run_script(runner: Runner, reader: Reader, script: str, twice: bool) -> tupl
     if not any(rule.input.startswith("data/secret/") for rule in plan.rules):
         raise GenerationFailed(f"`{shlex.quote(script)}` made no test in data/secret/")
     return plan, unsteady
+
+
+def _require_tools(reader: Reader, script: str) -> None:
+    """Fails by name for a script whose tools did not come with it. They are often a git submodule."""
+    for named in _SOURCED.findall(reader.text(script)):
+        folder = Path(os.path.normpath(Path(reader.folder, "data", named))).parent
+        if not (folder.is_relative_to(reader.bound) and any(folder.glob("*"))):
+            advice = "if that is a submodule, run `git submodule update --init`"
+            raise GenerationFailed(
+                f"it needs {named}, which is not in the repository; {advice}", untried=True
+            )
 
 
 def _is_result(path: str) -> bool:

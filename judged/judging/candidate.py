@@ -63,8 +63,10 @@ class Executable:
     def allowed_ms(self, time_ms: int) -> int:
         return round(time_ms * self.time_multiplier)
 
-    def run(self, test: Test, time_ms: int, cancel: Cancel | None = None) -> RunResult:
-        """Every pass of one test. The slowest pass is the time."""
+    def run(
+        self, test: Test, time_ms: int, cancel: Cancel | None = None, transcripts: list[bytes] | None = None
+    ) -> RunResult:
+        """Every pass of one test. The slowest pass is the time. `transcripts` gets what was said in each."""
         allowed = self.allowed_ms(time_ms)
         one_pass = self._converse if self.problem.interactor else self._batch
         given, feedback, passes = content(test.input), dict[str, bytes](), self.problem.limits.passes
@@ -74,6 +76,8 @@ class Executable:
             outcome, ruling = one_pass(test, turn, allowed, cancel)
             cpu_ms, wall_ms = max(cpu_ms, outcome.cpu_ms), max(wall_ms, outcome.wall_ms)
             memory_kb = max(memory_kb, outcome.memory_kb)
+            if transcripts is not None and ruling.verdict == "AC":
+                transcripts.append(self._transcript(test, turn, outcome, allowed))
             if ruling.next_input is None:
                 break
             given, feedback = ruling.next_input, ruling.feedback
@@ -145,6 +149,15 @@ class Executable:
         wall_ms = _REPLAY_MS + (0 if failed.verdict == "TLE" else round(failed.wall_ms))
         command = replace(command, limits=replace(command.limits, wall_ms=wall_ms))
         return self.sandbox.record(command, self.checker.interactor(test, turn), cancel)
+
+    def _transcript(self, test: Test, turn: Round, outcome: Outcome, allowed: int) -> bytes:
+        if self.problem.interactor:
+            said, _ = self.sandbox.record(
+                self._command(test, None, allowed), self.checker.interactor(test, turn)
+            )
+            return excerpts.transcript(said)
+        given = turn.given.read_bytes() if isinstance(turn.given, Path) else turn.given or b""
+        return excerpts.transcript([(False, given), (True, outcome.stdout)])
 
     def _fault(self, outcome: Outcome, command: Command, allowed: int) -> Ruling | None:
         found = fault(outcome, command.limits, allowed, self._program.ran_out_of_memory(outcome))

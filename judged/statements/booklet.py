@@ -60,8 +60,7 @@ def findings(package: Package) -> list[Finding]:
     if statement is None or statement.format == "pdf":
         return []
     rendered = _rendered(statement, "", {})
-    named = {(found.code, found.message) for found in package.findings}  # the loader sees some missing images
-    flaws = [flaw for flaw in rendered.flaws if (flaw.code, flaw.message) not in named]
+    flaws = list(rendered.flaws)
     if (asked := rendered.html.count(NEXT_SAMPLE)) > len(package.problem.samples):
         message = f"it places {asked} samples, but there are {len(package.problem.samples)}"
         flaws.append(Flaw("missing-sample", message))

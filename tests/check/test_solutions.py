@@ -109,6 +109,16 @@ def test_a_crash_is_reported_with_what_it_printed(draft):
     assert finding.message.endswith("wrong_answer/ permits only AC or WA; it printed:\nout of range")
 
 
+@pytest.mark.parametrize(("folder", "ok"), [("wrong_answer", True), ("run_time_error", False)])
+def test_where_every_solution_is_accepted_some_test_must_show_the_folders_verdict(draft, folder, ok):
+    settings = {
+        "data/testdata.yaml": "grader_flags: always_accept\n",
+        f"submissions/{folder}/a.c": WRONG_ON_2,
+    }
+    report = draft.legacy("type: scoring\n").write(settings).check(**ONLY)
+    assert (report.ok, by_name(report, "a.c").verdict) == (ok, "AC")
+
+
 def scored(draft):
     draft.write({"data/secret": None, "problem.yaml": MODERN + LIMITS + "type: scoring\n"})
     for group, points, numbers in (("a", 30, (1,)), ("b", 70, (1, 2))):

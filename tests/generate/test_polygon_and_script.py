@@ -77,7 +77,41 @@ def test_a_line_that_is_added_to_a_script_is_a_test(scripted):
 
 
 def test_a_script_without_its_tools(scripted):
-    with pytest.raises(InputError, match=r"(?s)data/generator\.sh.*gen\.sh: No such file"):
-        scripted.write(
-            {"../tools": None, "data/generator.sh": SCRIPT.replace("gen.sh", "gen.sh || exit")}
-        ).load()
+    with pytest.raises(InputError, match=r"needs \.\./\.\./tools/gen\.sh.*submodule"):
+        scripted.write({"../tools": None}).load()
+
+
+@pytest.fixture
+def committed(scripted):
+    """A quick script beside its tests, which `judge generate` did not write."""
+    script = "#!/bin/bash\n. ../../tools/gen.sh\nrm secret/*\necho 1 | tee secret/1.in >secret/1.ans\n"
+    return scripted.test("secret/1", 1).write({"data/generator.sh": script})
+
+
+@pytest.mark.parametrize(
+    ("line", "finding"),
+    [
+        ("", None),
+        ("mistyped", ("error", "generator-failed", "data/generator.sh")),
+        ("echo 2 >secret/1.in", ("error", "stale-test", "data/secret/1.in")),
+        ("echo 2 | tee secret/2.in >secret/2.ans", ("warning", "missing-test", "data/secret/2.in")),
+        ("python1.5 gen.py", ("warning", "missing-toolchain", "data/generator.sh")),
+        (". ../../submodule/gen.sh", ("warning", "missing-toolchain", "data/generator.sh")),
+    ],
+)
+def test_a_script_is_checked_against_its_committed_tests(committed, line, finding):
+    with (committed.folder / "data/generator.sh").open("a") as script:
+        print(line, file=script)
+    report = committed.check()
+    assert [(each.level, each.code, each.path) for each in report.findings] == [finding] * bool(finding)
+    assert report.submissions[0].verdict is not None
+
+
+def test_a_script_that_cannot_be_run_removes_nothing(committed):
+    committed.write({"data/secret/1.in": None, "data/secret/1.ans": None})
+    committed.write(
+        {"data/generator.sh": (committed.folder / "data/generator.sh").read_text().replace("rm", "#")}
+    )
+    assert committed.generate().written
+    before = committed.write({"../tools": None}).tree()
+    assert not committed.generate().ok and committed.tree() == before

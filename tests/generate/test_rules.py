@@ -106,6 +106,38 @@ def test_held_tests_are_compared_with_their_rules(ruled):
     assert ("error", "generator-failed", "data/secret/a.in") in ruled.findings()
 
 
+def test_what_generate_wrote_must_be_whole(ruled):
+    ruled.rules("{a: print.c 7}").generate()
+    assert ruled.rules("{a: print.c 7, b: print.c 8}").findings() == [
+        ("error", "missing-test", "data/secret/b.in")
+    ]
+
+
+@pytest.mark.parametrize(
+    ("kind", "body", "transcript"),
+    [
+        ("interactive", 'printf("%d\\n", n); fflush(stdout); scanf("%d", &n);', b"<7\n>7\n"),
+        (
+            "multi-pass",
+            'if (n == 7 && !chdir(argv[3])) fputs("8\\n", fopen("nextpass.in", "w"));',
+            b"<7\n>7\n---\n<8\n>8\n",
+        ),
+    ],
+)
+def test_a_samples_dialogue_is_recorded(ruled, kind, body, transcript):
+    talks = c_text(f'int n; fscanf(fopen(argv[1], "r"), "%d", &n); {body} return 42;')
+    settings = (ruled.folder / "problem.yaml").read_text() + f"type: {kind}\n"
+    ruled.write(
+        {"problem.yaml": settings, "output_validator/v.c": talks, "data": None, "input_visualizer/a.py": ""}
+    )
+    ruled.rules("{a: print.c 9}", "  sample: {data: {a: print.c 7, b: {in: '6', interaction: '<mine'}}}")
+    assert [(each.code, each.path) for each in ruled.generate().findings] == [
+        ("ignored-file", "input_visualizer")
+    ]
+    recorded = {path: text for path, text in ruled.tree().items() if path.endswith(".interaction")}
+    assert recorded == {"data/sample/a.interaction": transcript, "data/sample/b.interaction": b"<mine\n"}
+
+
 def test_a_test_that_is_held_under_another_number_is_not_doubled(ruled):
     ruled.test("secret/2", 7).test("secret/3", 8).rules("['': print.c 7, '': print.c 8]")
     assert list(ruled.secret()) == ["2", "3"] and ruled.findings() == []

@@ -61,12 +61,6 @@ def test_a_pattern_that_matches_nothing_is_shown_a_name_that_exists(loaded):
     assert [finding.message.split()[-1] for finding in found] == ["accepted/a.py", "secret/1"]
 
 
-def test_an_image_that_the_statement_lacks(loaded):
-    text = "![a](./a.png) ![b](b.png 'B') ![c](https://example.org/c.png) <!-- ![d](d.png) --> `e![e](e)`"
-    [finding] = loaded(icpc(MODERN, {"statement/problem.en.md": text, "statement/a.png": "x"})).findings
-    assert (finding.code, finding.message.split()[1]) == ("missing-image", "b.png,")
-
-
 def test_a_part_of_a_package_stands_for_it(tmp_path, monkeypatch):
     top = write(tmp_path / "sum", icpc(MODERN, {"old/v1/problem.yaml": "", "old.zip": ""}))
     parts = ("data", "data/secret", "problem.yaml", "statement")

@@ -124,6 +124,7 @@ def test_what_statements_say(format, source, selector, texts):
         ("md", b"caf\xe9".decode(errors="replace"), "not-utf8", False, "UTF-8"),
         ("tex", r"\ref{nowhere}", "bad-reference", False, "nowhere"),
         ("tex", r"\includegraphics{absent}", "missing-image", False, "absent"),
+        ("md", "![b](b.png 'B') <!-- ![d](d.png) --> `e![e](e)`", "missing-image", False, "b.png"),
     ],
 )
 def test_what_readers_would_miss_is_a_flaw(format, source, code, certain, words):

@@ -97,9 +97,7 @@ def _write_statement(path: Path, target: Path, json: bool) -> None:
         labels = {package.problem.slug: one[0] for package, one in zip(packages, listed, strict=True)}
         chapters = [booklet.chapter(package.problem, labels) for package in packages]
         for package in packages:
-            missed = [one for one in package.findings if one.code == "missing-image"] + booklet.findings(
-                package
-            )
+            missed = booklet.findings(package)
             warnings += [f"{Path(package.path, one.path)}: {one.message}" for one in missed]
         if target.suffix.lower() == ".pdf":
             from judged.statements.pdf import as_pdf, unprintable

@@ -16,8 +16,6 @@ _STATEMENT = re.compile(
 )
 _TEX_CONSTANT = re.compile(rb"\\constant\{([\w.]+)\}")
 _TEX_TITLES = (r"%%\s*plainproblemname:(.*)", r"(?m)^[^%\n]{0,80}\\problemname\{(.{1,200})\}")
-# Comments and code match too, with no name, so that what stands in them is passed over.
-_MARKDOWN_IMAGE = re.compile(r"<!--[^<>]*>|`[^`]*`|!\[[^\]\n]{0,200}\]\((?:\./)?([\w-][\w./-]{0,200})[ )]")
 _SHOWN = re.compile(r"(.+)\.(in|in\.statement|interaction)")
 
 
@@ -75,9 +73,6 @@ def _statement(
         main = files.copy(whole) if metadata.constants or whole != data else main
         text = unmarked(whole).decode(errors="replace")
     statement = with_images(reader, folder, name, main, text)
-    for image in _MARKDOWN_IMAGE.findall(text) if statement.format == "md" else ():
-        if image and image not in statement.files:
-            reader.warn("missing-image", path, f"shows {image}, which is not an image in its folder")
     titles = (match[1].strip() for pattern in _TEX_TITLES if (match := re.search(pattern, text)))
     return statement, next(titles, "")
 

@@ -120,6 +120,13 @@ def read_solutions(programs: Programs, root: Group, metadata: Metadata) -> tuple
         folder = name.partition("/")[0]
         redefined = folder in _MODERN_FOLDERS and folder in file
         own = [] if redefined else _by_folder(file, folder, metadata, scored)
+        if root.verdict_rule == "always_accept":  # the final verdict tells nothing, so some test must
+            own = [
+                replace(each, final=(), required=each.final)
+                if each.final not in ((), ("AC",), ("CE",))
+                else each
+                for each in own
+            ]
         if folder not in _STANDARD:
             own = list(_by_results_tag(source)) or own
         expectations = [*own, *asked[name], *_by_score_tag(source)]
