@@ -1,5 +1,6 @@
 """Puts an export together: problem.yaml, the parts from the other modules, and the zip."""
 
+import itertools
 import math
 import re
 import shutil
@@ -46,6 +47,9 @@ _CARRIED = re.compile(
     r"|(input|input_format|output)_validators?"
 )
 _CARRIED_DATA = re.compile(r"sample|secret|bad|(invalid_input|(in)?valid_output)s?|test(data|_group)\.yaml")
+_OF_A_TEST = re.compile(r"\.(in|ans|out|yaml|hint|desc|interaction|statement|download)$|\.files/")
+_PICTURES = (".png", ".jpg", ".jpeg", ".gif", ".svg", ".pdf")
+_MOST_NAMED = 5
 
 
 def export(package: Package, format: ExportFormat, work: Path) -> Export:
@@ -56,14 +60,20 @@ def export(package: Package, format: ExportFormat, work: Path) -> Export:
     programs.add_validators(made)
     programs.add_solutions(made, placed)
     reader = Reader(Path(package.folder), package.path, repository_of(Path(package.folder)))
+    reader = reader.overlaid(package.generated)
     settings, translations = _own_words(made, reader, work)
     statements.add_statements(made, translations, work)
     made.notes += [f"the statement: {finding.message}" for finding in booklet.findings(package)]
     made.add_yaml("problem.yaml", _metadata(made, settings, translations, placed))
-    _add_the_rest(made, reader)
+    _add_the_rest(made, reader, placed)
     exported = _loaded(made, work).problem
     if package.problem.scored:
         data.check_scores(made, placed, exported)
+    if not made.domjudge and (package.problem.scored or package.problem.output_only):
+        kind = "scored" if package.problem.scored else "output-only"
+        made.notes.append(
+            f"BAPCtools will refuse it: that tool takes no {kind} problem, though the format does"
+        )
     return made
 
 
@@ -242,7 +252,7 @@ def _limits(made: Export) -> dict[str, object]:
     }
 
 
-def _add_the_rest(made: Export, reader: Reader) -> None:
+def _add_the_rest(made: Export, reader: Reader, placed: dict[str, Test]) -> None:
     """Attachments, included files, and the folders that judge never reads. What is left over is named."""
     for name, file in made.problem.attachments.items():
         if name.startswith("sample/") and not made.domjudge:  # a download in place of the sample's own file
@@ -257,16 +267,36 @@ def _add_the_rest(made: Export, reader: Reader) -> None:
     if not made.from_icpc:
         return
     left = [name for names in reader.names("") for name in names if not _CARRIED.fullmatch(name)]
+    # Neither the judge's own output is a loss, nor are rules whose tests are exported.
+    spent = [f"{made.problem.slug}.{end}" for end in ("pdf", "html", "zip")]
+    spent += ["generators", "generators.yaml"] * bool(made.package.generated)
+    left = [name for name in left if name not in spent]
     for folder in () if made.domjudge else sorted(_AS_THEY_ARE.intersection(left)):
         with suppress(BrokenLink):
             made.add_folder(folder, Programs(reader, read_metadata(reader, False).constants).files(folder))
             left.remove(folder)
     in_data = (name for names in reader.names("data") for name in names)
     left += sorted(f"data/{name}" for name in in_data if not _CARRIED_DATA.fullmatch(name))
+    left += _add_illustrations(made, reader, placed)
     if made.domjudge and made.package.self_tests:
         left.append("the validators' own tests")
     if left:
         made.notes.append(f"not exported: {', '.join(left)}")
+
+
+def _add_illustrations(made: Export, reader: Reader, placed: dict[str, Test]) -> list[str]:
+    """Adds the picture beside each test. Returns the other files among the tests, which are left out."""
+    stems = {f"data/{test.name}" for test in placed.values()}
+    for (name, test), end in itertools.product(placed.items(), _PICTURES):
+        if reader.exists(path := f"data/{test.name}{end}"):
+            made.files[f"data/{name}{end}"] = Path(reader.locate(path))
+    paths = (f"data/{top}/{name}" for top in ("sample", "secret") for name in reader.walk(f"data/{top}"))
+    left = [
+        path
+        for path in paths
+        if not _OF_A_TEST.search(path) and not (path.endswith(_PICTURES) and path.rpartition(".")[0] in stems)
+    ]
+    return left if len(left) <= _MOST_NAMED else [*left[:_MOST_NAMED], "and more files among the tests"]
 
 
 def _loaded(made: Export, work: Path) -> Package:

@@ -1,12 +1,14 @@
 """Tests that a package describes but does not hold, and the search for inputs that break a solution.
 
     bapctools, polygon, script   read one way of describing tests into a `plan`: a rule for each test
+    programs                     reads a generator's source
     generation                   follows the rules: make the input, validate it, answer it
     overlay                      sets the results beside the files that the package holds
     runner                       runs the generators and the main solution, each once for the same content
     validators                   runs the input validators, for `judge check` too
     record                       writes the tests into the package, and notes which files it wrote
     stress                       reseeds the rules until a solution fails; `counterexamples` keeps that input
+    stress_request               what the user asked it to try
 
 Generated files stay in the cache. The package is read with them laid over it, so the formats' own readers
 decide what they mean.

@@ -12,8 +12,9 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from judged.generate.plan import SEED, SEEDS, SHOWN, TestPlan, TestRule, is_present
+from judged.generate.programs import in_package
 from judged.packages.icpc.metadata import read_metadata
-from judged.packages.programs import SCRIPTS, Programs, is_code
+from judged.packages.programs import Programs
 from judged.packages.reader import MIB, PackageRefusal, Reader
 from judged.source import Source
 from judged.yaml import YamlError, parse_yaml
@@ -23,6 +24,7 @@ _TEXTS_AND_YAML = (*_TEXTS, "yaml", "hint", "desc")
 WRITTEN = {f".{key}": f"testcase.{key}" for key in (*_TEXTS_AND_YAML, "png", "jpg", "svg", "pdf")}
 _INHERITED = {"solution", "random_salt", "retries"}
 _OF_TESTS = {"copy", "generate", "input", "count", "match", *_TEXTS_AND_YAML}
+_OF_ONE_COMMAND = {"generate", "input", "count", "match", "random_salt", "retries"}
 _GROUP_FILES = ("test_group.yaml", "testdata.yaml")
 _OF_FOLDERS = {"data", "include", *_GROUP_FILES}
 _OF_ROOT = {"generators", "version", "gitignore_generated", "parallel"}
@@ -259,6 +261,7 @@ class _RuleReader:
             speaker=folder.solution if talks and not twins.keys() & SHOWN else None,
             patterns=self._patterns(entry.get("match"), stem),
             place=(*folder.place, "data"),
+            entry={key: value for key, value in entry.items() if key not in _OF_ONE_COMMAND},
         )
 
     def _given(self, entry: dict[str, Any], stem: str) -> tuple[dict[str, bytes | str], dict[str, str]]:
@@ -302,42 +305,10 @@ class _RuleReader:
         return "".join(f"{line}\n" for line in _lines(values)).encode()
 
     def _program(self, name: str) -> Source:
-        reader = self._reader
-        path = posixpath.normpath(name[1:] if name.startswith("/") else f"generators/{name}")
         listed = self._root.get("generators") or {}
         if not isinstance(listed, dict):
             raise self._wrong("generators", "expected a list of files for each name")
-        if parts := self._texts(listed.get(name), name, "generators"):
-            paths = [posixpath.normpath(f"generators/{part}") for part in parts]
-            files = {name: text for part in paths for name, text in self._programs.files(part).items()}
-            return runnable(Source(files, name=path), posixpath.basename(paths[0]))
-        source = self._programs.helper(path)
-        if reader.is_folder(path):
-            starts = sorted(
-                filter(is_code, source.files), key=lambda file: ("main" not in file[:6].lower(), file)
-            )
-            main = starts[0] if starts else ""
-            if main.endswith(".py") and not source.files.keys() & SCRIPTS:  # it may look at its own path
-                own = posixpath.basename(path)
-                source = replace(source, files={f"{own}/{name}": text for name, text in source.files.items()})
-                main = f"{own}/{main}"
-            return runnable(source, main)
-        main = posixpath.basename(path)
-        if not is_code(main) and is_code(real := posixpath.basename(reader.locate(path))):
-            source = replace(source, files={real: source.files[main]})  # a link that drops the extension
-            main = real
-        return runnable(source, main)
-
-
-def runnable(source: Source, main: str) -> Source:
-    """A generator that starts at the file `main`. A shell script gets the `run` script that builds need."""
-    if source.files.keys() & SCRIPTS or main not in source.files:
-        return source
-    if main.endswith((".sh", ".bash")) or (not is_code(main) and source.files[main].startswith(b"#!")):
-        shell = "" if source.files[main].startswith(b"#!") else "bash "
-        run = f'#!/bin/sh\nexec {shell}"${{0%/*}}"/{shlex.quote(main)} "$@"\n'
-        return replace(source, files=source.files | {"run": run.encode()})
-    return replace(source, entry=main) if main.endswith((".py", ".js", ".rb")) else source
+        return in_package(self._programs, name, self._texts(listed.get(name), name, "generators"))
 
 
 def _lines(values: dict[str, Any]) -> Iterator[str]:

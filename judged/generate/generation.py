@@ -20,7 +20,15 @@ from judged.generate.plan import (
     lacks_scripted_tests,
     silently,
 )
-from judged.generate.runner import BuiltGenerator, GenerationFailed, Runner, Solver, built, main_solution
+from judged.generate.runner import (
+    BuiltGenerator,
+    GenerationFailed,
+    Runner,
+    Solver,
+    built,
+    has_no_answers,
+    main_solution,
+)
 from judged.generate.validators import Validator
 from judged.judging.engine import Engine
 from judged.judging.known import KnownResults, RunCache
@@ -171,7 +179,7 @@ class _Generating:
         problem = package.problem
         tests = {package.origins[test.name].input: test for test in problem.root.tests()}
         rules = [rule for rule in rules if rule.input in tests]
-        opaque = problem.protocol == "icpc" and (problem.interactor or problem.limits.passes > 1)
+        opaque = has_no_answers(problem)
         solver = _once(
             lambda path: Solver(
                 engine, problem, built(path, lambda: main_solution(package, self._plan, path))

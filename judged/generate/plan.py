@@ -45,6 +45,7 @@ class TestRule(Struct, frozen=True, kw_only=True):
     patterns: dict[str, list[str]] = {}  # regular expressions that a file should match
     same_as: str = ""  # the input of the test that this one repeats on purpose
     place: tuple[str | int, ...] = ()  # the keys that lead to its folder's list in generators.yaml
+    entry: dict[str, object] = {}  # its keys there that a test with another seed would have too
 
     def path(self, extension: str) -> str:
         known = {".in": self.input, ".ans": self.answer}

@@ -167,6 +167,11 @@ def built(name: str, build: Callable[[], T]) -> T:
         raise GenerationFailed(f"{name} does not build:\n{error}") from None
 
 
+def has_no_answers(problem: Problem) -> bool:
+    """Whether the answer files are left empty, as in the ICPC format for a dialogue or several passes."""
+    return problem.protocol == "icpc" and bool(problem.interactor or problem.limits.passes > 1)
+
+
 def main_solution(package: Package, plan: TestPlan | None, path: str) -> Source:
     """The solution at `path`. With none named, an accepted one, and one in C or C++ if there is."""
     accepted = (solution for solution in package.solutions if solution.accepted)

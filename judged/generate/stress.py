@@ -2,10 +2,8 @@
 
 import hashlib
 import itertools
-import os
+import posixpath
 import random
-import re
-import shlex
 import threading
 import time
 from collections.abc import Callable
@@ -17,7 +15,6 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from judged.errors import InputError, JudgeError
-from judged.generate.bapctools import WRITTEN, runnable
 from judged.generate.plan import SEED, SEEDS, TestPlan, TestRule
 from judged.generate.runner import (
     SECONDS,
@@ -27,8 +24,10 @@ from judged.generate.runner import (
     Solver,
     built,
     files_of,
+    has_no_answers,
     main_solution,
 )
+from judged.generate.stress_request import StressRequest
 from judged.generate.validators import Validator
 from judged.judging.candidate import Candidate, Executable
 from judged.judging.engine import Engine
@@ -36,26 +35,13 @@ from judged.judging.known import RunCache
 from judged.judging.results import JudgingOptions, RunResult
 from judged.judging.schedule import Pool, Task
 from judged.judging.timelimit import infer_time_limit
-from judged.packages import read_source
 from judged.packages.model import File, InputValidator, Package, Solution, Test
-from judged.packages.programs import C_FAMILY
 from judged.sandbox import Cancel, Cancelled
 from judged.sandbox.launcher.wire import MOST_SERVERS
-from judged.source import Source
 
 _SHRINKING_SECONDS = 2.0  # the least time spent on finding a smaller input; more if the first took longer
 _PATIENCE = 20  # inputs of each rule that may all be unusable before the search is given up
 _TICK_SECONDS = 0.1
-
-
-class StressRequest(Struct, frozen=True, kw_only=True):
-    """What the user named. The package supplies each part that is None."""
-
-    source: Source | None = None
-    reference: Source | None = None
-    rule: TestRule | None = None
-    generator: Source | None = None  # of `rule`, unless it is one of the package's
-    seconds: float
 
 
 class Counterexample(Struct, frozen=True, kw_only=True):
@@ -63,6 +49,8 @@ class Counterexample(Struct, frozen=True, kw_only=True):
     result: RunResult
     rule: TestRule
     seed: int
+    like: str  # the input of the package's test whose settings it had
+    repeatable: bool  # the package's own programs make both it and its answer from the command
     input: bytes
     answer: bytes | None  # None if it is the reference that failed
 
@@ -81,56 +69,9 @@ class _Aim(Struct):
     rule: TestRule
     generator: BuiltGenerator
     like: Test
+    settings: bytes  # that test's .yaml file
     solver: Solver | None
     spent: float = 0
-
-
-def seeded_rules(plan: TestPlan | None) -> list[TestRule]:
-    """The package's commands that take a seed, each once. testlib seeds itself from any further argument."""
-    rules = [rule for rule in plan.rules if rule.judged and rule.generator] if plan else []
-    if plan and plan.origin.endswith(".xml"):
-        rules = [replace(rule, args=(*rule.args, "{seed}")) for rule in rules if not rule.written]
-    seeded = [rule for rule in reversed(rules) if any(map(SEED.search, rule.args))]
-    return list({rule.command(0): rule for rule in seeded}.values())[::-1]
-
-
-def read_request(
-    engine: Engine,
-    package: Package,
-    plan: TestPlan | None,
-    paths: tuple[Path | None, Path | None],
-    command: str | None,
-    seconds: float,
-) -> StressRequest:
-    """Reads the source and the reference at `paths`, and the generator that `command` starts."""
-    source, reference = (replace(read_source(path), name=str(path)) if path else None for path in paths)
-    request = StressRequest(source=source, reference=reference, seconds=seconds)
-    if command is None:
-        return request
-    try:
-        name, *args = shlex.split(command)
-    except ValueError:
-        raise InputError(f"--generator takes a command such as 'gen.py {{seed}}', not {command!r}") from None
-    if re.fullmatch(r"(python|pypy)[\d.]*|node|bash|sh", name) and args:  # as one would type it in a shell
-        name, *args = args
-    rule = TestRule(input="", answer="", generator=name, args=tuple(args), written=WRITTEN, solution="")
-    if not os.path.lexists(name) and plan and plan.program:  # then it is one of the package's own
-        return replace(request, rule=rule)
-    beside = Path(package.folder, name)
-    generator = read_source(beside if beside.exists() and not os.path.lexists(name) else Path(name))
-    if generator.name.endswith(C_FAMILY):  # such as testlib.h
-        headers = (
-            path
-            for path in Path(name).parent.glob("*.h")
-            if path.name.encode() in generator.files[generator.name]
-        )
-        generator = replace(
-            generator, files=generator.files | {path.name: path.read_bytes() for path in headers}
-        )
-    generator = runnable(generator, generator.name)
-    if "run" not in generator.files:  # its Python is the one that the user would run it with
-        generator = replace(generator, language=engine.builder.detect(generator).id)
-    return replace(request, rule=rule, generator=generator)
 
 
 def stress(
@@ -153,11 +94,6 @@ class _Search:
         self, engine: Engine, package: Package, plan: TestPlan | None, request: StressRequest, work: Path
     ) -> None:
         problem = package.problem
-        if problem.output_only:
-            raise InputError("an output-only problem has no programs to stress")
-        rules = [request.rule] if request.rule else seeded_rules(plan)
-        if not rules:
-            raise InputError("the package has no command with a {seed}; give --generator 'gen.py {seed}'")
         self._time_ms = problem.limits.time_ms or infer_time_limit(engine, package)
         self._problem = replace(problem, limits=replace(problem.limits, time_ms=self._time_ms))
         self._engine, self._package, self._plan, self._request = engine, package, plan, request
@@ -170,7 +106,7 @@ class _Search:
         self._found: Counterexample | None = None
         self._skipped: dict[str, tuple[str, int]] = {}  # by kind: the first reason, and how many there were
         self._checker = engine.checker(self._problem)
-        self._aims = self._runner.each(self._aim, rules)
+        self._aims = self._runner.each(self._aim, request.rules)
         self._validators = list(filter(None, self._runner.each(self._validator, package.input_validators)))
         self._candidates = self._choose_candidates()
         self._screens = self._choose_screens()
@@ -195,18 +131,16 @@ class _Search:
         if source is None:
             assert self._plan and self._plan.program
             source = self._plan.program(rule.generator)
-        tests = list(problem.root.tests())
         # With a rule of the user's, the last test stands for the last subtask, which allows the most.
-        like = next((test for test in tests if package.origins[test.name].input == rule.input), tests[-1])
+        by_input = {package.origins[test.name].input: test for test in problem.root.tests()}
+        near = [path for path in by_input if posixpath.dirname(path) == posixpath.dirname(rule.input)]
+        like = rule.input if rule.input in by_input else (near or list(by_input))[-1]
         solver = None
-        if problem.protocol != "icpc" or not (problem.interactor or problem.limits.passes > 1):
-            if not (request.reference or rule.solution or any(each.accepted for each in package.solutions)):
-                raise InputError(
-                    "nothing tells the right answers; give a slow but sure solution as --reference"
-                )
+        solved = request.reference or rule.solution or any(each.accepted for each in package.solutions)
+        if solved and not has_no_answers(problem):
             reference = request.reference or main_solution(package, self._plan, rule.solution or "")
             solver = Solver(self._engine, problem, reference, jury=request.reference is None)
-        return _Aim(rule, self._runner.build(source), like, solver)
+        return _Aim(rule, self._runner.build(source), by_input[like], own_settings(package, like), solver)
 
     def _validator(self, declared: InputValidator) -> Validator | None:
         try:
@@ -295,6 +229,10 @@ class _Search:
     def _try(self, aim: _Aim, seed: int, stem: Path, cancel: Cancel) -> None:
         rule = aim.rule
         files = files_of(rule, seed, self._runner.output(aim.generator, rule, seed, cancel))
+        if b"args" in files.get(".yaml", b"") and files[".yaml"] != aim.settings:
+            raise GenerationFailed(f"`{rule.command(seed)}` writes arguments of its own in testcase.yaml")
+        if answered := rule.given.get(".ans"):
+            files[".ans"] = answered if isinstance(answered, bytes) else Path(answered).read_bytes()
         given = files.get(".in", b"")
         mark = hashlib.sha256(repr((aim.like.args, aim.like.checker_args)).encode() + given).digest()
         if mark in self._seen or (self._found and len(given) >= len(self._found.input)):
@@ -309,7 +247,9 @@ class _Search:
                 return None
             self._seen.add(mark)
         answer, failure, cleared = files.get(".ans", b""), None, ""
-        if aim.solver and ".ans" not in files:
+        if not (aim.solver or ".ans" in files or has_no_answers(self._problem)):
+            raise InputError("nothing tells the right answers; give a slow but sure solution as --reference")
+        if aim.solver and (self._request.reference or ".ans" not in files):
             result, answer = aim.solver.solve(test, min(10 * self._time_ms, SECONDS * 1000), cancel)
             if result.verdict != "AC" and self._request.source:  # that is no fault of the source's
                 printed = result.detail.stderr.rstrip() if result.detail else ""
@@ -327,8 +267,16 @@ class _Search:
         with self._lock:
             self._tried += 1
             if found and not (self._found and len(self._found.input) <= len(given)):
+                others = self._request.generator or self._request.reference
                 self._found = Counterexample(
-                    source=found[0], result=found[1], rule=rule, seed=seed, input=given, answer=found[2]
+                    source=found[0],
+                    result=found[1],
+                    rule=rule,
+                    seed=seed,
+                    like=self._package.origins[aim.like.name].input,
+                    repeatable=not others and any(map(SEED.search, rule.args)),
+                    input=given,
+                    answer=found[2],
                 )
         return None
 
@@ -350,6 +298,13 @@ class _Search:
         with self._lock:
             first, count = self._skipped.get(kind, (reason, 0))
             self._skipped[kind] = first, count + 1
+
+
+def own_settings(package: Package, given: str) -> bytes:
+    """The .yaml file of the test whose input is at the path `given`. Empty if it has none."""
+    path = given.removesuffix(".in") + ".yaml"
+    file = Path(package.generated.get(path) or Path(package.folder, path))
+    return file.read_bytes() if file.is_file() else b""
 
 
 def _saved(path: Path, content: bytes) -> File:

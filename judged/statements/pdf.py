@@ -5,7 +5,6 @@ A statement's text reaches Typst only within string literals, so it can never be
 
 import re
 import shutil
-import unicodedata
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Literal
@@ -17,6 +16,7 @@ from bs4.element import NavigableString, PageElement, Tag
 from judged.errors import InputError
 from judged.folders import work_folder
 from judged.statements.booklet import MARK, Chapter, page_sizes
+from judged.statements.pdf_maths import MathsWriter, children_of, classes_of, quoted, tinted
 
 # In each, {} stands for the element's content.
 _TAGS = {
@@ -50,22 +50,6 @@ _CLASSES = {
     "minipage": "#box[{}]",
     "footnotes": "#line(length: 30%, stroke: 0.4pt)#text(9pt)[{}]",
 }
-# By the character that stands over or under the base.
-_ACCENTS = {
-    "\u02c6": "\u0302",
-    "^": "\u0302",
-    "\u02dc": "\u0303",
-    "~": "\u0303",
-    "\u00af": "\u0304",
-    "\u02d8": "\u0306",
-    "\u02d9": "\u0307",
-    "\u00a8": "\u0308",
-    "\u02c7": "\u030c",
-    "\u2192": "\u20d7",
-    "\u2190": "\u20d6",
-}
-_SPANS = {"\u0332": "line", "\u203e": "line", "\u23de": "brace", "\u23df": "brace"}
-_LENGTH = re.compile(r"-?\d*\.?\d+(em|cm|mm|in|pt)")
 _HALF_LINE = 42  # characters of a sample
 _SHORT_SAMPLE = 25  # lines, which are kept on one page
 _CHARACTERS_BESIDE = 600  # of the text beside a figure
@@ -74,12 +58,12 @@ _CHARACTERS_BESIDE = 600  # of the text beside a figure
 def as_pdf(chapters: Sequence[Chapter], contest: str | None = None, numbered: bool = True) -> bytes:
     """The PDF, with pages that are `numbered`. A contest's name gives it a cover, and heads each page."""
     with work_folder() as work:
-        parts = [f"#set document(title: {_string(contest or chapters[0].title)}, date: none)"]
+        parts = [f"#set document(title: {quoted(contest or chapters[0].title)}, date: none)"]
         parts.append(Path(__file__).with_name("booklet.typ").read_text())
         if not numbered:
             parts.append("#set page(numbering: none)")
         if contest is not None:
-            parts.append(f"#set page(header: running({_string(contest)}))\n#cover({_string(contest)})")
+            parts.append(f"#set page(header: running({quoted(contest)}))\n#cover({quoted(contest)})")
         for number, chapter in enumerate(chapters):
             parts += ["#pagebreak(weak: true)", _TypstWriter(chapter, work, number).whole()]
         (work / "main.typ").write_text("\n".join(parts), "utf-8", "replace")
@@ -96,7 +80,7 @@ def as_pdf(chapters: Sequence[Chapter], contest: str | None = None, numbered: bo
 def unprintable(chapters: Sequence[Chapter]) -> bool:
     """True if some character is in no font, and would be an empty box."""
     rare = {c for one in chapters for c in one.title + one.html if c > "\u052f" and c.isalpha()}
-    source = f'#set text(font: "New Computer Modern Math")\n#{_string(" ".join(sorted(rare)))}'
+    source = f'#set text(font: "New Computer Modern Math")\n#{quoted(" ".join(sorted(rare)))}'
     return bool(rare) and not _compiles({"main.typ": source.encode()}, "a-2b")  # which allows no such box
 
 
@@ -122,19 +106,19 @@ class _TypstWriter:
     def whole(self) -> str:
         if self._chapter.pdf is None:
             return self._nodes(BeautifulSoup(self._chapter.html, "html.parser").contents)
-        file, title = self._copied(self._chapter.pdf, "statement.pdf"), _string(self._chapter.title)
+        file, title = self._copied(self._chapter.pdf, "statement.pdf"), quoted(self._chapter.title)
         sizes = enumerate(page_sizes(self._chapter.pdf), 1)
         return "".join(f"#sheet({file}, {n}, {width}pt, {height}pt, {title})" for n, (width, height) in sizes)
 
     def _copied(self, path: Path, name: str) -> str:
         shutil.copyfile(path, self._work / f"{self._number}-{name}")
-        return _string(f"{self._number}-{name}")
+        return quoted(f"{self._number}-{name}")
 
     def _nodes(self, nodes: Iterable[PageElement]) -> str:
         parts, left = [], list(nodes)[::-1]
         while left:
             node = left.pop()
-            if not (isinstance(node, Tag) and "aside" in _classes(node)):
+            if not (isinstance(node, Tag) and "aside" in classes_of(node)):
                 parts.append(self._node(node))
                 continue
             # Typst flows no text round a figure, so the next paragraphs get a column beside it.
@@ -150,11 +134,10 @@ class _TypstWriter:
     def _node(self, node: PageElement) -> str:
         if not isinstance(node, Tag):
             return _words(str(node)) if isinstance(node, NavigableString) else ""
-        classes = _classes(node)
+        classes = classes_of(node)
         match node.name:
             case "math":
-                block = str(node.get("display") == "block").lower()
-                return f"#math.equation(block: {block}, [{self._row(node)}])"
+                return MathsWriter(self._nodes).equation(node)
             case "pre":
                 return f"#listing({_preformatted(node)})"
             case "img":
@@ -169,9 +152,9 @@ class _TypstWriter:
                 return _interaction(node)
         inner = self._nodes(node.contents)
         if node.name == "a" and str(node.get("href", "#"))[0] != "#":
-            return f"#link({_string(str(node['href']))})[{inner}]"
+            return f"#link({quoted(str(node['href']))})[{inner}]"
         if node.name == "font":
-            return _tinted(node.get("color"), inner)
+            return tinted(node.get("color"), inner)
         if inner.strip() == '#"↩︎"':  # the way back from a footnote
             return ""
         known = (_CLASSES[name] for name in classes if name in _CLASSES)
@@ -188,9 +171,9 @@ class _TypstWriter:
         return f"#picture({file}, {f'{share * 0.99:g}%' if share else 'none'})"
 
     def _list(self, node: Tag) -> str:
-        items = _children(node)
+        items = children_of(node)
         contents = "".join(f"[{self._nodes(item.contents)}]," for item in items)
-        if all("labelled" in _classes(item) for item in items):
+        if all("labelled" in classes_of(item) for item in items):
             return f"#list(marker: none, tight: false, {contents})"
         if node.name == "ul":
             return f"#list(tight: false, {contents})"
@@ -202,7 +185,7 @@ class _TypstWriter:
         cells, taken = [], set[tuple[int, int]]()
         for y, row in enumerate(rows):
             x = 0
-            for cell in _children(row):
+            for cell in children_of(row):
                 while (x, y) in taken:
                     x += 1
                 wide, tall = _count(cell, "colspan"), min(_count(cell, "rowspan"), len(rows) - y)
@@ -215,101 +198,6 @@ class _TypstWriter:
         columns = max((x for x, _ in taken), default=0) + 1
         caption = self._nodes(node("caption", recursive=False))
         return f"#centred[{caption}#table(columns: {columns}, {''.join(cells)})]"
-
-    def _row(self, node: Tag) -> str:
-        children = _children(node)
-        row = "".join(map(self._maths, children))
-        fenced = (
-            node.name == "mrow" and len(children) > 1 and all(map(_stretches, (children[0], children[-1])))
-        )
-        return f"#math.lr[{row}]" if fenced else row
-
-    def _maths(self, node: Tag) -> str:
-        if node.name in ("mi", "mn", "mo"):
-            return _token(node)
-        if node.name == "mtext":
-            return f"#box[{self._nodes(node.contents)}]" if node.find() else f"#{_string(node.get_text())}"
-        if node.name == "mspace":
-            return _space(node.get("width"))
-        if node.name == "mtable":
-            return self._matrix(node)
-        children = _children(node)
-        if node.name in ("mrow", "mstyle", "mpadded"):
-            return _tinted(node.get("mathcolor"), self._row(node))
-        parts = [f"[{self._maths(child)}]" for child in children]
-        mark = children[-1].get_text() if len(children) == 2 and children[-1].name == "mo" else ""
-        match node.name, parts:
-            case "mfrac", [top, bottom] if node.get("linethickness") == "0":
-                return f"#math.vec(delim: none, {top}, {bottom})"
-            case "mfrac", [top, bottom]:
-                fraction = f"math.frac({top}, {bottom})"
-                return f"#math.display({fraction})" if node.get("displaystyle") == "true" else f"#{fraction}"
-            case "mroot", [base, index]:
-                return f"#math.root({index}, {base})"
-            case (("mover" | "munder"), [base, _]) if mark in _SPANS:
-                return f"#math.{node.name[1:]}{_SPANS[mark]}({base})"
-            case "mover", [base, _] if node.get("accent") == "true" and len(mark) == 1:
-                return f"#math.accent({base}, {_string(_ACCENTS.get(mark, mark))})"
-            case (("msub" | "msup" | "msubsup" | "munder" | "mover" | "munderover"), [base, *scripts]):
-                places = "t" if node.name in ("msup", "mover") else "bt"
-                given = ", ".join(
-                    f"{place}: {script}" for place, script in zip(places, scripts, strict=False)
-                )
-                if node.name.startswith("ms"):
-                    base = f"math.scripts({base})"
-                elif not "\u220f" <= children[0].get_text() <= "\u2211":  # Typst places a sum's by itself
-                    base = f"math.limits({base})"
-                return f"#math.attach({base}, {given})"
-        boxed = "#box(stroke: 0.4pt, inset: 2pt, outset: (y: 2pt), math.equation[{}])"
-        enclosing = boxed if node.get("notation") == "box" else "#math.cancel[{}]"
-        wrappers = {"msqrt": "#math.sqrt[{}]", "mphantom": "#hide[{}]", "menclose": enclosing}
-        return wrappers.get(node.name, "{}").format("".join(f"#{part}" for part in parts))
-
-    def _matrix(self, node: Tag) -> str:
-        rows = [_children(row) for row in _children(node)]
-        size = "display" if node.get("displaystyle") == "true" else "inline"
-        size = "script" if node.get("scriptlevel") == "1" else size
-        tight = any("tight-before" in _classes(cell) for row in rows for cell in row)
-
-        def cell(one: Tag) -> str:
-            aligned = {"left": "#amp#h(0pt){}", "right": "{}#amp"}.get(str(one.get("columnalign")), "{}")
-            return f"[{aligned.format(f'#math.{size}[{self._row(one)}]')}],"
-
-        across = {n for n, row in enumerate(rows) for one in row if "rule-above" in _classes(one)}
-        down = {n for row in rows for n, one in enumerate(row, 1) if "rule-after" in _classes(one)}
-        rules = f"(hline: ({''.join(f'{n},' for n in across)}), vline: ({''.join(f'{n},' for n in down)}))"
-        gaps = f"column-gap: {0.28 if tight else 0.9}em, row-gap: {0.6 if size == 'display' else 0.2}em"
-        cells = "".join(f"({''.join(map(cell, row))})," for row in rows)
-        return f"#math.mat(delim: none, {gaps}, augment: {rules}, {cells})"
-
-
-def _token(node: Tag) -> str:
-    """A name, a number or an operator."""
-    text = re.sub("[\u2061-\u2064\ufe00\ufe01]", "", node.get_text())
-    if not text:
-        return _space(node.get("lspace"))
-    if len(text) > 1 or node.get("mathvariant") == "normal":
-        return f"#math.upright({_string(text)})"
-    symbol = f"s({_string(text)})"
-    if _LENGTH.fullmatch(size := str(node.get("minsize"))):
-        return f"#math.stretch({symbol}, size: {size})"
-    if text in ",:|" and node.get("rspace") == "0":
-        return f'#math.class("normal", {symbol})'
-    return f"#{symbol}"
-
-
-def _stretches(node: Tag) -> bool:
-    text = node.get_text()
-    bracket = len(text) == 1 and (unicodedata.category(text) in ("Ps", "Pe") or text in "|‖\u2063")
-    return node.name == "mo" and bracket and node.get("stretchy") != "false" and not node.get("minsize")
-
-
-def _tinted(colour: object, content: str) -> str:
-    return f'#text(rgb("{colour}"))[{content}]' if re.fullmatch("#[0-9A-Fa-f]{6}", str(colour)) else content
-
-
-def _space(width: object) -> str:
-    return f"#h({width})" if _LENGTH.fullmatch(str(width)) else ""
 
 
 def _sample(node: Tag) -> str:
@@ -325,42 +213,30 @@ def _sample(node: Tag) -> str:
 
 
 def _interaction(node: Tag) -> str:
-    header, *turns = _children(node)
-    heading = "#h(1fr)".join(f"#strong[{_words(part.get_text())}]" for part in _children(header))
+    header, *turns = children_of(node)
+    heading = "#h(1fr)".join(f"#strong[{_words(part.get_text())}]" for part in children_of(header))
     return f"#block(sticky: true, width: 100%, above: 1.4em)[{heading}]" + "".join(
-        f"#turn({'right' if 'writes' in _classes(turn) else 'left'}, {_preformatted(turn)})"
+        f"#turn({'right' if 'writes' in classes_of(turn) else 'left'}, {_preformatted(turn)})"
         if turn.name == "pre"
         else f"#centred[{_words(turn.get_text())}]"
         for turn in turns
     )
 
 
-def _string(text: str) -> str:
-    return '"' + re.sub(r'[\\"\x00-\x1f]', lambda found: f"\\u{{{ord(found[0]):x}}}", text) + '"'
-
-
 def _words(text: str) -> str:
     """Running text. A space at either end is one of Typst's own, which it drops at a paragraph's edge."""
     spaced = re.sub(r"[ \t\n]+", " ", text)
     inner = spaced.strip(" ")
-    return " " * spaced.startswith(" ") + f"#{_string(inner)}" * bool(inner) + " " * spaced.endswith(" ")
+    return " " * spaced.startswith(" ") + f"#{quoted(inner)}" * bool(inner) + " " * spaced.endswith(" ")
 
 
 def _preformatted(node: Tag) -> str:
-    return _string(node.get_text().removeprefix("\n").rstrip("\n"))
-
-
-def _children(node: Tag) -> list[Tag]:
-    return [child for child in node.contents if isinstance(child, Tag)]
-
-
-def _classes(node: Tag) -> list[str]:
-    return node.get_attribute_list("class")
+    return quoted(node.get_text().removeprefix("\n").rstrip("\n"))
 
 
 def _share(node: Tag) -> int | None:
     """Of the line's width, in per cent."""
-    return next((int(name[1:]) for name in _classes(node) if re.fullmatch(r"w\d+", name)), None)
+    return next((int(name[1:]) for name in classes_of(node) if re.fullmatch(r"w\d+", name)), None)
 
 
 def _count(node: Tag, attribute: str) -> int:

@@ -183,8 +183,10 @@ def test_validators_whose_names_differ_only_in_the_extension_stay_apart(tmp_path
 
 def test_what_is_left_out_of_data_is_named(tmp_path):
     more = {"data/invalid_answer/1.in": "1\n", "data/invalid_answer/1.ans": "x\n", "data/notes.txt": ""}
+    more |= {"data/secret/exact/2.png": "picture", "data/secret/3.png": "", "echo.pdf": ""}
     _, said = exported(echo(tmp_path / "echo", more), tmp_path, "2025-09")
-    assert "not exported: data/invalid_answer, data/notes.txt\n" in said
+    assert "not exported: data/invalid_answer, data/notes.txt, data/secret/3.png\n" in said
+    assert zipfile.ZipFile(tmp_path / "out.zip").read("out/data/secret/exact/2.png") == b"picture"
 
 
 @pytest.mark.parametrize(

@@ -2,10 +2,13 @@ import json
 from pathlib import Path
 
 import pytest
+import typer
 
+from judge.setter import stress as command
 from tests.check.making import RIGHT, c_text, solution
 from tests.cli.test_new import judge
 from tests.generate.making import PRINTS
+from tests.generate.test_polygon_and_script import polygon  # noqa: F401
 from tests.generate.test_rules import seed
 
 RULES = """solution: /submissions/accepted/right.c
@@ -22,6 +25,19 @@ data:
 def stress(*args, seconds=60):
     done = judge("stress", *args, "--json", "--seconds", seconds)
     return done.returncode, json.loads(done.stdout)
+
+
+@pytest.fixture
+def first(monkeypatch, capsys):
+    """`judge stress` in this process, which spends no set time on finding a smaller input."""
+    monkeypatch.setattr("judged.generate.stress._SHRINKING_SECONDS", 0)
+
+    def run(*paths, **options):
+        with pytest.raises(typer.Exit) as ended:
+            command.stress(*paths, **options, json=True)
+        return ended.value.exit_code, json.loads(capsys.readouterr().out)
+
+    return run
 
 
 @pytest.fixture
@@ -109,15 +125,61 @@ def test_tools_examples_and_excluded_folders_are_skipped(ruled):
 @pytest.mark.parametrize(
     ("fault", "verdict"), [("n += 1", "WA"), ("exit(1)", "RE"), ("bytearray(1 << 29)", "MLE")]
 )
-def test_python_that_is_screened_by_forking_gets_its_real_verdict(seeded, fault, verdict):
+def test_python_that_is_screened_by_forking_gets_its_real_verdict(seeded, first, fault, verdict):
     seeded.write({"../mine.py": f"n = int(input())\nif n == 13: {fault}\nprint(n)\n"})
-    status, report = stress(seeded.folder, seeded.folder.parent / "mine.py")
+    status, report = first(seeded.folder, seeded.folder.parent / "mine.py")
     assert (status, report["verdict"], Path(report["input_path"]).read_text()) == (1, verdict, "13\n")
 
 
-def test_an_input_from_a_samples_rule_is_added_as_a_secret_test(seeded):
+def test_an_input_from_a_samples_rule_is_added_as_a_secret_test(seeded, first):
     rules = RULES.replace("secret", "sample").replace("# the end", '  secret: {data: {one: {in: "1"}}}')
     seeded.write({"generators/generators.yaml": rules, "mine.c": solution("n += n % 10 == 3;")})
-    status, report = stress(seeded.folder, seeded.folder / "mine.c", "--add")
+    status, report = first(seeded.folder, seeded.folder / "mine.c", add=True)
     assert status == 1 and Path(report["added"]).parent == seeded.folder / "data/secret"
     assert (seeded.folder / "generators/generators.yaml").read_text() == rules
+
+
+def test_an_added_rule_keeps_its_settings_and_is_written_beside_the_others(seeded, first):
+    rules = RULES.replace("# kept", "\n          yaml: {args: [x]}")
+    needs = solution("if (argc < 2) abort();")
+    seeded.write(
+        {"generators/generators.yaml": rules.replace('"1"}', '"2", yaml: {args: [y]}}'), "data/sample": None}
+    )
+    seeded.write({"submissions/accepted/right.c": needs, "mine.c": solution("n += n > 2;")}).generate()
+    assert first(seeded.folder, seeded.folder / "mine.c", add=True)[0] == 1
+    [added] = (seeded.folder / "data/secret").glob("3-stress-*.yaml")
+    assert added.read_text() == 'args: ["x"]\n' and seeded.check().ok
+
+
+def test_the_reference_answers_in_place_of_the_generator_and_the_main_solution(seeded, first):
+    both = c_text('puts(atol(argv[1]) == SEED ? "1" : "5"); fputs("1\\n", fopen("testcase.ans", "w"));')
+    files = {"generators/odd.c": both.replace("SEED", str(seed("odd.c {seed}"))), "sure.c": RIGHT}
+    seeded.write(files | {"submissions/accepted/right.c": solution("n = n == 5 ? 1 : n;")})
+    status, report = first(seeded.folder, reference=seeded.folder / "sure.c", add=True)
+    assert (status, report["source"]) == (1, "accepted/right.c")
+    assert list(seeded.secret().values())[-1] == ("5\n", "5\n")
+
+
+def test_adding_to_a_polygon_package_once(polygon, first):  # noqa: F811
+    manifest = (polygon.folder / "problem.xml").read_text().replace('"print 2"', '"print 2" group="a"')
+    prints = c_text('puts(argc > 2 ? "5" : "2");')
+    polygon.write({"problem.xml": manifest, "files/print.c": prints, "mine.c": solution("n += n == 5;")})
+    added = [first(polygon.folder, polygon.folder / "mine.c", add=True)[1]["added"] for _ in range(2)]
+    assert added == [str(polygon.folder / "tests/05"), None] and polygon.secret()["tests/05"] == (
+        "5\n",
+        "5\n",
+    )
+    assert 'group="a" method="manual"/></tests>' in (polygon.folder / "problem.xml").read_text()
+
+
+@pytest.mark.parametrize("committed", [False, True])
+def test_adding_to_a_script(ruled, first, committed):
+    script = (
+        "#!/bin/sh\nrm -rf secret; mkdir -p secret/a\necho 1 | tee secret/a/1.in >secret/a/1.ans\nexit 0\n"
+    )
+    files = {"data/generator.sh": script, "data/gen.py": "import five\n", "data/five.py": "print(5)\n"}
+    ruled.write(files | {"generators": None, "mine.c": solution("n += n > 2;")})
+    if committed:
+        ruled.test("secret/a/1", 1)
+    assert first(ruled.folder, ruled.folder / "mine.c", generator="gen.py {seed}", add=True)[0] == 1
+    assert list(ruled.secret().values()) == [("1\n", "1\n"), ("5\n", "5\n")] and ruled.findings() == []

@@ -1,8 +1,9 @@
 """`judge stress`, which looks for an input on which a solution fails."""
 
 import shlex
+import sys
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 from msgspec import Struct
@@ -12,6 +13,9 @@ from judge.options import JsonFlag
 from judge.terminal import Progress, in_colour_of, plain, print_json, styled
 from judged.errors import InputError
 from judged.words import VERDICT_NAMES, counted
+
+if TYPE_CHECKING:
+    from judged.generate.stress import StressResult
 
 
 class StressReport(Struct, frozen=True, kw_only=True):
@@ -60,9 +64,10 @@ def stress(
     with Sandbox(jobs, hidden=[problem] if problem.is_dir() else []) as sandbox, Progress() as progress:
         from judged.folders import cache_folder, work_folder
         from judged.generate import counterexamples, load_whole, read_plan
-        from judged.generate.plan import silently
-        from judged.generate.stress import read_request
+        from judged.generate.plan import RECORD, silently
+        from judged.generate.record import write_tests
         from judged.generate.stress import stress as search
+        from judged.generate.stress_request import read_request
         from judged.judging.engine import Engine
         from judged.languages import profiles_for
         from judged.packages.loading import open_package
@@ -82,6 +87,26 @@ def stress(
             request = read_request(engine, package, plan, (source, reference), generator, seconds)
             (silently if json else progress.count)("Building", 0, 0)
             result = search(engine, package, plan, request, work, show)
+            progress.say("")
+            report = _reported(result, json)
+            if result.found and add and (same := counterexamples.same_test(result.found, package)):
+                print(plain(f"Not added: the test {same} has this input already"), file=sys.stderr)
+            elif result.found and add:
+                report = replace(report, added=str(counterexamples.add_test(result.found, package, plan)))
+                if (problem / RECORD).exists():  # the tests that `judge generate` wrote stay up to date
+                    write_tests(engine, problem, problem, silently if json else progress.count)
+    if json:
+        print_json(report)
+    elif report.added:
+        print(plain(f"Added as a test: {report.added}"))
+    raise typer.Exit(int(report.found))
+
+
+def _reported(result: "StressResult", json: bool) -> StressReport:
+    """Saves the input that was found, and prints the report unless it is wanted as JSON."""
+    from judged.folders import cache_folder
+    from judged.generate import counterexamples
+
     report = StressReport(tried=result.tried, seconds=round(result.seconds, 3), skipped=result.skipped)
     if found := result.found:
         report = replace(
@@ -98,13 +123,7 @@ def stress(
 
             print_detail("the smallest failing input", found.result.detail)
         _print(report, result.sources, found.result.message if found else "")
-    if found and add:
-        report = replace(report, added=str(counterexamples.add_test(found, package, plan)))
-    if json:
-        print_json(report)
-    elif report.added:
-        print(plain(f"Added as a test: {report.added}"))
-    raise typer.Exit(int(report.found))
+    return report
 
 
 def _print(report: StressReport, sources: list[str], message: str) -> None:
