@@ -7,32 +7,25 @@ import asyncio
 import errno
 import hashlib
 import os
-import secrets
 import shutil
 import signal
 import tempfile
-from collections.abc import Mapping
-from contextlib import suppress
-from functools import lru_cache, partial
-from itertools import count
+from functools import lru_cache
 from pathlib import Path
 
 import msgspec
 from msgspec.structs import replace
-from nats.aio.client import Client
-from nats.aio.msg import Msg
 
 from judged.errors import InputError
 from judged.fleet import wire
 from judged.fleet.cache import DamagedFiles, FileCache
-from judged.fleet.channel import Channel
-from judged.fleet.wire import Alive, Dismissed, Fetch, Piece, Prefetch, Shipment, Stored, WhoIsThere
+from judged.fleet.uplink import Uplink
+from judged.fleet.wire import Alive, Dismissed, Shipment, Stored, WhoIsThere
 from judged.folders import cache_folder
 from judged.log import log
 from judged.packages.model import Problem
 from judged.sandbox import SandboxName
 from judged.schema.fleet import Invitation
-from judged.source import unmarked
 from judged.tasks import Tasks
 from judged.worker import files
 from judged.worker.messages import (
@@ -51,32 +44,28 @@ from judged.worker.messages import (
     JobEnding,
     Judged,
     Lost,
-    Tagged,
+    PrepareProblem,
     Tested,
     TryLanguage,
 )
 from judged.worker.pool import WorkerPool
 from judged.worker.setup import WorkerSetup
 
-_PROGRESS_SECONDS = 0.1  # progress is sent as often as a person can see it
 _CALL_SECONDS = 0.25  # between calls to a daemon that has not yet answered
 _ALIVE_SECONDS = 1  # at most, so that a restarted daemon soon hears of the machine
-_REFUSED_SECONDS = 3  # for which a server may not yet know of a new invitation
-_FETCH_SECONDS = (2, 4, 8, 16)  # that each try at one part may take
 _LEAST_FREE_BYTES = 64 << 20
 _REST_SECONDS = 10  # after a fault of the machine's own, before it takes jobs again
 
 
 class Agent:
-    """`setup.files` is the folder of its cache."""
+    """Takes jobs and chores from the daemon to this machine's workers. `setup.files` is its cache."""
 
     def __init__(
         self, way: Invitation, setup: WorkerSetup, cache_bytes: int, sandbox: SandboxName | None = None
     ) -> None:
         self._way, self._setup, self._sandbox = way, setup, sandbox
-        self._channel = Channel(way, self._opened, partial(log, "disconnected"))
-        self._cache = FileCache(setup.store, cache_bytes, self._download)
-        self._session, self._assembly = secrets.token_hex(8), wire.Assembly()
+        self._uplink = Uplink(way, self._on_message)
+        self._cache = FileCache(setup.store, cache_bytes, self._uplink.download)
         self._pool: WorkerPool | None = None
         self._hello: Hello | None = None
         self._terms: WhoIsThere | None = None  # the daemon's, once it has answered
@@ -84,12 +73,6 @@ class Agent:
         self._jobs: dict[tuple[int, int], asyncio.Task[None]] = {}
         self._endings: dict[tuple[int, int], asyncio.Future[JobEnding]] = {}  # of the jobs that a worker has
         self._chores: dict[int, asyncio.Future[ChoreDone]] = {}
-        self._replies: dict[int, asyncio.Future[memoryview]] = {}
-        self._numbers = count(secrets.randbits(48))
-        self._outbox: list[Tagged] = []
-        self._progress: dict[tuple[int, int], list[Built | Tested]] = {}
-        self._mail = asyncio.Event()
-        self._sending = asyncio.Lock()
         self._trouble = ""  # why it takes no jobs just now
         self._stopping = False
         self._ended = asyncio.Future[None]()
@@ -97,12 +80,12 @@ class Agent:
 
     async def run(self) -> None:
         """Judges until `stop` has taken effect. Raises InputError if the daemon will not have it."""
-        work = self._channel.keep(), self._post(), self._beat(), self._keep_pool()
+        work = self._uplink.keep(), self._beat(), self._keep_pool()
         tasks = [asyncio.create_task(each) for each in work]
         try:
             done, _ = await asyncio.wait([self._ended, *tasks], return_when=asyncio.FIRST_COMPLETED)
-            self._tell(Gone("it was stopped", suspect=False))
-            await self._flush()
+            self._uplink.tell(Gone("it was stopped", suspect=False))
+            await self._uplink.flush()
             done.pop().result()
         finally:
             await self._tasks.close()
@@ -138,24 +121,6 @@ class Agent:
 
     # From the daemon.
 
-    async def _opened(self, client: Client) -> None:
-        await client.subscribe(wire.to_machine(self._way.name), cb=self._on_part)
-        await client.subscribe(wire.files_to_machine(self._way.name), cb=self._on_reply)
-        self._tell(Alive())
-        log("connected", url=self._way.url, name=self._way.name)
-
-    async def _on_part(self, part: Msg) -> None:
-        with suppress(ValueError):  # the rest of it was lost with a connection
-            if (batch := self._assembly.add(part.data)) and batch.session == self._session:
-                if batch.protocol != wire.PROTOCOL:
-                    mismatch = (
-                        f"the daemon speaks protocol {batch.protocol}, and this machine {wire.PROTOCOL}"
-                    )
-                    self._end(InputError(f"{mismatch}; install the same version of judge here"))
-                    return
-                for message in wire.decode_downward(batch.messages):
-                    self._on_message(message)
-
     def _on_message(self, message: wire.Downward) -> None:
         match message:
             case Shipment(job):
@@ -167,8 +132,6 @@ class Agent:
             case Chore() if message.number not in self._chores:  # else it is a repeat of one under way
                 self._chores[message.number] = asyncio.Future()
                 self._tasks.spawn(self._do(message))
-            case Prefetch(problem):
-                self._tasks.spawn(self._prefetch(problem, message.images))
             case WhoIsThere():
                 for key in list(self._jobs):
                     self._drop(key)
@@ -187,8 +150,8 @@ class Agent:
             self._forget(key)
 
     def _forget(self, key: tuple[int, int]) -> None:
-        for kept in self._jobs, self._endings, self._progress:
-            kept.pop(key, None)
+        self._jobs.pop(key, None)
+        self._endings.pop(key, None)
         if self._stopping and not self._jobs:
             self._end()
 
@@ -222,7 +185,7 @@ class Agent:
                 self._cache.shrink(0)
             ending = self._rest(job, f"it cannot fetch or store files: {error.strerror or 'no answer'}")
         assert ending
-        self._tell(ending)
+        self._uplink.tell(ending)
         self._forget(key)
 
     def _rest(self, job: Job, trouble: str) -> Lost:
@@ -241,24 +204,21 @@ class Agent:
 
     async def _do(self, chore: Chore) -> None:
         task = chore.task
-        sizes = task.images.sizes if isinstance(task, TryLanguage | InferLimit) else {}
+        sizes = task.images.sizes if isinstance(task, TryLanguage | PrepareProblem | InferLimit) else {}
         if isinstance(task, InferLimit):
             sizes = sizes | files.of_tests(task.package.problem)
+        elif isinstance(task, PrepareProblem):
+            sizes = sizes | _sizes(task.problem, False)
         try:
             for hash in await asyncio.to_thread(files.damaged, self._setup.store, sizes):
                 self._cache.forget(hash)
             async with self._cache.holding(sizes):
                 assert self._pool
                 self._pool.take(chore)
-                self._tell(await self._chores[chore.number])
+                self._uplink.tell(await self._chores[chore.number])
         except (DamagedFiles, OSError) as error:
-            self._tell(ChoreDone(chore.number, f"{self._way.name} could not fetch the files: {error}"))
+            self._uplink.tell(ChoreDone(chore.number, f"{self._way.name} could not fetch the files: {error}"))
         del self._chores[chore.number]
-
-    async def _prefetch(self, problem: Stored, images: Mapping[str, int]) -> None:
-        with suppress(DamagedFiles, OSError):  # its first job will meet the same, and report it
-            async with self._cache.holding({**_sizes(await self._problem(problem), False), **images}):
-                log("prefetched", problem=problem.hash[:12])
 
     async def _problem(self, problem: Stored) -> bytes:
         for _ in range(2):
@@ -267,22 +227,6 @@ class Agent:
                     return _content(self._setup.store / problem.hash)
             self._cache.forget(problem.hash)
         raise DamagedFiles([problem.hash])
-
-    async def _download(self, pieces: tuple[Piece, ...]) -> memoryview:
-        number = next(self._numbers)
-        reply = self._replies[number] = asyncio.Future[memoryview]()
-        try:
-            for seconds in _FETCH_SECONDS:
-                self._tell(Fetch(number, pieces))
-                if (await asyncio.wait([reply], timeout=seconds))[0]:
-                    return reply.result()
-            raise TimeoutError
-        finally:
-            del self._replies[number]
-
-    async def _on_reply(self, message: Msg) -> None:
-        if (reply := self._replies.get(int.from_bytes(message.data[:8]))) and not reply.done():
-            reply.set_result(memoryview(message.data)[8:])
 
     # To the daemon.
 
@@ -293,64 +237,25 @@ class Agent:
                 self._say_hello()
             case ChoreDone():
                 self._chores[news.number].set_result(news)
-            case Heartbeat():
-                self._tell(news)
-            case Built() | Tested() if (news.id, news.token) in self._jobs:
-                if not self._progress:
-                    asyncio.get_running_loop().call_later(_PROGRESS_SECONDS, self._tell_progress)
-                self._progress.setdefault((news.id, news.token), []).append(news)
+            case Heartbeat() | Built() | Tested():
+                self._uplink.tell(news)
             case _ if isinstance(news, JobEnding) and (ending := self._endings.get((news.id, news.token))):
                 ending.set_result(news)
 
-    def _tell_progress(self) -> None:
-        progress, self._progress = self._progress, {}
-        for news in progress.values():
-            if isinstance(news[0], Built):
-                self._tell(news[0])
-            if tested := [each for each in news if isinstance(each, Tested)]:
-                self._tell(replace(tested[0], cases=tuple(case for each in tested for case in each.cases)))
-
     def _say_hello(self) -> None:
         if self._hello:
-            self._tell(replace(self._hello, trouble="it is stopping" if self._stopping else self._trouble))
+            self._uplink.tell(
+                replace(self._hello, trouble="it is stopping" if self._stopping else self._trouble)
+            )
 
     async def _beat(self) -> None:
-        refused = 0.0
         while True:
-            pause = min(self._terms.beat_seconds, _ALIVE_SECONDS) if self._terms else _CALL_SECONDS
-            await asyncio.sleep(pause)
-            self._tell(Alive(os.getloadavg()[0], self._cache.hits, self._cache.misses))
+            await asyncio.sleep(
+                min(self._terms.beat_seconds, _ALIVE_SECONDS) if self._terms else _CALL_SECONDS
+            )
+            self._uplink.tell(Alive(os.getloadavg()[0], self._cache.hits, self._cache.misses))
             for key in self._jobs.keys() - self._endings.keys():  # these wait for their files
-                self._tell(Heartbeat(*key))
-            refused = refused + pause if self._channel.refusals else 0
-            if refused > _REFUSED_SECONDS and self._channel.refusals > 1:
-                raise InputError(
-                    f"the fleet at {self._way.url} refuses {self._way.name}; it needs a new invitation"
-                )
-            if not self._channel.client:
-                _log_once_a_minute(
-                    self._way.url, self._channel.trouble, int(asyncio.get_running_loop().time() // 60)
-                )
-
-    def _tell(self, message: Tagged) -> None:
-        self._outbox.append(message)
-        self._mail.set()
-
-    async def _post(self) -> None:
-        while await self._mail.wait():
-            self._mail.clear()
-            await self._flush()
-
-    async def _flush(self) -> None:
-        outbox, self._outbox = self._outbox, []
-        if self._channel.client is None:  # a result is worth keeping: its lease may outlast the break
-            self._outbox = [
-                message for message in outbox if isinstance(message, JobEnding | Hello | ChoreDone)
-            ]
-            return
-        async with self._sending:
-            for part in wire.parts(self._session, outbox):
-                await self._channel.publish(wire.from_machine(self._way.name), part)
+                self._uplink.tell(Heartbeat(*key))
 
 
 async def work(way: Invitation, size: int, cache_bytes: int, sandbox: SandboxName | None) -> None:
@@ -367,19 +272,6 @@ def cache_of(way: Invitation) -> Path:
     return cache_folder() / "fleet" / f"{way.name}-{hashlib.sha256(way.url.encode()).hexdigest()[:8]}"
 
 
-def read_invitation(path: Path) -> Invitation:
-    try:
-        with path.open("rb") as file:
-            way = msgspec.json.decode(unmarked(file.read(1 << 20)), type=Invitation)
-    except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror}") from None
-    except ValueError as error:
-        raise InputError(f"{path} is not a file from `judge fleet invite`: {error}") from None
-    if not wire.NAME.fullmatch(way.name):
-        raise InputError(f"{path} is not a file from `judge fleet invite`: it names no machine")
-    return way
-
-
 def _folders() -> tuple[Path, str]:
     return cache_folder(), tempfile.gettempdir()
 
@@ -392,8 +284,3 @@ def _content(path: Path) -> bytes:
 @lru_cache(maxsize=64)
 def _sizes(problem: bytes, samples_only: bool) -> dict[str, int]:
     return files.of_tests(msgspec.msgpack.decode(problem, type=Problem), samples_only)
-
-
-@lru_cache(maxsize=1)
-def _log_once_a_minute(url: str, trouble: str, minute: int) -> None:
-    log("connecting", url=url, reason=trouble)

@@ -19,6 +19,7 @@ class DamagedFiles(Exception):
     """These files arrived wrong each time, so the daemon's own are probably damaged."""
 
     def __init__(self, hashes: list[str]) -> None:
+        super().__init__("the daemon's own copy is probably damaged")
         self.hashes = tuple(hashes)
 
 

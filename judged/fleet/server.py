@@ -27,21 +27,21 @@ def user_of(machine: str) -> str:
 
 
 def users(daemon_password: str, machines: Mapping[str, str]) -> str:
-    """The `authorization` block of a server's configuration. `machines` gives each one's password.
+    """The `users` of an account in a server's configuration. `machines` gives each one's password.
 
-    No user has an inbox or may use JetStream, so the server answers no request. It would send the answer to
-    any subject that a machine names, another machine's too.
+    No user may use JetStream. The server sends its answer to any subject that a request names, whatever the
+    permissions, so a machine could write to another's subjects and over stored files.
     """
 
     def user(name: str, password: str, publish: list[str], subscribe: list[str]) -> str:
         permissions = {"publish": {"allow": publish}, "subscribe": {"allow": subscribe}}
-        return "    " + json.dumps({"user": name, "password": password, "permissions": permissions})
+        return "  " + json.dumps({"user": name, "password": password, "permissions": permissions})
 
     lines = [user(wire.DAEMON_USER, daemon_password, _down("*"), [wire.from_machine("*")])]
     lines += [
         user(user_of(name), word, [wire.from_machine(name)], _down(name)) for name, word in machines.items()
     ]
-    return "authorization {\n  users = [\n" + ",\n".join(lines) + "\n  ]\n}\n"
+    return "users = [\n" + ",\n".join(lines) + "\n]\n"
 
 
 def _down(name: str) -> list[str]:
@@ -75,14 +75,14 @@ class NatsServer:
         self._write("certificate.pem", certificate)
         self._write("key.pem", key)
 
-    def configure(self, authorization: str) -> None:
+    def configure(self, users: str) -> None:
         """Sets the users. A running server hangs up on those who are no longer among them."""
         self._write(
             "nats.conf",
             f"host: {json.dumps(self._host)}\nport: {self._port}\n"
             "max_subscriptions: 4096\n"
             'tls { cert_file: "certificate.pem", key_file: "key.pem", timeout: 10 }\n'
-            + authorization.replace("{", "{\n  timeout: 10", 1),
+            f"authorization {{\ntimeout: 10\n{users}}}\n",
         )
         if self._process:
             with suppress(ProcessLookupError):

@@ -22,7 +22,7 @@ from nats.aio.msg import Msg
 from judged.dispatch.transport import Receive
 from judged.fleet import wire
 from judged.fleet.channel import Channel
-from judged.fleet.wire import Alive, Dismissed, Fetch, Prefetch, Shipment, Stored, WhoIsThere
+from judged.fleet.wire import Alive, Dismissed, Fetch, Shipment, Stored, WhoIsThere
 from judged.log import log, log_sparingly
 from judged.sandbox import SandboxName
 from judged.schema.fleet import Invitation
@@ -34,6 +34,7 @@ _TIME_SHARE = 0.25  # of the daemon's time, that one machine may take up for lon
 _TIME_BURST_SECONDS = 1
 _SECONDS_PER_MESSAGE = 50e-6  # spent before it is handled
 _SECONDS_PER_BYTE = 5e-9
+_STRETCH_SECONDS = 0.002  # for which a backlog of one machine's may keep the event loop to itself
 _IGNORED_SECONDS = 30
 _CUT_OFF = "the daemon lost its connection to NATS"
 _MOST_PROBLEMS = 256  # whose encoded form is kept at hand for machines to fetch
@@ -49,10 +50,10 @@ class Peer:
     absence: str = "it has not joined"  # why it is not connected
     silent: float = 0  # seconds
     replaced: deque[str] = field(default_factory=lambda: deque(maxlen=8))  # sessions
-    prefetched: set[str] = field(default_factory=set)
     fetches: int = 0  # being answered
     credit: float = _TIME_BURST_SECONDS
     credited: float = field(default_factory=time.monotonic)
+    stretch: float = 0  # seconds spent on it since it last let others go first
     unwelcome: asyncio.Event = field(default_factory=asyncio.Event)  # it is revoked, or says too much
     assembly: wire.Assembly = field(default_factory=lambda: wire.Assembly(wire.MOST_BATCH_BYTES))
 
@@ -90,14 +91,6 @@ class NatsTransport:
                 )
             else:
                 self._send(peer, peer.session, message)
-
-    def prefetch(self, problem: bytes, images: dict[str, int]) -> None:
-        """Has each machine fetch an encoded problem's test files, unless it has been asked before."""
-        stored = self._stored(problem)
-        for peer in self.peers.values():
-            if peer.session and stored.hash not in peer.prefetched:
-                peer.prefetched.add(stored.hash)
-                self._send(peer, peer.session, Prefetch(stored, images))
 
     def admit(self, name: str) -> None:
         self.peers[name] = Peer(name)
@@ -173,7 +166,10 @@ class NatsTransport:
         if peer.credit < 0:
             self._leave(peer, f"it sent too much, and is ignored for {_IGNORED_SECONDS} s", suspect=False)
             peer.unwelcome.set()
-        await asyncio.sleep(0)  # or a backlog of one machine's would keep the loop to itself
+        peer.stretch += cost
+        if peer.stretch > _STRETCH_SECONDS:
+            peer.stretch = 0
+            await asyncio.sleep(0)
 
     def _on_batch(self, peer: Peer, batch: wire.Batch) -> None:
         if batch.protocol != wire.PROTOCOL:
@@ -248,6 +244,6 @@ class NatsTransport:
 
     def _leave(self, peer: Peer, reason: str, suspect: bool) -> None:
         if peer.session:
-            peer.session, peer.absence, peer.prefetched = None, reason, set()
+            peer.session, peer.absence = None, reason
             log("worker_left", worker=peer.name, reason=reason)
             self._receive(peer.name, Gone(reason, suspect))

@@ -67,13 +67,6 @@ class Shipment(Tagged, frozen=True):
     problem: Stored
 
 
-class Prefetch(Tagged, frozen=True):
-    """Asks for a problem's test files to be fetched before its first job."""
-
-    problem: Stored
-    images: dict[Hash, int]  # the size of each
-
-
 class WhoIsThere(Tagged, frozen=True):
     """The daemon does not know this session, so none of its jobs count. It asks for a Hello."""
 
@@ -106,7 +99,7 @@ class Fetch(Tagged, frozen=True):
     pieces: Annotated[tuple[Piece, ...], Meta(max_length=MOST_PIECES)]
 
 
-Downward = Shipment | GiveWay | Drop | Chore | Prefetch | WhoIsThere | Dismissed
+Downward = Shipment | GiveWay | Drop | Chore | WhoIsThere | Dismissed
 Upward = FromMachine | Alive | Fetch
 decode_batch = msgspec.msgpack.Decoder(Batch).decode
 decode_downward = msgspec.msgpack.Decoder(list[Downward]).decode

@@ -6,7 +6,8 @@ import signal
 import subprocess
 import tempfile
 import time
-from contextlib import suppress
+from collections.abc import Hashable
+from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -20,6 +21,7 @@ from judged.dispatch.transport import LOCAL
 from judged.errors import InputError
 from judged.fleet import scaling, wire
 from judged.fleet.network import FleetNetwork, new_password
+from judged.fleet.preparation import Preparation, PreparationStep
 from judged.fleet.scaling import Demand, PlannedContest, Scaling
 from judged.fleet.wire import Alive
 from judged.log import log
@@ -42,6 +44,7 @@ from judged.store import contests, fleet, queue, teams, versions
 from judged.store.database import Connection, StorageError
 from judged.store.fleet import InvitedMachine
 from judged.store.line import LANES, Line
+from judged.worker.messages import PrepareProblem, TryLanguage
 
 _LOOK_SECONDS = 2
 _RATE_SECONDS = 60
@@ -61,6 +64,7 @@ class Fleet(Service):
     _command_failure: str | None = None
 
     def __post_init__(self) -> None:
+        self._preparation = Preparation(self.dispatcher.machines)
         self._apply_standings()
 
     @property
@@ -134,18 +138,22 @@ class Fleet(Service):
         return found
 
     async def keep(self) -> None:
-        """Works out how many workers are wanted, and has them fetch the files of contests that are near."""
-        while self.network:
-            near = [contest for contest in self.db.recall(contests.every) if self._is_near(contest)]
-            planned = [await self.db.read(partial(self._planned, contest=contest)) for contest in near]
-            self._scaling.update(time.monotonic(), self._demand(planned))
-            if self.scale_command:
-                self._drain_surplus()
-            for contest in near:
-                await self._get_ready(self.network, contest)
-            with suppress(TimeoutError):
-                await asyncio.wait_for(self.dispatcher.machines.joined.wait(), _LOOK_SECONDS)
-                await asyncio.sleep(0.1)  # many may be joining
+        """Works out how many workers are wanted, and gets them ready for the contests that are near."""
+        with closing(self._preparation):
+            while self.network:
+                near = [contest for contest in self.db.recall(contests.every) if self._is_near(contest)]
+                planned = [await self.db.read(partial(self._planned, contest=contest)) for contest in near]
+                self._scaling.update(time.monotonic(), self._demand(planned))
+                if self.scale_command:
+                    self._drain_surplus()
+                self._preparation.want(await self._steps(near))
+                for contest in near:
+                    if contest.phase(self.clock()) != "upcoming" and self.dispatcher.size:
+                        with suppress(StorageError):
+                            await self.contests.pin(contest)  # if no worker was there at its start
+                with suppress(TimeoutError):
+                    await asyncio.wait_for(self.dispatcher.machines.joined.wait(), _LOOK_SECONDS)
+                    await asyncio.sleep(0.1)  # many may be joining
 
     async def keep_scaled(self) -> None:
         """Runs `scale_command` whenever the number wanted, or the machines that may be stopped, change."""
@@ -194,7 +202,7 @@ class Fleet(Service):
         elif trouble := machine.trouble:
             state, reason = "resting", trouble
         else:
-            state, reason = "serving", "; ".join(self._misfits(machine))
+            state, reason = "serving", "; ".join(self._misfits(machine) + self._preparation.notes(machine))
         return MachineView(
             name=name,
             state=state,
@@ -281,14 +289,19 @@ class Fleet(Service):
             self._apply_standings()
             self.dispatcher.reconsider()
 
-    async def _get_ready(self, network: FleetNetwork, contest: Contest) -> None:
-        db = self.db.reader
-        for problem in contest.problems:
-            if version := versions.current(db, problem.id):
-                network.transport.prefetch(versions.body(db, version.id), in_images(db, contest).sizes)
-        if contest.phase(self.clock()) != "upcoming" and self.dispatcher.size:
-            with suppress(StorageError):
-                await self.contests.pin(contest)  # if no worker was there at its start
+    async def _steps(self, near: list[Contest]) -> dict[Hashable, PreparationStep]:
+        """What makes a machine ready for these contests: their problems, and then their languages."""
+        db, steps = self.db.reader, dict[Hashable, PreparationStep]()
+        for contest in near:
+            images = in_images(db, contest)
+            for problem in contest.problems:
+                if version := versions.current(db, problem.id):
+                    task = PrepareProblem(versions.body(db, version.id), images)
+                    steps[version.id, *images.sizes] = PreparationStep(f"{problem.id} for {contest.id}", task)
+            for language in await self.contests.languages.offered(contest):
+                title = f"{language.name} for {contest.id}"
+                steps[language.id, language.image] = PreparationStep(title, TryLanguage(language.id, images))
+        return steps
 
 
 async def _run_command(command: str, workers: int, drained: list[str]) -> str | None:

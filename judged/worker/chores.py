@@ -1,4 +1,4 @@
-"""A process for a machine's chores: it surveys, prepares and tries languages, and infers time limits."""
+"""A process for a machine's chores: it surveys and tries languages, prepares for jobs, and infers limits."""
 
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -11,6 +11,7 @@ from judged.folders import cache_folder
 from judged.judging.engine import Engine
 from judged.judging.timelimit import infer_time_limit
 from judged.languages import language_named, languages, reload_languages, self_test, toolchain
+from judged.packages.model import Problem
 from judged.worker import files
 from judged.worker.link import Link
 from judged.worker.messages import (
@@ -19,6 +20,7 @@ from judged.worker.messages import (
     InferLimit,
     Installed,
     PrepareLanguage,
+    PrepareProblem,
     Survey,
     TryLanguage,
 )
@@ -48,6 +50,9 @@ def _do(chore: Chore, setup: WorkerSetup) -> ChoreDone:
                 if profile.image:  # the host's were prepared at the start
                     with suppress(JudgeError):
                         builder.prepare(profile, header_sets=True)
+            case PrepareProblem(encoded, images):
+                problem = files.located(setup.store, msgspec.msgpack.decode(encoded, type=Problem))
+                engine.using(images.located(setup.store)).checker(problem)
             case InferLimit(package, images):
                 engine = engine.using(images.located(setup.store))
                 located = replace(package, problem=files.located(setup.store, package.problem))

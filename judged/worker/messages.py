@@ -158,12 +158,19 @@ class TryLanguage(Tagged, frozen=True):
     images: InImages = ON_THE_HOST
 
 
+class PrepareProblem(Tagged, frozen=True):
+    """Has the problem's test files fetched, and its checker built."""
+
+    problem: bytes  # encoded
+    images: InImages = ON_THE_HOST
+
+
 class InferLimit(Tagged, frozen=True):
     package: Package  # its problem's files are named by hash
     images: InImages = ON_THE_HOST
 
 
-Task = Survey | PrepareLanguage | TryLanguage | InferLimit
+Task = Survey | PrepareLanguage | TryLanguage | PrepareProblem | InferLimit
 
 
 class Chore(Tagged, frozen=True):

@@ -20,14 +20,15 @@ from pathlib import Path
 
 import psutil
 
-from judged.fleet.agent import Agent, read_invitation
+from judged.fleet.agent import Agent
+from judged.fleet.uplink import read_invitation
 from judged.judging.results import Case, Judgement
 from judged.worker.messages import Built, Heartbeat, Hello, Installed, Job, Judged, Tested
 from judged.worker.setup import WorkerSetup
 from tests.benchmarks.daemon import percentile, report
 from tests.fleet import simulation
 from tests.fleet.machines import NATS, Fleet
-from tests.served import RIGHT_IN_C, Served, wait_for, write_problem
+from tests.served import JUDGE, RIGHT_IN_C, Served, wait_for, write_problem
 
 TESTS = 50
 CASES = tuple(
@@ -159,7 +160,7 @@ def scale(full):
 
 def latency(full):
     with Served() as near, Fleet() as far:
-        far.join("far")
+        far.join("far", command=JUDGE)
         times = {near: [], far: []}
         for daemon in times:
             wait_for(lambda daemon=daemon: daemon.status()["languages_prepared"], 900)
@@ -180,7 +181,7 @@ def transfer(full):
         for test in folder.glob("data/secret/*.in"):
             test.write_text(os.urandom(5_000_000).hex() + "\n")
         assert daemon.cli("problem", "publish", folder).returncode == 0
-        cache = daemon.join("far").cache()
+        cache = daemon.join("far", command=JUDGE).cache()
         wait_for(lambda: daemon.status()["languages_prepared"], 900)
         began, answers = time.perf_counter(), []
         id = daemon.submit("(", problem_id="large")

@@ -38,7 +38,8 @@ def worker(
     """Join a daemon's fleet, and judge for it."""
     import asyncio
 
-    from judged.fleet.agent import read_invitation, work
+    from judged.fleet.agent import work
+    from judged.fleet.uplink import read_invitation
     from judged.log import start_logging
     from judged.sandbox import default_jobs
 

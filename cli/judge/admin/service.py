@@ -169,7 +169,7 @@ def _keep_invitation(given: Path) -> None:
     """Copies it to where the service, and no other user, can read it."""
     import msgspec
 
-    from judged.fleet.agent import read_invitation
+    from judged.fleet.uplink import read_invitation
 
     content = msgspec.json.encode(read_invitation(given))
     _INVITATION.parent.mkdir(exist_ok=True)
