@@ -9,6 +9,7 @@ by a cable that can be pulled. Otherwise all are on loopback.
 """
 
 import os
+import random
 import re
 import shutil
 import signal
@@ -16,30 +17,48 @@ import socket
 import subprocess
 import sys
 from contextlib import suppress
+from pathlib import Path
 
 import psutil
 import pytest
 
-from judged.fleet.agent import cache_of, read_invitation
+from judged.fleet.agent import cache_of
+from judged.fleet.uplink import read_invitation
 from tests.served import JUDGE, Served, wait_for
 
 NATS = shutil.which("nats-server") or shutil.which("nats-server", path="/usr/sbin")
 needs_nats = pytest.mark.skipif(not NATS, reason="the fleet's tests need nats-server on PATH")
 needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="namespaces of the tests' own need root")
+_PORTS = iter(random.SystemRandom().sample(range(10_000, 32_000), 1000))
+_LET_GO = 40  # a real-time signal, which only a held solution catches
 
 
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
+    """One below those that the kernel hands out, so that no connection takes it before its server does."""
+    for port in _PORTS:
+        with suppress(OSError), socket.create_server(("127.0.0.1", port)):
+            return port
 
 
-def patched(code):
-    """The `judge` command, after some code of the test's."""
-    return sys.executable, "-c", f"{code}\n{JUDGE[-1]}"
+def patched(code="", speed=100):
+    """`judge` after some code of the test's. To join soon, it measures no speed and prepares no language."""
+    quick = f"import judged.worker.pool as pool; pool.measure_speed, pool.languages = lambda: {speed}, dict"
+    return sys.executable, "-c", f"{quick}\n{code}\n{JUDGE[-1]}"
 
 
-def with_speed(speed):
-    return patched(f"import judged.worker.pool as pool; pool.measure_speed = lambda: {speed}")
+def held(answer="a + b", when="a == 1"):
+    """A solution that stops on one test, by default the sample, until `let_go` sends it a signal."""
+    return f"""
+import os, signal, time
+a, b = map(int, input().split())
+def end(*_):
+    print({answer}, flush=True)
+    os._exit(0)
+if {when}:
+    signal.signal({_LET_GO}, end)
+    time.sleep(1000)
+end()
+"""
 
 
 class Namespace:
@@ -62,21 +81,22 @@ class Machine:
     def __init__(self, daemon, name, arguments, command):
         self.name, self.file, self.log = name, daemon.folder / f"{name}.json", daemon.folder / f"{name}.log"
         self.environment, self.namespace, self.process = dict(os.environ), None, None
-        self._daemon, self._command = daemon, (*command, "worker", self.file, *map(str, arguments))
+        self.command, self._daemon, self._arguments = command, daemon, tuple(map(str, arguments))
         address = None
         if hub := daemon.hub:
             self.namespace, net = Namespace(), f"10.0.{len(daemon.machines)}"
             cable = f"link add to-{name} type veth peer name cable netns {self.namespace.holder.pid}"
             hub.ip(cable, f"addr add {net}.1/24 dev to-{name}", f"link set to-{name} up")
             self.namespace.ip(f"addr add {net}.2/24 dev cable", "link set cable up")
-            self._command, address = (*self.namespace.enter, *self._command), f"{net}.1"
+            address = f"{net}.1"
         answer = daemon.call("POST", "/v1/fleet", {"name": name, "address": address})
         assert answer.status < 300, answer.body
         self.file.write_bytes(answer.body)
 
     def start(self):
+        command = *(self.namespace.enter if self.namespace else ()), *self.command, "worker", self.file
         with self.log.open("a") as log:
-            self.process = subprocess.Popen(self._command, env=self.environment, stderr=log)
+            self.process = subprocess.Popen([*command, *self._arguments], env=self.environment, stderr=log)
         return self
 
     def joined(self):
@@ -96,6 +116,17 @@ class Machine:
 
     def plug(self, plugged):
         self._daemon.hub.ip(f"link set to-{self.name} {'up' if plugged else 'down'}")
+
+    def let_go(self):
+        """Lets its held solutions end. True if it had any."""
+        found = False
+        with suppress(psutil.NoSuchProcess, OSError):
+            for run in psutil.Process(self.process.pid).children(recursive=True):
+                caught = re.search(r"SigCgt:\s*(\w+)", Path(f"/proc/{run.pid}/status").read_text())[1]
+                if int(caught, 16) >> (_LET_GO - 1) & 1:
+                    run.send_signal(_LET_GO)
+                    found = True
+        return found
 
     def kill(self):
         self.process.kill()
@@ -132,19 +163,32 @@ class WithFleet:
                 self.hub.close()
         assert "Traceback" not in logs, logs.replace("\\n", "\n")
 
-    def invite(self, name, *arguments, command=JUDGE):
-        self.machines[name] = Machine(self, name, arguments or ("--workers", 1), command)
+    def invite(self, name, *arguments, command=None):
+        self.machines[name] = Machine(self, name, arguments or ("--workers", 1), command or patched())
         return self.machines[name]
 
-    def join(self, name, *arguments, command=JUDGE):
+    def join(self, name, *arguments, command=None):
         return self.invite(name, *arguments, command=command).start().joined()
 
     def machine_of(self, id):
         """The machine that judges a submission, once its tests have begun."""
         wait_for(lambda: self.get(f"/v1/submissions/{id}")["status"] == "Running")
-        return self.machines[
-            next(one["machine"] for one in self.status()["workers"] if one["submission_id"] == id)
-        ]
+        names = wait_for(
+            lambda: [one["machine"] for one in self.status()["workers"] if one["submission_id"] == id]
+        )
+        return self.machines[names[0]]
+
+    def let_go(self, id):
+        """The verdict of a held solution, on whichever machine it comes to run."""
+
+        def ended():
+            for machine in self.machines.values():
+                if machine.process and machine.process.poll() is None:
+                    machine.let_go()
+            return self.runs_and_attempts(id)[0]
+
+        wait_for(ended)
+        return self.verdict(id)
 
     def kill_nats(self):
         pid = int(re.findall(r"nats_ready pid=(\d+)", self.log.read_text())[-1])
@@ -157,6 +201,9 @@ class WithFleet:
     def metric(self, name):
         lines = self.call("GET", "/metrics").body.decode().splitlines()
         return next(float(line.rpartition(" ")[2]) for line in lines if line.startswith(f"judge_{name} "))
+
+    def judged_once(self, id):
+        return (self.let_go(id)["verdict"], *self.runs_and_attempts(id)) == ("AC", 1, 0)
 
     def runs_and_attempts(self, id):
         query = "SELECT count(run), attempts FROM submissions LEFT JOIN judgements ON submission = id"

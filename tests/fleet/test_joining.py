@@ -5,13 +5,15 @@ import json
 import os
 import shutil
 import signal
-import subprocess
 
 import psutil
 import pytest
 
-from tests.fleet.machines import Fleet, needs_nats, patched
-from tests.served import JUDGE, RIGHT, RIGHT_IN_C, SECRET, Served, slow, wait_for, write_problem
+from judged.errors import InputError
+from judged.fleet.uplink import read_invitation
+from tests import in_process
+from tests.fleet.machines import Fleet, held, needs_nats, patched
+from tests.served import JUDGE, RIGHT, RIGHT_IN_C, SECRET, Served, wait_for, write_problem
 
 pytestmark = needs_nats
 
@@ -21,7 +23,8 @@ def daemon():
     with Fleet() as served:
         waiting = served.submit()
         assert "Jobs wait: no machine is serving" in served.cli("status").stdout
-        served.join("one", "--workers", 1, "--cache-mib", 1)
+        served.join("one", "--workers", 1, "--cache-mib", 1, command=JUDGE).command = patched()
+        assert served.machines["one"].view()["speed"] > 0
         assert served.verdict(waiting)["verdict"] == "AC"
         yield served
 
@@ -34,12 +37,12 @@ def test_a_remote_worker_judges_and_only_the_jury_is_told_which(daemon):
 
 
 def test_progress_is_live_and_a_worker_opens_no_port(daemon):
-    id = daemon.submit("import time\ntime.sleep(0.4)\n" + RIGHT)
-    seen = wait_for(lambda: (now := daemon.get(f"/v1/submissions/{id}"))["cases"] and now)
-    assert len(seen["cases"]) < 3 and seen["status"] == "Running"
+    id = daemon.submit(held(when="a > 1 and b == 2"))
+    seen = wait_for(lambda: len((now := daemon.get(f"/v1/submissions/{id}"))["cases"]) == 2 and now)
+    assert seen["status"] == "Running"
     connections = psutil.Process(daemon.machines["one"].process.pid).net_connections()
     assert [one.status for one in connections] == ["ESTABLISHED"]
-    daemon.verdict(id)
+    assert daemon.judged_once(id)
 
 
 def test_a_time_limit_is_inferred_on_a_worker(daemon, tmp_path):
@@ -88,11 +91,11 @@ def test_a_result_that_is_larger_than_a_message_arrives_whole(daemon):
 
 
 def test_a_drained_machine_finishes_its_job_and_gets_no_more(daemon):
-    running = daemon.submit(slow(1))
+    running = daemon.submit(held())
     daemon.machine_of(running)
     assert daemon.cli("fleet", "drain", "one").stdout == "one gets no more jobs.\n"
     waiting = daemon.submit()
-    assert daemon.verdict(running)["verdict"] == "AC"
+    assert daemon.judged_once(running)
     assert "an admin drained it" in daemon.cli("fleet", "list").stdout
     assert daemon.get(f"/v1/submissions/{waiting}")["status"] == "Queued"
     daemon.cli("fleet", "resume", "one")
@@ -100,12 +103,14 @@ def test_a_drained_machine_finishes_its_job_and_gets_no_more(daemon):
 
 
 def test_sigterm_lets_a_machine_finish_its_job(daemon):
-    id = daemon.submit(slow(1))
+    id = daemon.submit(held())
     one = daemon.machine_of(id)
     one.process.send_signal(signal.SIGTERM)
-    assert one.process.wait(60) == 0 and daemon.verdict(id)["verdict"] == "AC"
+    wait_for(lambda: one.view()["reason"] == "it is stopping")
+    assert daemon.judged_once(id) and one.process.wait(60) == 0
     assert daemon.sql("SELECT token FROM submissions WHERE id = ?", id) == [(1,)]
-    assert (one.view()["state"], one.view()["reason"]) == ("away", "it was stopped")
+    wait_for(lambda: one.view()["state"] == "away")
+    assert one.view()["reason"] == "it was stopped"
     one.start().joined()
 
 
@@ -147,8 +152,8 @@ def test_an_invitation_is_a_private_file_and_is_given_once(daemon, tmp_path):
 @pytest.mark.parametrize("content", [b"", b"{}", b"\xff\x00", b'{"url": "", "user": "", "password": ""}'])
 def test_a_file_that_is_no_invitation_is_named(tmp_path, content):
     (tmp_path / "x").write_bytes(content)
-    refused = subprocess.run([*JUDGE, "worker", tmp_path / "x"], capture_output=True, text=True)
-    assert refused.returncode == 2 and "is not a file from `judge fleet invite`" in refused.stderr
+    with pytest.raises(InputError, match="x is not a file from `judge fleet invite`"):
+        read_invitation(tmp_path / "x")
 
 
 def test_a_fleet_that_cannot_start_says_why(daemon, tmp_path):
@@ -163,15 +168,16 @@ def test_a_fleet_that_cannot_start_says_why(daemon, tmp_path):
 
 
 def test_a_daemon_with_no_fleet_says_how_to_have_one():
-    with Served() as alone:
+    with Served(command=in_process.COMMAND) as alone:
         assert "judge serve --fleet" in alone.cli("fleet", "list").stderr
 
 
 @pytest.mark.skipif(not shutil.which("runsc"), reason="runsc is not installed")
 def test_a_fleet_under_gvisor_gives_no_job_to_a_native_worker():
     with Fleet(sandbox="gvisor") as daemon:
-        daemon.join("walled")
+        walled = daemon.invite("walled").start()
         daemon.join("native", "--workers", 1, "--sandbox", "native")
+        walled.joined()
         for id in [daemon.submit(RIGHT_IN_C, user, language="c") for user in ("ada", "bob")]:
             done = daemon.verdict(id)
             assert (done["verdict"], done["worker"]) == ("AC", "walled")

@@ -5,7 +5,7 @@ import pytest
 from judged.fleet.scaling import Demand, PlannedContest, Scaling, needed
 from tests.daemon.contests.arena import Arena
 from tests.fleet import simulation
-from tests.fleet.machines import WithFleet, needs_nats, with_speed
+from tests.fleet.machines import WithFleet, needs_nats, patched
 from tests.served import RIGHT_IN_C, wait_for
 
 
@@ -52,18 +52,19 @@ class FleetArena(WithFleet, Arena):
 @needs_nats
 def test_a_contest_is_judged_only_at_its_speed_and_with_its_toolchain(tmp_path):
     with FleetArena(real=True) as daemon:
-        first = daemon.join("first", command=with_speed(100))
-        contest = daemon.contest("cup", ["ann"])
+        first = daemon.join("first", command=patched(speed=100))
+        contest = daemon.contest("cup", ["ann"], languages=["python3", "c"])
         assert contest.play("ann")["verdict"] == "AC"
         quick, other = (
-            daemon.invite("quick", command=with_speed(120)),
-            daemon.invite("other", command=with_speed(95)),
+            daemon.invite("quick", command=patched(speed=120)),
+            daemon.invite("other", command=patched(speed=95)),
         )
         (profiles := tmp_path / "judge/languages").mkdir(parents=True)
         (profiles / "c.toml").write_text('[variables]\nflags = "-O1"\n')
         other.environment["XDG_CONFIG_HOME"] = str(tmp_path)
         for machine in quick.start(), other.start():
-            wait_for(lambda machine=machine: machine.log.read_text().count("prefetched") == 2)
+            wait_for(lambda name=machine.name: daemon.log.read_text().count(f"prepared worker={name} ") == 4)
+        assert "failure=" not in daemon.log.read_text() and len(list(quick.cache().iterdir())) == 6
         assert "120% of cup's reference" in quick.view()["reason"]
         assert other.view()["reason"] == "it lacks cup's toolchain for c"
         daemon.cli("fleet", "drain", first.name)
@@ -89,7 +90,7 @@ def test_the_scale_command_is_told_the_number_and_which_machines_have_drained(tm
         daemon.join("spare")
         wait_for(lambda: "[spare] 0\n" in said.read_text())
         assert daemon.machines["spare"].view()["reason"] == "fewer workers are wanted"
-        contest = daemon.contest("cup", [f"team{number}" for number in range(300)])
+        contest = daemon.contest("cup", [f"team{number}" for number in range(300)], languages=["python3"])
         wanted = wait_for(lambda: daemon.status()["workers_wanted"])
         assert wanted > 10 and daemon.metric("workers_wanted") == wanted
         wait_for(lambda: f"[] {wanted}\n" in said.read_text())

@@ -11,8 +11,8 @@ from judged.fleet.channel import Channel
 from judged.judging.results import Judgement
 from judged.schema.fleet import Invitation
 from judged.worker.messages import Hello, Installed, Judged
-from tests.fleet.machines import Fleet, needs_nats
-from tests.served import WRONG, slow, wait_for
+from tests.fleet.machines import Fleet, held, needs_nats, patched
+from tests.served import wait_for
 
 pytestmark = needs_nats
 HELLO = Hello(size=0, pids=(), sandbox="Sandbox: full", installed=Installed({}))
@@ -20,7 +20,8 @@ HELLO = Hello(size=0, pids=(), sandbox="Sandbox: full", installed=Installed({}))
 
 @pytest.fixture(scope="module")
 def daemon():
-    with Fleet() as served:
+    # On a busy host the daemon itself may get less than a machine's usual share of the time.
+    with Fleet(command=patched("import judged.fleet.transport as it; it._TIME_SHARE = 0.01")) as served:
         served.join("good")
         yield served
 
@@ -90,11 +91,12 @@ def test_the_server_keeps_a_machine_to_its_own_subjects(daemon):
 
 
 def test_a_machine_cannot_end_anothers_job(daemon):
-    id = daemon.submit(slow(1.5) + WRONG)
+    id = daemon.submit(held(answer=-1))
     daemon.machine_of(id)
     forged = [Judged(id, token, Judgement(verdict="AC")) for token in range(3)]
     as_machine(daemon, "forger", lambda channel: say(channel, "forger", HELLO, *forged))
-    assert (daemon.verdict(id)["verdict"], daemon.metric("results_fenced_total")) == ("WA", 3)
+    wait_for(lambda: daemon.metric("results_fenced_total") == 3)
+    assert daemon.let_go(id)["verdict"] == "WA"
 
 
 def test_malformed_and_oversized_messages_harm_nothing(daemon):
@@ -116,7 +118,7 @@ def test_malformed_and_oversized_messages_harm_nothing(daemon):
 
     as_machine(daemon, "noisy", act)
     assert daemon.judge()["verdict"] == "AC"
-    assert "worker_malformed worker=noisy" in daemon.log.read_text()
+    wait_for(lambda: "worker_malformed worker=noisy" in daemon.log.read_text())
 
 
 def test_a_message_that_the_nats_client_cannot_parse_disturbs_no_other_machine(daemon):
@@ -125,10 +127,10 @@ def test_a_message_that_the_nats_client_cannot_parse_disturbs_no_other_machine(d
             channel.client._transport.write(b"PUB judge.from.garbled %s 1\r\nx\r\n" % reply)
             await channel.client.flush()
 
-    id = daemon.submit(slow(2))
+    id = daemon.submit(held())
     daemon.machine_of(id)
     as_machine(daemon, "garbled", act)
-    assert daemon.verdict(id)["verdict"] == "AC" and "worker_left worker=good" not in daemon.log.read_text()
+    assert daemon.judged_once(id) and "worker_left worker=good" not in daemon.log.read_text()
 
 
 def test_a_message_past_the_limit_is_not_put_together():
@@ -160,7 +162,8 @@ def test_a_flood_is_not_listened_to(daemon):
         while "it sent too much" not in daemon.log.read_text():
             for _ in range(20):
                 await channel.client.publish(wire.from_machine("flood"), part)
-            await channel.client.flush()
+            await channel.client.flush(60)
+            await asyncio.sleep(0.05)
 
     as_machine(daemon, "flood", lambda channel: asyncio.wait_for(act(channel), 100))
     assert daemon.judge()["verdict"] == "AC"
@@ -170,14 +173,15 @@ def test_revoking_takes_effect_at_once_and_a_rejudge_finds_the_machines_work(dae
     earlier = daemon.judge()["submission_id"]
     daemon.cli("fleet", "drain", "good")
     bad = daemon.join("bad")
-    judged, running = daemon.judge()["submission_id"], daemon.submit(slow(2))
+    judged, running = daemon.judge()["submission_id"], daemon.submit(held())
     daemon.machine_of(running)
     assert daemon.ok("POST", "/v1/fleet/bad/revoke")["state"] == "revoked"
     assert daemon.get(f"/v1/submissions/{running}")["status"] == "Queued"
     daemon.cli("fleet", "resume", "good")
-    assert (daemon.verdict(running)["worker"], daemon.runs_and_attempts(running)) == ("good", (1, 0))
+    assert (daemon.let_go(running)["worker"], daemon.runs_and_attempts(running)) == ("good", (1, 0))
     assert bad.process.wait(60) == 2
     assert "Reused 0 of 3" in daemon.cli("rejudge", "start", "--worker", "bad").stdout
     assert daemon.sql("SELECT submission FROM rejudge_items") == [(judged,)] != [(earlier,)]
+    bad.command = patched("import judged.fleet.uplink as it; it._REFUSED_SECONDS = 0")
     assert bad.start().process.wait(60) == 2 and "it needs a new invitation" in bad.log.read_text()
     wait_for(lambda: bad.view()["state"] == "revoked")
