@@ -8,10 +8,10 @@ from typing import Any
 
 from msgspec import Struct
 
+from judged.contest.editing import sorted_out
 from judged.contest.model import ContestProblem
 from judged.contest.problems import weight
 from judged.contest.records import label, number, plain_key, plain_keys, read_document, text
-from judged.contest.settings import sorted_out
 from judged.contest.times import parse_duration, parse_moment, parse_offset, spoken_duration
 from judged.errors import InputError
 from judged.yaml import Record

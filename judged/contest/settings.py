@@ -21,7 +21,6 @@ from judged.contest.records import (
     names_in,
     number,
     pairs_in,
-    plain_key,
     plain_keys,
     single,
     text,
@@ -45,11 +44,11 @@ SettingChange = Callable[[Contest, Any, int], Contest]
 class Setting(Struct, frozen=True):
     key: str
     change: SettingChange
-    help: str = ""
-    flag: str | None = None  # without the dashes
+    help: str = ""  # empty: it has no flag
     metavar: str | None = None  # None: a switch, which gets a `--no-` flag too
     heading: str = ""  # in `judge contest show`, where settings with the same heading share a line
     shown: Callable[[Contest], str] = lambda contest: ""  # empty: there is nothing to say
+    flag: str = ""  # without the dashes, if it is not the key with `-` for `_`
     spellings: tuple[str, ...] = ()  # other keys that mean the same
     only: Literal["create", "edit"] | None = None  # the one command that has the flag
 
@@ -67,12 +66,16 @@ _RULES = {
     "best-subtasks": "scored, by the best of each subtask",
 }
 _FEEDBACKS: dict[str, Feedback] = {level: level for level in get_args(Feedback)}
-_LOOKALIKES = ("language", "scoreboard_thaw_time", "scoreboard_unfreeze_time")  # other tools' keys
 
 
 def _sets(field: str, parse: Callable[[str], object] = str) -> SettingChange:
     """The usual change: one value is parsed into one field of the contest."""
     return lambda contest, value, now_ms: replace(contest, **{field: parse(single(value))})
+
+
+def _switch(key: str, help: str, heading: str, when_on: str) -> Setting:
+    """A setting that is yes or no, in the field that has its name."""
+    return Setting(key, _sets(key, yes_or_no), help, None, heading, lambda one: when_on * getattr(one, key))
 
 
 def _start(contest: Contest, value: Any, now_ms: int) -> Contest:
@@ -170,21 +173,20 @@ _scoring = _sets("scoring", lambda value: choice(value, _SCORINGS))
 
 # They are applied in this order, so the end follows the start.
 SETTINGS = (
+    # The id is chosen before the contest exists, so it changes nothing.
     Setting(
         "id",
-        lambda contest, value, now_ms: contest,  # it is chosen before the contest exists
+        lambda contest, value, now_ms: contest,
         "By default, the folder's name.",
-        "id",
         "ID",
         spellings=("short_name",),
         only="create",
     ),
-    Setting("name", _sets("name"), "The contest's name.", "name", "TEXT"),
+    Setting("name", _sets("name"), "The contest's name.", "TEXT"),
     Setting(
         "formal_name",
         _sets("formal_name"),
         "Its full name, for the CLICS tools.",
-        "formal-name",
         "TEXT",
         heading="Full name",
         shown=lambda contest: contest.formal_name,
@@ -193,20 +195,17 @@ SETTINGS = (
         "start_time",
         _start,
         "now, +10m, 14:00 or 2031-03-14T09:00+01:00.",
-        "start",
         "TIME",
+        flag="start",
         spellings=("start",),
     ),
-    Setting(
-        "duration", _sets("duration_ms", parse_duration), "Such as 5:00:00, 90m or 7d.", "duration", "SPAN"
-    ),
-    Setting("extend", _extend, "Move the end by this much.", "extend", "SPAN", only="edit"),
-    Setting("end_time", _end, "The end, in place of a duration; or one team's.", "end", "TIME"),
+    Setting("duration", _sets("duration_ms", parse_duration), "Such as 5:00:00, 90m or 7d.", "SPAN"),
+    Setting("extend", _extend, "Move the end by this much.", "SPAN", only="edit"),
+    Setting("end_time", _end, "The end, in place of a duration; or one team's.", "TIME", flag="end"),
     Setting(
         "time_allowed",
         _sets("allowed_ms", parse_duration),
         "Each team's own time, from when it starts; 0 for none.",
-        "time-allowed",
         "SPAN",
         heading="Own time",
         shown=lambda contest: f"{spoken_span(contest.allowed_ms)} for each team" * bool(contest.allowed_ms),
@@ -215,7 +214,6 @@ SETTINGS = (
         "late",
         lambda contest, value, now_ms: replace(contest, late=parse_steps(value)),
         "Credit for late work, such as 1d=80%,3d=50%, or `none`.",
-        "late",
         "SPAN=X,...",
         heading="Late work",
         shown=lambda contest: spoken_steps(contest.late),
@@ -224,8 +222,8 @@ SETTINGS = (
         "scoreboard_freeze_duration",
         _sets("stated_freeze_ms", parse_duration),
         "How long before the end the standings freeze.",
-        "freeze",
         "SPAN",
+        flag="freeze",
         heading="Freeze",
         shown=_shown_freeze,
         spellings=("freeze", "scoreboard_freeze_length"),
@@ -234,8 +232,8 @@ SETTINGS = (
         "scoreboard_type",
         _scoring,
         "pass-fail, score or best-subtasks.",
-        "scoring",
         "RULE",
+        flag="scoring",
         heading="Rules",
         shown=lambda contest: _RULES[contest.scoring],
     ),
@@ -244,8 +242,8 @@ SETTINGS = (
         "penalty_time",
         _sets("penalty_ms", parse_penalty),
         "For each rejection; 20 by default.",
-        "penalty",
         "MINUTES",
+        flag="penalty",
         heading="Rules",
         shown=lambda contest: (
             f"{contest.penalty_ms / MINUTE:g} minutes a rejection" * (contest.scoring == "icpc")
@@ -256,7 +254,6 @@ SETTINGS = (
         "compile_penalty",
         _sets("compile_penalty", yes_or_no),
         "Count a compile error as a rejection.",
-        "compile-penalty",
         heading="Rules",
         shown=lambda contest: (
             "compile errors count" * (contest.compile_penalty and contest.scoring == "icpc")
@@ -266,7 +263,6 @@ SETTINGS = (
         "languages",
         _languages,
         "Those allowed, or `all`.",
-        "languages",
         "ID,...",
         heading="Languages",
         shown=lambda contest: ", ".join(contest.languages) or "all",
@@ -275,7 +271,6 @@ SETTINGS = (
         "image",
         _sets("image", lambda name: "" if name == "none" else name),
         "The image with its compilers, or `none`.",
-        "image",
         "NAME",
         heading="Image",
         shown=lambda contest: contest.image,
@@ -284,19 +279,18 @@ SETTINGS = (
         "language_multipliers",
         _multipliers,
         "Of the time limit, such as python3=3.",
-        "multipliers",
         "ID=X,...",
+        flag="multipliers",
         heading="More time",
         shown=lambda contest: ", ".join(
             f"{language} gets {x:g} times the limit" for language, x in contest.language_multipliers.items()
         ),
     ),
-    Setting("weights", _weights, "Of the problems' scores.", "weights", "LABEL=X,..."),
+    Setting("weights", _weights, "Of the problems' scores.", "LABEL=X,..."),
     Setting(
         "feedback",
         _sets("feedback", lambda value: choice(value, _FEEDBACKS)),
         "verdict (the default), progress, hints or full.",
-        "feedback",
         "LEVEL",
         heading="Feedback",
         shown=lambda contest: contest.feedback,
@@ -305,57 +299,41 @@ SETTINGS = (
         "course",
         _course,
         "The course whose assignment it is, or `none`.",
-        "course",
         "ID",
         heading="Course",
         shown=lambda contest: contest.course,
     ),
-    Setting(
+    _switch(
         "private_results",
-        _sets("private_results", yes_or_no),
         "Show each team only its own row; the default in a course.",
-        "private-results",
-        heading="Access",
-        shown=lambda contest: "results are private" * contest.private_results,
+        "Access",
+        "results are private",
     ),
-    Setting(
-        "open_registration",
-        _sets("open_registration", yes_or_no),
-        "Let any user take part.",
-        "open-registration",
-        heading="Access",
-        shown=lambda contest: "anyone may take part" * contest.open_registration,
-    ),
-    Setting(
+    _switch("open_registration", "Let any user take part.", "Access", "anyone may take part"),
+    _switch(
         "public_scoreboard",
-        _sets("public_scoreboard", yes_or_no),
         "Show the standings to everyone, without a login.",
-        "public-scoreboard",
-        heading="Access",
-        shown=lambda contest: "anyone may see the standings" * contest.public_scoreboard,
+        "Access",
+        "anyone may see the standings",
     ),
     Setting(
         "networks",
         _networks,
         "Only from these while it runs, or `all`.",
-        "networks",
         "CIDR,...",
         heading="Exam",
         shown=lambda contest: f"only from {' and '.join(contest.networks)}" * bool(contest.networks),
     ),
-    Setting(
+    _switch(
         "exclusive",
-        _sets("exclusive", yes_or_no),
         "While it runs: one device each, and nothing else of the judge.",
-        "exclusive",
-        heading="Exam",
-        shown=lambda contest: "on one device, with nothing else of the judge" * contest.exclusive,
+        "Exam",
+        "on one device, with nothing else of the judge",
     ),
     Setting(
         "medals",
         _medals,
         "Gold, silver and bronze; 4,4,4 by default.",
-        "medals",
         "G,S,B",
         heading="Awards",
         shown=_shown_medals,
@@ -364,7 +342,6 @@ SETTINGS = (
         "medal_groups",
         lambda contest, value, now_ms: replace(contest, medal_groups=names_in(value)),
         "Whose teams can win medals, or `all`.",
-        "medal-groups",
         "GROUP,...",
         heading="Awards",
         shown=_shown_medal_groups,
@@ -374,51 +351,11 @@ SETTINGS = (
         "honors",
         _sets("honors", yes_or_no),
         "Give honours to the ranked teams without a medal.",
-        "honors",
         heading="Awards",
         shown=lambda contest: "no honours" * (not contest.honors),
     ),
-    Setting(
-        "rank_all",
-        _sets("rank_all", yes_or_no),
-        "In results.tsv, rank those teams by penalty too.",
-        "rank-all",
-        heading="Awards",
-        shown=lambda contest: "ranks by penalty too" * contest.rank_all,
-    ),
+    _switch("rank_all", "In results.tsv, rank those teams by penalty too.", "Awards", "ranks by penalty too"),
 )
-_KEYS = {spelling: setting.key for setting in SETTINGS for spelling in (setting.key, *setting.spellings)}
-
-
-def sorted_out(document: Mapping[str, Any]) -> tuple[dict[str, Any], list[str]]:
-    """The settings in a document under their own keys, and the keys that are none of ours.
-
-    Other tools keep their keys in contest.yaml too, so only a key that is nearly ours is an error.
-    """
-    from difflib import get_close_matches
-
-    settings: dict[str, Any] = {}
-    unknown = []
-    for written, value in sorted(document.items(), key=lambda item: plain_key(item[0]) == "short_name"):
-        key = plain_key(written)
-        if key == "short_name" and "id" in settings:  # some tools have both, and they differ
-            unknown += [written] * (value != settings["id"])
-        elif key in _KEYS:
-            if settings.setdefault(_KEYS[key], value) != value:
-                raise InputError(f"{_KEYS[key]} is given twice, the second time as {written}")
-        elif key not in _LOOKALIKES and (close := get_close_matches(key, [s.key for s in SETTINGS], 1, 0.85)):
-            raise InputError(f"unknown key {written}; did you mean {close[0]}?")
-        else:
-            unknown.append(written)
-    return settings, unknown
-
-
-def known_settings(document: Mapping[str, Any]) -> dict[str, Any]:
-    """The settings in a request, under their own keys. Any other key is an error."""
-    settings, unknown = sorted_out(document)
-    if unknown:
-        raise InputError(f"a contest has no setting {', '.join(unknown)}")
-    return settings
 
 
 def shown_settings(contest: Contest) -> Iterator[tuple[str, str]]:
@@ -427,82 +364,3 @@ def shown_settings(contest: Contest) -> Iterator[tuple[str, str]]:
         parts = (setting.shown(contest) for setting in SETTINGS if setting.heading == heading)
         if line := ", ".join(filter(None, parts)):
             yield heading, line
-
-
-def configure(contest: Contest, settings: Mapping[str, Any], now_ms: int) -> Contest:
-    """`contest` with these settings changed. An empty value changes nothing."""
-    given = {
-        key: value
-        for key, value in known_settings(settings).items()
-        if value is not None and str(value).strip()
-    }
-    changed = replace(contest, stated_freeze_ms=contest.stated_freeze_ms or contest.freeze_ms)
-    for setting in SETTINGS:
-        if setting.key in given:
-            try:
-                before, changed = changed, setting.change(changed, given[setting.key], now_ms)
-            except InputError as error:
-                raise InputError(f"{setting.key}: {error}") from None
-            _check_agreement(setting.key, given, before, changed)
-    restated = "scoreboard_freeze_duration" in given
-    freeze = changed.stated_freeze_ms if restated else _kept_freeze(contest, changed, now_ms)
-    changed = replace(changed, freeze_ms=freeze)
-    check_rules(changed)
-    if changed.thawed_ms is not None and not replace(changed, thawed_ms=None).frozen(changed.thawed_ms):
-        return replace(changed, thawed_ms=None)  # as after a rehearsal: that thaw was of an earlier freeze
-    return changed
-
-
-def _check_agreement(key: str, given: Mapping[str, Any], before: Contest, after: Contest) -> None:
-    """Refuses a key that has just undone an earlier one."""
-    if (
-        key == "scoring"
-        and "scoreboard_type" in given
-        and (before.scoring == "icpc") != (after.scoring == "icpc")
-    ):
-        raise InputError(f"scoring: {after.scoring} contradicts scoreboard_type: {given['scoreboard_type']}")
-    if key == "end_time" and given.keys() & {"duration", "extend"} and before != after:
-        raise InputError("the end and the duration disagree; give one of them")
-
-
-def _kept_freeze(old: Contest, new: Contest, now_ms: int) -> int:
-    """How long the freeze is after the times have moved.
-
-    It is the stated one, unless that would show frozen results or hide shown ones in a contest under way.
-    """
-    stated = new.stated_freeze_ms
-    if not stated or old.start_ms is None or new.start_ms is None:
-        return stated
-    old_end, end = old.start_ms + old.duration_ms, new.start_ms + new.duration_ms
-    if (old.start_ms, old_end) == (new.start_ms, end):
-        return old.freeze_ms
-    if old.start_ms > now_ms or new.start_ms >= min(now_ms, old_end):  # no result so far will count
-        return stated
-    began = old_end - old.freeze_ms
-    begins = began if old.freeze_ms and began <= now_ms else max(min(now_ms, old_end), end - stated)
-    if new.start_ms < end < begins:  # if it is a slip, putting it right would show what was frozen
-        raise InputError("that end is in the past and would leave no freeze; if so, set the freeze to 0 too")
-    return max(0, min(end - begins, new.duration_ms))
-
-
-def check_rules(contest: Contest) -> None:
-    """Refuses settings that cannot go together."""
-    if contest.duration_ms <= 0:
-        raise InputError("a contest needs a duration, such as 5:00:00, and must end after it starts")
-    if contest.freeze_ms > contest.duration_ms:
-        raise InputError(
-            f"the freeze is longer than the contest, which lasts {spoken_duration(contest.duration_ms)};"
-            " set the duration or a shorter freeze too"
-        )
-    if contest.exclusive and contest.open_registration:
-        raise InputError("an exclusive contest needs a list of its teams, or it would shut every user in")
-    if contest.private_results and contest.public_scoreboard:
-        raise InputError("private results cannot go with a public scoreboard; turn one of them off")
-    if contest.course and contest.open_registration:
-        raise InputError("an assignment is for its course's students, so its registration cannot be open")
-    if contest.allowed_ms > contest.duration_ms:
-        raise InputError(f"time_allowed is longer than the contest's {spoken_duration(contest.duration_ms)}")
-    if contest.scoring == "icpc" and any(problem.weight != "1" for problem in contest.problems):
-        raise InputError(
-            "weights need `scoreboard_type: score`; under ICPC rules all problems count the same"
-        )

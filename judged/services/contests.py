@@ -13,10 +13,10 @@ from typing import Any
 
 from msgspec.structs import asdict, replace
 
+from judged.contest.editing import configure, known_settings
 from judged.contest.model import Contest
 from judged.contest.problems import check_problems
 from judged.contest.records import check_identifier
-from judged.contest.settings import configure, known_settings
 from judged.contest.times import spoken_moment
 from judged.dispatch.jobs import Terms
 from judged.dispatch.toolchains import SANDBOX_PIN, Toolchains

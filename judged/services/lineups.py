@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from msgspec.structs import replace
 
 from judged.contest import problems as lineup
+from judged.contest.editing import check_rules
 from judged.contest.model import Contest, ContestProblem
 from judged.contest.records import identifier
-from judged.contest.settings import check_rules
 from judged.packages.model import Problem
 from judged.schema.accounts import Account
 from judged.schema.contests import LineupChange, ProblemChange

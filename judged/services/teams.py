@@ -13,8 +13,8 @@ from msgspec.structs import asdict, replace
 
 from judged.contest.model import CLASS_LIST, Contest, Member, Roster, RosterAccount, RosterRole, Team
 from judged.contest.records import LONGEST_NAME, identifier
-from judged.contest.roster import refuse
 from judged.contest.roster.changes import changed_teams, lookalikes, with_groups
+from judged.contest.roster.entries import refuse
 from judged.contest.times import parse_duration, parse_moment
 from judged.errors import InputError
 from judged.schema.accounts import Account

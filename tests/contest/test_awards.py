@@ -1,8 +1,8 @@
 import pytest
 
 from judged.contest.awards import awards, results_tsv
+from judged.contest.editing import configure
 from judged.contest.model import ContestProblem, Team, TeamGroup
-from judged.contest.settings import configure
 from tests.contest.samples import START, contest, played
 
 # Each team's minutes of solving. Of the eleven official teams, the median one has solved two problems.

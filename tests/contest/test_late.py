@@ -8,10 +8,11 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from judged.contest.awards import awards
+from judged.contest.editing import configure
 from judged.contest.gradebook import grade
 from judged.contest.grades import grades
 from judged.contest.model import MINUTE, LateStep, Team
-from judged.contest.settings import configure, shown_settings
+from judged.contest.settings import shown_settings
 from judged.contest.standings import Onlooker, leaderboard
 from judged.errors import InputError
 from tests.contest.samples import AFTER, START, contest, played

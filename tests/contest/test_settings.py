@@ -3,10 +3,11 @@ import time
 import pytest
 from msgspec.structs import replace
 
+from judged.contest.editing import configure
 from judged.contest.folder import read_folder
 from judged.contest.model import MINUTE, Contest
 from judged.contest.problems import check_problems
-from judged.contest.settings import configure, shown_settings
+from judged.contest.settings import shown_settings
 from judged.contest.times import parse_duration, parse_moment
 from judged.errors import InputError
 from tests.contest.samples import START, contest

@@ -5,8 +5,8 @@ import json
 
 import pytest
 
+from judged.contest.editing import configure
 from judged.contest.model import Contest
-from judged.contest.settings import configure
 from judged.errors import InputError
 from tests.daemon.contests.arena import roster, zipped
 from tests.served import RIGHT, write_problem

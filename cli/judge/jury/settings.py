@@ -14,7 +14,7 @@ _Command = Callable[..., None]
 
 def setting_flags(name: Literal["create", "edit"]) -> Callable[[_Command], _Command]:
     """Gives a command a flag for each setting. Its parameter `settings` gets those that were used, by key."""
-    declared = [setting for setting in SETTINGS if setting.flag and setting.only in (None, name)]
+    declared = [setting for setting in SETTINGS if setting.help and setting.only in (None, name)]
 
     def decorate(command: _Command) -> _Command:
         @wraps(command)
@@ -32,9 +32,9 @@ def setting_flags(name: Literal["create", "edit"]) -> Callable[[_Command], _Comm
 
 
 def _parameter(setting: Setting) -> inspect.Parameter:
-    flag = f"--{setting.flag}" if setting.metavar else f"--{setting.flag}/--no-{setting.flag}"
+    name = setting.flag or setting.key.replace("_", "-")
     option = typer.Option(
-        flag,
+        f"--{name}" if setting.metavar else f"--{name}/--no-{name}",
         metavar=setting.metavar,
         help=setting.help,
         rich_help_panel="Settings" if setting.metavar else "Switches",
