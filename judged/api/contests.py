@@ -75,7 +75,7 @@ async def release(call: Call) -> ContestView:
 
 @route("POST /v1/contests/{id}/accept-toolchains")
 async def accept_toolchains(call: Call) -> AcceptedToolchains:
-    return AcceptedToolchains(await call.services.contests.accept_toolchains(call.account, call.part()))
+    return AcceptedToolchains(await call.services.languages.accept_toolchains(call.account, call.part()))
 
 
 @route("GET /v1/contests/{id}/log")
@@ -129,7 +129,7 @@ async def teams(call: Call) -> TeamList:
 
 @route("POST /v1/contests/{id}/teams")
 async def import_teams(call: Call) -> ImportReport:
-    return await call.services.teams.import_roster(call.account, call.part(), await call.body(TeamImport))
+    return await call.services.rosters.import_roster(call.account, call.part(), await call.body(TeamImport))
 
 
 @route("PATCH /v1/contests/{id}/teams/{team}")

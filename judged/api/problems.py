@@ -66,11 +66,11 @@ async def delete(call: Call) -> DeletedProblem:
 @route("GET /v1/languages")
 async def languages(call: Call) -> LanguageList:
     contest_id = call.query(ProblemQuery).contest_id
-    return LanguageList(await call.services.contests.languages.listing(call.account, contest_id))
+    return LanguageList(await call.services.languages.listing(call.account, contest_id))
 
 
 @route("POST /v1/languages/{language}/try")
 async def try_language(call: Call) -> WorkingLanguage:
     contest_id = call.query(ProblemQuery).contest_id
-    await call.services.contests.languages.try_out(call.account, call.part("language"), contest_id)
+    await call.services.languages.try_out(call.account, call.part("language"), contest_id)
     return WorkingLanguage(call.part("language"))

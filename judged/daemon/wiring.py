@@ -23,20 +23,23 @@ from judged.services.ceremony import Ceremony
 from judged.services.changes import Changes
 from judged.services.clarifications import Clarifications
 from judged.services.clics import Clics
-from judged.services.contests import ContestHooks, Contests
+from judged.services.contests import Contests
 from judged.services.courses import Courses
 from judged.services.events import Events
 from judged.services.exams import Exams
 from judged.services.exports import Exports
 from judged.services.fleet import Fleet
+from judged.services.hooks import ContestHooks
 from judged.services.images import Images
 from judged.services.intake import Intake
+from judged.services.languages import Languages
 from judged.services.lineups import Lineups
 from judged.services.overview import Overview
 from judged.services.printing import Printing
 from judged.services.problems import Problems
 from judged.services.quotas import Usage
 from judged.services.rejudges import Rejudges
+from judged.services.rosters import Rosters
 from judged.services.scoreboards import Scoreboards
 from judged.services.similarity import SimilarityReports
 from judged.services.staff import Staff
@@ -44,6 +47,7 @@ from judged.services.status import Monitor
 from judged.services.students import Students
 from judged.services.submissions import Submissions
 from judged.services.teams import Teams
+from judged.services.timekeeper import Timekeeper
 from judged.services.watcher import Watcher
 from judged.store.database import Database
 from judged.store.folder import DataFolder
@@ -111,14 +115,15 @@ async def running(data: DataFolder, folder: Path | None, settings: DaemonSetting
         catalog = Catalog(*common, data, usage, loader())
         watcher = Watcher(*common, folder, catalog, loader(), loader(), tasks) if folder else None
         clarifications = Clarifications(*common)
-        contests = Contests(*common, catalog, dispatcher.toolchains)
-        problems = Problems(*common, catalog, contests, dispatcher.toolchains, watcher)
+        languages = Languages(*common, dispatcher.toolchains)
+        contests = Contests(*common, catalog, languages)
+        problems = Problems(*common, catalog, contests, languages, watcher)
         submissions: Submissions = Submissions(*common, catalog, line, dispatcher.live, settings.feedback)
         scoreboards = Scoreboards(*common, clarifications)
         exports = Exports(*common, _standalone)
-        intake = Intake(*common, problems, contests, usage, line, dispatcher)
-        fleet = Fleet(*common, network, line, dispatcher, contests, settings.scale_command)
-        teams = Teams(*common, accounts)
+        intake = Intake(*common, problems, languages, usage, line, dispatcher)
+        fleet = Fleet(*common, network, line, dispatcher, languages, settings.scale_command)
+        rosters = Rosters(*common, accounts)
         services = Services(
             clock=clock,
             events=events,
@@ -131,24 +136,26 @@ async def running(data: DataFolder, folder: Path | None, settings: DaemonSetting
             clarifications=clarifications,
             clics=Clics(*common, catalog, scoreboards, intake, clarifications),
             contests=contests,
-            courses=Courses(*common, teams, scoreboards),
+            courses=Courses(*common, rosters, scoreboards),
             exams=Exams(*common),
             exports=exports,
             fleet=fleet,
             images=Images(*common, catalog),
             intake=intake,
+            languages=languages,
             lineups=Lineups(*common, catalog, contests),
             monitor=Monitor(*common, line, dispatcher, usage, problems, fleet, scoreboards),
             overview=Overview(*common, line, dispatcher, submissions, fleet),
             printing=Printing(*common, usage, settings.print_command, settings.print_pages),
             problems=problems,
             rejudges=Rejudges(*common, catalog, tasks),
+            rosters=rosters,
             scoreboards=scoreboards,
             staff=Staff(*common),
             similarity=SimilarityReports(*common, exports),
             students=Students(*common),
             submissions=submissions,
-            teams=teams,
+            teams=Teams(*common),
         )
 
         stack.push_async_callback(services.scoreboards.close)
@@ -157,7 +164,7 @@ async def running(data: DataFolder, folder: Path | None, settings: DaemonSetting
         stack.push_async_callback(tasks.close)
         stack.callback(events.close)
         tasks.spawn(_prune_hourly(catalog, services.images, events))
-        tasks.spawn(contests.keep_time())
+        tasks.spawn(Timekeeper(*common, languages).run())
         services.courses.warm_up()
         tasks.spawn(fleet.keep())
         tasks.spawn(fleet.keep_scaled())

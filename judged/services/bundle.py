@@ -17,12 +17,14 @@ from judged.services.exports import Exports
 from judged.services.fleet import Fleet
 from judged.services.images import Images
 from judged.services.intake import Intake
+from judged.services.languages import Languages
 from judged.services.lineups import Lineups
 from judged.services.overview import Overview
 from judged.services.printing import Printing
 from judged.services.problems import Problems
 from judged.services.quotas import Usage
 from judged.services.rejudges import Rejudges
+from judged.services.rosters import Rosters
 from judged.services.scoreboards import Scoreboards
 from judged.services.similarity import SimilarityReports
 from judged.services.staff import Staff
@@ -52,12 +54,14 @@ class Services(NamedTuple):
     fleet: Fleet
     images: Images
     intake: Intake
+    languages: Languages
     lineups: Lineups
     monitor: Monitor
     overview: Overview
     printing: Printing
     problems: Problems
     rejudges: Rejudges
+    rosters: Rosters
     scoreboards: Scoreboards
     staff: Staff
     similarity: SimilarityReports

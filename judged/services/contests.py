@@ -1,13 +1,11 @@
-"""Contests: making, showing, editing and deleting them, and keeping their time.
+"""Contests: making, showing, editing and deleting them.
 
 A new contest is a draft until its problems are uploaded and tried out. The draft comes first, so that no
 problem is ever served without a contest to keep it secret.
 """
 
-import asyncio
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -18,8 +16,6 @@ from judged.contest.model import Contest
 from judged.contest.problems import check_problems
 from judged.contest.records import check_identifier
 from judged.contest.times import spoken_moment
-from judged.dispatch.jobs import Terms
-from judged.dispatch.toolchains import SANDBOX_PIN, Toolchains
 from judged.errors import InputError
 from judged.languages import language_named
 from judged.schema.accounts import Account
@@ -27,30 +23,20 @@ from judged.schema.contests import ContestView, DeletedContest, LogEntry, NewCon
 from judged.services import classlists, permissions
 from judged.services.catalog import Catalog, check_namesakes, let_go
 from judged.services.events import Service
-from judged.services.images import in_images, pins_of_profiles, with_pinned_image
+from judged.services.images import with_pinned_image
 from judged.services.languages import Languages
 from judged.services.permissions import Action
 from judged.services.refusals import conflict, forbidden, not_found
-from judged.store import contests, events, queue, teams, versions
-from judged.store.database import Connection, StorageError
-from judged.store.events import Event
-from judged.store.submissions import Submission
-from judged.words import Feedback
-from judged.worker.messages import InImages
+from judged.store import contests, events, teams, versions
+from judged.store.database import Connection
 
 _DELETED_AT_ONCE = 500  # submissions
-_LONGEST_SLEEP_SECONDS = 30  # the wall clock may be stepped meanwhile
 
 
 @dataclass
 class Contests(Service):
     catalog: Catalog
-    toolchains: Toolchains
-    _edited: asyncio.Event = field(default_factory=asyncio.Event)
-
-    def __post_init__(self) -> None:
-        self.languages = Languages(self.db, self.events, self.clock, self.toolchains)
-        self.events.listeners.append(self._heard)
+    languages: Languages
 
     # Showing
 
@@ -250,133 +236,9 @@ class Contests(Service):
 
         return await self.change(actor, id, "release", "", how)
 
-    # Toolchains
-
-    async def pin(self, contest: Contest) -> None:
-        """Notes each language's fingerprint, unless that has been done."""
-        if contests.toolchains(self.db.reader, contest.id) is None:
-            found = await self.toolchains.fingerprints()
-
-            def write(db: Connection) -> None:
-                pins = found | pins_of_profiles(db)  # none, if a fleet has no worker yet
-                if (pins or contest.image) and contests.toolchains(db, contest.id) is None:
-                    contests.pin(db, contest.id, {SANDBOX_PIN: self.toolchains.backend} | pins)
-
-            await self.db.write(write)
-
-    async def accept_toolchains(self, actor: Account, id: str) -> list[str]:
-        """Pins the toolchains as they are now, and lets held jobs go. Returns the languages that changed."""
-        permissions.require(actor, "direct", id)
-        found = await self.toolchains.fingerprints(strict=True)
-
-        def write(db: Connection) -> list[str]:
-            contest = permissions.contest_for(db, actor, id)
-            if (before := contests.toolchains(db, contest.id)) is None:
-                raise conflict(f"{contest.id} has not started, so nothing is pinned yet")
-            after = found | pins_of_profiles(db)
-            changed = sorted(language for language in before if before[language] != after.get(language))
-            contests.pin(db, contest.id, after)
-            queue.requeue(db, "held")
-            self.events.audit(db, actor, "accept toolchains", ", ".join(changed), contest.id)
-            return changed
-
-        return await self.db.write(write)
-
     async def _require_languages(self, contest: Contest) -> None:
         for id in contest.languages:
             await self.languages.require(language_named(id), contest)
-
-    # The clock
-
-    async def keep_time(self) -> None:
-        """Emits each contest's moments as they come, and pins its toolchains at the start."""
-        before = self.clock()
-        while True:
-            self._edited.clear()
-            db, now, ahead = self.db.reader, self.clock(), []
-            for contest, start in _scheduled(db):
-                moments = _moments(db, contest, start, before)
-                ahead += [moment for moment, _ in moments if moment > now]
-                with suppress(StorageError):  # on a full disk, the first submission pins them
-                    for team in {team for moment, team in moments if before < moment <= now}:
-                        await self.db.write(
-                            partial(self.events.emit, kind="moment", contest=contest.id, team=team)
-                        )
-                    if contest.phase(now) == "running":
-                        await self.pin(contest)
-            before = now
-            sleep = min((min(ahead) - self.clock()) / 1000, _LONGEST_SLEEP_SECONDS) if ahead else None
-            with suppress(TimeoutError):
-                async with asyncio.timeout(sleep):
-                    await self._edited.wait()
-
-    def _heard(self, events: Sequence[Event]) -> None:
-        if any(event.kind in ("contest", "team") for event in events):
-            self._edited.set()
-
-
-@dataclass
-class ContestHooks(Service):
-    """What the dispatcher needs to know of contests, and how its results become events."""
-
-    feedback_of: Callable[[Submission], Feedback]
-
-    def terms(self, db: Connection, submission: Submission) -> Terms:
-        all_shown = self.feedback_of(submission) == "full"
-        contest = contests.get(db, submission.contest) if submission.contest else None
-        images = in_images(db, contest)
-        if contest is None:
-            return Terms(images=images, all_shown=all_shown)
-        pinned = contests.toolchains(db, contest.id) or {}
-        return Terms(
-            time_multipliers=contest.language_multipliers,
-            toolchain=None if submission.language in images.profiles else pinned.get(submission.language),
-            backend=pinned.get(SANDBOX_PIN),
-            images=images,
-            all_shown=all_shown,
-        )
-
-    def images_of(self, slug: str) -> InImages:
-        holders = sorted(contests.holding(self.db.reader, slug), key=lambda contest: not contest.draft)
-        return in_images(self.db.reader, holders[0] if holders else None)
-
-    def contest_on(self) -> bool:
-        now = self.clock()
-        return any(now in window for window in self._windows)
-
-    def judged(self, db: Connection, submission_id: int) -> None:
-        self.events.emit_for_submission(db, submission_id)
-
-    def __post_init__(self) -> None:
-        self._windows = _windows(self.db.reader)
-        self.events.listeners.append(self._heard)
-
-    def _heard(self, events: Sequence[Event]) -> None:
-        if any(event.kind == "contest" for event in events):
-            self._windows = _windows(self.db.reader)
-
-
-def _windows(db: Connection) -> list[range]:
-    """The time from each contest's start to its last team's deadline."""
-    return [range(start, teams.last_deadline_ms(db, contest) or 0) for contest, start in _scheduled(db)]
-
-
-def _moments(db: Connection, contest: Contest, start: int, since: int) -> set[tuple[int, str | None]]:
-    """When the clock alone changes something, each with the one team that it concerns, if it is only one."""
-    if (teams.last_deadline_ms(db, contest) or 0) <= since:
-        return set()
-    moments: set[tuple[int, str | None]] = {
-        (start, None),
-        (start + contest.duration_ms - contest.freeze_ms, None),
-    }
-    for team in None, *teams.with_own_deadline(db, contest):
-        due, whose = start + contest.due_at(team), team.id if team and team.opened_ms else None
-        moments |= {(due + late_ms, whose) for late_ms in (0, *(step.until_ms for step in contest.late))}
-    return moments
-
-
-def _scheduled(db: Connection) -> list[tuple[Contest, int]]:
-    return [(one, one.start_ms) for one in contests.every(db) if one.start_ms is not None and not one.draft]
 
 
 def described(settings: Mapping[str, Any]) -> str:

@@ -17,15 +17,15 @@ from judged.services import classlists, permissions
 from judged.services.accounts import account_named
 from judged.services.events import Service
 from judged.services.refusals import conflict, not_found
+from judged.services.rosters import Rosters
 from judged.services.scoreboards import Scoreboards
-from judged.services.teams import Teams
 from judged.store import contests, courses, staff, teams
 from judged.store.database import Connection
 
 
 @dataclass
 class Courses(Service):
-    teams: Teams
+    rosters: Rosters
     scoreboards: Scoreboards
 
     def listing(self, viewer: Account) -> list[CourseView]:
@@ -77,7 +77,7 @@ class Courses(Service):
             found = courses.get(db, id) or Contest(id=CLASS_LIST + id, name=id, duration_ms=0, course=id)
             return replace(found, name=(wanted.name or found.name).strip())
 
-        return await self.teams.import_into(course, actor, wanted.students)
+        return await self.rosters.import_into(course, actor, wanted.students)
 
     async def drop(self, actor: Account, id: str, wanted: Leavers) -> StudentList:
         """Takes students off the class list and out of every assignment. What they handed in is kept."""

@@ -36,9 +36,9 @@ from judged.schema.fleet import (
     NewMachine,
 )
 from judged.services import permissions
-from judged.services.contests import Contests
 from judged.services.events import Service
 from judged.services.images import in_images
+from judged.services.languages import Languages
 from judged.services.refusals import conflict, not_found
 from judged.store import contests, fleet, queue, teams, versions
 from judged.store.database import Connection, StorageError
@@ -57,7 +57,7 @@ class Fleet(Service):
     network: FleetNetwork | None  # None: this daemon has no fleet
     line: Line
     dispatcher: Dispatcher
-    contests: Contests
+    languages: Languages
     scale_command: str = ""
     _scaling: Scaling = field(default_factory=Scaling)
     _surplus: set[str] = field(default_factory=set)  # drained, since fewer workers are wanted
@@ -150,7 +150,7 @@ class Fleet(Service):
                 for contest in near:
                     if contest.phase(self.clock()) != "upcoming" and self.dispatcher.size:
                         with suppress(StorageError):
-                            await self.contests.pin(contest)  # if no worker was there at its start
+                            await self.languages.pin(contest)  # if no worker was there at its start
                 with suppress(TimeoutError):
                     await asyncio.wait_for(self.dispatcher.machines.joined.wait(), _LOOK_SECONDS)
                     await asyncio.sleep(0.1)  # many may be joining
@@ -298,7 +298,7 @@ class Fleet(Service):
                 if version := versions.current(db, problem.id):
                     task = PrepareProblem(versions.body(db, version.id), images)
                     steps[version.id, *images.sizes] = PreparationStep(f"{problem.id} for {contest.id}", task)
-            for language in await self.contests.languages.offered(contest):
+            for language in await self.languages.offered(contest):
                 title = f"{language.name} for {contest.id}"
                 steps[language.id, language.image] = PreparationStep(title, TryLanguage(language.id, images))
         return steps

@@ -16,9 +16,9 @@ from judged.packages.model import Problem
 from judged.schema.accounts import Account
 from judged.schema.submissions import MAX_INPUT_BYTES, OUTPUT, NewSubmission, Receipt
 from judged.services import permissions
-from judged.services.contests import Contests
 from judged.services.events import Service
 from judged.services.feedback import stage_of
+from judged.services.languages import Languages
 from judged.services.problems import Problems
 from judged.services.quotas import Usage
 from judged.services.refusals import conflict, forbidden, not_found, too_large
@@ -35,7 +35,7 @@ MAX_KEY_LENGTH = 200
 @dataclass
 class Intake(Service):
     problems: Problems
-    contests: Contests
+    languages: Languages
     usage: Usage
     line: Line
     dispatcher: Dispatcher
@@ -62,7 +62,7 @@ class Intake(Service):
         slug, contest = self._admit(account, wanted, now)
         plays = contest is not None and not permissions.is_jury(account, contest.id)
         if contest and plays:
-            await self.contests.pin(contest)
+            await self.languages.pin(contest)
         version = await self.problems.current(slug)
         if not (contest or permissions.is_jury(account)) and (version.embargo_ms or 0) > now:  # just loaded
             raise not_found(f"problem {slug}")
@@ -176,7 +176,7 @@ class Intake(Service):
         language = language_for(problem, source, wanted.jury)
         if allowed and language.id not in allowed:
             raise InputError(f"{language.name} is not allowed here; use {', '.join(allowed)}")
-        await self.contests.languages.require(language, contest)
+        await self.languages.require(language, contest)
         if wanted.source is not None:
             source = replace(source, files={f"main{language.extensions[0]}": files["main"]})
         return language.id, Work(replace(source, language=language.id), given, wanted.jury)

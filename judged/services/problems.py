@@ -12,14 +12,12 @@ from msgspec.structs import asdict
 
 from judged.contest.model import Contest
 from judged.contest.times import spoken_moment
-from judged.dispatch.toolchains import Toolchains
 from judged.errors import InputError
 from judged.judging.selection import language_for
 from judged.languages import Language, codes, self_test_source
 from judged.packages.model import File, Problem
 from judged.schema.accounts import Account
 from judged.schema.problems import (
-    LanguageView,
     ProblemList,
     ProblemSummary,
     ProblemView,
@@ -33,6 +31,7 @@ from judged.services import permissions
 from judged.services.catalog import Catalog, Upload, kept_time_limit_ms, summary
 from judged.services.contests import Contests
 from judged.services.events import Service
+from judged.services.languages import Languages
 from judged.services.refusals import Refusal, conflict, not_found
 from judged.services.watcher import Watcher
 from judged.source import unmarked
@@ -57,7 +56,7 @@ class ServedProblem(NamedTuple):
 class Problems(Service):
     catalog: Catalog
     contests: Contests
-    toolchains: Toolchains
+    languages: Languages
     watcher: Watcher | None
 
     # Reading
@@ -181,15 +180,10 @@ class Problems(Service):
 
     # Languages
 
-    async def languages(self) -> list[LanguageView]:
-        return [LanguageView(one.id, one.name) for one in await self.toolchains.installed()]
-
     async def languages_of(self, served: ServedProblem) -> list[Language]:
         """Those that a worker has, and that the problem and its contest allow."""
         allowed = []
-        for language in (
-            [] if served.problem.output_only else await self.contests.languages.offered(served.contest)
-        ):
+        for language in [] if served.problem.output_only else await self.languages.offered(served.contest):
             with suppress(InputError):
                 allowed.append(language_for(served.problem, self_test_source(language), jury=False))
         return allowed

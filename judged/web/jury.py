@@ -40,7 +40,7 @@ async def overview(call: Call) -> web.Response:
             asked for one, asked in services.clarifications.unanswered(viewer) if one.id == contest.id
         ],
         rejudges=await services.rejudges.latest(viewer, contest.id, most=5),
-        languages=await services.problems.languages(),
+        languages=await services.languages.offered(contest),
     )
 
 
@@ -115,7 +115,11 @@ async def _filters(
     filters = [
         ("Contest", "contest_id", {one.id: one.name for one in contests}),
         ("Problem", "problem_id", problems),
-        ("Language", "language", {one.id: one.name for one in await call.services.problems.languages()}),
+        (
+            "Language",
+            "language",
+            {one.id: one.name for one in await call.services.languages.offered(contest)},
+        ),
         ("Verdict", "verdict", VERDICT_NAMES),
     ]
     filters += [("Team", "team", None)] * bool(contest or query.team)

@@ -10,11 +10,11 @@ route = Routes()
 
 @route("GET /languages")
 async def for_practice(call: Call) -> web.Response:
-    return page(call, "languages", offered=await call.services.contests.languages.listing(call.account))
+    return page(call, "languages", offered=await call.services.languages.listing(call.account))
 
 
 @route("GET /contests/{id}/languages")
 async def of_contest(call: Call) -> web.Response:
     contest = call.services.contests.show(call.account, call.part())
-    offered = await call.services.contests.languages.listing(call.account, contest.id)
+    offered = await call.services.languages.listing(call.account, contest.id)
     return page(call, "languages", contest=contest, offered=offered)

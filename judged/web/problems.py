@@ -67,7 +67,7 @@ async def download(call: Call) -> web.FileResponse:
 
 async def _problem(call: Call, name: str, contest: ContestView | None) -> web.Response:
     served = await call.services.problems.find(call.account, name, contest)
-    offered = await call.services.contests.languages.offered(contest)
+    offered = await call.services.languages.offered(contest)
     contest = contest and _impersonal(contest)
     alike = (
         served.version.id,
