@@ -15,7 +15,7 @@ _END_BYTES = 4096
 
 
 def read_input(path: Path, most_bytes: int = 512 << 20) -> bytes:
-    """The file given as `--input`, or stdin for `-`. No more than the limit is ever read."""
+    """A file's content, or stdin's for `-`. No more than the limit is ever read."""
     try:
         with nullcontext(sys.stdin.buffer) if str(path) == "-" else path.open("rb") as file:
             content = file.read(most_bytes + 1)
@@ -23,7 +23,7 @@ def read_input(path: Path, most_bytes: int = 512 << 20) -> bytes:
         raise InputError(f"cannot read {path}: {error.strerror}") from None
     if len(content) > most_bytes:
         name = "stdin" if str(path) == "-" else path
-        raise InputError(f"{name} is larger than the {size(most_bytes >> 10)} that --input takes")
+        raise InputError(f"{name} is larger than the limit of {size(most_bytes >> 10)}")
     return content
 
 

@@ -41,7 +41,7 @@ def refuse_watched_json(watch: bool, json: bool) -> None:
 
 
 def read_password(prompt: str = "Password", confirm: bool = False) -> str:
-    """From the terminal or stdin: never from an argument, which other users of the machine could read."""
+    """Reads a password from the terminal or stdin. Other users of the machine could read an argument."""
     if not sys.stdin.isatty():
         return sys.stdin.readline().rstrip("\r\n")
     return str(typer.prompt(prompt, hide_input=True, confirmation_prompt=confirm, err=True))

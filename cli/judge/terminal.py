@@ -71,7 +71,7 @@ def styled(text: str, *styles: str) -> str:
 
 
 def on_colour(text: str, red: int, green: int, blue: int) -> str:
-    """On the nearest of a terminal's 216 colours, in whichever of black and white is easier to read there."""
+    """The text in black or white, whichever is easier to read, on the nearest of a terminal's colours."""
     paper = 16 + 36 * round(red / 51) + 6 * round(green / 51) + round(blue / 51)
     ink = 16 if 299 * red + 587 * green + 114 * blue > 140_000 else 231
     return f"\x1b[1;38;5;{ink};48;5;{paper}m{text}\x1b[0m" if _coloured() else text

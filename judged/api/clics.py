@@ -54,8 +54,7 @@ def _refused(call: Call, refusal: Refusal) -> web.Response:
     response = json_response({"code": status, "message": message}, status)
     if status == 401:
         response.headers["WWW-Authenticate"] = 'Basic realm="judge", charset="UTF-8"'
-    if refusal.retry_after is not None:
-        response.headers["Retry-After"] = str(refusal.retry_after)
+    response.headers.update(refusal.headers)
     return response
 
 

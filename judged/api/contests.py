@@ -45,7 +45,7 @@ async def draft(call: Call) -> ContestView:
 
 @route("GET /v1/contests/{id}")
 async def show(call: Call) -> ContestView:
-    return call.services.contests.show(call.account, call.part())
+    return call.contest()
 
 
 @route("PATCH /v1/contests/{id}")

@@ -103,7 +103,7 @@ def results_tsv(board: Board) -> bytes:
 
 
 def _medallists(board: Board) -> Iterator[Placing]:
-    """Teams that tie get the same medal. One that is in none of the medal groups uses no medal up."""
+    """The teams that win medals. Those that tie get the same; one outside the medal groups uses none up."""
     contest, passed_over = board.contest, 0
     groups = {group.id if (group := contest.group(name)) else name for name in contest.medal_groups}
     for row in takewhile(lambda row: row.total.score, board.official()):
@@ -129,6 +129,6 @@ def _citation(id: str) -> str:
 
 
 def _id(kind: str, of: str) -> str:
-    """An id that would be too long for CLICS is cut short, and ends in a hash."""
+    """An award's id. One that would be too long for CLICS is cut short, and ends in a hash."""
     id = f"{kind}-{of}"
     return id if len(id) <= _LONGEST_ID else identifier(id)

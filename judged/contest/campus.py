@@ -187,7 +187,7 @@ def _has_decimal_comma(export: _Export) -> bool:
 
 
 def _has_mark(one: Grade) -> bool:
-    """Whoever has handed nothing in gets 0, but not while they still can."""
+    """True if there is a mark to fill in. Whoever has handed nothing in gets 0, once it is too late."""
     return one.mark is not None or one.closed
 
 
@@ -254,7 +254,7 @@ def _titles(heading: str) -> list[str]:
 
 
 def _words(title: str) -> tuple[str, ...]:
-    """`Lab 01` and `lab1` are the same, but `Lab 1.1` and `Lab 11` are not."""
+    """A title's words and numbers: `Lab 01` and `lab1` have the same, but `Lab 1.1` and `Lab 11` do not."""
     found = re.findall(r"[^\W\d_]+|\d+", unicodedata.normalize("NFKC", title).casefold())
     return tuple(word.lstrip("0") for word in found)
 

@@ -46,7 +46,7 @@ class ContestFolder(Struct, frozen=True):
 
 
 def read_folder(folder: Path, packages: Sequence[Path], now_ms: int) -> ContestFolder:
-    """`packages` are those found in the folder. Without a list of problems, all of them are used."""
+    """Reads the settings and the list of problems. Without a list, all the folder's `packages` are used."""
     settings_file, document = next(_documents(folder, "contest"), (folder / "contest.yaml", None))
     if not isinstance(document, Record | None):
         raise InputError(f"{settings_file} must hold keys and values, such as `duration: 5:00:00`")

@@ -12,7 +12,7 @@ Table = list[list[str | float | None]]
 
 
 def grades(board: Board, members: Iterable[Member]) -> Table:
-    """Headings first. `board` is the jury's. A team with no login gets a row too, with no username."""
+    """The jury's board as a table under its headings, with a row for each login and each team with none."""
     icpc = board.contest.scoring == "icpc"
     people = sorted(members, key=lambda member: member.username.casefold())
     people += [Member("", "", team) for team in sorted(board.rows.keys() - {m.team_id for m in people})]
@@ -41,7 +41,7 @@ def as_csv(table: Table) -> bytes:
 
 
 def no_formula(cell: str | float | None) -> str | float | None:
-    """A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first."""
+    """The cell, with an apostrophe first if a spreadsheet would run it as a formula."""
     return f"'{cell}" if isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@")) else cell
 
 

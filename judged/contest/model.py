@@ -115,7 +115,7 @@ class Contest(Struct, frozen=True, kw_only=True):
         return None if self.start_ms is None else self.start_ms + self.due_at(team)
 
     def phase(self, now_ms: int, team: "Team | None" = None) -> Phase:
-        """It is running for as long as it takes work, late work too."""
+        """Whether it is upcoming, running or ended for a team. It runs for as long as it takes late work."""
         if self.start_ms is None or now_ms < self.start_ms:
             return "upcoming"
         return "running" if now_ms < self.start_ms + self.due_at(team) + self.late_ms else "ended"
@@ -138,7 +138,7 @@ class Contest(Struct, frozen=True, kw_only=True):
         return any(problem.id == slug for problem in self.problems)
 
     def problem(self, name: str) -> ContestProblem | None:
-        """A listed one: by name or, failing that, by its label or name in any letter case."""
+        """A listed problem: by name or, failing that, by its label or name in any letter case."""
         folded = name.casefold()
         found = chain(
             (problem for problem in self.problems if name in problem.names),
@@ -153,7 +153,7 @@ class Contest(Struct, frozen=True, kw_only=True):
         return next(chain((group for group in self.groups if group.id == name), by_name), None)
 
     def aside(self, name: str) -> ContestProblem | None:
-        """By name only, since its label may have gone to another."""
+        """A problem that is set aside, by name only, since its label may have gone to another."""
         return next((problem for problem in self.set_aside if name in problem.names), None)
 
 

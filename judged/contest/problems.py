@@ -49,7 +49,7 @@ def check_problems(problems: Sequence[ContestProblem]) -> None:
 
 
 def with_problem(contest: Contest, old: ContestProblem, new: ContestProblem) -> Contest:
-    """Whether the old one is listed or set aside."""
+    """The contest with one problem in place of another, which may be listed or set aside."""
     return replace(
         contest,
         problems=tuple(new if problem == old else problem for problem in contest.problems),
@@ -91,7 +91,7 @@ def listed(contest: Contest, problem: ContestProblem, wanted: ProblemAddition) -
 
 
 def _free_label(contest: Contest, former: str) -> str:
-    """The one that it had or else a new one, since teams may remember that of a withdrawn problem."""
+    """A problem's former label if that is free, or else one that no withdrawn problem has had."""
     if former and former.casefold() not in {problem.label.casefold() for problem in contest.problems}:
         return former
     used = {problem.label.upper() for problem in contest.held}

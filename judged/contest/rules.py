@@ -54,7 +54,7 @@ def counted(contest: Contest, team: Team, runs: Sequence[Attempt]) -> Sequence[A
 
 
 def cell(contest: Contest, problem: ContestProblem, runs: Sequence[Attempt]) -> Cell:
-    """`runs` are in the order in which they were submitted."""
+    """A team's result on one problem, from its runs in the order in which they were submitted."""
     return (_icpc_cell if contest.scoring == "icpc" else _scored_cell)(contest, problem, runs)
 
 
@@ -76,7 +76,7 @@ def _icpc_cell(contest: Contest, problem: ContestProblem, runs: Sequence[Attempt
 
 
 def solves(problem: ContestProblem, run: Attempt) -> bool:
-    """A problem with subtasks accepts partial solutions too, and those are no solve."""
+    """True if the run is accepted with the full score. A problem with subtasks accepts partial ones too."""
     if run.verdict != "AC":
         return False
     return run.score is None or problem.max_score is None or exact(run.score) >= exact(problem.max_score)

@@ -224,7 +224,7 @@ def _row(team: Team, cells: list[Cell], shown: Team) -> BoardRow:
 
 
 def alphabetical(name: str) -> str:
-    """Ties are listed by name, whatever the case and accents."""
+    """A name without its case and accents, by which ties are listed."""
     if name.isascii():
         return name.lower()
     return "".join(c for c in unicodedata.normalize("NFKD", name.casefold()) if not unicodedata.combining(c))

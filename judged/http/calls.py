@@ -15,11 +15,12 @@ from aiohttp.typedefs import Handler
 from judged.errors import InputError, JudgeError
 from judged.http import proxies
 from judged.schema.accounts import ANONYMOUS, Account
+from judged.schema.contests import ContestView
 from judged.schema.problems import UploadQuery
 from judged.schema.status import ErrorReply
 from judged.services.bundle import Services
 from judged.services.catalog import Upload
-from judged.services.refusals import Refusal, not_found, too_large
+from judged.services.refusals import Refusal, converted, not_found, too_large
 from judged.services.submissions import whole_number
 
 T = TypeVar("T")
@@ -51,11 +52,11 @@ class Call(NamedTuple):
 
     def query(self, shape: type[T]) -> T:
         """The query's parameters. One that is empty counts as not given."""
-        given = {name: value for name, value in self.request.query.items() if value}
-        try:
-            return msgspec.convert(given, shape, strict=False)
-        except msgspec.ValidationError as error:
-            raise InputError(f"bad query: {error}") from None
+        return converted({name: value for name, value in self.request.query.items() if value}, shape, "query")
+
+    def contest(self) -> ContestView:
+        """The contest in the path, as the caller may see it."""
+        return self.services.contests.show(self.account, self.part())
 
     @asynccontextmanager
     async def reading(self) -> AsyncIterator[None]:
@@ -176,6 +177,5 @@ async def _errors(request: web.Request, handler: Handler) -> web.StreamResponse:
     response = json_response(ErrorReply(refusal.code, message), refusal.status)
     if refusal.status == 401:
         response.headers["WWW-Authenticate"] = "Bearer"
-    if refusal.retry_after is not None:
-        response.headers["Retry-After"] = str(refusal.retry_after)
+    response.headers.update(refusal.headers)
     return response

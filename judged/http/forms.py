@@ -1,16 +1,14 @@
 """What a browser posts."""
 
-from collections.abc import Mapping
 from typing import NamedTuple, TypeVar
 from urllib.parse import parse_qsl
 
-import msgspec
 from aiohttp import BodyPartReader, web
 from aiohttp.http import HttpProcessingError
 
 from judged.errors import InputError
 from judged.http.calls import MAX_BODY_BYTES, Call
-from judged.services.refusals import too_large
+from judged.services.refusals import converted, too_large
 
 T = TypeVar("T")
 
@@ -29,13 +27,6 @@ class Form(NamedTuple):
     def read(self, shape: type[T], *names: str) -> T:
         """The request that these fields make up. One that is empty counts as not given."""
         return converted({name: self.text(name) for name in names if self.text(name)}, shape)
-
-
-def converted(values: Mapping[str, object], shape: type[T]) -> T:
-    try:
-        return msgspec.convert(values, shape, strict=False)
-    except msgspec.ValidationError as error:
-        raise InputError(f"bad form: {error}") from None
 
 
 FORM = web.RequestKey("form", Form)

@@ -6,11 +6,9 @@ import tempfile
 from collections.abc import AsyncIterator, Callable, Iterable, Sequence
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import NamedTuple
-
-import msgspec
 
 from judged.contest.model import Contest, ContestProblem
 from judged.errors import InputError
@@ -33,11 +31,11 @@ from judged.worker.loading import Loader, Snapshot
 MAX_UPLOAD_BYTES = 4 << 30
 _SLUG = re.compile(r"\w[\w.+-]{0,59}")
 
-Placing = Callable[[Connection, Problem], Problem]  # may give a problem another slug as it is published
+SlugChooser = Callable[[Connection, Problem], Problem]  # may give a problem another slug as it is published
 
 
 class Upload(NamedTuple):
-    """A package's zip file, on its way from a client."""
+    """A package's zip file or an image, on its way from a client."""
 
     chunks: AsyncIterator[bytes]
     size: int | None  # as announced
@@ -46,21 +44,19 @@ class Upload(NamedTuple):
 
 @dataclass
 class Catalog(Service):
-    """The services that call this have checked the caller's permission."""
+    """Stores and reads versions of problems, for services that have checked the caller's permission."""
 
     data: DataFolder
     usage: Usage
     loader: Loader
 
     def __post_init__(self) -> None:
-        self.problem = lru_cache(maxsize=256)(self._problem)
+        self.problem = lru_cache(maxsize=256)(
+            partial(versions.problem, self.db.reader)
+        )  # by the version's id
         self._pruning = asyncio.Lock()
         self._keepers = 0
         self.events.listeners.append(self._heard)
-
-    def _problem(self, version: int) -> Problem:
-        """A problem, by its version's id. A file's path is its name in the snapshots folder."""
-        return msgspec.msgpack.decode(versions.body(self.db.reader, version), type=Problem)
 
     def store(self, db: Connection, problem: Problem) -> Version:
         """Makes a problem, whose files are stored, the current version."""
@@ -74,27 +70,32 @@ class Catalog(Service):
         return version
 
     async def publish_upload(
-        self, actor: Account, slug: str, upload: Upload, place: Placing | None = None
+        self, actor: Account, slug: str, upload: Upload, place: SlugChooser | None = None
     ) -> ProblemSummary:
         if not _SLUG.fullmatch(slug):
             raise InputError(f"{slug} cannot be a problem's name; use letters, digits, '.', '_' and '-'")
+        async with self.spooled(upload, f"{slug}.zip", "package", MAX_UPLOAD_BYTES) as archive:
+            package = Snapshot(bytes(archive), None, slug, upload.time_limit_ms)
+            try:
+                return await self.publish(actor, package, place)
+            except InputError as error:  # the uploader knows nothing of the spool
+                raise InputError(str(error).replace(f"{archive.parent}/", "")) from None
+
+    @asynccontextmanager
+    async def spooled(self, upload: Upload, name: str, what: str, most_bytes: int) -> AsyncIterator[Path]:
+        """Receives an upload into a private file of that name, which goes when the block ends."""
         with tempfile.TemporaryDirectory(dir=self.data.spool) as spool:
-            archive = Path(spool, f"{slug}.zip")
-            with archive.open("wb") as file:
+            with open(path := Path(spool, name), "wb") as file:
+                path.chmod(0o600)
                 async for chunk in upload.chunks:
-                    if max(upload.size or 0, file.tell() + len(chunk)) > MAX_UPLOAD_BYTES:
-                        raise too_large(f"the package is over the limit of {MAX_UPLOAD_BYTES >> 30} GiB")
+                    if max(upload.size or 0, file.tell() + len(chunk)) > most_bytes:
+                        raise too_large(f"the {what} is over the limit of {most_bytes >> 30} GiB")
                     self.usage.check_disk()
                     await asyncio.to_thread(file.write, chunk)
-            try:
-                return await self.publish(
-                    actor, Snapshot(bytes(archive), None, slug, upload.time_limit_ms), place
-                )
-            except InputError as error:  # the uploader knows nothing of the spool
-                raise InputError(str(error).replace(f"{spool}/", "")) from None
+            yield path
 
     async def publish(
-        self, actor: Account, package: Snapshot, place: Placing | None = None, folder: Path | None = None
+        self, actor: Account, package: Snapshot, place: SlugChooser | None = None, folder: Path | None = None
     ) -> ProblemSummary:
         """Reads a package and serves it. `folder` is its path, if it lies in the problems folder."""
 

@@ -29,7 +29,7 @@ from judged.services.clarifications import Clarifications
 from judged.services.events import Service
 from judged.services.feeds import MOST_EVENTS, ContestRecord, Feed
 from judged.services.intake import Intake
-from judged.services.refusals import Refusal, forbidden, not_found, too_large
+from judged.services.refusals import Refusal, converted, forbidden, not_found, too_large
 from judged.services.scoreboards import Scoreboards
 from judged.store import contests, feeds, submissions, teams
 from judged.store.events import Event
@@ -76,13 +76,9 @@ class Clics(Service):
         contest = self._contest(viewer, id)
         if viewer is ANONYMOUS:
             raise not_found("account, as you have not logged in")
-        rank, team = (
-            permissions.rank_in(viewer, contest.id),
-            teams.of_account(self.db.reader, contest.id, viewer.id),
-        )
-        kind = {"admin": "admin", "jury": "judge", "contestant": "team" if team else "other"}.get(
-            rank, "staff"
-        )
+        team = teams.of_account(self.db.reader, contest.id, viewer.id)
+        kinds = {"admin": "admin", "jury": "judge", "contestant": "team" if team else "other"}
+        kind = kinds.get(permissions.rank_in(viewer, contest.id), "staff")
         team_id = team.id if team and kind == "team" else None
         return {"id": identifier(viewer.name), "username": viewer.name, "type": kind, "team_id": team_id}
 
@@ -163,13 +159,9 @@ class Clics(Service):
                 number = feeds.newest_event(self.db.reader, reader, feed.number, self.events.last)
                 new = feeds.events_of(self.db.reader, reader, feed.number, number, MOST_EVENTS + 1)
                 live = self.scoreboards.live(record.contest)
-                basis = (
-                    (live.jury if view.onlooker.staff else live.public).count,
-                    view.begun,
-                    record.state.ended,
-                )
-                if awarded != (basis, view.onlooker):
-                    awards, awarded = list(await self._objects(record, "awards")), (basis, view.onlooker)
+                changes = (live.jury if view.onlooker.staff else live.public).count
+                if awarded != (basis := (changes, view.begun, record.state.ended, view.onlooker)):
+                    awards, awarded = list(await self._objects(record, "awards")), basis
                 async for chunk in _sliced(feed.catch_up(record, awards, new, number)):
                     spoke = time.monotonic()
                     yield chunk
@@ -198,13 +190,8 @@ class Clics(Service):
                 raise InputError("files must hold one zip file")
             files = await asyncio.to_thread(_unzipped, wanted.files[0].data)
         given = {"problem_id": wanted.problem_id, "language": wanted.language_id, "files": files}
-        try:
-            new = msgspec.convert(
-                given | {"entry": wanted.entry_point or None, "contest_id": contest.id}, NewSubmission
-            )
-        except msgspec.ValidationError as error:
-            raise InputError(f"bad submission: {error}") from None
-        receipt = await self.intake.submit(account, new)
+        given |= {"entry": wanted.entry_point or None, "contest_id": contest.id}
+        receipt = await self.intake.submit(account, converted(given, NewSubmission, "submission"))
         return await self.one(account, id, "submissions", str(receipt.submission_id), ClicsQuery())
 
     async def clarify(self, account: Account, id: str, wanted: ClicsClarification) -> ClicsObject:
@@ -261,23 +248,16 @@ class Clics(Service):
         """What the viewer may know, as of every event so far."""
         standings = await self.scoreboards.live(self._contest(viewer, id)).current(patiently=True)
         db, contest, now = self.db.reader, standings.contest, self.clock()
-        team, staff = (
-            self.db.recall(teams.of_account, contest.id, viewer.id),
-            permissions.may_observe(viewer, contest.id),
+        reader = self._reader(viewer, permissions.contest_for(db, viewer, id))
+        onlooker, begun = (
+            Onlooker(reader.team, reader.staff),
+            permissions.has_begun_for(db, viewer, contest, now),
         )
-        begun = permissions.has_begun_for(db, viewer, contest, now)
-        private = permissions.sees_only_own(db, viewer, permissions.contest_for(db, viewer, id), now)
         view = ClicsView(
-            standings,
-            Onlooker(team.id if team else None, staff),
-            begun,
-            live=True,
-            strict=query.strict,
-            private=private,
+            standings, onlooker, begun, live=True, strict=query.strict, private=not reader.rivals
         )
-        return ContestRecord(
-            db, view, now, self.catalog.problem, staff or permissions.takes_part(db, viewer, contest)
-        )
+        reads_messages = reader.staff or permissions.takes_part(db, viewer, contest)
+        return ContestRecord(db, view, now, self.catalog.problem, reads_messages)
 
     async def _objects(self, record: ContestRecord, kind: str) -> Iterable[ClicsObject]:
         view, final = record.view, kind == "awards" and record.state.ended is not None

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import closing, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import partial
 from itertools import chain
 from typing import IO
 
@@ -17,7 +18,6 @@ from judged.contest.clics.scoreboard import scoreboard
 from judged.contest.grades import as_csv, as_workbook, grades
 from judged.contest.model import Contest, Leaderboard, Team
 from judged.contest.standings import Onlooker
-from judged.packages.model import Problem
 from judged.schema.accounts import Account
 from judged.services import permissions
 from judged.services.ceremony import final_board
@@ -101,11 +101,8 @@ def hand_ins(db: Connection, contest: Contest) -> Iterator[HandIn]:
 
 
 def _files(db: Connection, contest: Contest, now_ms: int) -> Iterator[tuple[str, bytes]]:
-    def problem(version: int) -> Problem:
-        return msgspec.msgpack.decode(versions.body(db, version), type=Problem)
-
     view = ClicsView(built(db, contest), Onlooker(staff=True))
-    board, record = view.board, ContestRecord(db, view, now_ms, problem)
+    board, record = view.board, ContestRecord(db, view, now_ms, partial(versions.problem, db))
     yield "event-feed.ndjson", b"".join(exported(record, view.awards(board, final=True)))
     yield "scoreboard.json", b"".join(scoreboard(board, now_ms, record.state, view.onlooker)) + b"\n"
     yield "results.tsv", results_tsv(board)

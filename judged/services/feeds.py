@@ -143,7 +143,7 @@ class ContestRecord:
         )
 
     def _languages(self) -> list[FeedLanguage]:
-        """Clients take the first that fits a file's extension, so the profile that owns it comes first."""
+        """The languages, with an extension's owner first, since clients take the first that fits a file."""
         known = {id: FeedLanguage(id, one.name, tuple(one.extensions)) for id, one in languages().items()}
         ids = {*(self.contest.languages or known), *feeds.languages_used(self.db, self.contest.id)}
         served = filter(None, (versions.current(self.db, slug) for slug in self.view.listed))

@@ -5,9 +5,7 @@ set, and at its start the images that the languages' profiles name.
 """
 
 import asyncio
-import hashlib
 import os
-import tempfile
 from collections import defaultdict
 from contextlib import suppress
 from dataclasses import dataclass
@@ -22,12 +20,13 @@ from judged.images.roots import remove_root
 from judged.images.store import Image, checked_name, pick
 from judged.images.tree import MAX_BYTES
 from judged.languages import Language, MissingToolchain, in_image, languages
+from judged.memo import hash_of
 from judged.schema.accounts import Account
 from judged.schema.images import ImageQuery, ImageView, RemovedImage
 from judged.services import permissions
 from judged.services.catalog import Catalog, Upload
 from judged.services.events import Service
-from judged.services.refusals import not_found, too_large
+from judged.services.refusals import not_found
 from judged.store import contests, images
 from judged.store.database import Connection, StorageError
 from judged.worker.files import sync
@@ -93,17 +92,8 @@ class Images(Service):
         await self.catalog.prune()
 
     async def _receive(self, upload: Upload, path: Path) -> None:
-        hashed = hashlib.sha256()
-        with tempfile.TemporaryDirectory(dir=self.catalog.data.spool) as spool:
-            with open(draft := Path(spool, "image"), "wb") as file:
-                draft.chmod(0o600)
-                async for chunk in upload.chunks:
-                    if max(upload.size or 0, file.tell() + len(chunk)) > 2 * MAX_BYTES:
-                        raise too_large(f"the image is over the limit of {2 * MAX_BYTES >> 30} GiB")
-                    self.catalog.usage.check_disk()
-                    hashed.update(chunk)
-                    await asyncio.to_thread(file.write, chunk)
-            if hashed.hexdigest() != path.name:
+        async with self.catalog.spooled(upload, "image", "image", 2 * MAX_BYTES) as draft:
+            if await asyncio.to_thread(hash_of, draft) != path.name:
                 raise InputError("the image's file does not match its digest; add the image again")
             await asyncio.to_thread(sync, draft)
             os.replace(draft, path)

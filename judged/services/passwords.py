@@ -111,7 +111,7 @@ def _spelled(password: str, generated: bool) -> str:
     return re.sub(r"[\s-]", "", password).lower() if generated else unicodedata.normalize("NFKC", password)
 
 
-Check = Callable[[], Awaitable[bool]]
+PasswordCheck = Callable[[], Awaitable[bool]]
 
 FORGOTTEN_SECONDS = 900
 _LONGEST_LINE = 1000
@@ -139,7 +139,7 @@ class _LoginLines:
     def slowed(self, key: str) -> bool:
         return key in self._lines and self._lines[key].recent_failures() > self._free_failures
 
-    async def attempt(self, key: str, check: Check) -> bool:
+    async def attempt(self, key: str, check: PasswordCheck) -> bool:
         line = self._lines.setdefault(key, _LoginLine())
         self._lines.move_to_end(key)
         if len(self._lines) > _MOST_REMEMBERED:
@@ -170,7 +170,7 @@ class Throttle:
         self._addresses = _LoginLines(free_failures=100, pause_seconds=0.1, longest_slowed=100)
         self._likely = _LoginLines(free_failures=5, pause_seconds=1, longest_slowed=10)
 
-    async def attempt(self, address: str, name: str, check: Check, likely: bool) -> bool:
+    async def attempt(self, address: str, name: str, check: PasswordCheck, likely: bool) -> bool:
         """What `check` says. A `likely` attempt does not stand behind the guessers of its address."""
         key = f"{address} {name.casefold()[:64]}"
         if likely:

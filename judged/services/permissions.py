@@ -5,7 +5,7 @@ What somebody may not see is a 404, the same as what does not exist.
 """
 
 from collections.abc import Iterable
-from typing import Literal
+from typing import Literal, get_args
 
 from msgspec.structs import replace
 
@@ -20,20 +20,12 @@ from judged.store.submissions import Submission
 Action = Literal["deliver", "see everything", "answer", "rule", "direct", "set up", "operate"]
 Rank = Literal["observer", "contestant", "runner", "jury", "admin"]
 
-_RANKS: tuple[Rank, ...] = (
-    "observer",
-    "contestant",
-    "runner",
-    "jury",
-    "admin",
-)  # each may do all that the one before may
+_RANKS: tuple[Rank, ...] = get_args(Rank)  # each may do all that the one before may
+
 # The least rank that may do each thing in a contest, and outside one.
 _LEAST_RANK: dict[Action, tuple[Rank, Rank]] = {
     "deliver": ("runner", "jury"),  # balloons
-    "see everything": (
-        "jury",
-        "jury",
-    ),  # drafts, secret problems, unfrozen standings, every submission in full
+    "see everything": ("jury", "jury"),  # drafts, secret problems, unfrozen standings, every submission
     "answer": ("jury", "jury"),  # clarifications
     "rule": ("jury", "admin"),  # override, retry and rejudge
     "direct": ("jury", "admin"),  # a contest that exists: its settings, its teams and its problems' versions
@@ -139,7 +131,7 @@ def check_whole(contest: Contest) -> None:
 
 
 def _knows_of(db: Connection, account: Account, contest: Contest) -> bool:
-    """Anyone who has logged in knows of a contest, but only its course knows of an assignment."""
+    """True if the account may know that the contest exists. Only its course knows of an assignment."""
     if is_jury(account, contest.id):
         return True
     if contest.draft or (account == ANONYMOUS and not contest.public_scoreboard):

@@ -1,6 +1,13 @@
 """Why the daemon says no. A plain InputError is a 400."""
 
+from collections.abc import Mapping
+from typing import TypeVar
+
+import msgspec
+
 from judged.errors import InputError
+
+T = TypeVar("T")
 
 
 class Refusal(InputError):
@@ -10,7 +17,7 @@ class Refusal(InputError):
         super().__init__(message)
         self.status = status
         self.code = code
-        self.retry_after = retry_after
+        self.headers = {} if retry_after is None else {"Retry-After": str(retry_after)}
 
 
 def not_found(what: str) -> Refusal:
@@ -28,3 +35,11 @@ def conflict(message: str) -> Refusal:
 
 def too_large(message: str) -> Refusal:
     return Refusal(413, "too_large", message)
+
+
+def converted(values: Mapping[str, object], shape: type[T], what: str = "form") -> T:
+    """The request that these values make up, with numbers and flags read from text. Refuses a misfit."""
+    try:
+        return msgspec.convert(values, shape, strict=False)
+    except msgspec.ValidationError as error:
+        raise InputError(f"bad {what}: {error}") from None

@@ -46,12 +46,8 @@ class Scoreboards(Service):
         if jury:
             return standings.jury
         # The standings may be older than the settings, and it is today's that say who sees what.
-        db, contest, now, board = (
-            self.db.reader,
-            self._watched(viewer, id, jury),
-            self.clock(),
-            standings.public,
-        )
+        db, contest, now = self.db.reader, self._watched(viewer, id, jury), self.clock()
+        board = standings.public
         if permissions.sees_only_own(db, viewer, contest, now):
             board = board.only(self.onlooker(viewer, contest).team_id)
         if not (

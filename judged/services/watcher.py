@@ -9,7 +9,6 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-import msgspec
 from watchfiles import awatch
 
 from judged.errors import InputError, JudgeError
@@ -198,7 +197,7 @@ class Watcher(Service):
     def _objection(self, db: Connection, served: Version, problem: Problem) -> str | None:
         if contests.holding(db, problem.slug):
             return "the change touches a contest's problem"
-        before = msgspec.msgpack.decode(versions.body(db, served.id), type=Problem)
+        before = versions.problem(db, served.id)
         removed = {test.name for test in before.root.tests()} - {test.name for test in problem.root.tests()}
         return f"the change removes {len(removed)} of the tests, such as {min(removed)}" if removed else None
 

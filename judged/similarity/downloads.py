@@ -18,10 +18,10 @@ from judged.similarity.sources import (
     DEEPEST,
     NO_SOURCE,
     UNREADABLE,
-    FileTree,
     Opener,
     Oversized,
     SourceReader,
+    SourceTree,
     TreeNode,
     cause,
     is_zip,
@@ -40,7 +40,7 @@ _FEED = "event-feed.ndjson"
 _ATTEMPT = re.compile(r"(\d+)-(?:[A-Z]+|ignored|pending)")  # a submission's folder in an export
 
 
-class _Named(Struct):
+class _FeedObject(Struct):
     """What is wanted of a problem, a team or a submission in an export's feed."""
 
     id: str = ""
@@ -122,12 +122,12 @@ class Downloads:
             for author, below, files in _by_author(rest):
                 yield from self._hand_in(problem, author, where + below, files)
 
-    def _export(self, where: str, sources: FileTree, feed: Opener) -> Iterator[HandIn]:
-        known: dict[tuple[str, str], _Named] = defaultdict(_Named)
+    def _export(self, where: str, sources: SourceTree, feed: Opener) -> Iterator[HandIn]:
+        known: dict[tuple[str, str], _FeedObject] = defaultdict(_FeedObject)
         with feed() as lines:
             for line in map(partial(msgspec.json.decode, type=_FeedLine), lines):
                 if line.type in ("problems", "teams", "submissions"):
-                    named = msgspec.json.decode(line.data, type=_Named)
+                    named = msgspec.json.decode(line.data, type=_FeedObject)
                     known[line.type, named.label if line.type == "problems" else named.id] = named
         names = Counter(named.name for (kind, _), named in known.items() if kind == "teams")
         for label, teams in _within(sources):
@@ -138,7 +138,7 @@ class Downloads:
                         time = known["submissions", attempt.partition("-")[0]].time
                         yield replace(one, submitted=time, problem_id=known["problems", label].id or None)
 
-    def _hand_in(self, problem: str, author: str, parent: str, folder: FileTree) -> Iterator[HandIn]:
+    def _hand_in(self, problem: str, author: str, parent: str, folder: SourceTree) -> Iterator[HandIn]:
         """The hand-in that some items of the folder `parent` make, if they hold anything to compare."""
         reader, first = SourceReader(), next(iter(folder))
         where = _joined(parent, first)
@@ -195,7 +195,7 @@ def _joined(parent: str, name: str) -> str:
     return str(PurePosixPath(parent, name))
 
 
-def _by_author(folder: FileTree) -> Iterator[tuple[str, str, FileTree]]:
+def _by_author(folder: SourceTree) -> Iterator[tuple[str, str, SourceTree]]:
     """The hand-ins in a problem's folder: the author, the subfolder that holds it, and its items."""
     matches = {name: match for name in folder if (match := _MOODLE.fullmatch(name))}
     if not matches:
@@ -223,5 +223,5 @@ def _by_author(folder: FileTree) -> Iterator[tuple[str, str, FileTree]]:
             yield name if namesakes[name] == 1 else f"{name} ({id})", "", {it: folder[it] for it in chosen}
 
 
-def _within(folder: FileTree) -> Iterator[tuple[str, FileTree]]:
+def _within(folder: SourceTree) -> Iterator[tuple[str, SourceTree]]:
     return ((name, node) for name, node in folder.items() if isinstance(node, dict))

@@ -23,7 +23,7 @@ from judged.source import unmarked
 
 Opener = Callable[[], IO[bytes]]
 TreeNode = Opener | dict[str, "TreeNode"]
-FileTree = dict[str, TreeNode]
+SourceTree = dict[str, TreeNode]
 
 _MOST_SOURCE = 1 << 20  # bytes in one hand-in
 _MOST_PACKED = 256 << 20  # bytes of zips and notebooks in one hand-in
@@ -127,7 +127,7 @@ def _listing(folder: Path, depth: int = 0) -> TreeNode:
         if not depth:
             raise InputError(f"{printable(folder)}: {error.strerror}") from None
         return {"": partial(_refuse, error.strerror)}
-    found: FileTree = {}
+    found: SourceTree = {}
     for entry in entries:
         if depth and entry.is_symlink():
             found[printable(entry.name)] = partial(_refuse, "a symbolic link")
@@ -142,10 +142,10 @@ def opener(file: Path | str) -> Opener:
     return lambda: open(file, "rb") if os.path.isfile(file) else _refuse("not a regular file")
 
 
-def unzipped(stream: IO[bytes]) -> FileTree:
+def unzipped(stream: IO[bytes]) -> SourceTree:
     """A zip's tree. Nothing is written to disk, so its names and links can lead nowhere."""
     archive = zipfile.ZipFile(stream)
-    root: FileTree = {}
+    root: SourceTree = {}
     for entry in sorted(archive.infolist(), key=lambda entry: entry.filename):
         parts = [part for part in re.split(r"[/\\]", entry.filename) if part not in (".", "..")]
         if not parts or not parts[-1] or not all(map(_is_wanted, parts)):

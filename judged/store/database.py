@@ -61,9 +61,7 @@ class Database:
         self.path = path
         self.writer = connect(path)
         self.reader = connect_to_read(path)  # for short queries on the event loop; sees only what is durable
-        self.before_commit: list[
-            Callable[[], None]
-        ] = []  # a write that one of these starts shares the commit
+        self.before_commit: list[Callable[[], None]] = []  # a write that one starts shares the commit
         self.on_commit: list[Callable[[], None]] = []  # called before any writer hears of it
         self.on_rollback: list[Callable[[], None]] = []
         self._waiting: list[_Write] = []
@@ -138,7 +136,7 @@ class Database:
         return outcomes
 
     def _apply_heavy(self, write: _Write) -> Any:
-        """A large page cache halves the time for which others wait. Kept for good, it would only fill up."""
+        """Applies a write with a large page cache for the while, which halves the time that others wait."""
         usual = self.writer.pragma("cache_size")
         self.writer.pragma("cache_size", -_HEAVY_CACHE_KIB)
         try:

@@ -77,7 +77,7 @@ def sent_in(
 
 
 def languages_used(db: Connection, contest: str) -> list[str]:
-    """Those of the teams' submissions. It hops from one to the next, since DISTINCT would read them all."""
+    """The languages of the teams' submissions, found by hopping, since DISTINCT would read every row."""
     query = """SELECT min(language) FROM submissions INDEXED BY submissions_by_language
         WHERE contest = ? AND language > ? AND team IS NOT NULL AND mode = 'submit'"""
     found = [""]

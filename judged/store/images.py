@@ -9,7 +9,7 @@ from judged.store.database import Connection
 
 
 def every(db: Connection) -> list[Image]:
-    """Those that have a name, and with an empty name those that only contests still hold."""
+    """The images. One that only contests still hold has an empty name."""
     rows = db.execute("SELECT iif(current, name, ''), digest, size, languages FROM images ORDER BY name")
     return [
         Image(name=name, digest=digest, size=size, languages=msgspec.json.decode(found, type=dict[str, str]))
@@ -27,7 +27,7 @@ def add(db: Connection, image: Image) -> None:
 
 
 def unname(db: Connection, name: str) -> bool:
-    """False if no image had the name."""
+    """Takes a name away from its image. Returns False if none had it."""
     db.execute("UPDATE images SET current = 0 WHERE name = ? AND current", (name,))
     return db.changes() > 0
 

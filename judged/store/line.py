@@ -138,7 +138,7 @@ class Line:
         return self._lanes[lane].depth
 
     def position(self, id: int) -> int | None:
-        """1 for the job that is next; None for one that is not queued.
+        """A job's place in line: 1 if it is next, and None if it is not queued.
 
         Behind an owner's first job it is an estimate, as if all jobs took equally long.
         """

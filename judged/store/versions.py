@@ -67,6 +67,11 @@ def body(db: Connection, id: int) -> bytes:
     return bytes(db.execute("SELECT body FROM versions WHERE id = ?", (id,)).get)
 
 
+def problem(db: Connection, id: int) -> Problem:
+    """The problem as this version has it. A file's path is its name in the snapshots folder."""
+    return msgspec.msgpack.decode(body(db, id), type=Problem)
+
+
 def digest(problem: Problem) -> str:
     return hashlib.sha256(msgspec.msgpack.encode(problem, order="deterministic")).hexdigest()
 

@@ -131,8 +131,7 @@ def _refused(call: Call, route: Route, refusal: Refusal) -> web.Response:
         "you are no longer logged in; log in and try again" if refusal.status == 401 else _for_a_page(refusal)
     )
     response = page(call, "error", refusal.status, code=refusal.status, message=message)
-    if refusal.retry_after is not None:
-        response.headers["Retry-After"] = str(refusal.retry_after)
+    response.headers.update(refusal.headers)
     return response
 
 

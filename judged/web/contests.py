@@ -16,7 +16,7 @@ _THREADS = 100  # to a page
 @route("GET /contests/{id}")
 async def overview(call: Call) -> web.Response:
     results = await call.services.scoreboards.own_results(call.account, call.part())
-    contest = call.services.contests.show(call.account, call.part())
+    contest = call.contest()
     return page(
         call,
         "contest",
@@ -29,7 +29,7 @@ async def overview(call: Call) -> web.Response:
 
 @route("GET /contests/{id}/clarifications")
 async def clarifications(call: Call) -> web.Response:
-    contest = call.services.contests.show(call.account, call.part())
+    contest = call.contest()
     threads = _threads(call.services.clarifications.listing(call.account, contest.id))
     if permissions.is_jury(call.account, contest.id):  # what waits for an answer comes first
         threads.sort(key=lambda thread: thread[0].kind != "question" or thread[0].answered)

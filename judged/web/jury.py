@@ -27,7 +27,7 @@ class TeamSearch(Struct):
 async def overview(call: Call) -> web.Response:
     services, viewer = call.services, call.account
     digests = await services.overview.problems(viewer, call.part())
-    contest = services.contests.show(viewer, call.part())
+    contest = call.contest()
     return page(
         call,
         "overview",
@@ -47,7 +47,7 @@ async def overview(call: Call) -> web.Response:
 @route("GET /contests/{id}/teams")
 async def teams(call: Call) -> web.Response:
     found = await _teams_like(call, call.part(), call.query(TeamSearch).team)
-    contest = call.services.contests.show(call.account, call.part())
+    contest = call.contest()
     return page(call, "teams", contest=contest, teams=list_page(call, found, _TEAMS))
 
 

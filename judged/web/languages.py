@@ -15,6 +15,6 @@ async def for_practice(call: Call) -> web.Response:
 
 @route("GET /contests/{id}/languages")
 async def of_contest(call: Call) -> web.Response:
-    contest = call.services.contests.show(call.account, call.part())
+    contest = call.contest()
     offered = await call.services.languages.listing(call.account, contest.id)
     return page(call, "languages", contest=contest, offered=offered)

@@ -69,7 +69,7 @@ async def from_provider(call: Call) -> web.Response:
 
 @route("GET /login/proxy", public=True)
 async def from_proxy(call: Call) -> web.Response:
-    """The header counts on this path alone, so that it is the only one which the proxy has to guard."""
+    """Logs in whom the proxy's header names. It counts on this path alone, which the proxy must guard."""
     if not (header := call.request.app[CAMPUS].header):
         raise not_found("such page")
     names = proxies.believed(call.request, header)

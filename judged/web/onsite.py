@@ -20,7 +20,7 @@ async def balloons(call: Call) -> web.Response:
     return page(
         call,
         "balloons",
-        contest=call.services.contests.show(call.account, call.part()),
+        contest=call.contest(),
         waiting=[one for one in found if not one.runner],
         taken=[one for one in reversed(found) if one.runner][:_TAKEN_SHOWN],
     )
@@ -36,7 +36,7 @@ async def take_balloon(call: Call) -> web.Response:
 
 @route("GET /contests/{id}/print")
 async def print_form(call: Call) -> web.Response:
-    return page(call, "print", contest=call.services.contests.show(call.account, call.part()))
+    return page(call, "print", contest=call.contest())
 
 
 @route("POST /contests/{id}/print")

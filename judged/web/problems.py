@@ -56,7 +56,7 @@ async def practice(call: Call) -> web.Response:
 
 @route("GET /contests/{id}/problems/{name}")
 async def in_contest(call: Call) -> web.Response:
-    return await _problem(call, call.part("name"), call.services.contests.show(call.account, call.part()))
+    return await _problem(call, call.part("name"), call.contest())
 
 
 @route("GET /problems/{slug}/files/{name:.+}")
@@ -88,7 +88,7 @@ def _impersonal(contest: ContestView) -> ContestView:
 
 
 async def _shared(call: Call, served: ServedProblem, contest: ContestView | None) -> SharedPage:
-    """A whole hall asks for this page in the first second of a contest."""
+    """Draws a problem's page once, since a whole hall asks for it in the first second of a contest."""
     body = await call.request.app[RENDERER].bodies.get(served.version.id, partial(_body, call, served))
     languages = await call.services.problems.languages_of(served)
     starters = call.services.problems.starter_code(served.problem, languages)

@@ -5,11 +5,12 @@ from typing import cast
 from aiohttp import web
 
 from judged.http.calls import Call, Routes
-from judged.http.forms import FORM, converted
+from judged.http.forms import FORM
 from judged.schema.contests import ThawQuery
 from judged.schema.rejudges import RejudgeAction, Selection
 from judged.schema.submissions import Override
 from judged.schema.teams import TeamEdit
+from judged.services.refusals import converted
 from judged.web.html import done, path, redirect
 
 route = Routes()

@@ -101,7 +101,7 @@ async def _drawing(call: Call, query: ScoreboardQuery) -> tuple[ContestView, Dra
     """Waits for standings that are being rebuilt, and refuses a viewer who may not see them."""
     scoreboards = call.services.scoreboards
     signal = scoreboards.signal(call.account, call.part(), query.jury)
-    contest = call.services.contests.show(call.account, call.part())
+    contest = call.contest()
     if query.projector and contest.private_results:
         raise forbidden(f"the results of {contest.id} are private, so they are not for a projector")
     group = None
@@ -185,7 +185,7 @@ async def reveal(call: Call) -> web.Response:
     return page(
         call,
         "reveal",
-        contest=call.services.contests.show(call.account, call.part()),
+        contest=call.contest(),
         drawing=drawing,
         mine=None,
         steps={"standings": way.standings, "steps": steps},

@@ -13,7 +13,7 @@ _REPORT_POLICY = "default-src 'none'; style-src 'unsafe-inline'; frame-ancestors
 @route("GET /contests/{id}/similar")
 async def pairs(call: Call) -> web.Response:
     job = await call.services.similarity.latest(call.account, call.part())
-    return page(call, "similar", contest=call.services.contests.show(call.account, call.part()), job=job)
+    return page(call, "similar", contest=call.contest(), job=job)
 
 
 @route("POST /contests/{id}/similar")

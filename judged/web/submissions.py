@@ -13,11 +13,11 @@ from markupsafe import Markup
 
 from judged.errors import InputError
 from judged.http.calls import DOWNLOAD, Call, Routes
-from judged.http.forms import FORM, converted
+from judged.http.forms import FORM
 from judged.http.streams import Batches
 from judged.schema.submissions import NewSubmission, SubmissionQuery, SubmissionView
 from judged.services import permissions
-from judged.services.refusals import Refusal, not_found
+from judged.services.refusals import Refusal, converted, not_found
 from judged.source import unmarked
 from judged.statements.model import Listing
 from judged.web.html import fragment, page, path, redirect

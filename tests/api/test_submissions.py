@@ -195,7 +195,7 @@ def test_a_submission_whose_version_was_pruned_meanwhile_is_told_to_come_again(t
     entry = Arrival(account=1, problem="sum", version=1, language="c", owner="ada", created_ms=0)
     with closing(connect(tmp_path / "judge.db")) as db, pytest.raises(apsw.Error) as caught:
         submissions.add(db, entry, Work(Source({})))
-    assert (as_refusal(caught.value).status, as_refusal(caught.value).retry_after) == (503, 1)
+    assert (as_refusal(caught.value).status, as_refusal(caught.value).headers) == (503, {"Retry-After": "1"})
 
 
 def test_the_data_folder_is_private_and_the_log_is_a_line_per_event(daemon):

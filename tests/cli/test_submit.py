@@ -81,7 +81,7 @@ def test_accounts_are_added_edited_and_deleted(judge):
         ("submit sum right.py --language klingon", "klingon"),
         ("submit missing right.py", "no problem missing"),
         ("submit sum right.py --socket nothing", "no daemon at nothing"),
-        ("submit sum right.py --input /dev/zero", "/dev/zero is larger than the 1"),
+        ("submit sum right.py --input /dev/zero", "/dev/zero is larger than the limit of 1"),
         ("backup right.py", "right.py exists already"),
         ("history --problem a --problem b", "--problem is given more than once"),
         ("show 999", "no submission 999"),

@@ -29,12 +29,12 @@ from judged.words import size
 
 app = typer.Typer(help="Toolchain images: the same compilers on every machine.", no_args_is_help=True)
 
-Name = Annotated[str, typer.Argument(metavar="NAME", help="The image's name.", show_default=False)]
+ImageName = Annotated[str, typer.Argument(metavar="NAME", help="The image's name.", show_default=False)]
 
 
 @app.command()
 def add(
-    name: Name,
+    name: ImageName,
     source: Annotated[
         str,
         typer.Argument(
@@ -83,7 +83,7 @@ def listing(socket: SocketOption = None, json: JsonFlag = False) -> None:
 
 
 @app.command()
-def remove(name: Name, socket: SocketOption = None, json: JsonFlag = False) -> None:
+def remove(name: ImageName, socket: SocketOption = None, json: JsonFlag = False) -> None:
     """Remove an image. Contests that pin it go on with it."""
     removed = RemovedImage(name) if forget(name) else None
     if (daemon := _own_daemon(socket)) and any(one.name == name for one in images_of(daemon)):

@@ -91,9 +91,7 @@ def submit(
 
 def _print_worth(client: Client, contest: str) -> None:
     """Says what a late submission is worth. It reads two fields, so that `submit` need not load a contest."""
-    with suppress(
-        InputError
-    ):  # the submission's own answer says more, and a repeat may still get its receipt
+    with suppress(InputError):  # the submission's own answer says more, and a repeat may get its receipt
         if credit := client.call_until_answered(_Worth, "GET", url("contests", contest)).credit:
             print(f"Your deadline has passed, so this gets {percent(credit)} of its score.", flush=True)
 
@@ -131,7 +129,7 @@ def show(
 
 
 def _print_files(files: dict[str, bytes]) -> None:
-    """Byte for byte into a file or a pipe, and as harmless text on a terminal."""
+    """Prints sources: byte for byte into a file or a pipe, and as harmless text on a terminal."""
     for name, content in files.items():
         if len(files) > 1:
             content = f"==> {name} <==\n".encode() + content + b"\n"
@@ -190,7 +188,7 @@ def _row(submission: SubmissionView) -> list[object]:
     if submission.score is not None:
         result += f" {points(submission.score)}"
     if submission.mode == "run":
-        result += " (trial)"
+        result += " (sample run)"
     names = map(text, (submission.user, submission.problem_id, submission.language))
     time = "≤ " * submission.rounded + duration(submission.runtime_ms or 0) if submission.memory_kb else None
     return [submission.submission_id, moment(submission.created_ms), *names, result, time]

@@ -36,7 +36,7 @@ from judged.words import counted
 CourseId = Annotated[str, typer.Argument(metavar="ID", help="The course, such as cs1.")]
 AssignmentId = Annotated[str, typer.Argument(metavar="ASSIGNMENT", help="The contest's id.")]
 _STUDENT = "A login, an email or a student number"
-Students = Annotated[list[str], typer.Argument(metavar="STUDENT...", help=f"{_STUDENT} for each.")]
+StudentNames = Annotated[list[str], typer.Argument(metavar="STUDENT...", help=f"{_STUDENT} for each.")]
 PasswordsOption = Annotated[
     Literal["missing", "all", "none"] | None,
     typer.Option(
@@ -125,7 +125,7 @@ def enrol(
 
 def drop(
     course: CourseId,
-    students: Students,
+    students: StudentNames,
     socket: SocketOption = None,
     as_user: AsOption = None,
     json: JsonFlag = False,
@@ -168,7 +168,7 @@ def list_(socket: SocketOption = None, as_user: AsOption = None, json: JsonFlag 
 
 def extend(
     assignment: AssignmentId,
-    students: Students,
+    students: StudentNames,
     by: Annotated[
         str | None, typer.Option(metavar="SPAN", help="In all, past the usual deadline; 0 takes it back.")
     ] = None,

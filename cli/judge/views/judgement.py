@@ -22,7 +22,7 @@ def case_row(case: Case, name_width: int = _NAME_WIDTH) -> str:
 
 
 def print_judgement(judgement: Judgement) -> None:
-    """All that follows the rows."""
+    """Prints what follows the tests' rows: the verdict, and what explains it."""
     failures = [case for case in judgement.cases if case.verdict != "AC"]
     shown = next(
         (case for case in failures if case.name == judgement.failed_case), next(iter(failures), None)

@@ -56,7 +56,7 @@ class _Problem(Struct):
     max_score: float | None = None
 
 
-class _Group(Struct):
+class _TeamGroup(Struct):
     id: str
     name: str = ""
     hidden: bool | None = None
@@ -91,7 +91,7 @@ _SINGLE: dict[str, Any] = {"contest": _Contest, "contests": _Contest, "state": C
 _MANY: dict[str, Any] = {
     "judgement-types": _JudgementType,
     "problems": _Problem,
-    "groups": _Group,
+    "groups": _TeamGroup,
     "teams": _Team,
     "submissions": _Submission,
     "judgements": _Judgement,
@@ -113,14 +113,14 @@ def audit(lines: Iterable[bytes], frozen: bool = False) -> RankedFeed:
     contest = _contest(given, state, objects[_Problem].values())
     listed = (
         TeamGroup(group.id, group.name or group.id, hidden=bool(group.hidden))
-        for group in objects[_Group].values()
+        for group in objects[_TeamGroup].values()
     )
     contest, start = replace(contest, groups=tuple(listed)), contest.start_ms or 0
     if frozen:
         state = replace(state, thawed=None, finalized=None, end_of_updates=None)
     standings = Standings(contest if frozen else replace(contest, thawed_ms=start))
     runs = _runs(objects, contest)
-    hidden = {group.id for group in objects[_Group].values() if group.hidden}
+    hidden = {group.id for group in objects[_TeamGroup].values() if group.hidden}
     main = given.main_scoreboard_group_id
     for team in objects[_Team].values():
         groups = set(team.group_ids or ())

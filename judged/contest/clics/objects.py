@@ -242,7 +242,7 @@ class ClicsView:
         yield "judgements", judgement
 
     def as_clarification(self, one: Clarification, knows_question: bool) -> ClicsObject:
-        """An answer to a question that the client cannot read quotes it instead of referring to it."""
+        """A clarification. An answer quotes a question that the client cannot read, and does not name it."""
         asked, text = one.kind == "question", one.text
         if not knows_question:
             text = "".join(f"> {line}\n" for line in (one.question or "").splitlines()) + f"\n{text}"
@@ -257,7 +257,7 @@ class ClicsView:
         }
 
     def awards(self, board: Board, final: bool) -> list[ClicsObject]:
-        """`board` is the client's, or a copy of it."""
+        """The awards of `board`, which is the client's or a copy of it."""
 
         def seen(ids: list[str]) -> list[str]:
             return [self.onlooker.sees(board.rows[id].team).id for id in ids]

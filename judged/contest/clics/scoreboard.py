@@ -21,7 +21,7 @@ class ContestState(Struct, frozen=True):
 
 
 def state(contest: Contest, now_ms: int, final_ms: int | None = None) -> ContestState:
-    """`final_ms` is when the last team's time ran out, given only if no result is still to come."""
+    """The CLICS state. `final_ms` is when the last team's time ran out, if no result is still to come."""
     if contest.start_ms is None:
         return ContestState()
     end = contest.start_ms + contest.duration_ms

@@ -24,7 +24,7 @@ from judged.yaml import Record, parse_yaml
 
 
 def read_roster(path: Path, encoding: str | None = None, columns: Mapping[str, str] = {}) -> Roster:
-    """`columns` gives a class list's headings for fields such as `username`, if they are not recognised."""
+    """Reads a list of any kind. `columns` names a class list's headings, by fields such as `username`."""
     suffix = path.suffix.lower()
     raw = read_bytes(path) if suffix in classlist.WORKBOOKS else b""
     # Blackboard saves tab-separated text as .xls.

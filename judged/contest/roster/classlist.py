@@ -64,7 +64,7 @@ class ClassList(Struct, frozen=True):
 
 
 def rows(text: str, separator: str, careful: bool = True) -> Iterator[TableRow]:
-    """Those that are not empty."""
+    """The rows that are not empty. With `careful`, a stray quote is refused."""
     lines = io.StringIO(text, newline="").readlines()
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
     line = 1
@@ -80,7 +80,7 @@ def rows(text: str, separator: str, careful: bool = True) -> Iterator[TableRow]:
 
 
 def from_csv(text: str, named: Mapping[str, str]) -> ClassList:
-    """`named` gives the headings of fields, where the user has had to say."""
+    """Reads a list with any usual separator. `named` gives headings by field, where the user has said."""
     readings = {
         separator: list(islice(rows(text[:100_000], separator, careful=False), _TITLE_LINES))
         for separator in ",;\t|"

@@ -71,7 +71,7 @@ def _add_login(logins: dict[str, RosterAccount], login: RosterAccount) -> None:
 
 
 def _merged(first: RosterTeam, later: RosterTeam) -> RosterTeam:
-    """Each member's row may say something about the team, but no two may disagree. Their groups add up."""
+    """One team from two members' rows, which must not disagree. Their groups add up."""
     fields = asdict(first)
     for key, value in asdict(later).items():
         if fields[key] is None:
@@ -133,7 +133,7 @@ def team_entry(record: Record, team_id: str, name: str | None) -> RosterTeam:
 
 
 def as_id(given: str) -> str:
-    """Some files have a name where an id belongs."""
+    """The id as it is given, or one made from it: some files have a name where an id belongs."""
     with suppress(InputError):
         check_identifier(given, "an id")
         return given
