@@ -51,17 +51,17 @@ async def follow(call: Call) -> web.StreamResponse:
 
 @route("POST /v1/submissions/{id}/override")
 async def override(call: Call) -> SubmissionView:
-    return await call.services.submissions.override(call.account, call.number(), await call.body(Override))
+    return await call.services.rulings.override(call.account, call.number(), await call.body(Override))
 
 
 @route("POST /v1/submissions/{id}/retry")
 async def retry(call: Call) -> Retried:
-    return Retried(await call.services.submissions.retry(call.account, call.number()))
+    return Retried(await call.services.rulings.retry(call.account, call.number()))
 
 
 @route("POST /v1/dead-letters/retry")
 async def retry_all(call: Call) -> Retried:
-    return Retried(await call.services.submissions.retry(call.account, None))
+    return Retried(await call.services.rulings.retry(call.account, None))
 
 
 @route("POST /v1/rejudges", status=202)

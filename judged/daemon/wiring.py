@@ -40,6 +40,7 @@ from judged.services.problems import Problems
 from judged.services.quotas import Usage
 from judged.services.rejudges import Rejudges
 from judged.services.rosters import Rosters
+from judged.services.rulings import Rulings
 from judged.services.scoreboards import Scoreboards
 from judged.services.similarity import SimilarityReports
 from judged.services.staff import Staff
@@ -150,6 +151,7 @@ async def running(data: DataFolder, folder: Path | None, settings: DaemonSetting
             problems=problems,
             rejudges=Rejudges(*common, catalog, tasks),
             rosters=rosters,
+            rulings=Rulings(*common, catalog, submissions),
             scoreboards=scoreboards,
             staff=Staff(*common),
             similarity=SimilarityReports(*common, exports),

@@ -25,6 +25,7 @@ from judged.services.problems import Problems
 from judged.services.quotas import Usage
 from judged.services.rejudges import Rejudges
 from judged.services.rosters import Rosters
+from judged.services.rulings import Rulings
 from judged.services.scoreboards import Scoreboards
 from judged.services.similarity import SimilarityReports
 from judged.services.staff import Staff
@@ -62,6 +63,7 @@ class Services(NamedTuple):
     problems: Problems
     rejudges: Rejudges
     rosters: Rosters
+    rulings: Rulings
     scoreboards: Scoreboards
     staff: Staff
     similarity: SimilarityReports

@@ -21,13 +21,13 @@ async def override(call: Call) -> web.Response:
     form = call.request[FORM]
     names = ("ignore", "clear") if form.text("ignore") or form.text("clear") else ("verdict", "score")
     wanted = form.read(Override, "reason", *names)
-    await call.services.submissions.override(call.account, call.number(), wanted)
+    await call.services.rulings.override(call.account, call.number(), wanted)
     return done(call, "The team sees this now.")
 
 
 @route("POST /submissions/{id}/retry")
 async def retry(call: Call) -> web.Response:
-    await call.services.submissions.retry(call.account, call.number())
+    await call.services.rulings.retry(call.account, call.number())
     return done(call, "It is queued again.")
 
 
