@@ -189,8 +189,8 @@ class Clics(Service):
             if len(wanted.files) != 1 or wanted.files[0].mime not in (None, "application/zip"):
                 raise InputError("files must hold one zip file")
             files = await asyncio.to_thread(_unzipped, wanted.files[0].data)
-        given = {"problem_id": wanted.problem_id, "language": wanted.language_id, "files": files}
-        given |= {"entry": wanted.entry_point or None, "contest_id": contest.id}
+        named = {"problem_id": wanted.problem_id, "language": wanted.language_id, "contest_id": contest.id}
+        given = {**named, "files": files, "entry": wanted.entry_point or None}
         receipt = await self.intake.submit(account, converted(given, NewSubmission, "submission"))
         return await self.one(account, id, "submissions", str(receipt.submission_id), ClicsQuery())
 
