@@ -7,6 +7,7 @@ import ssl
 from collections.abc import AsyncIterator, Iterable
 from contextlib import asynccontextmanager, nullcontext
 from pathlib import Path
+from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
 from msgspec.structs import replace
@@ -14,13 +15,15 @@ from msgspec.structs import replace
 from judged.errors import InputError
 from judged.fleet import server, wire
 from judged.fleet.server import NatsServer
-from judged.fleet.transport import NatsTransport
 from judged.sandbox import SandboxName
 from judged.schema.fleet import Invitation
 from judged.store import fleet
 from judged.store.database import Database
 from judged.store.fleet import FleetSecrets, InvitedMachine
 from judged.store.folder import DataFolder
+
+if TYPE_CHECKING:
+    from judged.fleet.transport import NatsTransport
 
 _EVERYWHERE = {"": "127.0.0.1", "0.0.0.0": "127.0.0.1", "::": "::1"}  # and where the daemon finds it then
 _NATS_PORT = 4222
@@ -29,7 +32,7 @@ _NATS_PORT = 4222
 class FleetNetwork:
     """Make one with `fleet_network`."""
 
-    def __init__(self, transport: NatsTransport, way: Invitation, own: NatsServer | None) -> None:
+    def __init__(self, transport: "NatsTransport", way: Invitation, own: NatsServer | None) -> None:
         self.transport = transport
         self.is_own = own is not None
         self._way, self._server = way, own
@@ -62,6 +65,8 @@ async def fleet_network(
     db: Database, data: DataFolder, address: str, issuer: Path | None, sandbox: SandboxName
 ) -> AsyncIterator[FleetNetwork]:
     """Serves at HOST:PORT, or uses the cluster at a URL. `issuer` has signed that cluster's certificate."""
+    from judged.fleet.transport import NatsTransport  # a daemon with no fleet need not load NATS
+
     cluster = "://" in address
     if issuer and not address.startswith("tls://"):
         raise InputError("fleet_ca goes with a fleet at a tls:// address")

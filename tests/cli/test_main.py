@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -25,9 +26,20 @@ def test_a_narrow_locale_still_gets_the_verdict():
 
 
 def test_help_lists_every_command_and_the_shell_completes_them():
-    assert all(name in judge("--help").stdout for name in ("run", "check", "serve", "similar"))
+    groups = "setters.* check .*contestants.* submit .*For the jury.* similar .*For admins.* serve "
+    assert re.search(groups, judge("--help").stdout, re.S)
     asked = {"_JUDGE_COMPLETE": "complete_bash", "COMP_WORDS": "judge sco", "COMP_CWORD": "1"}
     assert judge(**asked).stdout.split() == ["scoreboard"]
+
+
+def test_what_only_the_fleet_pdfs_sign_in_or_spreadsheets_need_is_not_loaded_before():
+    script = """
+import sys, judge.main, judged.daemon.server, judged.daemon.wiring, judged.web.app, judged.api.app
+judge.main._app([])  # every command, as for --help
+print(*sys.modules)"""
+    loaded = set(subprocess.check_output([sys.executable, "-c", script], text=True).split())
+    rare = "nats typst pypdfium2 PIL authlib httpx2 cryptography numpy xlsxwriter python_calamine bs4"
+    assert {"judged.services.fleet", "judge.setter.handouts"} <= loaded and not loaded & set(rare.split())
 
 
 def options_of(command, words=()):
