@@ -23,6 +23,7 @@ class Toolchains:
         self._machines = machines
         self._away: dict[str, list[str]] = {}  # the languages of each machine that has left
         self._surveyed = -float("inf")
+        self.waiting = 0  # chores that wait for a machine to serve
 
     @property
     def backend(self) -> str:
@@ -101,12 +102,15 @@ class Toolchains:
         return sorted(serving, key=lambda one: (one.name != LOCAL, len(one.chores), len(one.jobs)))
 
     async def _machine_for(self, needs: Needs) -> Machine:
+        self.waiting += 1
         try:
             async with asyncio.timeout(_JOIN_SECONDS):
                 while not (machines := self._ranked()):
-                    await self._machines.joined.wait()
+                    await asyncio.sleep(0.1)  # one may join, or be needed again after a drain
         except TimeoutError:
             raise InputError("this needs a worker, and none is connected; see `judge fleet list`") from None
+        finally:
+            self.waiting -= 1
         return next((machine for machine in machines if self._machines.suits(machine, needs)), machines[0])
 
     async def _survey(self, strict: bool) -> None:

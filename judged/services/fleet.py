@@ -255,10 +255,15 @@ class Fleet(Service):
         )
 
     def _demand(self, planned: list[PlannedContest]) -> Demand:
-        """A rejudge counts for one worker: nobody waits on it as on a verdict."""
+        """A rejudge, or a problem to be timed, counts for one worker: nobody waits as on a verdict."""
         meter, lanes = self.dispatcher.meter, LANES[:2]
         oldest = [ms for lane in lanes if (ms := queue.oldest_ms(self.db.reader, lane)) is not None]
-        unfinished = self.line.depth("rejudge") or self.dispatcher.busy or queue.count(self.db.reader, "held")
+        unfinished = (
+            self.line.depth("rejudge")
+            or self.dispatcher.busy
+            or self.dispatcher.toolchains.waiting
+            or queue.count(self.db.reader, "held")
+        )
         return Demand(
             arrivals_per_second=meter.recent("accepted", _RATE_SECONDS) / _RATE_SECONDS,
             cost_seconds=self._cost_seconds,

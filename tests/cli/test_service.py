@@ -10,10 +10,11 @@ def service(*words):
     return subprocess.check_output([JUDGE, "service", *words], text=True)
 
 
-def test_systemd_accepts_the_unit(tmp_path):
+@pytest.mark.parametrize("words", [("--", "--listen", "127.0.0.1:8080"), ("--worker", "lab.json")])
+def test_systemd_accepts_the_unit(tmp_path, words):
     if not shutil.which("systemd-analyze"):
         pytest.skip("systemd-analyze is not installed")
-    (tmp_path / "judge.service").write_text(service("--", "--listen", "127.0.0.1:8080"))
+    (tmp_path / "judge.service").write_text(service(*words))
     done = subprocess.run(["systemd-analyze", "verify", tmp_path / "judge.service"], capture_output=True)
     assert (done.returncode, b"judge.service" in done.stderr) == (0, False)
 

@@ -6,7 +6,7 @@ from judged.fleet.scaling import Demand, PlannedContest, Scaling, needed
 from tests.daemon.contests.arena import Arena
 from tests.fleet import simulation
 from tests.fleet.machines import WithFleet, needs_nats, patched
-from tests.served import RIGHT_IN_C, wait_for
+from tests.served import RIGHT, RIGHT_IN_C, wait_for, write_problem
 
 
 def demand(rate=0, queued=0, oldest=0, elapsed=None, sent=0):
@@ -90,8 +90,12 @@ def test_the_scale_command_is_told_the_number_and_which_machines_have_drained(tm
         daemon.join("spare")
         wait_for(lambda: "[spare] 0\n" in said.read_text())
         assert daemon.machines["spare"].view()["reason"] == "fewer workers are wanted"
+        untimed = write_problem(tmp_path / "untimed", settings="limits: {memory: 256}\n")
+        (untimed / "submissions/accepted").mkdir(parents=True)
+        (untimed / "submissions/accepted/a.py").write_text(RIGHT)
+        assert daemon.cli("problem", "publish", untimed).returncode == 0, "timing it asks for a worker"
         contest = daemon.contest("cup", [f"team{number}" for number in range(300)], languages=["python3"])
-        wanted = wait_for(lambda: daemon.status()["workers_wanted"])
-        assert wanted > 10 and daemon.metric("workers_wanted") == wanted
+        wanted = wait_for(lambda: (now := daemon.status()["workers_wanted"]) > 10 and now)
+        assert daemon.metric("workers_wanted") == wanted
         wait_for(lambda: f"[] {wanted}\n" in said.read_text())
         assert contest.play("team1")["verdict"] == "AC"

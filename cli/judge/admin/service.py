@@ -32,7 +32,7 @@ Type={type}
 ExecStart={command}
 User={user}
 Restart=on-failure
-TimeoutStartSec=10min
+{restart}TimeoutStartSec=10min
 # It drains its workers itself.
 KillMode=mixed
 
@@ -63,6 +63,12 @@ UMask=0077
 WantedBy=multi-user.target
 """
 
+_WORKERS_RESTART = """\
+RestartSec=5
+# The daemon has refused it. Two machines with one invitation would otherwise displace each other for ever.
+RestartPreventExitStatus=2
+"""
+
 _APPARMOR = """\
 # Save as /etc/apparmor.d/judge, then run: sudo apparmor_parser -r /etc/apparmor.d/judge
 abi <abi/{abi}>,
@@ -74,7 +80,7 @@ profile judge {program} flags=(unconfined) {{
 
 def service(
     options: Annotated[
-        list[str] | None, typer.Argument(metavar="[-- OPTIONS]", help="More options for `judge serve`.")
+        list[str] | None, typer.Argument(metavar="[-- OPTIONS]", help="More options for `judge serve` or `judge worker`.")
     ] = None,
     install: Annotated[
         bool, typer.Option("--install", help="Set it all up and start it; needs root.")
@@ -90,7 +96,10 @@ def service(
     """Print or install a systemd unit that runs the daemon, or a worker, as an unprivileged user."""
     if install and worker:
         _install(options or [], worker)
-        print("The worker is running. See `judge fleet list` on the daemon's machine.")
+        print(
+            "The worker is starting. `judge fleet list` on the daemon's machine shows when it has joined.\n"
+            f"Its log is in `journalctl --unit {_WORKER}`."
+        )
     elif install:
         _install(options or [])
         print(f"The daemon is running. Put problems in {PROBLEMS}, and see `judge status`.")
@@ -102,7 +111,12 @@ def unit(options: list[str], invitation: Path | None = None) -> str:
     if invitation:
         command = " ".join(map(_quote, [str(_program()), "worker", str(invitation), *options]))
         return _UNIT.format(
-            command=command, user=_USER, description="a worker of a judge's fleet", type="exec", name=_WORKER
+            command=command,
+            user=_USER,
+            description="a worker of a judge's fleet",
+            type="exec",
+            name=_WORKER,
+            restart=_WORKERS_RESTART,
         )
     words = [str(_program()), "serve", "--data", _DATA, "--problems", str(PROBLEMS), *options]
     return _UNIT.format(
@@ -111,6 +125,7 @@ def unit(options: list[str], invitation: Path | None = None) -> str:
         description="judge, an online judge",
         type="notify",
         name="judge",
+        restart="",
     )
 
 
