@@ -14,6 +14,7 @@ from msgspec.structs import replace
 
 from judged.errors import InputError
 from judged.fleet import server, wire
+from judged.fleet.scaling import LastingScaling
 from judged.fleet.server import NatsServer
 from judged.sandbox import SandboxName
 from judged.schema.fleet import Invitation
@@ -32,9 +33,10 @@ _NATS_PORT = 4222
 class FleetNetwork:
     """Make one with `fleet_network`."""
 
-    def __init__(self, transport: "NatsTransport", way: Invitation, own: NatsServer | None) -> None:
-        self.transport = transport
-        self.is_own = own is not None
+    def __init__(
+        self, transport: "NatsTransport", way: Invitation, own: NatsServer | None, folder: Path
+    ) -> None:
+        self.transport, self.scaling = transport, LastingScaling(folder / "wanted")
         self._way, self._server = way, own
 
     def invitation(self, machine: InvitedMachine, address: str | None) -> Invitation:
@@ -82,14 +84,15 @@ async def fleet_network(
         kept = FleetSecrets(kept.password, *await asyncio.to_thread(server.new_certificate))
     await db.write(lambda db: fleet.save_secrets(db, kept))
     way = Invitation(url=_url(scheme or "tls", host, port), user=wire.DAEMON_USER, password=kept.password)
+    (folder := data.path / "fleet").mkdir(0o700, exist_ok=True)
     if cluster:
         own, inside = None, (way := replace(way, certificate=_certificate(issuer) if issuer else ""))
     else:
-        own = NatsServer(data.path / "fleet", host or "0.0.0.0", port, kept.certificate, kept.key)
+        own = NatsServer(folder, host or "0.0.0.0", port, kept.certificate, kept.key)
         way = replace(way, certificate=kept.certificate, certificate_name=server.CERTIFICATE_NAME)
         inside = replace(way, url=_url("tls", _EVERYWHERE.get(host, host), port))
         way = replace(way, url=_url("tls", socket.gethostname() if host in _EVERYWHERE else host, port))
-    network = FleetNetwork(NatsTransport(inside, data.snapshots, sandbox), way, own)
+    network = FleetNetwork(NatsTransport(inside, data.snapshots, sandbox), way, own, folder)
     network.allow(fleet.machines(db.reader).values())
     async with own.running() if own else nullcontext():
         yield network

@@ -1,8 +1,11 @@
 """How many workers the load needs. It goes by arrivals, their cost and the schedule, and never by CPU use."""
 
 import math
+import time
 from collections import deque
 from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
 
 from msgspec import Struct
 
@@ -59,17 +62,35 @@ def needed(demand: Demand) -> int:
 class Scaling:
     """Follows a need upwards at once. Downwards it waits five minutes, then falls by a tenth a minute."""
 
-    def __init__(self) -> None:
-        self.wanted = 0
-        self._level = 0.0
-        self._needs: deque[tuple[float, int]] = deque()  # by time
+    def __init__(self, now: float = -math.inf, wanted: int = 0) -> None:
+        self.wanted = wanted
+        self._level = float(wanted)
+        self._needs = deque([(now, wanted)])  # by time
 
     def update(self, now: float, demand: Demand) -> int:
-        minutes = (now - self._needs[-1][0]) / 60 if self._needs else 0
+        minutes = (now - self._needs[-1][0]) / 60
         self._needs.append((now, needed(demand)))
         while self._needs[0][0] < now - _HOLD_SECONDS:
             self._needs.popleft()
         fallen = self._level - minutes * max(1, self._level * _FALL_PER_MINUTE)
         self._level = max(fallen, *(need for _, need in self._needs))
         self.wanted = math.ceil(self._level)
+        return self.wanted
+
+
+class LastingScaling(Scaling):
+    """Keeps its number in a file, so that a restart under load stops no machines."""
+
+    def __init__(self, file: Path) -> None:
+        self._file, self._saved, wanted = file, (0, 0.0), 0
+        with suppress(OSError, ValueError):
+            if time.time() - file.stat().st_mtime < _HOLD_SECONDS:
+                wanted = int(file.read_text())
+        super().__init__(time.monotonic(), wanted)
+
+    def update(self, now: float, demand: Demand) -> int:
+        if self._saved != (state := (super().update(now, demand), now // 60)):
+            self._saved = state
+            with suppress(OSError):
+                self._file.write_text(str(self.wanted))
         return self.wanted

@@ -71,7 +71,6 @@ class NatsServer:
         self._program = _program("nats-server")
         self._folder, self._host, self._port = folder, host, port
         self._process: asyncio.subprocess.Process | None = None
-        folder.mkdir(0o700, exist_ok=True)
         self._write("certificate.pem", certificate)
         self._write("key.pem", key)
 

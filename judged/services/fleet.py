@@ -22,7 +22,7 @@ from judged.errors import InputError
 from judged.fleet import scaling, wire
 from judged.fleet.network import FleetNetwork, new_password
 from judged.fleet.preparation import Preparation, PreparationStep
-from judged.fleet.scaling import Demand, PlannedContest, Scaling
+from judged.fleet.scaling import Demand, PlannedContest
 from judged.fleet.wire import Alive
 from judged.log import log
 from judged.schema.accounts import Account
@@ -59,7 +59,6 @@ class Fleet(Service):
     dispatcher: Dispatcher
     languages: Languages
     scale_command: str = ""
-    _scaling: Scaling = field(default_factory=Scaling)
     _surplus: set[str] = field(default_factory=set)  # drained, since fewer workers are wanted
     _command_failure: str | None = None
 
@@ -69,7 +68,7 @@ class Fleet(Service):
 
     @property
     def workers_wanted(self) -> int:
-        return self._scaling.wanted if self.network else self.dispatcher.size
+        return self.network.scaling.wanted if self.network else self.dispatcher.size
 
     async def invite(self, actor: Account, wanted: NewMachine) -> Invitation:
         permissions.require(actor, "operate")
@@ -143,7 +142,7 @@ class Fleet(Service):
             while self.network:
                 near = [contest for contest in self.db.recall(contests.every) if self._is_near(contest)]
                 planned = [await self.db.read(partial(self._planned, contest=contest)) for contest in near]
-                self._scaling.update(time.monotonic(), self._demand(planned))
+                self.network.scaling.update(time.monotonic(), self._demand(planned))
                 if self.scale_command:
                     self._drain_surplus()
                 self._preparation.want(await self._steps(near))

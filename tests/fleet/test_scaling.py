@@ -1,8 +1,11 @@
 """The daemon asks for as many workers as the load needs, and gives a contest only to machines that match."""
 
+import os
+import time
+
 import pytest
 
-from judged.fleet.scaling import Demand, PlannedContest, Scaling, needed
+from judged.fleet.scaling import Demand, LastingScaling, PlannedContest, Scaling, needed
 from tests.daemon.contests.arena import Arena
 from tests.fleet import simulation
 from tests.fleet.machines import WithFleet, needs_nats, patched
@@ -38,6 +41,14 @@ def test_it_rises_at_once_and_falls_slowly():
     assert wanted[:9] == [0, *[130] * 6, 117, 106] and wanted[-1] == 0
 
 
+def test_a_restart_keeps_the_number_unless_the_daemon_was_down_for_long(tmp_path):
+    file = tmp_path / "wanted"
+    assert LastingScaling(file).update(time.monotonic(), demand(rate=10)) == 130
+    assert LastingScaling(file).update(time.monotonic(), demand()) == 130
+    os.utime(file, (0, time.time() - 600))
+    assert LastingScaling(file).update(time.monotonic(), demand()) == 0
+
+
 @pytest.mark.parametrize("shape", simulation.SHAPES)
 def test_in_a_simulated_round_the_rule_is_ahead_of_the_peaks(shape):
     jobs = simulation.arrivals(simulation.SHAPES[shape], 12_000)
@@ -46,7 +57,10 @@ def test_in_a_simulated_round_the_rule_is_ahead_of_the_peaks(shape):
 
 
 class FleetArena(WithFleet, Arena):
-    pass
+    def __init__(self, **settings):
+        super().__init__(**settings)
+        *python, code = self.command
+        self.command = *python, f"import judged.services.fleet as it; it._LOOK_SECONDS = 0.2\n{code}"
 
 
 @needs_nats

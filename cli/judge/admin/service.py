@@ -80,7 +80,8 @@ profile judge {program} flags=(unconfined) {{
 
 def service(
     options: Annotated[
-        list[str] | None, typer.Argument(metavar="[-- OPTIONS]", help="More options for `judge serve` or `judge worker`.")
+        list[str] | None,
+        typer.Argument(metavar="[-- OPTIONS]", help="More options for `judge serve` or `judge worker`."),
     ] = None,
     install: Annotated[
         bool, typer.Option("--install", help="Set it all up and start it; needs root.")
