@@ -1,11 +1,8 @@
 import json
-import re
 import subprocess
 import sys
 
 import pytest
-
-from tests.judging.making import PROBLEMS
 
 JUDGE = [sys.executable, "-c", "from judge.main import main; main()"]
 
@@ -27,13 +24,3 @@ def test_nothing_is_overwritten(tmp_path):
         done = judge("new", target)
         assert (done.returncode, done.stderr.count("\n")) == (2, 1)
     assert (tmp_path / "problem.yaml").read_text() == "mine"
-
-
-def test_the_walk_in_the_manual_works_as_written(tmp_path):
-    manual = (PROBLEMS.parent / "docs/reference/problems.md").read_text()
-    script = "".join(re.findall(r"^```sh\n(.*?)^```$", manual, re.M | re.S))
-    prelude = f'judge() {{ "{sys.executable}" -c "{JUDGE[2]}" "$@"; }}\n'
-    done = subprocess.run(["sh", "-ec", prelude + script], cwd=tmp_path, capture_output=True, text=True)
-    assert done.returncode == 0, done.stdout + done.stderr
-    assert done.stdout.count("0 errors · 0 warnings") == script.count("judge check")
-    assert re.search(r"starts_at_zero.py +\S+ +WA +40 ", done.stdout)

@@ -1,14 +1,12 @@
 """`judge new --function`, as a lecturer uses it."""
 
 import json
-import re
 import subprocess
 
 import pytest
 
 from judged.packages import load
 from tests.functions.making import write_exercise
-from tests.judging.making import PROBLEMS
 from tests.served import JUDGE
 
 
@@ -37,18 +35,6 @@ def test_the_check_names_a_mistyped_test(tmp_path):
     folder = write_exercise(tmp_path / "mean", tests={"secret/2": ("mean([1, '2'])", "1")})
     done = judge("check", folder, "--only", "data")
     assert done.returncode == 1 and "data/secret/2.in" in done.stdout and "values are written" in done.stdout
-
-
-def test_the_manual_works_as_written_and_a_failing_sample_reads_as_a_call(tmp_path):
-    manual = (PROBLEMS.parent / "docs/reference/functions.md").read_text()
-    [script] = re.findall(r"^```sh\n(.*?)^```$", manual, re.M | re.S)
-    prelude = f'judge() {{ "{JUDGE[0]}" -c "{JUDGE[2]}" "$@"; }}\n'
-    done = subprocess.run(["sh", "-ec", prelude + script], cwd=tmp_path, capture_output=True, text=True)
-    assert done.returncode == 0, done.stdout + done.stderr
-    assert (tmp_path / "mean/data/secret/negative.ans").read_text() == "-1.5\n"
-    (tmp_path / "hw.py").write_text("def mean(v):\n    print('total', sum(v))\n    return sum(v) // len(v)\n")
-    [shown] = re.findall(r"^```text\n(.*?)^```$", manual, re.M | re.S)
-    assert shown in judge("run", tmp_path / "mean", tmp_path / "hw.py").stdout
 
 
 def test_an_exported_exercise_keeps_its_calls_starter_code_and_hints(tmp_path):

@@ -16,7 +16,7 @@ from tests.served import Served
 @pytest.mark.skipif(not shutil.which("mmdebstrap"), reason="mmdebstrap is not installed")
 def test_the_manuals_recipe_gives_an_image_that_judges_a_contest(home, judge):
     manual = (Path(__file__).parents[2] / "docs/reference/images.md").read_text()
-    subprocess.run(re.search(r"\$ (mmdebstrap .*)", manual)[1].split(), check=True, cwd=home)
+    subprocess.run(re.search(r"mmdebstrap .*", manual)[0].split(), check=True, cwd=home)
     added = judge("image", "add", "finals", "contest.tar", "--json")
     assert set(added["languages"]) == {"c", "cpp", "java", "pypy3", "python3"}
     for name in ("sum", "queens", "guess"):
