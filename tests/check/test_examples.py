@@ -23,7 +23,7 @@ def test_the_manual_lists_every_code():
     used = {JUDGE_FAILED, *re.findall(r'(?:\(\s*|code = |else )"([a-z]+(?:-[a-z]+)+)"', code)}
     folders = (ROOT / "judged" / name for name in ("packages", "generate", "statements"))
     others = "".join(path.read_text() for folder in folders for path in folder.rglob("*.py"))
-    makers = r'\.warn\(|\.error\(|Flaw\(|_note\(\s*"\w+",|code=|_missing\("\?\?",'
+    makers = r'\.warn\(|\.error\(|Flaw\(|note\(\s*"\w+"[^,]*,|code=|_missing\("\?\?",'
     used |= set(re.findall(rf'(?:{makers})\s*"([a-z0-9-]+)"', others))
     rows = (ROOT / "docs/reference/check.md").read_text().partition("## Finding codes")[2]
     assert used == set(re.findall(r"(?:^\||`,) `([a-z0-9-]+)(?=`)", rows, re.M))
