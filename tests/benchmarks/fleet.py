@@ -146,16 +146,17 @@ def under_load(slots, machines, rate, job_seconds, seconds):
 
 
 def scale(full):
-    rate, wait, _ = under_load(1000, 64, 610, 1.4, 60 if full else 10)
+    rate, wait, large = under_load(1000, 64, 610, 1.4, 60 if full else 10)
     report("1,000 stand-in slots on 64 machines, 50 tests", f"{rate:.0f} verdicts/s", "600/s", rate >= 600)
     report("  time to a verdict beyond the judging, p95", f"{wait:.3f} s", "1 s", wait < 1)
-    # The same rate on both, since commits are shared: the small fleet's jobs are a hundred times as short.
-    few, many = (
-        under_load(slots, machines, 300, slots / 700, 20 if full else 4)[2]
-        for slots, machines in ((10, 1), (1000, 64))
-    )
-    figure = f"{many * 1000:.2f} ms with 1,000 slots, {few * 1000:.2f} ms with 10"
-    report("  the daemon's CPU for a job, at 300 a second", figure, "1x", many <= few)
+    # Both fleets get the same jobs, since a long job reports progress and a short one does not. A commit is
+    # shared by all that arrives meanwhile, which favours a high rate, so the second pair has the same rate.
+    seconds = 20 if full else 4
+    small = under_load(10, 1, 6.1, 1.4, seconds)[2]
+    short = [under_load(slots, machines, 300, 0.014, seconds)[2] for slots, machines in ((1000, 64), (10, 1))]
+    for how, (many, few) in ("equally busy", (large, small)), ("14 ms jobs at 300 a second", short):
+        figure = f"{many * 1000:.2f} ms with 1,000 slots, {few * 1000:.2f} ms with 10"
+        report(f"  the daemon's CPU for a job, {how}", figure, "1x", many <= few)
 
 
 def latency(full):
