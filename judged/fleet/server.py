@@ -79,7 +79,7 @@ class NatsServer:
         self._write(
             "nats.conf",
             f"host: {json.dumps(self._host)}\nport: {self._port}\n"
-            "max_subscriptions: 4096\n"
+            "max_subscriptions: 8\n"  # a machine needs two, and each one more costs a copy of every file
             'tls { cert_file: "certificate.pem", key_file: "key.pem", timeout: 10 }\n'
             f"authorization {{\ntimeout: 10\n{users}}}\n",
         )

@@ -93,6 +93,8 @@ class Fleet(Service):
     async def change(self, actor: Account, name: str, action: MachineAction) -> MachineView:
         permissions.require(actor, "operate")
         self._network()
+        if name.lower() == LOCAL:
+            raise InputError("local is the daemon's own machine; `judge serve --workers 0` keeps jobs off it")
 
         def write(db: Connection) -> InvitedMachine:
             if (machine := fleet.machines(db).get(name.lower())) is None:

@@ -98,6 +98,7 @@ def test_a_drained_machine_finishes_its_job_and_gets_no_more(daemon):
     assert daemon.judged_once(running)
     assert "an admin drained it" in daemon.cli("fleet", "list").stdout
     assert daemon.get(f"/v1/submissions/{waiting}")["status"] == "Queued"
+    assert "--workers 0" in daemon.cli("fleet", "drain", "local").stderr
     daemon.cli("fleet", "resume", "one")
     assert daemon.verdict(waiting)["verdict"] == "AC"
 
