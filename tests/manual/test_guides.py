@@ -30,7 +30,7 @@ VARYING = [
 
 def steady(text):
     """The text without what differs from run to run, or from machine to machine."""
-    return re.sub(" +", " ", re.sub("|".join(VARYING), "#", text, flags=re.M)).replace(" \n", "\n")
+    return re.sub(" +", " ", re.sub("|".join(VARYING), "", text, flags=re.M)).replace(" \n", "\n")
 
 
 def agrees(shown, printed):

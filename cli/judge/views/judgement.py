@@ -13,7 +13,8 @@ _LINES_SHOWN = 12
 def case_row(case: Case, name_width: int = _NAME_WIDTH) -> str:
     """One test on one line. Figures that the viewer may not see are zero, and are left out."""
     name = text(case.name).ljust(name_width)
-    figures = f" {duration(case.runtime_ms):>8} {size(case.memory_kb):>10}" if case.memory_kb else ""
+    shown = case.runtime_ms or case.memory_kb  # sampling can miss the memory of a short run
+    figures = f" {duration(case.runtime_ms):>8} {size(case.memory_kb):>10}" if shown else ""
     row = f"  {in_colour_of(case.verdict, case.verdict.ljust(3))}  {name}{figures and styled(figures, 'dim')}"
     if case.verdict != "AC" and (message := text(case.message or case.team_message)):
         room = max(20, shutil.get_terminal_size((140, 0)).columns - len(name) - len(figures) - 10)
@@ -57,7 +58,7 @@ def verdict_line(judgement: Judgement) -> str:
         parts.append(styled(f"score {_out_of(judgement.score, judgement.max_score)}", "bold"))
     if judgement.cases:
         parts.append(f"{judgement.cases_passed} of {judgement.cases_total} tests passed")
-    if judgement.memory_kb:
+    if judgement.runtime_ms or judgement.memory_kb:
         parts += [duration(judgement.runtime_ms), size(judgement.memory_kb)]
     return " · ".join(parts)
 
