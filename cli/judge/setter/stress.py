@@ -58,6 +58,8 @@ def stress(
     """Look for an input on which a solution fails."""
     if not 0 < seconds <= 1e7:
         raise InputError(f"--seconds must be above 0 and at most 10000000, not {seconds:g}")
+    if source is None and problem.is_file() and problem.suffix.lower() not in (".zip", ".kpp"):
+        raise InputError(f"name the problem before the solution: judge stress . {shlex.quote(str(problem))}")
     from judged.sandbox import Sandbox
 
     # The launcher starts up while the rest is imported.
@@ -98,7 +100,9 @@ def stress(
     if json:
         print_json(report)
     elif report.added:
-        print(plain(f"Added as a test: {report.added}"))
+        print(plain(f"Added as a test in {report.added}"))
+    if generator and "{seed" not in generator and report.tried == 1 and not report.found:
+        print("judge: warning: the generator gave only one input; pass it a {seed}", file=sys.stderr)
     raise typer.Exit(int(report.found))
 
 
