@@ -139,7 +139,7 @@ class _Builder:
                 for other in value if isinstance(value, list) else [value]:
                     if not isinstance(other, dict):
                         raise ValueError("<< takes mappings")
-                    merged = other | merged
+                    merged |= {name: item for name, item in other.items() if name not in merged}
                 continue
             if own.get(key) is not None and own[key] != value:
                 if not self._repeated:

@@ -24,9 +24,12 @@ from judged.errors import InputError
 
 _KEYS = ("student_number", "username", "email")  # by which a row's student is found
 _CANVAS = re.compile(r"(.*) \(\d+\)", re.S)
-_BRIGHTSPACE = re.compile(r"(.*?) Points Grade(?: <.*?(?:MaxPoints: ?(\d+(?:[.,]\d+)?).*)?>)?", re.S)
+_BRIGHTSPACE = re.compile(  # only a short heading, since this tries every pair of places in it
+    r"(?!.{1000})(.*?) Points Grade(?: <.*?(?:MaxPoints: ?(\d+(?:[.,]\d+)?).*)?>)?", re.S
+)
 _MOODLE = re.compile(r"(.*) \((?:Real|Punkte|Brut|Reëel|Reale)\)", re.S)  # its word for plain points
 _NUMBER = re.compile(r"\d{1,9}(?:[.,]\d{1,9})?|\d{1,3}(?:,\d{3}\.|\.\d{3},)\d{1,9}")  # also 1,000.00
+_FORMATTING = re.compile(r"\.0$|(?<=\d)[,. ](?=\d{3}\b)")  # as in 900,011 and 900011.0
 _NO_MARK = ("", "-")
 
 
@@ -205,10 +208,12 @@ def _match(export: _Export, book: GradeBook) -> tuple[list[tuple[_Row, GradeRow]
     known: dict[tuple[bool, str], set[int]] = defaultdict(set)
 
     def keys(values: Iterable[tuple[str, str]]) -> Iterator[tuple[bool, str]]:
-        # A login may be an email. Brightspace writes # first, and a spreadsheet drops a number's zeros.
+        # A login may be an email. Brightspace writes # first, and a spreadsheet reformats a number.
         for key, value in values:
             numbered, value = key == "student_number", value.removeprefix("#").casefold()
-            if value := value.lstrip("0") if numbered else value:
+            if numbered:
+                value = _FORMATTING.sub("", unicodedata.normalize("NFKC", value)).lstrip("0")
+            if value:
                 yield numbered, value
 
     for index, graded in enumerate(book.rows):

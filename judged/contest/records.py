@@ -39,12 +39,15 @@ def read_text(path: Path, encoding: str | None = None) -> str:
 
 def read_encoded(path: Path, encoding: str | None = None) -> tuple[str, Callable[[str], bytes]]:
     """A file's text, and a function that encodes text as that file is encoded."""
+    import logging
+
     from bs4.dammit import UnicodeDammit
 
     try:
         encoding = codecs.lookup(encoding or "utf-8").name
     except LookupError:
         raise InputError(f"there is no encoding named {encoding}") from None
+    logging.getLogger("bs4.dammit").disabled = True  # it would say the same as the error below
     raw = read_bytes(path)
     read = UnicodeDammit(raw, user_encodings=[encoding, "windows-1252"])
     if "\0" in (text := read.unicode_markup or ""):

@@ -101,7 +101,8 @@ def _language(entry: Mapping[str, Any]) -> str:
     """CLICS and PC² list languages as objects. PC² has only a name, such as `GNU C++ (Unix / Windows)`."""
     if not yes_or_no(text(entry, "active") or "yes"):
         return ""
-    return text(entry, "id", "clics_id") or re.sub(r"(?i)^gnu +| *\(.*\)", "", text(entry, "name") or "")
+    name = (text(entry, "name") or "").partition("(")[0]
+    return text(entry, "id", "clics_id") or re.sub("(?i)^gnu +", "", name).strip()
 
 
 def _multipliers(contest: Contest, value: Any, now_ms: int) -> Contest:

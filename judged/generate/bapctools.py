@@ -5,6 +5,7 @@ import json
 import posixpath
 import re
 import shlex
+import warnings
 from collections.abc import Iterator
 from typing import Any
 
@@ -158,7 +159,7 @@ class _RuleReader:
                 self._settings[f"{path}/{name}"] = self._as_yaml(entry[name], name, path)
         included = [
             rule
-            for key in self._texts(entry.get("include"), "include", path)
+            for key in dict.fromkeys(self._texts(entry.get("include"), "include", path))
             for rule in self._known(key, path)
         ]
         entries = list(self._entries(entry, path))
@@ -294,8 +295,9 @@ class _RuleReader:
         patterns = {f".{key}": self._texts(value, "match", where) for key, value in by_file.items() if value}
         for pattern in (pattern for listed in patterns.values() for pattern in listed):
             try:
-                re.compile(pattern)
-            except re.error as error:
+                with warnings.catch_warnings(action="ignore"):
+                    re.compile(pattern)
+            except (re.error, ValueError, OverflowError, RecursionError) as error:
                 raise self._wrong(where, f"the pattern {pattern[:80]!r} is broken: {error}") from None
         return patterns
 

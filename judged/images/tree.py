@@ -31,6 +31,8 @@ _MAX_HEADER = 1 << 20
 _MAX_RATIO = 100  # of unpacked to packed bytes; a real system's is about 4
 _ALWAYS_ALLOWED = 256 << 20
 _CHUNK = 1 << 20
+_BROKEN = tarfile.TarError, EOFError, zlib.error, lzma.LZMAError, ValueError, OSError
+_ABSURD = RecursionError, OverflowError, MemoryError  # a header can state any length, and xz's any memory
 _WHITEOUT, _OPAQUE = ".wh.", ".wh..wh..opq"
 
 
@@ -207,19 +209,11 @@ def _opened(path: Path) -> Iterator[tarfile.TarFile]:
             with tarfile.open(fileobj=file, tarinfo=_Header, encoding="utf-8") as archive:
                 yield archive
                 archive.fileobj.read(_MAX_HEADER)  # a compressed file's checksum comes at its very end
-        except (
-            tarfile.TarError,
-            EOFError,
-            zlib.error,
-            lzma.LZMAError,
-            ValueError,
-            RecursionError,
-            OSError,
-        ) as error:
+        except _BROKEN + _ABSURD as error:
             if isinstance(error, OSError) and error.errno:  # the disk's fault, not the archive's
                 raise
             if "could not be opened" not in str(error):
-                raise InputError(f"it is broken: {error}") from None
+                raise InputError(f"it is broken: {str(error) or 'it needs too much memory'}") from None
             if start == b"\x28\xb5\x2f\xfd":
                 raise InputError("it is compressed with zstd; run unzstd on it first") from None
             raise InputError("it is not a tar file, plain or compressed with gzip, bzip2 or xz") from None

@@ -7,9 +7,10 @@ from contextlib import ExitStack, suppress
 from datetime import datetime
 from functools import partial
 from pathlib import Path, PurePosixPath
+from typing import Annotated
 
 import msgspec
-from msgspec import Struct
+from msgspec import Meta, Struct
 from msgspec.structs import replace
 
 from judged.errors import InputError
@@ -46,7 +47,7 @@ class _FeedObject(Struct):
     id: str = ""
     label: str = ""
     name: str = ""
-    time: datetime | None = None
+    time: Annotated[datetime, Meta(tz=True)] | None = None
 
 
 class _FeedLine(Struct):

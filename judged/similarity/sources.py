@@ -36,6 +36,7 @@ UNREADABLE = (
     EOFError,
     NotImplementedError,
     ValueError,
+    RecursionError,
     msgspec.DecodeError,
 )
 NO_SOURCE = "no source in a known language"
@@ -174,7 +175,8 @@ def _notebook_code(content: bytes) -> tuple[str, bytes]:
     code = "\n\n".join("".join(cell.source) for cell in notebook.cells if cell.cell_type == "code")
     if not code.strip():
         _refuse("a notebook with no code")
-    return notebook.metadata.language_info.file_extension, code.encode(errors="replace")
+    extension = notebook.metadata.language_info.file_extension
+    return extension if re.fullmatch(r"\.[\w+]{1,10}", extension) else ".py", code.encode(errors="replace")
 
 
 def _refuse(reason: str | None) -> NoReturn:

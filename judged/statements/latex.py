@@ -6,6 +6,7 @@ Paragraphs are only ever opened: the sanitiser's HTML parser closes them where H
 import re
 from collections import Counter
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from html import escape
 from typing import Any
 
@@ -21,7 +22,7 @@ Node = Any  # pylatexenc has no type annotations
 Nodes = Sequence[Node]
 
 _SYMBOLS = get_default_latex_context_db()
-_WIDTH = re.compile(r"width\s*=\s*(\d*\.?\d*)\s*(\\[a-z]+width|cm|mm|in|pt)")
+_WIDTH = re.compile(r"width\s*=\s*(\d{0,9}(?:\.\d*)?)\s*(\\[a-z]+width|cm|mm|in|pt)")
 _PER_LINE = {"cm": 16, "mm": 160, "in": 6.3, "pt": 455}
 _NUMBERINGS = {"alph": "a", "Alph": "A", "roman": "i", "Roman": "I"}
 
@@ -127,7 +128,7 @@ class LatexWriter:
 
     def _macro(self, node: Node) -> str:
         name, arguments = node.macroname, _arguments(node)
-        last = arguments[-1] if arguments else []
+        last = arguments[-1]
         if name in vocabulary.FIXED:
             return vocabulary.FIXED[name]
         if name in vocabulary.WRAPPERS:
@@ -135,8 +136,8 @@ class LatexWriter:
                 self._target = "", escape(_source(last))
             return self._wrap(vocabulary.WRAPPERS[name], last)
         match name, arguments:
-            case "verbatimpiece", [index]:
-                return self._piece(int(_source(index)))
+            case "verbatimpiece", [index] if (at := _number(index)) in range(len(self._source.pieces)):
+                return self._piece(at)
             case "includegraphics", [options, file]:
                 return f'<img class="{_width(_source(options))}" src="{_address(file)}" alt="">'
             case "illustration", [share, file, caption]:
@@ -175,15 +176,16 @@ class LatexWriter:
                 return f"\0{name} {_address(last)}\0"
             case (("^" | "~"), [[]]):  # an accent over nothing is how the character itself is written
                 return str(name)
-            case "symbol", [number] if _source(number).isdecimal():
-                return escape(chr(int(_source(number)) or 32))
+            case "symbol", [number] if (code := _number(number)) in range(0xD800):
+                return escape(chr(code or 32))
             case "ensuremath", _:
                 return self._formula(_source(last), display=False)
             case (("input" | "include" | "verbatiminput" | "lstinputlisting"), _):
                 message = rf"\{name}{{{_source(last)}}} is left out: it is no file in the statement's folder"
                 return self._missing(f"[{_source(last)} is not shown]", "unknown-macro", message)
-        if _SYMBOLS.get_macro_spec(name) and (symbol := LatexNodes2Text(_SYMBOLS).node_to_text(node)):
-            return escape(symbol)
+        with suppress(LookupError, TypeError, AttributeError):  # the library's, for a missing argument
+            if _SYMBOLS.get_macro_spec(name) and (symbol := LatexNodes2Text(_SYMBOLS).node_to_text(node)):
+                return escape(symbol)
         message = rf"\{name} is not known, and is shown as it was typed; define it with \newcommand"
         return self._missing(node.latex_verbatim(), "unknown-macro", message)
 
@@ -228,7 +230,7 @@ class LatexWriter:
     def _list(self, numbered: bool, options: str, body: Nodes) -> str:
         style = re.search(r"\\([aA]lph|[rR]oman)\b|^\W*([aAiI])\W*$", options)
         numbering = style[2] or _NUMBERINGS[style[1]] if style else "1"
-        start = int(found[1]) if (found := re.search(r"start\s*=\s*(\d+)", options)) else 1
+        start = int(found[1]) if (found := re.search(r"start\s*=\s*(\d{1,9})", options)) else 1
         items = []
         for number, (item, content) in enumerate(_split(body, lambda n: _macro_name(n) == "item")[1:], start):
             if numbered:
@@ -247,8 +249,8 @@ class LatexWriter:
             cells, column, filled = [], 0, False
             for _, cell in _split(row, lambda node: getattr(node, "specials_chars", "") == "&"):
                 content = self._nodes(cell).replace("<p>", " ").strip()
-                wide = re.search(r"\\multicol(?:umn)?\s*\{(\d+)\}\s*\{\W*(\w)", _source(cell))
-                tall = re.search(r"\\multirow\s*(?:\[\w\])?\{(\d+)\}", _source(cell))
+                wide = re.search(r"\\multicol(?:umn)?\s*\{(\d{1,9})\}\s*\{\W*(\w)", _source(cell))
+                tall = re.search(r"\\multirow\s*(?:\[\w\])?\{(\d{1,9})\}", _source(cell))
                 span, height = int(wide[1]) if wide else 1, int(tall[1]) if tall else 1
                 align = _alignments(wide[2])[0] if wide else aligns[min(column, len(aligns) - 1)]
                 if covered[column] > 0 and not content:
@@ -282,7 +284,8 @@ def _macro_name(node: Node) -> str:
 
 
 def _arguments(node: Node) -> list[Nodes]:
-    given = node.nodeargd.argnlist if node.nodeargd else []
+    """The nodes of each argument. A command that has none, or is cut off, gets one that is empty."""
+    given = (node.nodeargd and node.nodeargd.argnlist) or [None]
     return [
         [] if one is None else one.nodelist if isinstance(one, tex.LatexGroupNode) else [one] for one in given
     ]
@@ -301,6 +304,11 @@ def _split(nodes: Nodes, divides: Callable[[Node], bool]) -> list[tuple[Node, li
 
 def _source(nodes: Nodes) -> str:
     return "".join(node.latex_verbatim() for node in nodes if node).strip()
+
+
+def _number(nodes: Nodes) -> int:
+    """The whole number that an argument holds, or -1."""
+    return int(text) if re.fullmatch(r"\d{1,9}", text := _source(nodes)) else -1
 
 
 def _address(nodes: Nodes) -> str:

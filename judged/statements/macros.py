@@ -7,12 +7,12 @@ from msgspec import Struct
 
 _RAW = re.compile(
     r"""\\begin\{(?P<environment>verbatim\*?|Verbatim|lstlisting|minted|comment)\}
-            (?:\[[^\]\n]*\])?(?:\{\w+\}(?=\n))?(?P<block>.*?)\\end\{(?P=environment)\}
+            (?:\[[^\]\n]*\])?(?:\{\w+\}(?=\n))?(?P<block>.*?)(?:\\end\{(?P=environment)\}|(?P<open>\Z))
       | \\(?:verb\*?|lstinline)(?P<mark>[^\sA-Za-z{\[])(?P<inline>[^\n]*?)(?P=mark)
       | \\(?:lstinline|mintinline\{\w+\})\{(?P<braced>[^{}\n]*)\}
       | \\(?:url|href)\{[^{}]*\}
       | \\char(?P<character>\d{2,3})\ ?
-      | \\iffalse\b(?P<skipped>.*?)\\(?:fi|else)\b
+      | \\iffalse\b(?P<skipped>.*?)(?:\\(?:fi|else)\b|(?P<endless>\Z))
       | \\.
       | (?P<comment>%[^\n]*(?:\n[ \t]*(?![ \t\n]))?)""",
     re.S | re.X,
@@ -42,6 +42,7 @@ _DEFINERS = {
 }
 _MOST_EXPANSIONS = 20_000
 _LONGEST = 1 << 20
+_DEEPEST = 50  # braces in a formula
 
 
 class SetAside(Struct, frozen=True):
@@ -72,13 +73,15 @@ class Preprocessor:
     def without_formulas(self, text: str) -> str:
         """Sets the formulas aside, so that a broken one cannot swallow the text after it."""
         parts, at, done = [], 0, 0
+        absent: set[str] = set()  # closing marks that the rest of the text lacks
         while opening := _OPENING.search(text, at):
             at, name, mark = opening.end(), opening["environment"], opening["delimiter"]
             if not (name or mark):
                 continue
             closing = rf"\end{{{name}}}" if name else {r"\(": r"\)", r"\[": r"\]"}.get(mark, mark)
-            end = formula_end(text, at, closing)
+            end = None if closing in absent else formula_end(text, at, closing)
             if end is None:
+                absent |= {closing} - {"$"}  # a dollar is looked for only within its paragraph
                 piece = SetAside("unclosed", " ".join([opening[0], *text[at : at + 40].split()[:5]]))
             else:
                 whole = name and "math" not in name
@@ -94,6 +97,8 @@ class Preprocessor:
         return rf"\verbatimpiece{{{len(self.pieces) - 1}}}"
 
     def _raw(self, found: re.Match[str]) -> str:
+        if found["open"] is not None or found["endless"] is not None:
+            raise ValueError(f"{found[0][:40].split()[0]} is never closed")
         if found["comment"] or found["skipped"] is not None or found["environment"] == "comment":
             return ""
         if found["environment"]:
@@ -145,7 +150,7 @@ def formula_end(text: str, start: int, closing: str) -> int | None:
     r"""Where a formula ends within its paragraph: outside braces, as in \text{if $n$}, or else at once."""
     depth, first = 0, None
     for token in _WITHIN_FORMULA.finditer(text, start):
-        if token[0].isspace() and closing == "$":
+        if closing == "$" and (token[0].isspace() or depth > _DEEPEST):
             break
         if text.startswith(closing, token.start()):
             if depth <= 0 or closing != "$":

@@ -36,6 +36,7 @@ _TEXT = re.compile(
 )
 _WORDS = re.compile("\ue000(\\d+)\ue001")  # stands for text while the library is at work
 _NUMBER = re.compile(r'<mtd style="width: [\d.]+%;[^"]*"(?: id="(\d+)")?><mtext>(.*?)</mtext>')
+_MOST_UNKNOWN = 100  # commands in one formula, each of which has it parsed again
 # Pages allow no inline style.
 _CLASSES = {
     "border-top": "rule-above",
@@ -77,7 +78,7 @@ class Formulas:
 
         def text(source: str) -> str:
             html = self._words(source).replace("<p>", " ")
-            html = re.sub(r"(^|(?<=>))\s+|\s+(?=<|$)", "\N{NO-BREAK SPACE}", html)
+            html = re.sub(r"(^|(?<=>))\s+|(?<!\s)\s++(?=<|$)", "\N{NO-BREAK SPACE}", html)
             # Browsers would give each element within the text a line of its own.
             texts.append(f'<span class="together">{html}</span>' if "<" in html else html)
             return f"\\text{{\ue000{len(texts) - 1}\ue001}}" if html else "{}"
@@ -94,7 +95,7 @@ class Formulas:
         return _WORDS.sub(lambda found: texts[int(found[1])], html)
 
     def _convert(self, tex: str, display: bool, text: Callable[[str], str]) -> str:
-        while True:
+        for _ in range(_MOST_UNKNOWN):
             try:
                 self._library.convert_with_local_state(tex, displaystyle=display)  # a failure counts nothing
                 return self._library.convert_with_global_state(tex, displaystyle=display)
@@ -104,6 +105,7 @@ class Formulas:
             if not (command and reason.startswith(("Unknown command", "Not valid in math"))):
                 raise BadFormula(reason.removesuffix("."))
             tex = tex[: int(place)] + text(command[0]) + tex[int(place) + command.end() :]
+        raise BadFormula("it has too many commands that are not maths")
 
 
 def _without_text(tex: str, text: Callable[[str], str]) -> str:

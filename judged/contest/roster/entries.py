@@ -20,6 +20,7 @@ from judged.errors import InputError
 from judged.yaml import Record
 
 _ERRORS_SHOWN = 20
+_MOST_GROUPS = 100  # of one team
 RosterEntry = RosterTeam | RosterAccount | TeamGroup | Organization | str  # a str: an account that is skipped
 
 
@@ -78,6 +79,8 @@ def _merged(first: RosterTeam, later: RosterTeam) -> RosterTeam:
             fields[key] = value
         elif key == "groups":
             fields[key] = tuple(dict.fromkeys(fields[key] + (value or ())))
+            if len(fields[key]) > _MOST_GROUPS:
+                raise InputError(f"team {first.id} is in more than {_MOST_GROUPS} groups")
         elif key != "line" and value is not None and str(value).casefold() != str(fields[key]).casefold():
             raise InputError(f"line {first.line} gives team {first.id} another {key}: {fields[key]}")
     return RosterTeam(**fields)
@@ -144,7 +147,7 @@ def _position(spot: Mapping[str, object]) -> tuple[float, float, float] | None:
     if not spot.keys() & {"x", "y"}:
         return None
     given = [text(spot, "x"), text(spot, "y"), text(spot, "rotation") or "0"]
-    if not all(re.fullmatch(r"-?\d{1,9}(\.\d*)?([eE]-\d+)?", number or "") for number in given):
+    if not all(re.fullmatch(r"-?\d{1,9}(\.\d*)?([eE](-\d+|\+?0?\d))?", number or "") for number in given):
         raise InputError("a location's x, y and rotation must be numbers")
     x, y, rotation = (float(number or 0) for number in given)
     return x, y, rotation % 360
@@ -157,7 +160,7 @@ def login_entry(record: Record, name: str | None, role: RosterRole, team: Roster
         password=text(record, "password"),
         role=role,
         team_id=team.id if team else None,
-        student_number=name_in(record, "student_number"),
+        student_number=re.sub(r"^(\d+)\.0$", r"\1", name_in(record, "student_number") or "") or None,
         email=name_in(record, "email"),
         section=name_in(record, "section", "groups"),
         line=record.line,

@@ -65,7 +65,7 @@ def from_document(document: object, stem: str) -> Roster:
     unused = [key for key in lists if key and key not in _KEYS]
     kinds: dict[int, str] = {}
     records = []
-    for key in (key for key in lists if key not in unused):
+    for key in (key for key in lists if not key or key in _KEYS):
         if not (isinstance(items := lists[key], list) and all(isinstance(item, Record) for item in items)):
             raise InputError("it must be a list of accounts, teams, groups or organizations")
         listed = [plain_keys(item) for item in items]
