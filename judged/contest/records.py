@@ -52,7 +52,7 @@ def read_encoded(path: Path, encoding: str | None = None) -> tuple[str, Callable
     read = UnicodeDammit(raw, user_encodings=[encoding, "windows-1252"])
     if "\0" in (text := read.unicode_markup or ""):
         raise InputError(f"{path} is not a text file")
-    if read.contains_replacement_characters:
+    if text and read.contains_replacement_characters:
         raise InputError(f"{path} has letters that are not {encoding}; save it as UTF-8, or give --encoding")
     order_mark = raw[: len(raw) - len(read.markup)]
     return text, lambda new: order_mark + new.encode(read.original_encoding or "utf-8", "replace")
