@@ -36,13 +36,13 @@ def remembered(
 ) -> T:
     """What `make` last returned for this key, if that still `holds`; else what it returns now."""
     with suppress(JudgeError, OSError, DecodeError):
-        kept = _path(key).read_bytes()
+        kept = path_of(key).read_bytes()
         if kept[:4] == _checksum(kept[4:]) and holds(value := msgpack.decode(kept[4:], type=shape)):
             return value
     value = make()
     with suppress(JudgeError, OSError, OverflowError):  # the last from a number beyond 64 bits
         encoded = msgpack.encode(value)
-        path = _path(key)
+        path = path_of(key)
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         _make_room(path.parent)
         path.write_bytes(_checksum(encoded) + encoded)
@@ -83,7 +83,8 @@ def _fact(path: str, read: Callable[[str], str], stamp: Stamp, keep: bool) -> st
     return remembered(key_of(read.__name__, stamp), str, lambda: read(path)) if keep else read(path)
 
 
-def _path(key: str) -> Path:
+def path_of(key: str) -> Path:
+    """The file that holds a value."""
     return cache_folder().joinpath("memo", key[:2], key)
 
 

@@ -22,6 +22,7 @@ from judged.languages.compiler import (
     run_compiler,
 )
 from judged.languages.detection import detect
+from judged.languages.inventory import Inventory
 from judged.languages.layout import Layout, check_tree, lay_out
 from judged.languages.profile import Language, Profiles, languages, sanitized
 from judged.languages.program import Program, Recipe
@@ -115,6 +116,7 @@ class Builder:
         """Makes the language's support files now, so that no build waits for them or goes without."""
         language = self._placed(language)
         tools = toolchain(language, self.sandbox)
+        Inventory(language, tools)
         if language.support:
             self._support.make(language, tools)
             for headers in reversed(language.support.header_sets if header_sets else ()):
@@ -143,6 +145,7 @@ class Builder:
         return structs.replace(language, image=given.image, archive=given.archive)
 
     def _make(self, language: Language, tools: Toolchain, layout: Layout, limits: BuildLimits) -> Made:
+        inventory = Inventory(language, tools)
         support = self._support.want(language, tools, layout)
         marks = landmarks(tools.root())
 
@@ -160,9 +163,11 @@ class Builder:
                 support = None
                 files = self._compile(language, tools, layout, limits, None)
         except CompilerRefusal as error:
+            inventory.check(error.message)
             prove = partial(self._prove_toolchain, language, tools, support)
             message = _explained(error.message, language)
-            if error.doubtful or not _points_at_a_line(error.message, layout):
+            names_unlisted_file = "reads" not in tools.variables and re.search(r"(?<![\w.])/\w+/", message)
+            if error.doubtful or names_unlisted_file or not _points_at_a_line(error.message, layout):
                 prove()
                 raise CompileError(message) from None
             self._builds.get(key_of("proof", tools.key, self.sandbox.level, bool(support)), prove)

@@ -1,5 +1,6 @@
 """Runs one build command in the sandbox, and decides whose fault a failure is."""
 
+import mmap
 import re
 import signal
 from collections.abc import Mapping
@@ -8,7 +9,7 @@ from msgspec import Struct
 
 from judged.errors import JudgeError
 from judged.languages.toolchains import Toolchain
-from judged.sandbox import MIB, WORK, Command, Limits, Outcome, Sandbox
+from judged.sandbox import MIB, WORK, Command, Limits, Outcome, Sandbox, available_memory, reservable_memory
 
 OUT = ".out"  # where a compiler writes. No source can be there: hidden files are left out of a build.
 _ATTEMPTS = 3
@@ -17,9 +18,12 @@ _MAX_PATH = 500
 _MESSAGE_LIMIT = MIB
 _MESSAGE_SHOWN = 16 * 1024
 _SCRATCH_FULL = r"(?i)No space left on device|File size limit exceeded|File too large"
+_NO_MEMORY = (
+    r"Killed|Cannot allocate memory|(?i:out of memory)|memory exhausted|insufficient memory|MemoryError"
+    r"|Could not reserve|Not enough space|memory allocation of|failed to map segment|of 'std::bad_alloc"
+)
 _HOST_TROUBLE = (
-    r"Killed|Cannot allocate memory|Resource temporarily unavailable|Input/output error|Too many open files"
-    r"|No space left"
+    rf"{_NO_MEMORY}|Resource temporarily unavailable|Input/output error|Too many open files|No space left"
 )
 
 
@@ -91,11 +95,16 @@ def run_compiler(sandbox: Sandbox, command: Command) -> dict[str, bytes]:
         if outcome.starved:
             continue
         message = _message(outcome)
+        killed = outcome.signal == signal.SIGKILL
+        may_lack_memory = (
+            outcome.stopped == "wall" if outcome.stopped else killed or re.search(_NO_MEMORY, message)
+        )
+        if may_lack_memory and not outcome.out_of_memory and not _host_has_room(outcome, command.limits):
+            raise JudgeError("The machine has too little memory free for the compiler.")
         if limit := _limit_hit(outcome, command.limits, message):
             # Without namespaces the scratch folder is on the host's disk, which may be what is full.
             kind = CompilerRefusal if "No space left" in message else CompileError
             raise kind(f"The compiler exceeded its {limit}.\n{message}".strip())
-        killed = outcome.signal == signal.SIGKILL
         refusal = CompilerRefusal(
             f"{message}\n{_ending(outcome)}".strip() if killed or not message else message, killed
         )
@@ -113,6 +122,15 @@ def products(outcome: Outcome) -> dict[str, bytes]:
             f"The compiler exceeded its limit of {MAX_FILES} files, or {_MAX_PATH} characters in a path."
         )
     return {name.removeprefix(f"{OUT}/"): content for name, content in outcome.files.items()}
+
+
+def _host_has_room(outcome: Outcome, limits: Limits) -> bool:
+    """Whether the compiler could have had more memory. The profile's own program needs too little to tell."""
+    try:
+        mmap.mmap(-1, reservable_memory(limits.memory_bytes), mmap.MAP_PRIVATE).close()
+    except OSError:  # as under `ulimit -v` or strict overcommit
+        return False
+    return available_memory() >= min(limits.memory_bytes, 2 * (outcome.memory_kb << 10) + 64 * MIB)
 
 
 def _limit_hit(outcome: Outcome, limits: Limits, message: str) -> str | None:

@@ -16,6 +16,7 @@ from judged.errors import JudgeError
 from judged.languages import commands
 from judged.languages.cache import CachedFolder, FolderCache, Made
 from judged.languages.compiler import OUT, BuildLimits, CompileError, build_command, run_compiler
+from judged.languages.inventory import Inventory
 from judged.languages.layout import Layout
 from judged.languages.profile import Language
 from judged.languages.toolchains import Toolchain
@@ -89,6 +90,7 @@ class SupportFiles:
 
     def _build(self, language: Language, tools: Toolchain, headers: str) -> Made:
         assert language.support
+        Inventory(language, tools).check()  # or the damage would outlast its repair
         variables = {
             **language.variables,
             **tools.variables,

@@ -28,6 +28,12 @@ from judged.sandbox import MIB, SYSTEM_PATH, WORK, Command, Limits, Sandbox
 
 _SYSTEM = ("/usr/", "/bin/", "/lib/", "/lib64/")  # every sandbox shows these
 _MANAGERS = ("PYENV_", "RBENV_", "RUSTUP_", "NODENV_", "GOENV_", "JENV_", "ASDF_", "MISE_", "GOROOT")
+PACKAGE_LISTS = (
+    "/var/lib/dpkg/status",
+    "/var/lib/rpm/rpmdb.sqlite",
+    "/var/lib/pacman/local",
+    "/lib/apk/db/installed",
+)
 _SETTINGS = (
     "~/.pyenv/version",
     "$PYENV_ROOT/version",
@@ -41,10 +47,7 @@ _SETTINGS = (
     "~/.tool-versions",
     "~/.config/mise/config.toml",
     "~/.volta/tools/user/platform.json",
-    "/var/lib/dpkg/status",
-    "/var/lib/rpm/rpmdb.sqlite",
-    "/var/lib/pacman/local",
-    "/lib/apk/db/installed",
+    *PACKAGE_LISTS,
 )
 # The sizes of heap and stack are flags too, though the judge's own code works them out.
 _SIZES = key_of([sizes_for(1 << power) for power in range(4, 17)])
@@ -75,7 +78,7 @@ class _Answer(Struct, frozen=True):
     stamps: dict[str, Stamp]
 
     def holds(self) -> bool:
-        return self.stamps == _stamps(self.stamps)
+        return self.stamps == stamps_of(self.stamps)
 
 
 _answers: dict[str, _Answer] = {}
@@ -159,7 +162,8 @@ def _on_path(command: str) -> list[str]:
     return sorted(found, key=lambda place: os.path.exists(f"{os.path.dirname(place)}/../pyvenv.cfg"))
 
 
-def _stamps(paths: Iterable[str]) -> dict[str, Stamp]:
+def stamps_of(paths: Iterable[str]) -> dict[str, Stamp]:
+    """The stamp of each file, which is empty for one that is missing."""
     stamps: dict[str, Stamp] = {}
     for path in paths:
         try:
@@ -171,7 +175,7 @@ def _stamps(paths: Iterable[str]) -> dict[str, Stamp]:
 
 def _find(language: Language, candidates: dict[str, list[str]]) -> _Answer:
     settings = [os.path.expandvars(os.path.expanduser(path)) for path in _SETTINGS]
-    stamps = _stamps(itertools.chain(settings, *candidates.values()))
+    stamps = stamps_of(itertools.chain(settings, *candidates.values()))
     failures = []
     for choice in itertools.product(*candidates.values()):
         try:
@@ -184,7 +188,7 @@ def _find(language: Language, candidates: dict[str, list[str]]) -> _Answer:
     version = variables.pop("version", "") or "unknown version"
     files = {name: _resolve(value) for name, value in variables.items() if value.startswith("/")}
     variables |= files
-    own = _stamps(files.values())
+    own = stamps_of(files.values())
     shown = {_prefix(path) for path in files.values() if own[path]}
     shown = {path for path in shown if not _is_system(path)}
     shown.update(path for pattern in language.paths for path in glob.glob(pattern))

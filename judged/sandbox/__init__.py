@@ -27,7 +27,7 @@ from judged.sandbox.command import (
     SandboxName,
 )
 from judged.sandbox.launcher.wire import PROGRAM, SUPPORT, WORK
-from judged.sandbox.machine import default_jobs, reservable_memory
+from judged.sandbox.machine import available_memory, default_jobs, reservable_memory
 from judged.sandbox.pool import Sandbox
 from judged.sandbox.slot import Cancel, Cancelled
 
@@ -47,6 +47,7 @@ __all__ = [
     "Outcome",
     "Sandbox",
     "SandboxName",
+    "available_memory",
     "default_jobs",
     "reservable_memory",
 ]

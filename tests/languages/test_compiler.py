@@ -1,5 +1,7 @@
 """Limits on a build, and whose fault a failure is. The compiler here is a script that runs its source."""
 
+from pathlib import Path
+
 import pytest
 from msgspec import structs
 
@@ -79,6 +81,40 @@ def test_a_toolchain_that_cannot_start_is_the_judges_fault_and_is_not_kept(stub,
         fresh.build(source_of({"a.stub": "true"}), stub)
     (tmp_path / "prefix/bin/broken").unlink()
     assert fresh.build(source_of({"a.stub": "true"}), stub).key
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [Path.unlink, lambda path: path.write_text(""), lambda path: path.write_text("#define ONE ?\n")],
+    ids=["removed", "emptied", "garbled"],
+)
+def test_a_header_that_is_damaged_later_is_the_judges_fault(add_profile, add_tool, fresh, damage):
+    add_profile("c", 'tools = { cc = "own-cc" }')
+    folder = add_tool("own-cc", "").parents[1] / "gcc" / "include"
+    add_tool("own-cc", f'exec /usr/bin/gcc -isystem {folder} "$@"')
+    folder.mkdir(parents=True)
+    (header := folder / "one.h").write_text("#define ONE 1\n")
+    right = {"a.c": "#include <one.h>\nint main() { return ONE; }"}
+    with pytest.raises(CompileError):
+        build(fresh, {"a.c": "int main() { oops }"})
+    damage(header)
+    with pytest.raises(JudgeError, match=r"C is damaged: \S+/one\.h") as error:
+        build(fresh, right)
+    assert Path(str(error.value).split()[-1].rstrip(".")).is_file()
+    header.write_text("#define ONE 1\n")
+    assert build(fresh, right).key
+    with pytest.raises(CompileError, match=r"two\.h"):
+        build(fresh, {"a.c": "#include <two.h>"})
+
+
+def test_a_compiler_that_the_machine_has_no_memory_for_is_the_judges_fault(stub, fresh, monkeypatch):
+    source = source_of({"a.stub": "echo a.stub:1: out of memory allocating 65536 bytes; exit 1"})
+    with monkeypatch.context() as short:
+        short.setattr("judged.languages.compiler.available_memory", lambda: 1 << 20)
+        with pytest.raises(JudgeError, match="too little memory"):
+            fresh.build(source, stub)
+    with pytest.raises(CompileError, match="out of memory"):
+        fresh.build(source, stub)
 
 
 def test_a_full_disk_under_the_compiler_is_the_judges_fault(stub, fresh, add_tool):
