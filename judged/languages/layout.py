@@ -19,6 +19,13 @@ _UNSAFE = re.compile(r"^[^\w]|[^\w.+-]")
 _DECLARES_ENCODING = rb"(.*\n)?[ \t]*#.*coding[:=][ \t]*(?![uU][tT][fF])\w"  # as Python sources can
 _NEVER_THE_START = r"^(__init__|conftest|tests?)$|^tests?_|[_.](test|spec)$"
 _HEADER = "solution.h"  # a C or C++ driver that includes this, and does not bring it, means the submission
+_ALL_HEADERS = b"#include <bits/stdc++.h>"  # a driver may begin with this as a comment; see `with_includes`
+# Blank space, a comment or the inclusion of a standard header, which may come in any order.
+_PREAMBLE = re.compile(
+    rb"\s+|//[^\r\n\\]*(?=[\r\n])|/\*[^\\]*?\*/|#[ \t]*include[ \t]*<([a-z_]+|bits/stdc\+\+\.h|"
+    rb"(?:assert|ctype|float|inttypes|limits|math|stddef|stdint|stdio|stdlib|string|time)\.h)>"
+    rb"[ \t]*(?=[\r\n]|//)"
+)
 _MAX_LISTING_BYTES = 60_000  # the sources' names may all go into one argument, which Linux caps at 128 KiB
 
 
@@ -53,6 +60,12 @@ def with_includes(source: Source, language: Language, includes: Mapping[str, Map
         wanted, text = _name_for_driver(name, files[name], own, included, language), files[name]
         if "Main.java" in own and (moved := jvm.beside_main(unmarked(text))):
             wanted, text = "submitted/Main.java", moved
+        if wanted == _HEADER and "bits/stdc++.h" in first_headers(unmarked(text)):
+            # It is precompiled only as the first header of all, and must not serve a source that lacks it.
+            included = {
+                path: content[2:] if content.startswith(b"//" + _ALL_HEADERS) else content
+                for path, content in included.items()
+            }
         if wanted not in files:
             files = {each: files[each] for each in files if each != name} | {wanted: text}
     elif len(files) == 1 and not entry and language.entry == "file":
@@ -95,6 +108,16 @@ def lay_out(source: Source, language: Language) -> Layout:
     if language.entry == "file":
         entry = _main_file(sources, files, entry, language)
     return Layout(files, tuple(sources), tuple(data), entry)
+
+
+def first_headers(source: bytes) -> set[str]:
+    """The standard headers that a C++ source includes before it does anything else."""
+    found, position = set(), 0
+    while step := _PREAMBLE.match(source, position):
+        position = step.end()
+        if step[1]:
+            found.add(step[1].decode())
+    return found
 
 
 def checked_name(name: str) -> str:

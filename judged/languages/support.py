@@ -7,7 +7,6 @@ A profile may have `header_sets` beside its main support files. Each is precompi
 sources that begin by including at least those headers. Such a source sees nothing that it did not ask for.
 """
 
-import re
 from collections import Counter
 from contextlib import suppress
 from pathlib import Path
@@ -17,7 +16,7 @@ from judged.languages import commands
 from judged.languages.cache import CachedFolder, FolderCache, Made
 from judged.languages.compiler import OUT, BuildLimits, CompileError, build_command, run_compiler
 from judged.languages.inventory import Inventory
-from judged.languages.layout import Layout
+from judged.languages.layout import Layout, first_headers
 from judged.languages.profile import Language
 from judged.languages.toolchains import Toolchain
 from judged.memo import key_of
@@ -26,12 +25,6 @@ from judged.sandbox import MIB, Sandbox
 _LIMITS = BuildLimits(seconds=600, idle_seconds=60, memory_mib=2048, file_mib=1024)
 _FAILED = "(failed)"
 _MAIN = ""  # in place of a header set
-# Blank space, a comment or the inclusion of a standard header, which may come in any order.
-_PREAMBLE = re.compile(
-    rb"\s+|//[^\r\n\\]*(?=[\r\n])|/\*[^\\]*?\*/|#[ \t]*include[ \t]*<([a-z_]+|"
-    rb"(?:assert|ctype|float|inttypes|limits|math|stddef|stdint|stdio|stdlib|string|time)\.h)>"
-    rb"[ \t]*(?=[\r\n]|//)"
-)
 
 
 class SupportFiles:
@@ -110,16 +103,6 @@ class SupportFiles:
         except CompileError as error:  # kept, so that not every build tries again
             return {}, {_FAILED: " ".join(error.message.split())[:300]}
         return files, language.support.header_variables if headers else language.support.variables
-
-
-def first_headers(source: bytes) -> set[str]:
-    """The standard headers that a C++ source includes before it does anything else."""
-    found, position = set(), 0
-    while step := _PREAMBLE.match(source, position):
-        position = step.end()
-        if step[1]:
-            found.add(step[1].decode())
-    return found
 
 
 def _key(tools: Toolchain, headers: str) -> str:

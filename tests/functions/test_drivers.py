@@ -2,12 +2,15 @@
 
 import json
 import shutil
+import uuid
 
 import pytest
+from msgspec.structs import replace
 
 from judged.folders import cache_folder
 from judged.judging.engine import Engine
 from judged.judging.results import JudgingOptions
+from judged.languages import Builder, languages
 from judged.packages import load
 from judged.source import Source
 from tests.functions.making import MEAN, write_exercise
@@ -132,6 +135,19 @@ def test_a_java_class_may_have_the_drivers_name(exercise, first_line):
 
 def test_a_source_may_come_with_other_files(exercise):
     assert exercise()("python3", CHATTY["python3"], "hw1.py", {"README.txt": b"Mine"}).verdict == "AC"
+
+
+def test_a_cpp_source_has_all_headers_precompiled_only_if_it_includes_them(exercise, sandbox, monkeypatch):
+    builds, run = [], sandbox.run
+    Builder(sandbox, cache_folder()).prepare(languages()["cpp"])
+    monkeypatch.setattr(sandbox, "run", lambda *given: (builds.append(given[0]), run(*given))[1])
+    source = f"std::map<int, int> m;  // {uuid.uuid4()}\ndouble mean(std::vector<double>) {{ return 0; }}"
+    judge = exercise()
+    judgement = judge("cpp", "#include <bits/stdc++.h>\n" + source)
+    assert judgement.verdict == "WA", judgement.message
+    [build] = [each for each in builds if "solution.h" in each.files and each.policy == "build"]
+    assert run(replace(build, argv=(*build.argv, "-H", "-fsyntax-only"))).stderr.startswith(b"! ")
+    assert judge("cpp", source).verdict == "CE"
 
 
 def test_several_cpp_files_are_linked_with_the_driver(exercise):

@@ -10,7 +10,7 @@ from msgspec import structs
 from judged.errors import JudgeError
 from judged.folders import cache_folder
 from judged.languages import Builder, CompileError, languages, self_test_source, toolchain
-from judged.languages.support import first_headers
+from judged.languages.layout import first_headers
 from judged.sandbox import MIB, Limits
 from tests.languages.tools import build, installed, output, source_of
 
