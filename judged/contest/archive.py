@@ -4,7 +4,7 @@ import re
 import struct
 import time
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from judged.source import Source
 
@@ -13,6 +13,7 @@ _LARGEST = 0xFFFF_FFFF  # in a field of four bytes, where it also says that the 
 _VERSION, _UTF8_NAME = 45, 1 << 11
 _ENTRY = struct.Struct("<5H3LH")  # the part that a file's two headers share
 _LISTED = struct.Struct("<4H2L")
+_NO_NAMES = frozenset(("", ".", ".."))
 _UNSAFE = re.compile(r"^[.-]|[^\w.+-]")
 
 
@@ -42,6 +43,22 @@ def zipped(files: Iterable[tuple[str, bytes]], at_ms: int) -> Iterator[bytes]:
     yield bytes(directory) + struct.pack(
         "<4s4H2LH", b"PK\5\6", 0, 0, count, count, size, min(offset, _LARGEST), 0
     )
+
+
+def unzipped(read: Callable[[int], bytes]) -> Iterator[tuple[str, bytes]]:
+    """The files of what `zipped` made, as they arrive. Raises ValueError if it is cut short or unsafe."""
+    try:
+        while (signature := read(4)) == b"PK\3\4":
+            _, _, packed, _, _, checksum, size, _, length = _ENTRY.unpack(read(_ENTRY.size))
+            name, data = read(2 + length)[2:].decode(), read(size)
+            content = zlib.decompress(data, -zlib.MAX_WBITS) if packed else data
+            if zlib.crc32(content) != checksum or not _NO_NAMES.isdisjoint(name.split("/")):
+                raise ValueError(name)
+            yield name, content
+    except (struct.error, zlib.error) as error:
+        raise ValueError(error) from None
+    if signature != b"PK\1\2":
+        raise ValueError("the directory is missing")
 
 
 def plainly_named(source: Source) -> dict[str, bytes]:

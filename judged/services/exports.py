@@ -101,6 +101,13 @@ def hand_ins(db: Connection, contest: Contest) -> Iterator[HandIn]:
 
 
 def _files(db: Connection, contest: Contest, now_ms: int) -> Iterator[tuple[str, bytes]]:
+    # The sources go first, so that the client can write them out while the feed is made.
+    labels = {problem.id: problem.label for problem in contest.problems}
+    for id, team, slug, outcome, source in feeds.sources(db, contest.id):
+        files = plainly_named(source).items()
+        for name, content in files:
+            yield f"sources/{labels.get(slug) or f'withdrawn.{slug}'}/{team}/{id}-{outcome}/{name}", content
+        yield f"submissions/{id}/files.zip", b"".join(zipped(files, now_ms))
     view = ClicsView(built(db, contest), Onlooker(staff=True))
     board, record = view.board, ContestRecord(db, view, now_ms, partial(versions.problem, db))
     yield "event-feed.ndjson", b"".join(exported(record, view.awards(board, final=True)))
@@ -109,9 +116,3 @@ def _files(db: Connection, contest: Contest, now_ms: int) -> Iterator[tuple[str,
     table = grades(board, teams.members(db, contest.id))
     yield "grades.csv", as_csv(table)
     yield "grades.xlsx", as_workbook({"Grades": table})
-    labels = {problem.id: problem.label for problem in contest.problems}
-    for id, team, slug, outcome, source in feeds.sources(db, contest.id):
-        files = plainly_named(source).items()
-        for name, content in files:
-            yield f"sources/{labels.get(slug) or f'withdrawn.{slug}'}/{team}/{id}-{outcome}/{name}", content
-        yield f"submissions/{id}/files.zip", b"".join(zipped(files, now_ms))

@@ -1,7 +1,9 @@
 import io
 import zipfile
 
-from judged.contest.archive import plainly_named, zipped
+import pytest
+
+from judged.contest.archive import plainly_named, unzipped, zipped
 from judged.source import Source
 from tests.contest.samples import START
 
@@ -14,6 +16,17 @@ def test_a_zip_file_reads_back_whatever_its_size():
         assert all(archive.read(name) == files[name] for name in [*few, list(files)[-1]])
         assert archive.infolist()[0].compress_size < 1000
         assert archive.infolist()[0].date_time[:2] == (2030, 3)
+
+
+def test_a_zip_file_is_unpacked_only_if_it_is_whole_and_stays_in_its_folder():
+    files = {"a/é.txt": b"x" * 100_000, "empty": b"", "b": b"text"}
+    whole = b"".join(zipped(files.items(), START))
+    assert dict(unzipped(io.BytesIO(whole).read)) == files
+    faulty = [whole[:end] for end in range(whole.index(b"PK\1\2") + 4)] + [whole.replace(b"text", b"next")]
+    faulty += [b"".join(zipped([(name, b"")], START)) for name in ("../a", "/a", "a/../../b", "")]
+    for archive in faulty:
+        with pytest.raises(ValueError):
+            list(unzipped(io.BytesIO(archive).read))
 
 
 def test_names_lose_what_a_shell_or_a_path_would_act_on():

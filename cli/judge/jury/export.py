@@ -1,7 +1,7 @@
 """`judge contest export`: downloads a contest's record into a folder that its owner alone can read."""
 
 import os
-import zipfile
+import time
 from json import loads
 from pathlib import Path
 from typing import Annotated
@@ -17,6 +17,7 @@ from judged.words import counted
 _FEED = "event-feed.ndjson"
 _GRADES = {"grades.csv", "grades.xlsx"}
 _PARTS = {_FEED, "scoreboard.json", "scoreboard.html", "results.tsv", *_GRADES, "sources", "submissions"}
+_DOWNLOAD, _ENDED = "download.zip", "ended"
 _UNPACKING_SECONDS = 10  # between the feed and the grades
 
 
@@ -65,18 +66,24 @@ def _replace(client: Client, contest: str, folder: Path) -> int:
     from concurrent.futures import ProcessPoolExecutor
     from multiprocessing import get_context
 
-    with (
-        tempfile.TemporaryDirectory(prefix=".export-", dir=folder) as work,
-        tempfile.NamedTemporaryFile(dir=work) as file,
-    ):
-        client.download(url("contests", contest, "export"), file)
-        file.flush()
+    with tempfile.TemporaryDirectory(prefix=".export-", dir=folder) as work:
+        # Making the files takes longest, so the two large folders are filled side by side as they arrive.
+        with (
+            open(f"{work}/{_DOWNLOAD}", "wb") as file,
+            ProcessPoolExecutor(2, get_context("fork")) as helpers,
+        ):
+            try:
+                parts = [
+                    helpers.submit(_unpack, os.path.abspath(work), os.getpid(), sources)
+                    for sources in (True, False)
+                ]
+                client.download(url("contests", contest, "export"), file)
+                file.flush()
+            finally:
+                Path(work, _ENDED).touch()
         try:
-            # Making the files takes longest, so the two large folders are filled side by side.
-            with ProcessPoolExecutor(1, get_context("fork")) as helper:
-                other = helper.submit(_unpack, file.name, work, sources=True)
-                count = _unpack(file.name, work, sources=False) + other.result()
-        except zipfile.BadZipFile:
+            count = sum(part.result() for part in parts)
+        except ValueError:
             raise ConnectionLost("the export was cut short; try again") from None
         for part in _PARTS:
             if os.path.lexists(folder / part):
@@ -86,9 +93,33 @@ def _replace(client: Client, contest: str, folder: Path) -> int:
         return count
 
 
-def _unpack(path: str, folder: str, sources: bool) -> int:
+def _unpack(folder: str, downloader: int, sources: bool) -> int:
     """Unpacks the folder `sources`, or all the rest. Returns the number of submissions in that part."""
-    with zipfile.ZipFile(path) as archive:
-        names = [name for name in archive.namelist() if name.startswith("sources/") == sources]
-        archive.extractall(folder, names)
-    return sum(name.startswith("submissions/") for name in names)
+    from judged.contest.archive import unzipped
+
+    def read(size: int) -> bytes:
+        data, ended = file.read(size), False
+        while len(data) < size and not ended:
+            time.sleep(0.01)
+            ended = os.path.exists(_ENDED) or os.getppid() != downloader
+            data += file.read(size - len(data))
+        return data
+
+    def make_folder(name: str) -> None:
+        if name and name not in made:
+            make_folder(name.rpartition("/")[0])
+            os.mkdir(name)
+            made.add(name)
+
+    count, made = 0, set[str]()
+    os.chdir(folder)
+    with open(_DOWNLOAD, "rb", buffering=1 << 20) as file:
+        for name, content in unzipped(read):
+            if name.startswith("sources/") == sources:
+                make_folder(name.rpartition("/")[0])
+                written = os.open(name, os.O_WRONLY | os.O_CREAT, 0o600)  # `open` makes three more calls
+                while content:
+                    content = content[os.write(written, content) :]
+                os.close(written)
+                count += name.startswith("submissions/")
+    return count
