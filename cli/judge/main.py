@@ -7,7 +7,7 @@ from typing import Annotated, Any, NoReturn
 
 import typer
 
-from judge.terminal import plain, print_json
+from judge.terminal import plain, print_json, styled
 from judged.errors import InputError, JudgeError
 
 # Every command, under the heading that `judge --help` gives it. Each is a function or a Typer group, at
@@ -59,12 +59,21 @@ COMMANDS = {
         "user": "admin.users:app",
     },
 }
+_OPTIONS = {
+    "--version": "Show the version.",
+    "--install-completion": "Install completion for the current shell.",
+    "--show-completion": "Show completion for the current shell, to copy it.",
+    "--help": "Show this message; after a command, its options.",
+}
 
 
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # the locale may lack a character of a name or a table
     try:
+        if sys.argv[1:] == ["--help"]:
+            _print_help()
+            return
         program = typer.main.get_command(_app(sys.argv[1:2]))
         _refuse_repeats(program, sys.argv[1:])
         program(prog_name="judge")
@@ -87,13 +96,37 @@ def _app(asked: list[str]) -> typer.Typer:
     app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, add_completion=not wanted)
     app.callback()(_root)
     for heading, name, place in [] if asked == ["--version"] else wanted or rows:
-        module, _, attribute = place.partition(":")
-        command = getattr(import_module(f"judge.{module}"), attribute)
+        command = _command(place)
         if isinstance(command, typer.Typer):
             app.add_typer(command, name=name, rich_help_panel=heading)
         else:
             app.command(name, rich_help_panel=heading)(command)
     return app
+
+
+def _command(place: str) -> Any:
+    module, _, attribute = place.partition(":")
+    return getattr(import_module(f"judge.{module}"), attribute)
+
+
+def _print_help() -> None:
+    """Lists the commands. Typer would first build every one, and load Rich, which takes twice as long."""
+    import shutil
+    import textwrap
+
+    sections = {heading: dict(commands) for heading, commands in COMMANDS.items()}
+    for section in sections.values():
+        for name, command in zip(section, map(_command, section.values()), strict=True):
+            about = command.info.help if isinstance(command, typer.Typer) else command.__doc__
+            section[name] = " ".join(about.partition("\n\n")[0].split())
+    print(f"{styled('Usage:', 'bold')} judge [OPTIONS] COMMAND [ARGS]...\n\n{_root.__doc__}")
+    columns = max(shutil.get_terminal_size().columns, 50)
+    for heading, section in (sections | {"Options": _OPTIONS}).items():
+        print(f"\n{styled(heading, 'bold')}")
+        room = max(*map(len, section), 10) + 2
+        for name, about in section.items():
+            lines = textwrap.wrap(about, columns - room - 2)
+            print(f"  {styled(name.ljust(room), 'cyan')}" + f"\n  {' ' * room}".join(lines))
 
 
 def _refuse_repeats(command: Any, words: list[str]) -> None:

@@ -101,8 +101,10 @@ def _zone(name: str) -> tzinfo:
 
 
 def reltime(ms: int) -> str:
-    seconds, fraction = divmod(abs(ms), 1000)
-    return f"{'-' * (ms < 0)}{seconds // 3600}:{seconds // 60 % 60:02}:{seconds % 60:02}.{fraction:03}"
+    if ms < 0:
+        return "-" + reltime(-ms)
+    # A large scoreboard has tens of thousands, and this takes half the time of an f-string.
+    return "%d:%02d:%02d.%03d" % (ms // 3_600_000, ms // 60_000 % 60, ms // 1000 % 60, ms % 1000)  # noqa: UP031
 
 
 def abstime(ms: int) -> str:

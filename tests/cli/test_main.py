@@ -27,7 +27,10 @@ def test_a_narrow_locale_still_gets_the_verdict():
 
 def test_help_lists_every_command_and_the_shell_completes_them():
     groups = "setters.* check .*contestants.* submit .*For the jury.* similar .*For admins.* serve "
-    assert re.search(groups, judge("--help").stdout, re.S)
+    program, listing = typer.main.get_command(_app([])), judge("--help").stdout
+    assert re.search(groups, listing, re.S)
+    names = [*program.commands, *(option.opts[0] for option in program.params), "--help"]
+    assert sorted(re.findall(r"(?m)^  (\S+) +[A-Z]", listing)) == sorted(names)
     asked = {"_JUDGE_COMPLETE": "complete_bash", "COMP_WORDS": "judge sco", "COMP_CWORD": "1"}
     assert judge(**asked).stdout.split() == ["scoreboard"]
 

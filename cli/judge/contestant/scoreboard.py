@@ -166,9 +166,10 @@ def draw(board: Leaderboard, columns: int) -> str:
         names[index] = styled(names[index], "bold", "reverse")
     for number, (problem, column) in enumerate(zip(board.problems, cells, strict=False)):
         column[0] = _heading(column[0], problem.rgb)
-        column[1:] = (
-            styled(c, *_style(row.results[number])) for c, row in zip(column[1:], rows, strict=True)
-        )
+        if on_terminal():
+            column[1:] = (
+                styled(c, *_style(row.results[number])) for c, row in zip(column[1:], rows, strict=True)
+            )
     headings, *lines = zip(ranks, names, *totals, *cells, strict=True)
     drawn = [_title(board, columns), table(headings, lines, right={0, *range(2, len(headings))}, gap=1)]
     if board.teams > len(rows):

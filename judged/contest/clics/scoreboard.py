@@ -20,6 +20,15 @@ class ContestState(Struct, frozen=True):
     end_of_updates: str | None = None
 
 
+class _Result(Struct, omit_defaults=True, gc=False):
+    problem_id: str
+    num_judged: int
+    num_pending: int
+    solved: bool | None = None
+    score: float | None = None
+    time: str | None = None
+
+
 def state(contest: Contest, now_ms: int, final_ms: int | None = None) -> ContestState:
     """The CLICS state. `final_ms` is when the last team's time ran out, if no result is still to come."""
     if contest.start_ms is None:
@@ -69,13 +78,8 @@ def _score(row: BoardRow, scored: bool) -> dict[str, object]:
     return {"num_solved": total.solved, "total_time": reltime(total.penalty_ms), "time": time}
 
 
-def _cell(problem: ContestProblem, cell: Cell, scored: bool) -> dict[str, object]:
-    entry: dict[str, object] = {
-        "problem_id": problem.id,
-        "num_judged": cell.judged,
-        "num_pending": cell.pending,
-    }
-    entry |= {"score": points(cell.score)} if scored else {"solved": cell.solved}
-    if points(cell.score):
-        entry["time"] = reltime(cell.time_ms)
-    return entry
+def _cell(problem: ContestProblem, cell: Cell, scored: bool) -> _Result:
+    score = points(cell.score)
+    time = reltime(cell.time_ms) if score else None
+    solved = None if scored else cell.solved
+    return _Result(problem.id, cell.judged, cell.pending, solved, score if scored else None, time)
