@@ -118,7 +118,7 @@ def _print_help() -> None:
     for section in sections.values():
         for name, command in zip(section, map(_command, section.values()), strict=True):
             about = command.info.help if isinstance(command, typer.Typer) else command.__doc__
-            section[name] = " ".join(about.partition("\n\n")[0].split())
+            section[name] = " ".join(str(about).partition("\n\n")[0].split())
     print(f"{styled('Usage:', 'bold')} judge [OPTIONS] COMMAND [ARGS]...\n\n{_root.__doc__}")
     columns = max(shutil.get_terminal_size().columns, 50)
     for heading, section in (sections | {"Options": _OPTIONS}).items():
