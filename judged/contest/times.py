@@ -12,7 +12,7 @@ _UNITS = {"d": 86_400_000, "h": 3_600_000, "m": 60_000, "s": 1000}
 _PART = re.compile(
     r"(\d{1,7}(?:\.\d{1,3})?) *(d(?:ays?)?|h(?:ours?)?|m(?:in(?:ute)?s?)?|s(?:ec(?:ond)?s?)?) *"
 )
-_NAMED_ZONE = re.compile(r"(.*:\d\d(?:\.\d+)?) *([A-Za-z]{3,}(?:/[\w/+-]+)?)")
+_NAMED_ZONE = re.compile(r"(.*:\d\d(?:\.\d+)?) *([A-Za-z]{3,}(?:/[\w/+-]{1,60})?)")
 # Only abbreviations with one meaning. CST, IST and BST have several, and count only as this machine's own.
 _HOURS_AHEAD = {
     **{"UTC": 0, "GMT": 0, "WET": 0, "WEST": 1, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3, "MSK": 3},

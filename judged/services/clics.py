@@ -299,9 +299,11 @@ def _number(name: str | None) -> int:
 def _unzipped(data: bytes) -> dict[str, bytes]:
     with suppress(zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError, OSError):
         archive = zipfile.ZipFile(io.BytesIO(data))
-        listed = [info for info in archive.infolist() if not info.is_dir()]
+        listed = [info for info in archive.infolist() if not info.filename.endswith("/")]
         if len(listed) > _MOST_FILES or sum(info.file_size for info in listed) > _MOST_UNZIPPED:
             raise too_large(f"a submission has at most {_MOST_FILES} files and {_MOST_UNZIPPED >> 20} MiB")
+        if len({info.filename for info in listed}) < len(listed):
+            raise InputError("two files in the zip file have the same name")
         # Only these two unpack no more than they are asked for.
         if all(info.compress_type in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) for info in listed):
             return {info.filename: _whole(archive, info) for info in listed}

@@ -113,7 +113,7 @@ class Preprocessor:
         return re.sub(r"(?<!\\)%", r"\%", found[0])
 
     def _expand(self, text: str) -> str:
-        at = expansions = 0
+        at = expansions = written = 0
         while command := _COMMAND.search(text, at):
             name, at = command[0], command.end()
             if name in _DEFINERS and (head := _DEFINERS[name].match(text, at)):
@@ -127,8 +127,8 @@ class Preprocessor:
             before = "{}" if result[:1].isalpha() and _ends_in_command(text[max(0, at - 40) : at]) else ""
             after = "{}" if text[end : end + 1].isalpha() and _ends_in_command(result[-40:]) else ""
             text = text[:at] + before + result + after + text[end:]
-            expansions += 1
-            if expansions > _MOST_EXPANSIONS or len(text) > _LONGEST:
+            expansions, written = expansions + 1, written + len(result)
+            if expansions > _MOST_EXPANSIONS or max(len(text), written) > _LONGEST:
                 raise ValueError(f"the macro {name} never finishes expanding")
         return text
 

@@ -84,7 +84,7 @@ class Formulas:
             return f"\\text{{\ue000{len(texts) - 1}\ue001}}" if html else "{}"
 
         def number(found: re.Match[str]) -> str:
-            if found[1]:
+            if found[1] and int(found[1]) < len(labels):
                 self.numbers[labels[int(found[1])]] = found[2].strip("()")
             return f'<mtd columnalign="right"><mspace width="2em"/><mtext>{found[2]}</mtext>'
 

@@ -148,6 +148,7 @@ _ARGUMENTS = {
     **_each("parbox rule", "[{{"),
     **_each("makebox framebox", "[[{"),
     **_each("paragraph caption", "*[{"),
+    "verb": "",  # a whole one has been set aside, and the library's parser fails on a part of one
 }
 _ENVIRONMENT_ARGUMENTS = {
     **_each("tabular longtable minipage subfigure subtable", "[{"),

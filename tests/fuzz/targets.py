@@ -232,6 +232,14 @@ def problem_yaml(data):
     sendable(load(package(f"icpc{modern}", files, changed), Path(), checking=True).problem)
 
 
+@target(zipped({f"sum/{name}": content for name, content in icpc(MODERN, {"a.c": "int a;"}).items()}))
+def package_zip(data):
+    from judged.packages import load
+
+    with tempfile.TemporaryDirectory(dir=".") as work:
+        sendable(load(saved("sum.zip", data), Path(work)).problem)
+
+
 def _layer():
     with tarfile.open(fileobj=(packed := io.BytesIO()), mode="w", format=tarfile.PAX_FORMAT) as archive:
         for name, kind, link in (
@@ -287,13 +295,12 @@ def _statement(format, data):
 
 
 @target(
-    r"""\problemname{S}\newcommand{\f}[2][x]{#1^{#2}}\def\g#1{#1}\newenvironment{e}{(}{)} % note
-\section*{In}\label{s} $\f{2} \text{if $n$} \foo$ \[a\\b\tag{1}\] \verb|%| \char65 \symbol{66} \ref{s} \"o --
-\begin{enumerate}[start=2,label=\roman*]\item[a] \textcolor{red}{b}\footnote{c} \item {\color{blue}\tt d}
-\end{enumerate}
-\begin{tabular}{*{2}{c}p{1cm}}\multicolumn{2}{c}{a}&\multirow{2}{*}{b}\\ \hline\end{tabular}\iffalse x\fi
-\begin{figure}\includegraphics[width=0.5\textwidth]{a}\caption{c}\end{figure}\illustration{0.3}{a.png}{c}
-\begin{align}a&=b\label{e}\end{align}\eqref{e}\begin{verbatim}v\end{verbatim}\href{http://a/%20}{b}\url{c}""",
+    r"\newcommand{\f}[2][x]{#1^{#2}}\def\g#1{#1}\newenvironment{e}{(}{)} $\f{2}$ \begin{e}\g a\end{e} % note",
+    r"\section*{In}\label{s} $\text{if $n$} \foo$ \[a\\b\tag{1}\] \verb|%| \char65 \symbol{66} \ref{s} \"o",
+    r"\begin{enumerate}[start=2]\item[a] \textcolor{red}{b}\footnote{c}\item{\color{blue}d}\end{enumerate}",
+    r"\begin{tabular}{*{2}{c}p{1cm}}\multicolumn{2}{c}{a}&\multirow{2}{*}{b}\\\end{tabular}\iffalse x\fi",
+    r"\begin{figure}\includegraphics[width=5cm]{a}\caption{c}\end{figure}\illustration{0.3}{a.png}{c} --",
+    r"\begin{align}a&=b\label{e}\end{align}\eqref{e}\begin{verbatim}v\end{verbatim}\href{http://a/%20}{b}",
     refusals=(InputError, RecursionError),
 )
 def latex(data):
