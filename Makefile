@@ -8,8 +8,9 @@ unexport PYTHONDONTWRITEBYTECODE
 run: $(BIN)/.installed
 	$(BIN)/judge run problems/sum problems/sum/submissions/accepted/sum.c
 
+# Two processes for each core, since many tests mostly wait.
 test: $(BIN)/.installed
-	$(BIN)/pytest --numprocesses logical --dist loadfile
+	$(BIN)/pytest --numprocesses $$((2 * $$(nproc))) --maxprocesses 16 --dist loadfile
 
 # The containment and verdict tests again, with parts of the sandbox taken away from the host. Needs root.
 test-levels: $(BIN)/.installed

@@ -131,6 +131,8 @@ def test_a_testlib_checker_reads_the_interactors_log(engine, make, answer, verdi
 def test_an_interactors_crash_is_the_programs_fault_only_after_it_hung_up(
     engine, make, interactor, program, verdict
 ):
+    if "1 / 0" in interactor and engine.sandbox.backend == "gvisor":
+        pytest.skip("gVisor does not show whether an interactor that sleeps is waiting for input")
     problem = make.problem(make.test("1", ""), interactor=python(interactor))
     assert engine.judge(problem, c(program)).verdict == verdict
 

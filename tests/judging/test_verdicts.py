@@ -49,9 +49,10 @@ def test_batch_program(engine, make, path):
 
 
 @programs("interactive")
-def test_interactive_program_gets_the_same_verdict_40_times(engine, make, path):
+def test_interactive_program_gets_the_same_verdict_every_time(engine, make, path):
+    repeats = 8 if engine.sandbox.backend == "gvisor" else 40  # each one boots two gVisors
     interactor = Source({"interact.c": (PROBLEMS / "guess/output_validator/interact.c").read_bytes()})
-    assert_as_stated(engine, make, path, make.test("1", "500\n"), repeats=40, interactor=interactor)
+    assert_as_stated(engine, make, path, make.test("1", "500\n"), repeats, interactor=interactor)
 
 
 def test_precedence_is_memory_time_output_exit_status():

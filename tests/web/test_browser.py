@@ -139,7 +139,7 @@ def test_the_next_student_at_a_machine_finds_no_source(site, visit, own):
     page.get_by_label("Password").fill(PASSWORD)
     page.keyboard.press("Enter")
     page.get_by_role("heading", name="Practice").wait_for()
-    page.evaluate("history.go(-3)")
+    page.evaluate("setTimeout(() => history.go(-3))")
     page.locator(f"body[data-user={own('second')}] .editor .numbers", has_text="1").wait_for()
     assert page.get_by_label(SOURCE).input_value() == ""
 

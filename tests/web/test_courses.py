@@ -193,7 +193,7 @@ def test_no_route_tells_a_student_anything_of_a_classmate(campus):
             for path in paths
         }
         assert {answer.status for answer in answers.values()} == {200}
-        return {path: re.sub(rb',"token":"[\d-]+"', b"", answer.body) for path, answer in answers.items()}
+        return {path: re.sub(rb',"token":"[\w-]+"', b"", answer.body) for path, answer in answers.items()}
 
     before = seen()
     lab.play("zelda", minute=1)  # which takes the first solve, and the lead

@@ -4,11 +4,12 @@ import itertools
 import re
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 from judged.api import app as api
 from judged.contest.clics.objects import PROPERTIES
+from judged.store.folder import DataFolder
 from judged.web import app as pages
 from tests.daemon.contests.arena import write_scored_problem
 from tests.daemon.contests.test_managing import rejudged
@@ -36,7 +37,11 @@ _numbers = itertools.count()
 
 @pytest.fixture(scope="module")
 def worlds():
-    with Site(streams_per_user=1000) as one, Site(streams_per_user=1000) as two:
+    one, two = Site(streams_per_user=1000), Site(streams_per_user=1000)
+    for site in one, two:  # so that the same event has the same token in both
+        site.data.mkdir(0o700)
+        DataFolder(site.data).feed_key.write_bytes(bytes(32))
+    with one, two:
         for site in one, two:
             write_scored_problem(site.folder / "parts"), write_problem(site.folder / "whole")
         yield [(site, site.visitor("me"), site.visitor()) for site in (one, two)]
@@ -88,7 +93,7 @@ def everything_to_be_had(contest, submissions, me, passer_by):
     return got
 
 
-@settings(max_examples=5)
+@settings(max_examples=5, phases=[Phase.generate])  # shrinking would take minutes
 @given(
     st.sampled_from(["icpc", "best-submission", "best-subtasks"]),
     RUNS,
