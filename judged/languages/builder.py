@@ -125,15 +125,15 @@ class Builder:
     def expect(self, sources: Iterable[Source]) -> list[Language]:
         """Tells of builds to come, and returns the languages that it pays to `prepare` first.
 
-        From now on no build in the sources' languages makes support files of its own accord.
+        Their builds then make only those support files that pay within them.
         """
         worthwhile = {}
         for source in sources:
             with suppress(InputError, CompileError):  # its build will say so
                 language = self.detect(source)
-                if language.support and self._support.expect(
-                    language, toolchain(language, self.sandbox), lay_out(source, language)
-                ):
+                pays = language.support and self._support.expect(language, lay_out(source, language))
+                # Finding a toolchain for the first time is slow, and is best left to the builds' threads.
+                if pays and not self._support.tried(toolchain(language, self.sandbox)):
                     worthwhile[language.id] = language
         return list(worthwhile.values())
 

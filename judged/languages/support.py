@@ -17,7 +17,7 @@ from judged.languages.cache import CachedFolder, FolderCache, Made
 from judged.languages.compiler import OUT, BuildLimits, CompileError, build_command, run_compiler
 from judged.languages.inventory import Inventory
 from judged.languages.layout import Layout, first_headers
-from judged.languages.profile import Language
+from judged.languages.profile import Language, Support
 from judged.languages.toolchains import Toolchain
 from judged.memo import key_of
 from judged.sandbox import MIB, Sandbox
@@ -33,40 +33,40 @@ class SupportFiles:
     def __init__(self, sandbox: Sandbox, folder: Path) -> None:
         self._sandbox = sandbox
         self._cache = FolderCache(folder, max_bytes=4096 * MIB)
-        self._expected: Counter[str] = Counter()
+        self._expected: Counter[tuple[str, str]] = Counter()
 
     def find(self, tools: Toolchain, headers: str = _MAIN) -> CachedFolder | None:
         """The toolchain's files, if they have been made and are whole."""
         entry = self._cache.find(_key(tools, headers))
         return entry if entry and _FAILED not in entry.notes else None
 
-    def expect(self, language: Language, tools: Toolchain, layout: Layout) -> bool:
-        """Notes a build to come. True if the main files are missing and would now pay."""
-        if not (language.support and layout.mentions(language.support.wanted_by)):
+    def tried(self, tools: Toolchain) -> bool:
+        """Whether the main files have been made, or could not be."""
+        return self._cache.find(_key(tools, _MAIN)) is not None
+
+    def expect(self, language: Language, layout: Layout) -> bool:
+        """Notes a build to come. True if the main files would now pay."""
+        if not (language.support and (fitting := _fitting(language.support, layout))):
             return False
-        key = _key(tools, _MAIN)
-        self._expected[key] += 1
+        self._expected[language.id, fitting[0]] += 1
         too_few = language.support.after + 1 if language.support.after else 0
-        return self._expected[key] > too_few and not self._cache.find(key)
+        return fitting == [_MAIN] and self._expected[language.id, _MAIN] > too_few
 
     def want(self, language: Language, tools: Toolchain, layout: Layout) -> CachedFolder | None:
         """The files for one build, made now if their time has come."""
         if not (support := language.support):
             return None
-        if layout.mentions(support.wanted_by):
-            fitting, after = [_MAIN], support.after
-        elif support.header_sets:
-            included = set.intersection(*(first_headers(layout.files[name]) for name in layout.sources))
-            fitting = [headers for headers in support.header_sets if included.issuperset(headers.split())]
-            after = 2 * support.after  # they save less
-        else:
-            return self.find(tools)
-        if fitting and not self._cache.find(key := _key(tools, fitting[0])):
+        if not (fitting := _fitting(support, layout)):
+            return None if support.header_sets else self.find(tools)
+        if not self._cache.find(key := _key(tools, best := fitting[0])):
+            after = support.after if best == _MAIN else 2 * support.after  # a set saves less
             due = self._cache.count_miss(key) > after
-            # Only the build that tips the balance waits, and whoever foretold builds has decided already.
-            if due and not self._expected[key] and not self._cache.is_being_made(key):
+            if expected := self._expected[language.id, best]:
+                # Whoever foretold builds sees to the main files, and a set must pay within those builds.
+                due = best != _MAIN and expected > after + 1
+            if due and not self._cache.is_being_made(key):  # only the build that tips the balance waits
                 with suppress(JudgeError):  # builds work without, and `judge doctor` names the cause
-                    self.make(language, tools, fitting[0])
+                    self.make(language, tools, best)
         return next(filter(None, (self.find(tools, headers) for headers in fitting)), None)
 
     def make(self, language: Language, tools: Toolchain, headers: str = _MAIN) -> None:
@@ -103,6 +103,14 @@ class SupportFiles:
         except CompileError as error:  # kept, so that not every build tries again
             return {}, {_FAILED: " ".join(error.message.split())[:300]}
         return files, language.support.header_variables if headers else language.support.variables
+
+
+def _fitting(support: Support, layout: Layout) -> list[str]:
+    """The support files that a source gains from, the best first."""
+    if layout.mentions(support.wanted_by):
+        return [_MAIN]
+    included = set.intersection(*(first_headers(layout.files[name]) for name in layout.sources))
+    return [headers for headers in support.header_sets if included.issuperset(headers.split())]
 
 
 def _key(tools: Toolchain, headers: str) -> str:

@@ -4,6 +4,7 @@ The contest is written straight into a daemon's database, and each source has 1.
 """
 
 import argparse
+import os
 import shutil
 import sys
 import threading
@@ -58,11 +59,12 @@ def export(daemon):
     seconds, cpu = time.perf_counter() - began, cpu_seconds(daemon) - cpu
     figure = f"{seconds:.1f} s, {cpu:.1f} s of CPU, {size >> 20} MiB"
     sent = report("The export is sent", figure, "< 10 s", seconds < 10)
-    began = time.perf_counter()
+    began, cpu = time.perf_counter(), sum(os.times()[2:4])
     assert daemon.cli("contest", "export", "big", daemon.folder / "out").returncode == 0
     seconds = time.perf_counter() - began
+    figure = f"{seconds:.1f} s, {sum(os.times()[2:4]) - cpu:.1f} s of its own CPU"
     shutil.rmtree(daemon.folder / "out")
-    return report("`judge contest export` has saved it", f"{seconds:.1f} s", "< 10 s", seconds < 10) and sent
+    return report("`judge contest export` has saved it", figure, "< 10 s", seconds < 10) and sent
 
 
 def fan_out(daemon):

@@ -8,6 +8,8 @@ import random
 import statistics
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from pathlib import Path
 
 import psutil
 
@@ -99,6 +101,39 @@ def idle(daemon, full):
         "unmeasurable",
         share < 0.005,
     )
+
+
+def parked(daemon, full):
+    """Idle, while each worker keeps a Java compiler waiting."""
+    whole, span = psutil.Process(daemon.process.pid), 30 if full else 5
+
+    def compilers():
+        return [one for one in whole.children(recursive=True) if "Ahead" in command_line(one)]
+
+    def used():
+        """In nanoseconds, since a process's own times go in steps of 10 ms."""
+        threads = [path for one in processes for path in Path(f"/proc/{one.pid}/task").iterdir()]
+        return {path: int((path / "schedstat").read_text().split()[0]) for path in threads}
+
+    for _ in range(10 if full else 2):
+        for id in [daemon.submit(fresh(JAVA), language="java") for _ in daemon.status()["workers"]]:
+            daemon.verdict(id)
+        wait_for(compilers)
+        time.sleep(2)
+    wait_for(lambda: len(family(daemon)) == 1 + len(daemon.status()["workers"]))
+    processes, waiting = [whole, *whole.children(recursive=True)], compilers()
+    before = used()
+    time.sleep(span)
+    share = sum(after - before.get(path, 0) for path, after in used().items()) / 1e9 / span
+    mib = max(one.memory_info().rss for one in waiting) >> 20
+    figure = f"{share:.2%} of a core; {len(waiting)} of {mib} MiB at most"
+    report("The idle daemon with Java compilers waiting", figure, "unmeasurable", share < 0.005)
+
+
+def command_line(process):
+    with suppress(psutil.Error):
+        return process.cmdline()
+    return []
 
 
 def classroom(daemon, full):
@@ -210,6 +245,7 @@ FIGURES = (
     submit_to_verdict,
     overhead,
     idle,
+    parked,
     classroom,
     steadiness,
     flatness,

@@ -55,6 +55,18 @@ def test_support_files_are_made_once_they_pay(add_profile, fresh, counting, word
     assert steps(counting) == expected
 
 
+@pytest.mark.parametrize(("count", "expected"), [(3, "---"), (4, "s++++")])
+def test_a_header_set_is_made_first_or_not_at_all_for_foretold_builds(
+    add_profile, fresh, counting, count, expected
+):
+    add_profile("c", PROFILE.replace("after = 2", 'after = 1\nheader_sets = ["stdio.h"]'))
+    sources = [source_of({"a.c": f"#include <stdio.h>\nint a{n}; int main() {{}}"}) for n in range(count)]
+    assert fresh.expect(sources) == []
+    for source in sources:
+        build(fresh, source)
+    assert steps(counting) == expected
+
+
 def test_support_files_that_pay_at_once_are_made_for_one_foretold_build(add_profile, fresh):
     add_profile("c", PROFILE.replace("after = 2", "after = 0"))
     assert fresh.expect(numbered(1)) == [languages()["c"]]
