@@ -24,7 +24,7 @@ class Inventory:
         self._name, self._root = language.name, tools.root() or ""
         managed = [] if tools.image else [*PACKAGE_LISTS, *(f"{path}/conda-meta" for path in tools.paths)]
         self._key = key_of("inventory", tools.image, tools.version, tools.variables, stamps_of(managed))
-        self._files = remembered(self._key, _Files, lambda: self._take(tools))
+        self._files = remembered(self._key, _Files, lambda: self._take(language, tools))
 
     def check(self, message: str = "") -> None:
         """Raises JudgeError if a file has changed. One that the compiler's `message` names is read anyway."""
@@ -43,8 +43,10 @@ class Inventory:
                     f" toolchain again. If that was meant, delete {path_of(self._key)}."
                 )
 
-    def _take(self, tools: Toolchain) -> _Files:
-        paths = [word for words in tools.variables.values() for word in words if word.startswith("/")]
+    def _take(self, language: Language, tools: Toolchain) -> _Files:
+        # A command may be an admin's script. One that changes is another toolchain, which is proved anew.
+        named = (words for name, words in tools.variables.items() if name not in language.tools)
+        paths = [word for words in named for word in words if word.startswith("/")]
         for pattern in "".join(tools.variables.get("reads", ())).split(":/")[1:]:
             paths += [f"/{path}" for path in glob.glob(pattern, root_dir=f"{self._root}/", recursive=True)]
         files = {}
