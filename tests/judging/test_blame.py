@@ -122,3 +122,10 @@ def test_queries_left_for_a_slow_interactor_get_no_more_time_than_the_program(en
     interactor = c('while (getchar() != EOF) { usleep(200000); puts("no"); fflush(stdout); } return 43;')
     problem = make.problem(make.test("1", ""), interactor=interactor, limits={"time_ms": 100})
     assert engine.judge(problem, c(f'{queries} puts("q");')).verdict == "TLE"
+
+
+def test_a_shell_interactor_that_fails_by_itself_never_seems_to_wait_for_the_program(engine, make):
+    script = b"#!/bin/sh\nread query\nfor n in 1 2 3 4 5 6 7 8 9 10 11 12; do /bin/true; done\nexit 1\n"
+    test = make.test("1", "")
+    program = engine.prepare(make.problem(test, interactor=Source({"run": script})), says("x"))
+    assert {program.run(test, 5000).verdict for _ in range(40)} == {"IE"}

@@ -104,7 +104,7 @@ class Run:
 
     def blocked(self) -> bool:
         """Whether it waits for someone else."""
-        return tasks.blocked(self.guest.members())
+        return tasks.blocked(self.guest.members)
 
     def stop(self, reason: str | None) -> None:
         self.stopped = reason

@@ -5,6 +5,10 @@ from contextlib import suppress
 
 from .linux import read
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
 
 def members(group: int) -> list[int]:
     """The processes of a process group."""
@@ -21,11 +25,20 @@ def queueing(pids: list[int]) -> float:
     return max((sum(map(int, text.split()[:2])) / 1e9 for text in _of_threads(pids, "schedstat")), default=0)
 
 
-def blocked(pids: list[int]) -> bool:
-    """Whether every thread waits for someone else. One that sleeps or asks the judge will wake anyway."""
-    states = _states(pids)
-    asleep = any(b"nanosleep" in text or b"seccomp" in text for text in _of_threads(pids, "wchan"))
-    return b"S" in states and states <= {b"S", b"Z", b"t"} and not asleep
+def blocked(members: "Callable[[], list[int]]") -> bool:
+    """Whether every thread waits for someone else. One that sleeps or asks the judge will wake anyway.
+
+    A look takes time, in which a shell may start a child or hear of its end. So two looks must agree.
+    """
+
+    def look() -> list[bytes] | None:
+        states = _states(pids := members())
+        if b"S" not in states or not states <= {b"S", b"Z", b"t"}:
+            return None
+        asleep = any(b"nanosleep" in text or b"seccomp" in text for text in _of_threads(pids, "wchan"))
+        return None if asleep else _of_threads(pids, "schedstat")
+
+    return (first := look()) is not None and first == look()
 
 
 def busy(pids: list[int]) -> bool:
