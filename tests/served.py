@@ -24,6 +24,8 @@ import apsw
 import pytest
 
 JUDGE = (sys.executable, "-c", "from judge.main import main; main()")
+# A daemon begins by making every language's precompiled files, which a short test would only start and stop.
+UNPREPARED = (*JUDGE[:-1], f"import judged.worker.pool as pool; pool.languages = dict; {JUDGE[-1]}")
 SECRET = "73914628"  # is in the secret tests of `write_problem`, and nowhere else
 
 RIGHT = "print(sum(map(int, input().split())))\n"
@@ -71,13 +73,14 @@ class Answer(NamedTuple):
 
 
 class Served:
-    def __init__(self, problems=None, *, arguments=(), command=JUDGE, workers=1, **settings):
+    def __init__(self, problems=None, *, arguments=(), command=None, workers=1, **settings):
         self.folder = Path(tempfile.mkdtemp(prefix="judged-"))  # short, as a socket's path must be
         self.folder.chmod(0o755)
         self.data, self.socket, self.log = self.folder / "data", self.folder / "sock", self.folder / "log"
         self.problems = problems or write_problem(self.folder / "problems/sum").parent
         self.settings = {"workers": workers, "submissions_per_minute": 100_000} | settings
-        self.arguments, self.command = arguments, command
+        self.arguments = arguments
+        self.command = command or (UNPREPARED if "PYTEST_CURRENT_TEST" in os.environ else JUDGE)
         self.environment = os.environ | {"JUDGE_SOCKET": str(self.socket)}
         self.process = None
 

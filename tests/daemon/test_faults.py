@@ -11,7 +11,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from tests.served import JUDGE, RIGHT, Served, shared_daemon, slow, wait_for, write_problem
+from tests.served import JUDGE, RIGHT, UNPREPARED, Served, shared_daemon, slow, wait_for, write_problem
 
 daemon = shared_daemon(lease_seconds=3600)  # whatever recovers here did not wait for a lease
 
@@ -104,7 +104,7 @@ def test_heartbeats_keep_a_lease_across_steps_of_the_clock_but_a_paused_worker_l
         "time.time_ns = lambda: real() + random.choice((-1, 1)) * 86_400 * 10**9\n"
         "time.time = lambda: time.time_ns() / 1e9\n"
     )
-    with Served(command=(sys.executable, "-c", stepping + JUDGE[-1]), lease_seconds=2) as daemon:
+    with Served(command=(sys.executable, "-c", stepping + UNPREPARED[-1]), lease_seconds=2) as daemon:
         id = daemon.submit(slow(3))
         paused = psutil.Process(daemon.worker_of(id))
         paused.suspend()
@@ -127,7 +127,7 @@ def test_a_full_disk_refuses_new_work_and_loses_no_verdict_or_edit():
     served = Served(min_free_mib=1)
     served.data.mkdir()
     mounting = f'mount -t tmpfs -o size=8m,mode=700 none {served.data} && exec "$@"'
-    served.command = ("unshare", "--mount", "sh", "-c", mounting, "sh", *JUDGE)
+    served.command = ("unshare", "--mount", "sh", "-c", mounting, "sh", *UNPREPARED)
     with served as daemon:
         id = daemon.submit(slow(1))
         daemon.worker_of(id)

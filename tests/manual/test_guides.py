@@ -67,7 +67,7 @@ class Reader:
         done = subprocess.run(
             ["sh", "-c", f"{judge}; exec 2>&1; {command}"],
             cwd=self.folder,
-            env=self.environment | {"PYTHONUNBUFFERED": "1", "GITHUB_ACTIONS": ""},
+            env=self.environment | {"PYTHONUNBUFFERED": "1", "GITHUB_ACTIONS": "", "COLUMNS": "120"},
             stdout=subprocess.PIPE,
             text=True,
         )

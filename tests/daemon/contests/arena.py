@@ -10,7 +10,9 @@ from tests.served import RIGHT, Served, write_problem
 START = 1_900_000_000_000
 START_TIME = "2030-03-17T17:46:40Z"
 _WITH_CLOCK = """
-import pathlib, sys, judged.daemon.wiring, judge.main
+import os, pathlib, sys, judged.daemon.wiring, judged.worker.pool, judge.main
+if "PYTEST_CURRENT_TEST" in os.environ:
+    judged.worker.pool.languages = dict  # as in UNPREPARED
 judged.daemon.wiring.wall_clock_ms = lambda: int(pathlib.Path({!r}).read_text())
 sys.path.append({!r})
 import tests.in_process
