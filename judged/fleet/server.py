@@ -130,7 +130,7 @@ class NatsServer:
                 while chunk := await process.stderr.read(1 << 16):
                     for line in chunk.decode(errors="replace").splitlines():
                         if "[ERR]" in line or "[FTL]" in line:
-                            log_sparingly("nats_error", None, reason=line.partition("] [")[2] or line)
+                            log_sparingly("nats_error", None, reason=line.split("] ", 2)[-1])
                 self._process = None
                 log("nats_lost", pid=process.pid, status=await process.wait())
                 while self._process is None:

@@ -52,8 +52,8 @@ class Uplink:
             async with asyncio.TaskGroup() as group:
                 for work in self._channel.keep(), self._post(), self._watch():
                     group.create_task(work)
-        except* InputError as refusals:
-            raise refusals.exceptions[0] from None
+        except ExceptionGroup as failures:  # on Python 3.11.2, `except*` would wrap it again
+            raise failures.exceptions[0] from None
 
     def tell(self, message: Tagged) -> None:
         """Sends without waiting. A job's progress is held back a little, and its ending replaces it."""
