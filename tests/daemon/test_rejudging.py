@@ -152,3 +152,10 @@ def test_an_empty_or_misspelt_selection_is_refused(daemon, selection, status):
     before = daemon.get("/v1/rejudges")
     assert daemon.call("POST", "/v1/rejudges", selection).status == status
     assert daemon.get("/v1/rejudges") == before
+
+
+def test_a_fresh_rejudge_is_listed_as_such(daemon):
+    sent = daemon.judge(RIGHT, "ada", problem_id="checked")["submission_id"]
+    id = daemon.ok("POST", "/v1/rejudges", {"ids": [sent], "fresh": True})["id"]
+    daemon.ok("POST", f"/v1/rejudges/{id}/cancel")
+    assert f"ids {sent}; fresh" in daemon.cli("rejudge", "list").stdout

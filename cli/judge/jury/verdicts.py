@@ -107,7 +107,7 @@ def _print_rejudge(rejudge: Rejudge, json: bool) -> None:
 
 def _row(rejudge: Rejudge) -> tuple[object, ...]:
     chosen = "; ".join(
-        f"{field} {', '.join(map(str, values))}"
+        field if values is True else f"{field} {', '.join(map(str, values))}"
         for field, values in msgspec.to_builtins(rejudge.selection).items()
     )
     judged = f"{rejudge.total - rejudge.pending}/{rejudge.total}"
