@@ -13,6 +13,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from judged.contest.late import parse_steps, spoken_steps
+from judged.contest.medals import shown_medal_groups, shown_medals, with_medals
 from judged.contest.model import MINUTE, Contest, Scoring
 from judged.contest.problems import weight
 from judged.contest.records import (
@@ -128,37 +129,12 @@ def _networks(contest: Contest, value: Any, now_ms: int) -> Contest:
         raise InputError(f"{error}; write one as 10.1.0.0/16, or `all`") from None
 
 
-def _medals(contest: Contest, value: Any, now_ms: int) -> Contest:
-    """`4,4,4`, `none`, or DOMjudge's mapping, which may name the groups too."""
-    if isinstance(value, dict):
-        given = plain_keys(value)
-        if unknown := given.keys() - {"enabled", "gold", "silver", "bronze", "categories"}:
-            raise InputError(f"it has no key {min(unknown)}")
-        contest = replace(contest, medal_groups=names_in(given.get("categories", list(contest.medal_groups))))
-        enabled = yes_or_no(text(given, "enabled") or "yes")
-        value = [given.get(metal, 4) for metal in ("gold", "silver", "bronze")] if enabled else "none"
-    counts = ",".join(map(single, as_list(value))).replace(" ", "").lower()
-    if not (found := re.fullmatch(r"(\d{1,5}),(\d{1,5}),(\d{1,5})|none|no|false|0", counts)):
-        raise InputError("give the numbers of gold, silver and bronze medals, such as 4,4,4, or `none`")
-    gold, silver, bronze = map(int, found.groups("0"))
-    return replace(contest, medals=(gold, silver, bronze))
-
-
 def _course(contest: Contest, value: Any, now_ms: int) -> Contest:
     """Joining a course makes the results private, unless `private_results`, which comes after, says no."""
     if (course := single(value)).lower() == "none":
         return replace(contest, course="")
     joins = course.casefold() != contest.course.casefold()
     return replace(contest, course=course, private_results=contest.private_results or joins)
-
-
-def _shown_medals(contest: Contest) -> str:
-    return "" if contest.medals == (4, 4, 4) else "{} gold, {} silver and {} bronze".format(*contest.medals)
-
-
-def _shown_medal_groups(contest: Contest) -> str:
-    names = [name if contest.group(name) else f"{name} (not imported)" for name in contest.medal_groups]
-    return f"medals for {' and '.join(names)} only" if names else ""
 
 
 def _shown_freeze(contest: Contest) -> str:
@@ -333,11 +309,11 @@ SETTINGS = (
     ),
     Setting(
         "medals",
-        _medals,
+        with_medals,
         "Gold, silver and bronze; 4,4,4 by default.",
         "G,S,B",
         heading="Awards",
-        shown=_shown_medals,
+        shown=shown_medals,
     ),
     Setting(
         "medal_groups",
@@ -345,7 +321,7 @@ SETTINGS = (
         "Whose teams can win medals, or `all`.",
         "GROUP,...",
         heading="Awards",
-        shown=_shown_medal_groups,
+        shown=shown_medal_groups,
         spellings=("medal_categories",),
     ),
     Setting(

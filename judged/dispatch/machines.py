@@ -12,7 +12,7 @@ from judged.dispatch.transport import LOCAL, Transport
 from judged.errors import InputError
 from judged.sandbox import SandboxName
 from judged.store.queue import Lease
-from judged.worker.messages import Chore, ChoreDone, Drop, Hello, Task, ToMachine
+from judged.worker.messages import Chore, ChoreDone, ChoreTask, Drop, Hello, ToMachine
 
 SPEED_TOLERANCE = 0.1
 _REPEAT_SECONDS = 10  # a chore has no lease, and the network may lose it
@@ -175,7 +175,7 @@ class Machines:
             return f"the {needs.language} toolchain has changed since the contest started"
         return f"no worker has {needs.language}"
 
-    async def do(self, machine: Machine, task: Task) -> ChoreDone:
+    async def do(self, machine: Machine, task: ChoreTask) -> ChoreDone:
         """Has a machine do a chore. Raises InputError with the cause if that fails."""
         number = next(self._numbers)
         answer = machine.chores[number] = asyncio.Future[ChoreDone]()

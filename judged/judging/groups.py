@@ -12,7 +12,7 @@ from judged.judging.results import Case, GroupResult, Judgement, Verdict
 from judged.judging.scores import SLACK, parse_score
 from judged.packages.model import Group, Problem, Test
 
-Grade = Callable[[Group, str], str]  # runs a group's custom grader, as `Checker.grade` does
+GroupGrader = Callable[[Group, str], str]  # runs a group's custom grader, as `Checker.grade` does
 
 _WORST_FIRST: tuple[Verdict, ...] = ("RE", "MLE", "TLE", "OLE", "WA", "AC")
 _GRADER_NAMES: dict[Verdict, str] = {
@@ -40,7 +40,7 @@ class _Result(Struct, frozen=True):
 
 
 def walk(
-    problem: Problem, case_of: Callable[[Test], Case], grade: Grade, all_tests: bool = False
+    problem: Problem, case_of: Callable[[Test], Case], grade: GroupGrader, all_tests: bool = False
 ) -> Judgement:
     """Ask for the cases that decide the judgement, in order. A JudgeError or an IE case ends it as IE.
 
@@ -88,7 +88,7 @@ def best_score(node: Group | Test) -> Fraction | None:
 
 class _Walker:
     def __init__(
-        self, problem: Problem, case_of: Callable[[Test], Case], grade: Grade, all_tests: bool
+        self, problem: Problem, case_of: Callable[[Test], Case], grade: GroupGrader, all_tests: bool
     ) -> None:
         self.cases: list[Case] = []
         self._problem = problem

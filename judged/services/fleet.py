@@ -2,9 +2,6 @@
 
 import asyncio
 import os
-import signal
-import subprocess
-import tempfile
 import time
 from collections.abc import Hashable
 from contextlib import closing, suppress
@@ -44,6 +41,7 @@ from judged.store import contests, fleet, queue, teams, versions
 from judged.store.database import Connection, StorageError
 from judged.store.fleet import InvitedMachine
 from judged.store.line import LANES, Line
+from judged.tasks import run_command
 from judged.worker.messages import PrepareProblem, TryLanguage
 
 _LOOK_SECONDS = 2
@@ -165,7 +163,9 @@ class Fleet(Service):
             own = connected[LOCAL].hello.size if LOCAL in connected else 0
             drained = sorted(name for name in self._surplus if name in connected and not connected[name].jobs)
             if (now := (max(0, self.workers_wanted - own), drained)) != told:
-                failure = await _run_command(self.scale_command, *now)
+                shell = "/bin/sh", "-c", f'{self.scale_command.strip()} "$1"', "scale_command", str(now[0])
+                variables = {"JUDGE_WORKERS": str(now[0]), "JUDGE_DRAINED": " ".join(drained)}
+                failure = await run_command(shell, variables, _COMMAND_SECONDS)
                 log("scaled", workers=now[0], drained=",".join(drained) or None, failure=failure)
                 self._command_failure = failure and f"scale_command failed: {failure}"
                 told = None if failure else now
@@ -308,35 +308,3 @@ class Fleet(Service):
                 title = f"{language.name} for {contest.id}"
                 steps[language.id, language.image] = PreparationStep(title, TryLanguage(language.id, images))
         return steps
-
-
-async def _run_command(command: str, workers: int, drained: list[str]) -> str | None:
-    """Runs the admin's shell command, with the number as `$1`. Returns why it failed, if it did."""
-    variables = {"JUDGE_WORKERS": str(workers), "JUDGE_DRAINED": " ".join(drained)}
-    with tempfile.TemporaryFile() as said:  # not a pipe, which what it leaves running would hold open
-        try:
-            process = await asyncio.create_subprocess_exec(
-                *("/bin/sh", "-c", f'{command.strip()} "$1"', "scale_command", str(workers)),
-                env=os.environ | variables,
-                stdin=subprocess.DEVNULL,
-                stdout=subprocess.DEVNULL,
-                stderr=said,
-                process_group=0,
-            )
-        except OSError as error:
-            return str(error)
-        try:
-            status = await asyncio.wait_for(process.wait(), _COMMAND_SECONDS)
-        except TimeoutError:
-            return f"it took more than {_COMMAND_SECONDS} s"
-        finally:
-            if process.returncode is None:
-                with suppress(ProcessLookupError):
-                    os.killpg(process.pid, signal.SIGKILL)
-                await process.wait()
-        said.seek(0)
-        return (
-            f"exit code {status}: {' '.join(said.read(500).decode(errors='replace').split())}"
-            if status
-            else None
-        )

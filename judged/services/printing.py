@@ -1,7 +1,6 @@
 """Printing a team's text, through the command that the admin has set."""
 
 import asyncio
-import os
 import textwrap
 from dataclasses import dataclass, field
 
@@ -14,6 +13,7 @@ from judged.services import permissions
 from judged.services.events import Service
 from judged.services.quotas import Usage
 from judged.services.refusals import not_found, too_large
+from judged.tasks import run_command
 
 COLUMNS, LINES = 80, 56  # of a page
 _HEADING_LINES = 2
@@ -44,39 +44,15 @@ class Printing(Service):
             raise too_large(f"the text has {len(printed)} pages, and the limit is {self.most_pages}")
         self.usage.count(account, f"team {contest.id}/{team.id}", "printouts")
 
-        facts = {
-            "CONTEST": contest.id,
-            "TEAM": team.id,
-            "SEAT": _plain(team.seat),
-            "PAGES": str(len(printed)),
-        }
+        variables = {"JUDGE_CONTEST": contest.id, "JUDGE_TEAM": team.id, "JUDGE_SEAT": _plain(team.seat)}
+        variables["JUDGE_PAGES"] = str(len(printed))
         async with self._turn:
-            await self._run("\f".join(printed), {f"JUDGE_{name}": value for name, value in facts.items()})
-        log("printed", user=account.name, contest=contest.id, pages=len(printed))
-        return Printed(len(printed))
-
-    async def _run(self, text: str, variables: dict[str, str]) -> None:
-        pipe, failure = asyncio.subprocess.PIPE, None
-        try:
-            process = await asyncio.create_subprocess_exec(
-                *self.command,
-                stdin=pipe,
-                stdout=asyncio.subprocess.DEVNULL,
-                stderr=pipe,
-                env=os.environ | variables,
-            )
-            try:
-                _, said = await asyncio.wait_for(process.communicate(text.encode()), _COMMAND_SECONDS)
-            finally:
-                if process.returncode is None:
-                    process.kill()
-            if process.returncode:
-                failure = said.decode(errors="replace")[:500] or f"exit code {process.returncode}"
-        except OSError as error:  # a timeout is one too
-            failure = str(error) or "it took too long"
+            failure = await run_command(self.command, variables, _COMMAND_SECONDS, "\f".join(printed))
         if failure:
             log("print_failed", reason=failure)
             raise JudgeError("the printer did not take it; tell the organisers")
+        log("printed", user=account.name, contest=contest.id, pages=len(printed))
+        return Printed(len(printed))
 
 
 def pages(heading: str, text: str) -> list[str]:

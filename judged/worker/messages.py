@@ -170,14 +170,14 @@ class InferLimit(Tagged, frozen=True):
     images: InImages = ON_THE_HOST
 
 
-Task = Survey | PrepareLanguage | TryLanguage | PrepareProblem | InferLimit
+ChoreTask = Survey | PrepareLanguage | TryLanguage | PrepareProblem | InferLimit
 
 
 class Chore(Tagged, frozen=True):
     """Work that needs a compiler, but is no submission. It takes no place in the queue."""
 
     number: int
-    task: Task
+    task: ChoreTask
 
 
 class ChoreDone(Tagged, frozen=True):

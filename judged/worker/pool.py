@@ -16,6 +16,7 @@ from judged.worker.child import Child, OnDemand
 from judged.worker.messages import (
     Chore,
     ChoreDone,
+    ChoreTask,
     Drop,
     Failed,
     FromMachine,
@@ -30,7 +31,6 @@ from judged.worker.messages import (
     PrepareLanguage,
     Ready,
     Survey,
-    Task,
     ToMachine,
 )
 from judged.worker.setup import WorkerSetup
@@ -201,7 +201,7 @@ class WorkerPool:
     async def _answer(self, chore: Chore) -> None:
         self._tell(msgspec.structs.replace(await self._do(chore.task), number=chore.number))
 
-    async def _do(self, task: Task) -> ChoreDone:
+    async def _do(self, task: ChoreTask) -> ChoreDone:
         """Does a chore. Each kind has a process, since inferring a limit can take minutes."""
         if type(task) not in self._helpers:
             arguments = "judged.worker.chores", self._setup.as_argument()
