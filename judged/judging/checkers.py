@@ -17,7 +17,7 @@ from judged.judging.excerpts import excerpt
 from judged.judging.groups import GraderFailed
 from judged.judging.results import Detail
 from judged.judging.schedule import work_of
-from judged.judging.verdicts import FEEDBACK, Ruling, failure_of, ruling_of, unstarved
+from judged.judging.verdicts import ANSWER, FEEDBACK, Ruling, failure_of, ruling_of, unstarved
 from judged.languages import Program
 from judged.packages.model import File, Group, Problem, Test
 from judged.sandbox import MIB, PROGRAM, WORK, Cancel, Command, Content, ForkServer, Limits, Outcome, Sandbox
@@ -32,9 +32,9 @@ _QUIET_MODULES = {
 _IDLE_MS = 3000  # for an interactor that has been given all of its input
 
 # The test's files lie in a hidden folder, since the working folder is for the submitted files.
-_INPUT, _OUTPUT, _ANSWER = ".test/input", ".test/output", ".test/answer"
-_ICPC_ARGS = (f"{WORK}/{_INPUT}", f"{WORK}/{_ANSWER}", f"{WORK}/{FEEDBACK}/")
-_TESTLIB_ARGS = (f"{WORK}/{_INPUT}", f"{WORK}/{_OUTPUT}", f"{WORK}/{_ANSWER}")
+_INPUT, _OUTPUT = ".test/input", ".test/output"
+_ICPC_ARGS = (f"{WORK}/{_INPUT}", f"{WORK}/{ANSWER}", f"{WORK}/{FEEDBACK}/")
+_TESTLIB_ARGS = (f"{WORK}/{_INPUT}", f"{WORK}/{_OUTPUT}", f"{WORK}/{ANSWER}")
 _PLAIN_PATH = re.compile(r"\w[\w .+-]*(/\w[\w .+-]*)*")
 _LOOKS_AROUND = re.compile(
     rb"glob\b|listdir|scandir|iterdir|os\.walk|opendir|directory_iterator|popen|subprocess|\bsystem\s*\("
@@ -233,7 +233,7 @@ class Checker:
 
 
 def _data(test: Test, turn: Round) -> dict[str, Content]:
-    return {_INPUT: content(test.input) if turn.given is None else turn.given, _ANSWER: content(test.answer)}
+    return {_INPUT: content(test.input) if turn.given is None else turn.given, ANSWER: content(test.answer)}
 
 
 def _harmless(submitted: dict[str, bytes], checker: Source) -> dict[str, bytes]:

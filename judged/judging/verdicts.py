@@ -28,9 +28,10 @@ _SPINNER = Command(
 ACCEPTS = {"icpc": 42, "testlib": 0}
 # testlib: wrong answer, presentation error, trailing junk, early end of file
 _REJECTS = {"icpc": (43,), "testlib": (1, 2, 4, 8)}
-_TESTLIB_POINTS = 7
+_TESTLIB_FAILS, _TESTLIB_POINTS = 3, 7
 _MESSAGE_BYTES = 4096
 FEEDBACK = ".test/feedback"  # an ICPC validator's folder for its remarks
+ANSWER = ".test/answer"  # where a checker finds the jury's answer
 _FAULTY_CODE = re.compile(rb"^(Name|Syntax|Indentation|Import|ModuleNotFound)Error: .*\n\Z", re.MULTILINE)
 
 _SIGNAL_HINTS: dict[int, str] = {
@@ -226,7 +227,11 @@ def _read_testlib(outcome: Outcome, code: int | None, role: str) -> Ruling:
         if re.fullmatch(rb"-?0+(\.0*)?", points[-1]):
             return Ruling(verdict="WA", message=message)
         return Ruling(verdict="AC", message=message, score=points[-1].decode(errors="replace"))
-    return failure_of(outcome, role)
+    ruling = failure_of(outcome, role)
+    # testlib names the file that it cannot read. Rejecting that file as an output does not clear the problem.
+    if code == _TESTLIB_FAILS and message.endswith(f"{ANSWER})"):
+        return Ruling.failed(ruling.message, "slip")
+    return ruling
 
 
 def failure_of(outcome: Outcome, role: str, remark: str = "") -> Ruling:

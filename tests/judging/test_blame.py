@@ -75,6 +75,17 @@ def test_testlibs_fail_is_a_rejection_unless_the_jurys_answer_gets_it_too(
     assert (judgement.verdict, judgement.cases[0].checker_failed) == (verdict, verdict == "WA")
 
 
+@pytest.mark.parametrize(("output", "answer", "verdict"), [("1", "oops", "IE"), ("2", "1", "WA")])
+def test_an_answer_that_testlib_cannot_read_is_no_fault_of_the_output(engine, make, output, answer, verdict):
+    checker = python(
+        "import sys\noutput, answer = (open(path).read().split() for path in sys.argv[2:4])\n"
+        "if not output[0].isdigit(): sys.exit(2)\n"
+        "if answer != output: print(f'FAIL int32 expected ({sys.argv[3]})', file=sys.stderr); sys.exit(3)"
+    )
+    problem = make.problem(make.test("1", "", answer), checkers=(checker,), protocol="testlib")
+    assert engine.judge(problem, says(output)).verdict == verdict
+
+
 @pytest.mark.parametrize(
     "rule", [{"max_score": "5"}, {"grader": python("print('AC', 1 / (float(input()[3:]) - 9))")}]
 )
