@@ -179,10 +179,13 @@ class _Walker:
         except GraderFailed as error:
             failure = next((result for result in results if result.verdict != "AC"), None)
             passes = [_Result("AC", (failure and result.score) or Fraction(1)) for result in results]
-            with suppress(GraderFailed):
+            try:
                 self._ask_grader(group, passes)
-                return self._rejected(failure, str(error))
-            raise
+            except GraderFailed:
+                raise error from None
+            with suppress(GraderFailed):  # a failure that does not happen again was the host's doing
+                return self._ask_grader(group, results)
+            return self._rejected(failure, str(error))
 
     def _rejected(self, failure: _Result | None, message: str) -> _Result:
         """A group's result when the jury's programs fail on it. Its failed case, or the last one, says so."""

@@ -127,3 +127,12 @@ def test_running_all_tests_changes_nothing_but_the_cases(root):
     assert [each.name for each in full.cases] == [test.name for test in root.tests()]
     assert replace(full, cases=lazy.cases, cases_passed=lazy.cases_passed) == lazy
     assert lazy.score <= lazy.max_score
+
+
+def test_a_grader_that_fails_only_once_rejects_nothing():
+    root, said = group("", case("AC", "7"), grader=ECHO), iter(["", "AC 1", "AC 7"])
+    problem = Problem(slug="p", title="P", format="legacy", root=root, limits=ProblemLimits(), scored=True)
+    judgement = walk(
+        problem, lambda test: case_of(problem, test, RunResult(verdict="AC")), lambda *_: next(said)
+    )
+    assert (judgement.verdict, judgement.score) == ("AC", 7)
