@@ -36,6 +36,20 @@ def test_a_dropped_file_changes_only_what_it_names(add_profile, fresh):
 
 
 @pytest.mark.parametrize(
+    ("language", "text"),
+    [
+        ("c", "probe = 'echo linker=; echo unmapped=; echo static='"),
+        ("java", """probe = 'j=$(realpath "$javac"); echo "java=${j%c}"'"""),
+        ("java", '[variables]\njvm = "-XX:+UseSerialGC"'),
+    ],
+    indirect=["language"],
+)
+def test_a_probe_or_options_of_ones_own_need_not_know_of_the_speed_ups(language, add_profile, fresh, text):
+    add_profile(language.id, text)
+    self_test(languages()[language.id], fresh)
+
+
+@pytest.mark.parametrize(
     ("text", "changes"), [('[variables]\nflags = "-O0"', True), ("time_multiplier = 9", False)]
 )
 def test_the_fingerprint_follows_the_flags(request, text, changes):
