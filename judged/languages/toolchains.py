@@ -31,6 +31,8 @@ _MANAGERS = ("PYENV_", "RBENV_", "RUSTUP_", "NODENV_", "GOENV_", "JENV_", "ASDF_
 PACKAGE_LISTS = (
     "/var/lib/dpkg/status",
     "/var/lib/rpm/rpmdb.sqlite",
+    "/var/lib/rpm/Packages",  # RHEL 8
+    "/var/lib/rpm/Packages.db",  # SUSE
     "/var/lib/pacman/local",
     "/lib/apk/db/installed",
 )
