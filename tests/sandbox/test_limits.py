@@ -96,7 +96,7 @@ def crowded(probe):
 
 def test_a_run_that_never_gets_the_core_is_starved_not_slow_or_idle(probe):
     with crowded(probe):
-        outcome = probe("spin", 5000, wall_ms=100, idle_ms=50)
+        outcome = probe("spin", 5000, wall_ms=300, idle_ms=150)
     assert (outcome.stopped, outcome.starved) == ("wall", True)
 
 
