@@ -14,7 +14,7 @@ from typing import IO, Any
 
 from msgspec.structs import replace
 
-from judged.export import data, programs, statements
+from judged.export import data, programs, statements, subtasks
 from judged.export.model import Export, ExportFormat
 from judged.packages.discovery import EXPORT_MARK
 from judged.packages.icpc.metadata import read_metadata
@@ -68,7 +68,7 @@ def export(package: Package, format: ExportFormat, work: Path) -> Export:
     _add_the_rest(made, reader, placed)
     exported = _loaded(made, work).problem
     if package.problem.scored:
-        data.check_scores(made, placed, exported)
+        subtasks.check_scores(made, placed, exported)
     if not made.domjudge and (package.problem.scored or package.problem.output_only):
         kind = "scored" if package.problem.scored else "output-only"
         made.notes.append(
@@ -96,7 +96,7 @@ def write_zip(made: Export, file: IO[bytes], name: str) -> None:
 
 def _refuse_unknown_features(made: Export) -> None:
     problem, tests = made.problem, list(made.problem.root.tests())
-    scores, asks = data.checker_gives_scores(problem), {test.checker_score for test in tests}
+    scores, asks = subtasks.checker_gives_scores(problem), {test.checker_score for test in tests}
     features: dict[str, object] = {
         "a problem with no statement": problem.statement is None,
         f"reading {problem.input_name} in place of stdin": problem.input_name,
@@ -150,7 +150,7 @@ def _metadata(
     values: dict[str, object]
     if made.legacy:
         validation = ["custom" if problem.checkers or problem.interactor else "default"]
-        validation += ["interactive"] * bool(problem.interactor) + ["score"] * data.checker_gives_scores(
+        validation += ["interactive"] * bool(problem.interactor) + ["score"] * subtasks.checker_gives_scores(
             problem
         )
         flags = {test.checker_args for test in placed.values()}

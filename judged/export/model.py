@@ -62,3 +62,11 @@ class Export(Struct):
 def allowed_name(name: str) -> str:
     """The nearest name that every version of the format allows."""
     return re.sub(r"[^A-Za-z0-9_.-]+", "_", name).strip("_.-") or "x"
+
+
+def names_in_order(names: list[str]) -> list[str]:
+    """Allowed names that sort as they are given: these, or else these with numbers before them."""
+    names = list(map(allowed_name, names))
+    if names == sorted(set(names)):
+        return names
+    return [f"{number:0{len(str(len(names)))}}-{name}" for number, name in enumerate(names, 1)]
