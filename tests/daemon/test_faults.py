@@ -5,12 +5,12 @@ import signal
 import subprocess
 import sys
 import time
-from contextlib import suppress
 from pathlib import Path
 
 import psutil
 import pytest
 
+from tests.processes import gone
 from tests.served import JUDGE, RIGHT, UNPREPARED, Served, shared_daemon, slow, wait_for, write_problem
 
 daemon = shared_daemon(lease_seconds=3600)  # whatever recovers here did not wait for a lease
@@ -21,12 +21,6 @@ def runs_and_attempts(daemon, id):
         "SELECT count(run), attempts FROM submissions LEFT JOIN judgements ON submission = id WHERE id = ?"
     )
     return daemon.sql(query, id)[0]
-
-
-def gone(process):
-    with suppress(psutil.NoSuchProcess):
-        return process.status() == psutil.STATUS_ZOMBIE
-    return True
 
 
 def test_a_dead_worker_is_replaced_and_its_job_judged_again(daemon):

@@ -1,9 +1,12 @@
+import os
 import signal
+from contextlib import suppress
 
 import psutil
 import pytest
 
 from judged.sandbox import MIB, Command
+from tests.processes import started_by
 from tests.sandbox.conftest import limits
 
 REJECT_BAD = 'read query || exit 43; [ "$query" = good ] || exit 43; echo yes; exit 42'
@@ -64,14 +67,18 @@ def test_two_sides_that_kept_each_other_waiting_were_not_starved(sandbox, probe)
 
 def test_conversations_do_not_pile_up_in_the_launcher(sandbox):
     def size():
-        return sum(child.memory_info().rss for child in psutil.Process().children(recursive=True))
+        total = 0
+        for launcher in started_by(os.getpid(), "launcher.main", recursive=True):
+            with suppress(psutil.NoSuchProcess):
+                total += launcher.memory_info().rss
+        return total
 
     side = Command(argv=("/bin/true",), limits=limits(), files={"data": bytes(4 * MIB)})
     sandbox.converse(side, side)
     before = size()
     for _ in range(30):
         sandbox.converse(side, side)
-    assert size() - before < 60 * MIB
+    assert before > 0 and size() - before < 60 * MIB
 
 
 def test_a_deadlock_ends_on_the_programs_clock(sandbox):

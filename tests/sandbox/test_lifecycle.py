@@ -15,6 +15,7 @@ import pytest
 
 from judged.errors import JudgeError
 from judged.sandbox import MIB, Cancel, Cancelled, Sandbox, delegation, machine, pool
+from tests.processes import gone
 from tests.sandbox.test_containment import tagged
 
 JUDGE = """
@@ -68,7 +69,7 @@ def test_nothing_outlives_the_judge(probe, sandbox, number):
         judge.send_signal(number)
         judge.wait()
     if number == signal.SIGKILL:
-        until(lambda: all(not p.is_running() or p.status() == "zombie" for p in family))
+        until(lambda: all(map(gone, family)))
         with Sandbox(jobs=1) as next_start:
             assert next_start.level
     else:

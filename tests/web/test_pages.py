@@ -5,6 +5,7 @@ import psutil
 from bs4 import BeautifulSoup
 
 from tests.daemon.contests.arena import write_scored_problem, zipped
+from tests.processes import started_by
 from tests.served import RIGHT, RIGHT_ON_SAMPLES, SECRET, WRONG, wait_for, write_problem
 from tests.web.site import submitted
 
@@ -57,8 +58,7 @@ def test_a_slow_statement_holds_up_nothing_else(site):
     reader = site.visitor("reader")
     publish(site, "slow", {"statement/problem.en.tex": r"\begin{verbatim}" * 60_000})
     reader.text("/problems/sum")
-    children = psutil.Process(site.process.pid).children()
-    converter = next(child for child in children if child.cmdline()[-2:] == ["judged.web.converter", "10"])
+    converter = started_by(site.process.pid, "judged.web.converter 10")[0]
     with ThreadPoolExecutor() as pool:
         waiting = pool.submit(reader.text, "/problems/slow")
         wait_for(lambda: converter.status() == psutil.STATUS_RUNNING)

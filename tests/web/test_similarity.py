@@ -1,10 +1,8 @@
 import json
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 
-import psutil
-
+from tests.processes import started_by
 from tests.served import JUDGE, wait_for, write_problem
 from tests.similarity.programs import disguise, solution
 
@@ -42,14 +40,9 @@ def test_a_comparison_that_is_killed_says_so_and_can_be_repeated(site):
     site.contest("killed")
     jury, address = site.visitor("simjury", "jury"), "/contests/killed/similar"
 
-    def reporter():
-        with suppress(psutil.NoSuchProcess):
-            children = psutil.Process(site.process.pid).children()
-            return next((one for one in children if "judged.similarity.reporter" in one.cmdline()), None)
-
     with ThreadPoolExecutor() as threads:
         threads.submit(jury.text, address)
-        wait_for(reporter).kill()
+        wait_for(lambda: started_by(site.process.pid, "judged.similarity.reporter"))[0].kill()
     assert "did not finish" in finished(jury, address)
     jury.post(address)
     assert "0 pairs" in finished(jury, address)

@@ -4,12 +4,12 @@ import io
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
 
-import psutil
 import pytest
 
 from judged.contest.clics.audit import audit
 from tests.daemon.contests.arena import zipped
 from tests.daemon.contests.test_managing import rejudged
+from tests.processes import started_by
 from tests.served import WRONG, wait_for, write_problem
 
 
@@ -149,8 +149,7 @@ def test_an_added_namesake_leaves_another_contests_problem_alone(arena):
 def test_a_problem_that_is_withdrawn_during_its_upload_is_not_served(arena):
     contest = arena.contest("raced", ["ann"])
     package = zipped(arena.folder / "packages/raced-a")
-    children = psutil.Process(arena.process.pid).children()
-    loaders = [child for child in children if "loader" in " ".join(child.cmdline())]
+    loaders = started_by(arena.process.pid, "loader")
     with ThreadPoolExecutor() as pool:
         try:
             for loader in loaders:

@@ -1,0 +1,20 @@
+"""Looks at processes that may end at any moment."""
+
+from contextlib import suppress
+
+import psutil
+
+
+def gone(process):
+    with suppress(psutil.NoSuchProcess):
+        return not process.is_running() or process.status() == psutil.STATUS_ZOMBIE
+    return True
+
+
+def started_by(pid, text, recursive=False):
+    """The children of `pid` that have `text` in their command line."""
+    found = []
+    for child in psutil.Process(pid).children(recursive):
+        with suppress(psutil.NoSuchProcess):
+            found += [child] * (text in " ".join(child.cmdline()))
+    return found
