@@ -1,6 +1,7 @@
 import os
 import signal
-from contextlib import suppress
+import subprocess
+from contextlib import ExitStack, suppress
 
 import psutil
 import pytest
@@ -35,6 +36,18 @@ def test_an_interactor_that_rejects_only_at_the_end_of_the_file_is_never_first(s
     for _ in range(20):
         talk = converse(sandbox, "exit 1")
         assert (talk.interactor_first, talk.program.exit_code, talk.interactor.exit_code) == (False, 1, 43)
+
+
+def test_an_interactor_that_naps_on_a_busy_core_is_not_taken_to_wait_for_input(sandbox):
+    if sandbox.backend == "gvisor":
+        pytest.skip("the host cannot see why a process in gVisor sleeps")
+    naps = "for nap in 1 2 3 4 5 6 7 8; do sleep 0.005; done; exit 43"
+    with ExitStack() as rivals:
+        for core in os.sched_getaffinity(0):
+            rival = rivals.enter_context(subprocess.Popen(["/bin/sh", "-c", "while :; do :; done"]))
+            rivals.callback(rival.kill)
+            os.sched_setaffinity(rival.pid, {core})
+        assert all(converse(sandbox, "exit 1", naps).interactor_first for _ in range(8))
 
 
 def test_an_early_exit_does_not_kill_a_talkative_interactor(sandbox):

@@ -35,6 +35,8 @@ def blocked(members: "Callable[[], list[int]]") -> bool:
         states = _states(pids := members())
         if b"S" not in states or not states <= {b"S", b"Z", b"t"}:
             return None
+        # Since Linux 6.12 a sleeper may linger on the run queue, with no wchan. Reading this takes it off.
+        _of_threads(pids, "syscall")
         asleep = any(b"nanosleep" in text or b"seccomp" in text for text in _of_threads(pids, "wchan"))
         return None if asleep else _of_threads(pids, "schedstat")
 
