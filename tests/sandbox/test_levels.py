@@ -55,7 +55,7 @@ def passes(features, *tests):
     if done.returncode:
         failed = re.findall(r"^(?:FAILED|ERROR) ([\w/.]+(?:::\w+)?)", done.stdout, re.M)
         assert len(failed) == 1 and failed[0].startswith(TIMED), done.stdout + done.stderr
-        warnings.warn(f"tried again: {failed[0]}", stacklevel=1)
+        warnings.warn(f"tried again after this:\n{done.stdout}", stacklevel=1)
         python(features, *PYTEST, *failed)
 
 
