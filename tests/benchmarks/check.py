@@ -24,6 +24,8 @@ JUDGE = [sys.executable, "-c", "from judge.main import main; main()", "check", "
 FOLDERS = ("accepted", "wrong_answer", "time_limit_exceeded", "run_time_error")
 SUFFIXES = (".c", ".cc", ".cpp", ".java", ".py")
 JOBS = default_jobs()
+# problemtools' own line asks for Java 21, and with an older JDK it would skip every Java solution.
+PEER_JAVA = "java: {compile: 'javac -encoding UTF-8 -sourcepath {path} -d {path} {files}'}\n"
 
 
 def timed(command, folder, **environment):
@@ -79,7 +81,11 @@ def judge(copy, limit, work):
 def verifyproblem(copy, limit, work):
     copy = copied(copy, work / "problemtools")
     whole = int(limit) if limit.is_integer() else limit
-    return timed(["verifyproblem", copy, "-p", "submissions", f"-j{JOBS}", "-t", whole], work)
+    (work / "config/problemtools").mkdir(parents=True)
+    (work / "config/problemtools/languages.yaml").write_text(PEER_JAVA)
+    command = ["verifyproblem", copy, "-p", "submissions", f"-j{JOBS}", "-t", whole]
+    took, said = timed(command, work, XDG_CONFIG_HOME=work / "config")
+    return took, "" if "Compile error for" in said else said
 
 
 def bt(copy, limit, work):
