@@ -80,15 +80,16 @@ class Dispatcher:
         return len(self.leases.running)
 
     def workers(self) -> list[WorkerStatus]:
+        """Every worker and its job. A job that no process has taken up yet is shown on a free one."""
         found = []
         for machine in self.machines.connected.values():
-            for job in machine.jobs:
-                found.append(
-                    WorkerStatus(job.pid, job.lease.id, job.lease.lane, round(job.seconds, 3), machine.name)
-                )
             busy, free = {job.pid for job in machine.jobs}, len(machine.hello.pids) - len(machine.jobs)
-            idle = [pid for pid in machine.hello.pids if pid not in busy][: max(free, 0)]
-            found += [WorkerStatus(pid, None, None, None, machine.name) for pid in idle]
+            spare = (pid for pid in machine.hello.pids if pid not in busy)
+            for job in machine.jobs:
+                if pid := job.pid or next(spare, 0):  # to `kill`, 0 would mean the caller's own group
+                    lease, seconds = job.lease, round(job.seconds, 3)
+                    found.append(WorkerStatus(pid, lease.id, lease.lane, seconds, machine.name))
+            found += [WorkerStatus(pid, None, None, None, machine.name) for pid in [*spare][: max(free, 0)]]
         return sorted(found, key=lambda worker: (worker.machine, worker.pid))
 
     def why_waiting(self) -> str | None:

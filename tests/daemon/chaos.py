@@ -38,6 +38,7 @@ def chaos(submissions, kills, seed):
         acknowledged = clients.map(submit, range(submissions))
         for _ in range(kills):
             victim = chance.choice(wait_for(lambda: daemon.status()["workers"]))["pid"]
+            assert victim > 0, "the status names real processes"
             allowed.release(submissions // kills + 1)
             time.sleep(chance.random() ** 2 * 0.4)  # often early, when commits are under way
             if chance.random() < 0.5:
