@@ -13,7 +13,7 @@ from msgspec.structs import replace
 
 from judged.folders import cache_folder
 from judged.languages import Builder, languages
-from judged.sandbox import PROGRAM, SUPPORT, Command, Sandbox, elf, identity
+from judged.sandbox import PROGRAM, SUPPORT, WORK, Command, Sandbox, elf, identity
 from judged.sandbox.runtime import Runtime, runtime_of
 from judged.sandbox.view import RootView, mounts_of
 from judged.source import Source
@@ -74,6 +74,7 @@ def test_every_file_in_view_is_a_copy(fresh, probe, open_folder, native):
     outside = said(fresh, replace(command, argv=(*command.argv, *inside))).splitlines()
     assert len(outside) == len(inside) > 100
     shared = {path for inode, path in (line.split(" ", 1) for line in outside) if inside[path] == inode}
+    shared.discard(WORK)  # a new tmpfs for each run, which may get the device number of one that is gone
     assert shared <= (
         set() if identity.privileged() else {"/dev/null", "/dev/zero", "/dev/random", "/dev/urandom"}
     )
