@@ -55,7 +55,7 @@ class Pace:
         return self._sandbox.jobs
 
     def turn(self, test: Test, cancel: Cancel) -> AbstractContextManager[object]:
-        """Is held while a test is run, on any thread. It may wait, and raise Paused or Cancelled."""
+        """Is held during a test, on any thread. It may wait, and raise Paused, Cancelled or Recalled."""
         return nullcontext()
 
     def building(self) -> AbstractContextManager[object]:

@@ -14,6 +14,10 @@ T = TypeVar("T")
 _Rank = tuple[int, ...]
 
 
+class Recalled(Exception):
+    """A run had to give back the core that it had borrowed. A Schedule makes it again."""
+
+
 class Task(Generic[T]):
     """One call, to be made at most once, on whichever thread gets to it."""
 
@@ -206,7 +210,11 @@ class Schedule:
                 if isinstance(guess, Task):
                     self._guesses[key] = guess
                     self._submit(guess, True)
-        return run.result()
+        try:
+            return run.result()
+        except Recalled:
+            del self._runs[self._key(test)]
+            return self.result(test)
 
     def _need(self, test: Test) -> RunResult | Task[RunResult]:
         key = self._key(test)

@@ -48,6 +48,7 @@ from judged.worker.sharing import Seat
 
 _NEXT_JOB_SECONDS = 0.02  # within which the next job comes, if one was waiting
 _WANTED_SECONDS = 1  # the same, at the very most, for a job that is known to wait
+_RECALL_SECONDS = 0.1  # between looks at whether a borrowed seat is wanted back
 _TRIM_SECONDS = 30  # of idleness, after which the launchers for borrowed cores go
 _NO_TEXTS: dict[str, Any] = {"message": "", "team_message": "", "detail": None}
 _RESULTS = msgspec.msgpack.Decoder(dict[str, RunResult])
@@ -77,6 +78,11 @@ class Worker:
             time.sleep(seconds)
             if job := self._job:
                 self.link.send(Heartbeat(job.id, job.token, os.getpid()))
+
+    def mind_loans(self) -> None:
+        while self._busy.wait():
+            time.sleep(_RECALL_SECONDS)
+            self.seat.recall_loans()
 
 
 class _Attempt(Pace):
@@ -131,7 +137,8 @@ class _Attempt(Pace):
 
         if self._known.new:  # so that every go gets somewhere
             self._give_way_if_asked()
-        with self._worker.seat.turn(self._job.accounts, test.sample or self._job.options.all_shown, check):
+        shown = test.sample or self._job.options.all_shown
+        with self._worker.seat.turn(self._job.accounts, shown, check, cancel):
             yield
 
     def building(self) -> AbstractContextManager[None]:
@@ -206,6 +213,7 @@ def main(link: Link[Job | GiveWay]) -> None:
             seat = Seat(int(seats), int(number), setup.size)
             worker = Worker(link, Engine(sandbox, cache_folder()), seat, setup.store)
             threading.Thread(target=worker.beat, args=(float(beat_seconds),), daemon=True).start()
+            threading.Thread(target=worker.mind_loans, daemon=True).start()
             gc.freeze()
             seat.vacate(_WANTED_SECONDS)
             link.send(Ready(sandbox.level))

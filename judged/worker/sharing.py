@@ -1,7 +1,7 @@
 """How the workers of one machine share its cores, and keep an account's runs apart.
 
 Cores. Each worker has a seat, and a run needs one. A worker may borrow an idle worker's seat for one run,
-so a submission's tests spread over a quiet machine, and a new job has its seat back within one test.
+so a submission's tests spread over a quiet machine. When the lender gets a job, that run is recalled.
 
 Accounts. Two programs that run at once can signal through the CPU's caches and clock. So an account's
 builds and shown runs never run beside one of that account's, or its team's, runs on a secret test.
@@ -20,6 +20,9 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 
+from judged.judging.schedule import Recalled
+from judged.sandbox import Cancel, Cancelled
+
 _LOCK = struct.Struct("hhqqi4x")  # struct flock
 _TIME = struct.Struct("d")
 _ACCOUNTS = 1 << 20  # from here on, three bytes for each: a turnstile, shown runs, secret runs
@@ -36,6 +39,7 @@ class Seat:
         self._file, self._number, self._seats = file, number, seats
         self._waiting: deque[object] = deque()  # runs start in the order in which they ask
         self._taken: set[int] = set()  # by this worker's runs, which are all of one kind
+        self._loans: dict[int, Cancel] = {}  # the runs on borrowed seats that have not been recalled
         self._newest, self._shown = number, False
         self._changing = threading.Lock()
 
@@ -53,17 +57,33 @@ class Seat:
         """How many runs this worker may have at once."""
         return 1 + len(self._idle())
 
+    def recall_loans(self) -> None:
+        """Ends the runs on seats whose own workers want them back."""
+        with self._changing:
+            for seat in self._loans.keys() - self._idle():
+                self._loans.pop(seat).set()
+
     @contextmanager
-    def turn(self, accounts: Sequence[int], shown: bool, check: Check) -> Iterator[None]:
-        """Waits until one run may start, and holds its locks."""
+    def turn(
+        self, accounts: Sequence[int], shown: bool, check: Check, cancel: Cancel | None = None
+    ) -> Iterator[None]:
+        """Waits until one run may start, and holds its locks. Raises Recalled if `recall_loans` ends it."""
         turnstiles = [_ACCOUNTS + 3 * account for account in sorted(accounts)]
         seat = self._start(turnstiles, shown, check)
+        if (borrowed := seat != self._number) and cancel:
+            with self._changing:
+                self._loans[seat] = cancel
         try:
             yield
+        except Cancelled:
+            if borrowed and seat not in self._loans:
+                raise Recalled from None
+            raise
         finally:
             with self._changing:
                 self._taken.remove(seat)
-                if seat != self._number:
+                self._loans.pop(seat, None)
+                if borrowed:
                     _lock(self._file, seat, fcntl.F_UNLCK)
                 for turnstile in () if self._taken else turnstiles:
                     _lock(self._file, turnstile + 1, fcntl.F_UNLCK, length=2)

@@ -81,8 +81,9 @@ def overlap(one, other):
 def daemon(tmp_path_factory):
     folder = write_problem(tmp_path_factory.mktemp("problems") / "sum", secrets=6, settings="type: scoring\n")
     write_problem(folder.parent / "pair", secrets=1, settings="type: scoring\n")
+    write_problem(folder.parent / "trio", secrets=2, settings="type: scoring\n")
     with Served(folder.parent, workers=2) as served:
-        wait_for(lambda: len(served.get("/v1/problems")["problems"]) == 2)
+        wait_for(lambda: len(served.get("/v1/problems")["problems"]) == 3)
         served.judge()
         yield served
 
@@ -116,3 +117,14 @@ def test_no_build_is_beside_a_secret_run_of_the_same_account(daemon):
     time.sleep(0.5)  # its secret run has begun
     assert daemon.judge("def (", "cy")["verdict"] == "CE"
     assert time.time() > runs(daemon, first)[-1][2]
+
+
+def test_a_borrowed_core_is_given_back_in_the_middle_of_a_test(daemon):
+    """Its tests sleep for most of their wall limit, on both cores, and yet each of them counts."""
+    time.sleep(1)
+    slow = daemon.submit(TIMED.replace("0.15", f"8 * (kind == '{SECRET}')"), "di", problem_id="trio")
+    wait_for(lambda: daemon.get(f"/v1/submissions/{slow}")["cases"])
+    time.sleep(0.5)  # its secret runs have begun
+    quick = runs(daemon, daemon.submit(TIMED, "ed", problem_id="pair"))
+    _, *secret = runs(daemon, slow)
+    assert len(secret) == 2 and quick[0][1] < min(run[2] for run in secret)
