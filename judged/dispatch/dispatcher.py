@@ -14,7 +14,7 @@ from judged.dispatch.machines import Machines, Running
 from judged.dispatch.meter import Meter
 from judged.dispatch.toolchains import Toolchains
 from judged.dispatch.transport import LOCAL, Transport
-from judged.dispatch.turns import giving_way, lanes_in_order, overdue
+from judged.dispatch.turns import Preemption, lanes_in_order
 from judged.log import log
 from judged.schema.status import WorkerStatus
 from judged.store import queue, rejudges
@@ -36,7 +36,6 @@ from judged.worker.messages import (
 
 _BEATS_PER_LEASE = 4
 _TICK_SECONDS = 0.25
-_MOST_WAITING = 32  # of each lane, for whom others are asked to give way at once
 
 
 class Dispatcher:
@@ -59,6 +58,7 @@ class Dispatcher:
         self.leases = Leases(
             db, line, clock, hooks, self.machines, self.live, self.meter, self.damage, self._tasks
         )
+        self._preemption = Preemption(line, self.leases.histories)
         self._leased = asyncio.Event()
         self._retry: asyncio.Handle | None = None
         self._since_rejudge = 0
@@ -236,7 +236,8 @@ class Dispatcher:
             await asyncio.sleep(tick)
             for job in list(self.leases.running.values()):
                 self.leases.check_lease(job, tick, self._settings.lease_seconds)
-            self._share_workers()
+            if self._claiming:
+                self._share_workers()
             if ticks % 4 == 0:
                 await self.leases.drop_withdrawn()
                 self._wake()
@@ -244,21 +245,15 @@ class Dispatcher:
                 self._leased.clear()
 
     def _share_workers(self) -> None:
-        running = [(self._line.used(job.lease.lane, job.owner), job) for job in self.leases.running.values()]
-        for lane in LANES:
-            if used := [used for used, job in running if job.lease.lane == lane]:
-                self._line.catch_up(lane, min(used))
-        waiting = [first for lane in LANES for first in self._line.waiting(lane, _MOST_WAITING)]
-        if not waiting or not self._claiming:
-            return
-        restarting = any(len(one.hello.pids) < one.hello.size for one in self.machines.connected.values())
-        for job in giving_way(waiting, running, self._matching(self._db.reader).fits):
-            if not overdue(job):
-                if job.asked is None:
-                    job.asked = job.seconds
-                    job.machine.send(GiveWay(job.lease.id, job.lease.token))
-            elif not restarting:  # else a worker is about to be free, perhaps of a job that was cut
-                job.history.was_cut = True
-                job.drop()
-                step = "test" if job.built else "build"
-                self.leases.give_back(job, "gave_way", f"its {step} is long, and others wait")
+        restarting = sum(one.hello.size - len(one.hello.pids) for one in self.machines.connected.values())
+        fits = self._matching(self._db.reader).fits
+        asked, cut = self._preemption.review(self.leases.running.values(), restarting, fits)
+        for job in asked:
+            if job.asked is None:
+                job.asked = job.seconds
+                job.machine.send(GiveWay(job.lease.id, job.lease.token))
+        for job in cut:
+            job.history.was_cut = True
+            job.drop()
+            step = "test" if job.built else "build"
+            self.leases.give_back(job, "gave_way", f"its {step} is long, and others wait")

@@ -7,7 +7,6 @@ It is an index of the submissions table, kept in memory because SQLite can count
 only by visiting them. Temporary triggers keep it in step with any statement that touches the table.
 """
 
-import math
 import threading
 from collections.abc import Iterator
 from itertools import islice
@@ -23,6 +22,7 @@ LANES: tuple[Lane, ...] = ("contest", "practice", "rejudge")
 ADVANCE_SECONDS = 0.5  # charged with each claim, until the job's real cost is known
 _MOST_DEBT_SECONDS = 1  # how far behind the others an owner with nothing in the queue can start
 _SAMPLE_RUN_SECONDS = 5  # a sample run waits as if its owner had used this much more
+_URGENT_SECONDS = -1e9  # an urgent job goes before all others
 _MOST_HEADS = 256  # that a claim looks at, which bounds the cost of jobs that no idle worker can take
 
 _COLUMNS = (
@@ -43,7 +43,7 @@ _TRIGGERS = f"""
 class Waiting(NamedTuple):
     """A queued job. One owner's jobs go in the order of these fields."""
 
-    rank: int  # 0: its last attempt failed, so it has had its wait; 1: a submission; 2: a sample run
+    rank: int  # 0: urgent, since its last attempt failed or it was hurried; 1: a submission; 2: a sample run
     id: int
     lane: Lane
     owner: str
@@ -59,7 +59,7 @@ class _Owner:
 
     def head(self) -> tuple[float, int, Waiting]:
         job = self.queued[0]
-        return self.used + (-math.inf, 0, _SAMPLE_RUN_SECONDS)[job.rank], job.id, job
+        return self.used + (_URGENT_SECONDS, 0, _SAMPLE_RUN_SECONDS)[job.rank], job.id, job
 
 
 class _Turns:
@@ -170,6 +170,17 @@ class Line:
                 turns.level = max(turns.level, owner.used)
             turns.change(owner, ADVANCE_SECONDS)
 
+    def hurry(self, job: Waiting) -> None:
+        """Moves a job that is still queued to the front of its lane."""
+        with self._lock:
+            if self._jobs.get(job.id) == (job, True):
+                self._move(True, "queued", False, *job[1:])
+
+    def thrifty(self, lane: Lane, name: str) -> bool:
+        """Whether an owner has used no more time than one who has just come can have."""
+        with self._lock:
+            return self.used(lane, name) <= self._lanes[lane].level + _MOST_DEBT_SECONDS
+
     def charge(self, lane: Lane, name: str, seconds: float) -> None:
         """Adds to the worker time that an owner has used."""
         with self._lock:
@@ -189,8 +200,8 @@ class Line:
             )
 
     def _move(self, *row: Any) -> None:
-        failed, state, sample_run, *fields = row
-        job = Waiting(0 if failed else 1 + sample_run, *fields)
+        urgent, state, sample_run, *fields = row
+        job = Waiting(0 if urgent else 1 + sample_run, *fields)
         with self._lock:
             arriving = job.id not in self._jobs
             self._leave(job.id)
