@@ -15,6 +15,7 @@ _POLICIES = Path(__file__).parents[1] / "profiles" / "seccomp"
 _NAMESPACE_FLAGS = (0x20000, 0x2000000, 0x4000000, 0x8000000, 0x10000000, 0x20000000, 0x40000000)
 _USER_NOTIF = 0x7FC00000
 _CLONE_PARENT = 0x8000  # would hand the launcher a child that it does not know of
+_CLONE_PIDFD = 0x1000  # its inode number counts every process and thread that the machine has started
 
 
 def filters(namespaces: bool) -> dict[str, bytes]:
@@ -88,8 +89,9 @@ def _compile(layers: list[bytes]) -> bytes:
                 for arguments in itertools.product(*map(choices, form.items()))
             ]
     allow_list = "allow" in policies[0]
+    barred = sum(_NAMESPACE_FLAGS) | _CLONE_PARENT | _CLONE_PIDFD
     clone = [
-        (seccomp.ALLOW, [seccomp.Arg(0, seccomp.MASKED_EQ, sum(_NAMESPACE_FLAGS) | _CLONE_PARENT, 0)]),
+        (seccomp.ALLOW, [seccomp.Arg(0, seccomp.MASKED_EQ, barred, 0)]),
         *((seccomp.KILL_PROCESS, [seccomp.Arg(0, seccomp.MASKED_EQ, bit, bit)]) for bit in _NAMESPACE_FLAGS),
     ]
 

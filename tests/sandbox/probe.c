@@ -256,6 +256,33 @@ int main(int argc, char **argv) {
     printf("%ld %d %lu %lu ", all.uptime, all.procs, (all.totalram - all.freeram) * all.mem_unit, all.loads[0]);
     return printf("%lu %lu %lu", all.sharedram, disk.f_bfree, same.f_ffree), sysinfo((void *)8) != -1;
   }
+  ON("pipes") {
+    int ends[2];
+    struct stat last;
+    for (long i = number; i--; close(ends[0]), close(ends[1]))
+      if (pipe(ends) || fstat(ends[0], &last)) return 1;
+    return printf("%lu", last.st_ino), 0;
+  }
+  ON("lookups") {
+    struct stat last;
+    for (long i = number; i--; close(9), lstat("/proc/self/fd/9", &(struct stat){0}))
+      if (dup2(0, 9) < 0 || lstat("/proc/self/fd/9", &last)) return 1;
+    return printf("%lu", last.st_ino), 0;
+  }
+  ON("shared-maps") {
+    void *page = 0;
+    for (long i = number; i--;)
+      if ((page = mmap(page, 1, PROT_READ, MAP_SHARED | MAP_ANONYMOUS | (page ? MAP_FIXED : 0), -1, 0)) == MAP_FAILED) return 1;
+    FILE *maps = fopen("/proc/self/maps", "r");
+    for (unsigned long inode; fgets(block, sizeof block, maps);)
+      if (strstr(block, "/dev/zero") && sscanf(block, "%*s %*s %*s %*s %lu", &inode)) return printf("%lu", inode), 0;
+    return 1;
+  }
+  ON("pidfd") {
+    int fd;
+    long pid = syscall(SYS_clone, CLONE_PIDFD | SIGCHLD, 0, &fd, 0, 0);
+    return pid < 0 || (pid && wait(0) < 0);
+  }
 
   /* Calls whose arguments make them do nothing */
   ON("ptrace") return ptrace(PTRACE_PEEKDATA, 0, 0, 0), 0;

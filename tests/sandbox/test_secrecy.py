@@ -238,18 +238,6 @@ def test_a_mangled_program_is_read_without_error(tmp_path_factory, changes):
     assert "libc.so.6" in elf.linkage(str(path)).libraries or changes
 
 
-def test_the_machines_counters_stand_still(probe, namespaces, native):
-    first = probe("counters").stdout
-    assert first == probe("counters").stdout != probe.bare("counters").stdout
-    assert first.split()[:3] == [b"1", b"1", b"0"]  # seconds up, processes, and bytes of memory in use
-
-
-def test_the_networks_counters_are_closed(probe, full, native):
-    for name in ("sockstat", "softnet_stat", "protocols", "stat/rt_cache"):
-        assert probe("read", f"/proc/self/net/{name}").exit_code == 1
-        assert probe.bare("read", f"/proc/self/net/{name}").returncode == 0
-
-
 @pytest.mark.parametrize(
     ("text", "wanted"),
     [

@@ -65,6 +65,7 @@ def _answer_one(queue: int, processes: int) -> None:
     cookie, pid, call, first, second = struct.unpack_from("=QI4xi12xQQ", question)
     reply, address = (_SYSINFO, first) if call == _NUMBERS[os.uname().machine][1] else (_STATFS, second)
     error = flags = 0
+    os.sched_setaffinity(0, os.sched_getaffinity(pid))  # the lookup takes inode numbers: see inodes.py
     try:
         memory = os.open(f"{pid}/mem", os.O_WRONLY, dir_fd=processes)
     except PermissionError:  # a root without CAP_SYS_PTRACE; the kernel has to answer after all

@@ -7,6 +7,7 @@ from contextlib import ExitStack, closing, suppress
 
 from . import linux
 from .backend import Backend
+from .inodes import Blur
 from .native import Native
 from .resident import NativeWithServers
 from .spawn import can_share_memory
@@ -23,7 +24,7 @@ def main() -> None:
         settings = LauncherSettings(receive(CHANNEL))
         _set_up(settings)
         with closing(_make_backend(settings)) as backend:
-            _serve(backend)
+            _serve(backend, settings)
     except (EOFError, ConnectionError):
         pass
     except (OSError, MemoryError) as error:
@@ -67,7 +68,7 @@ def _make_backend(settings: LauncherSettings) -> Backend:
     return (NativeWithServers if settings.namespaces and settings.cgroups else Native)(settings)
 
 
-def _serve(backend: Backend) -> None:
+def _serve(backend: Backend, settings: LauncherSettings) -> None:
     send(CHANNEL, ("ok", None))
     while True:
         if isinstance(backend, NativeWithServers):
@@ -79,12 +80,17 @@ def _serve(backend: Backend) -> None:
         os.sched_setaffinity(0, [core])
         try:
             with ExitStack() as cleanup:  # the run is dead by the reply; its empty shell goes just after
+                blur = Blur(specs[0]["cpu_ms"]) if settings.blurs and specs[0]["secret"] else None
+                if blur:
+                    cleanup.callback(blur.finish)  # for a run that is cut short
                 if len(specs) == 1:
                     result = run_alone(backend, Spec(specs[0]), argument, cleanup)
                 elif argument is None:
                     result = record(backend, Spec(specs[0]), Spec(specs[1]), cleanup)
                 else:
                     result = converse(backend, Spec(specs[0]), Spec(specs[1]), argument, cleanup)
+                if blur:
+                    blur.finish()
                 send(CHANNEL, ("ok", result))
         except Interrupted:
             send(CHANNEL, ("cancelled", None))

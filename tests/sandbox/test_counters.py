@@ -1,0 +1,57 @@
+"""The machine's counters carry no number from a secret run to a shown one."""
+
+import os
+from statistics import median
+
+import pytest
+from msgspec.structs import replace
+
+from judged.sandbox.launcher.inodes import Blur
+
+TAKEN = 5000  # inode numbers
+
+
+def test_the_machines_counters_stand_still(probe, namespaces, native):
+    first = probe("counters").stdout
+    assert first == probe("counters").stdout != probe.bare("counters").stdout
+    assert first.split()[:3] == [b"1", b"1", b"0"]  # seconds up, processes, and bytes of memory in use
+
+
+def test_the_networks_counters_are_closed(probe, full, native):
+    for name in ("sockstat", "softnet_stat", "protocols", "stat/rt_cache"):
+        assert probe("read", f"/proc/self/net/{name}").exit_code == 1
+        assert probe.bare("read", f"/proc/self/net/{name}").returncode == 0
+
+
+def test_the_count_of_processes_ever_started_is_closed(probe, native):
+    assert (probe.bare("pidfd").returncode, probe("pidfd").exit_code) == (0, 1)
+
+
+@pytest.mark.parametrize("way", ["pipes", "lookups", "shared-maps"])
+def test_inode_numbers_do_not_tell_how_many_a_secret_run_took(full, probe, native, way):
+    def counter():
+        return int(full.run(probe.command(way, 1025)).stdout)  # of a new batch, so that the core is no matter
+
+    def moved(secret):
+        before = counter()
+        assert full.run(replace(probe.command(way, TAKEN), secret=secret)).exit_code == 0
+        return counter() - before
+
+    assert any(TAKEN <= moved(secret=False) < 2 * TAKEN for _ in range(20))
+    assert median(moved(secret=True) for _ in range(7)) > 2 * TAKEN
+
+
+def test_a_run_that_takes_few_inode_numbers_seems_to_take_the_same_count():
+    def take():
+        reader, writer = os.pipe()
+        with open(reader), open(writer):
+            return os.fstat(reader).st_ino
+
+    def moved(pipes):
+        before, blur = take(), Blur(cpu_ms=1000)
+        for _ in range(pipes):
+            take()
+        blur.finish()
+        return take() - before
+
+    assert len({median(moved(pipes) for _ in range(101)) for pipes in (0, 1, 9)}) == 1
