@@ -1,5 +1,6 @@
 """Which lane a free worker serves, and which jobs give way when no worker is free."""
 
+import math
 import time
 from collections.abc import Callable, Collection, Container, Iterable, Mapping, Sequence
 from itertools import islice
@@ -17,6 +18,7 @@ _MOST_WAITING = 32  # of each lane, for whom others are asked to give way at onc
 _FEW_OWNERS = 3  # with more, a long wait is the load's doing, and cutting jobs would add to it
 _PATIENCE_SECONDS = 3  # beyond one wall limit. The rest of five seconds is for replacing a worker
 _LEAST_WALL_SECONDS = 1
+_RESTART_SECONDS = 5  # a worker that is not back by then is not waited for
 
 Fits = Callable[[Waiting, Running], bool]  # whether the waiting job could have the worker of the running one
 
@@ -87,6 +89,7 @@ class Preemption:
     def __init__(self, line: Line, begun: Container[int]) -> None:
         self._line, self._begun = line, begun
         self._noticed: dict[int, float] = {}  # when each newcomer was
+        self._last_cut = -math.inf
 
     def review(
         self, jobs: Collection[Running], restarting: int, fits: Fits
@@ -106,11 +109,12 @@ class Preemption:
         chosen = giving_way(waiting, running, fits)
         asked = [job for job in chosen if not overdue(job)]
         wall = max([_LEAST_WALL_SECONDS, *(job.wall_limit for job in jobs)])
+        restarting = restarting if now < self._last_cut + _RESTART_SECONDS else 0
+        cut = [] if restarting else [job for job in chosen if job not in asked]
         if newcomers and now >= min(self._noticed.values()) + wall + _PATIENCE_SECONDS:
-            cut = _making_room(newcomers, jobs, restarting, fits)
-        else:
-            cut = []
-        return asked, cut or [job for job in chosen if job not in asked and not restarting]
+            cut = _making_room(newcomers, jobs, restarting, fits) or cut
+        self._last_cut = now if cut else self._last_cut
+        return asked, cut
 
     def _newcomers(self, waiting: list[Waiting], jobs: Collection[Running]) -> list[Waiting]:
         """Those of the first lane in which any job waits, unless that lane is crowded."""

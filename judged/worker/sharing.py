@@ -1,7 +1,8 @@
 """How the workers of one machine share its cores, and keep an account's runs apart.
 
 Cores. Each worker has a seat, and a run needs one. A worker may borrow an idle worker's seat for one run,
-so a submission's tests spread over a quiet machine. When the lender gets a job, that run is recalled.
+so a submission's tests spread over a quiet machine. When the lender gets a job, that run moves to the
+borrower's own seat if that is free, and is otherwise recalled.
 
 Accounts. Two programs that run at once can signal through the CPU's caches and clock. So an account's
 builds and shown runs never run beside one of that account's, or its team's, runs on a secret test.
@@ -18,6 +19,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 from functools import partial
 
 from judged.judging.schedule import Recalled
@@ -31,16 +33,24 @@ _LONGEST_POLL_SECONDS = 0.02
 Check = Callable[[], None]  # is called while waiting, and raises to end the wait
 
 
+@dataclass(eq=False)
+class _Turn:
+    """A run that has a seat, or waits for one."""
+
+    shown: bool
+    cancel: Cancel | None
+    seat: int = -1
+    recalled: bool = False
+
+
 class Seat:
     """One worker's part in the sharing. Thread-safe."""
 
     def __init__(self, file: int, number: int, seats: int) -> None:
         """`file` is open for this worker alone, since locks belong to an open file and not to a process."""
         self._file, self._number, self._seats = file, number, seats
-        self._waiting: deque[object] = deque()  # runs start in the order in which they ask
-        self._taken: set[int] = set()  # by this worker's runs, which are all of one kind
-        self._loans: dict[int, Cancel] = {}  # the runs on borrowed seats that have not been recalled
-        self._newest, self._shown = number, False
+        self._waiting: deque[_Turn] = deque()  # runs start in the order in which they ask
+        self._taken: dict[int, _Turn] = {}  # by this worker's runs, which are all of one kind
         self._changing = threading.Lock()
 
     def occupy(self, check: Check) -> None:
@@ -58,10 +68,16 @@ class Seat:
         return 1 + len(self._idle())
 
     def recall_loans(self) -> None:
-        """Ends the runs on seats whose own workers want them back."""
+        """Frees the borrowed seats whose own workers want them back."""
         with self._changing:
-            for seat in self._loans.keys() - self._idle():
-                self._loans.pop(seat).set()
+            for seat in self._taken.keys() - {self._number, *self._idle()}:
+                turn = self._taken[seat]
+                if self._number not in self._taken:
+                    turn.seat, self._taken[self._number] = self._number, self._taken.pop(seat)
+                    _lock(self._file, seat, fcntl.F_UNLCK)
+                elif turn.cancel:
+                    turn.recalled = True
+                    turn.cancel.set()
 
     @contextmanager
     def turn(
@@ -69,46 +85,41 @@ class Seat:
     ) -> Iterator[None]:
         """Waits until one run may start, and holds its locks. Raises Recalled if `recall_loans` ends it."""
         turnstiles = [_ACCOUNTS + 3 * account for account in sorted(accounts)]
-        seat = self._start(turnstiles, shown, check)
-        if (borrowed := seat != self._number) and cancel:
-            with self._changing:
-                self._loans[seat] = cancel
+        self._start(turn := _Turn(shown, cancel), turnstiles, check)
         try:
             yield
         except Cancelled:
-            if borrowed and seat not in self._loans:
+            if turn.recalled:
                 raise Recalled from None
             raise
         finally:
             with self._changing:
-                self._taken.remove(seat)
-                self._loans.pop(seat, None)
-                if borrowed:
-                    _lock(self._file, seat, fcntl.F_UNLCK)
+                del self._taken[turn.seat]
+                if turn.seat != self._number:
+                    _lock(self._file, turn.seat, fcntl.F_UNLCK)
                 for turnstile in () if self._taken else turnstiles:
                     _lock(self._file, turnstile + 1, fcntl.F_UNLCK, length=2)
 
-    def _start(self, turnstiles: list[int], shown: bool, check: Check) -> int:
+    def _start(self, turn: _Turn, turnstiles: list[int], check: Check) -> None:
         """Waits for a seat. It holds the turnstiles meanwhile, so that runs of the other kind cannot pass."""
-        self._waiting.append(ticket := object())
+        self._waiting.append(turn)
         try:
-            _until(lambda: self._waiting[0] is ticket, check)
+            _until(lambda: self._waiting[0] is turn, check)
             try:
                 for turnstile in turnstiles:
                     _until(partial(_lock, self._file, turnstile), check)
-                _until(partial(self._sit, turnstiles, shown), check)
-                return self._newest
+                _until(partial(self._sit, turn, turnstiles), check)
             finally:
                 for turnstile in turnstiles:
                     _lock(self._file, turnstile, fcntl.F_UNLCK)
         finally:
-            self._waiting.remove(ticket)
+            self._waiting.remove(turn)
 
-    def _sit(self, turnstiles: list[int], shown: bool) -> bool:
+    def _sit(self, turn: _Turn, turnstiles: list[int]) -> bool:
         """Takes a free seat, unless a run of the other kind is under way."""
-        own, other = (1, 2) if shown else (2, 1)
+        own, other = (1, 2) if turn.shown else (2, 1)
         with self._changing:
-            if self._taken and self._shown != shown:
+            if any(seated.shown != turn.shown for seated in self._taken.values()):
                 return False
             for turnstile in turnstiles:
                 if not _lock(self._file, turnstile + other):
@@ -116,8 +127,7 @@ class Seat:
                 _lock(self._file, turnstile + other, fcntl.F_UNLCK)
             for seat in self._number, *self._idle():
                 if seat not in self._taken and _lock(self._file, seat):
-                    self._taken.add(seat)
-                    self._newest, self._shown = seat, shown
+                    turn.seat, self._taken[seat] = seat, turn
                     for turnstile in turnstiles:
                         _lock(self._file, turnstile + own, fcntl.F_RDLCK)
                     return True

@@ -7,6 +7,8 @@ from itertools import pairwise
 
 import pytest
 
+from judged.judging.schedule import Recalled
+from judged.sandbox import Cancel
 from judged.worker.sharing import Seat
 from tests.served import SECRET, Served, wait_for, write_problem
 
@@ -55,6 +57,23 @@ def test_an_idle_seat_is_lent_for_one_run_at_a_time(seats):
                 lender.occupy(refuse_to_wait)
         assert own.width() == 1, "its owner has asked for it back"
         lender.occupy(refuse_to_wait)
+
+
+@pytest.mark.parametrize("own_seat_is_free", [True, False])
+def test_a_run_on_a_seat_that_is_wanted_back_moves_if_it_can(seats, own_seat_is_free):
+    own, lender, _ = seats
+    lender.vacate(0)
+    with ExitStack() as first, ExitStack() if own_seat_is_free else pytest.raises(Recalled):
+        first.enter_context(own.turn((), False, refuse_to_wait))
+        with own.turn((), False, refuse_to_wait, cancel := Cancel()):
+            if own_seat_is_free:
+                first.close()
+            with pytest.raises(WouldWait):
+                lender.occupy(refuse_to_wait)
+            own.recall_loans()
+            cancel.check()
+            lender.occupy(refuse_to_wait)
+    lender.occupy(refuse_to_wait)
 
 
 def test_a_seat_is_not_lent_while_a_job_may_be_on_its_way(seats):

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from judged.sandbox.launcher.inodes import Blur
 
-TAKEN = 5000  # inode numbers
+TAKEN = 20_000  # inode numbers
 
 
 def test_the_machines_counters_stand_still(probe, namespaces, native):
@@ -37,16 +37,18 @@ def test_inode_numbers_do_not_tell_how_many_a_secret_run_took(full, probe, nativ
         assert full.run(replace(probe.command(way, TAKEN), secret=secret)).exit_code == 0
         return counter() - before
 
-    assert any(TAKEN <= moved(secret=False) < 2 * TAKEN for _ in range(20))
-    assert median(moved(secret=True) for _ in range(7)) > 2 * TAKEN
+    assert any(TAKEN <= moved(secret=False) < 1.25 * TAKEN for _ in range(20))
+    moves = [moved(secret=True) for _ in range(12)]
+    assert max(moves) - min(moves) > TAKEN / 5
+
+
+def take():
+    reader, writer = os.pipe()
+    with open(reader), open(writer):
+        return os.fstat(reader).st_ino
 
 
 def test_a_run_that_takes_few_inode_numbers_seems_to_take_the_same_count():
-    def take():
-        reader, writer = os.pipe()
-        with open(reader), open(writer):
-            return os.fstat(reader).st_ino
-
     def moved(pipes):
         before, blur = take(), Blur(cpu_ms=1000)
         for _ in range(pipes):
@@ -55,3 +57,16 @@ def test_a_run_that_takes_few_inode_numbers_seems_to_take_the_same_count():
         return take() - before
 
     assert len({median(moved(pipes) for _ in range(101)) for pipes in (0, 1, 9)}) == 1
+
+
+def test_a_run_starts_with_room_in_its_batch_of_inode_numbers():
+    """Else it would draw a new batch, and be blurred for all that other cores have taken meanwhile."""
+
+    def first_number():
+        while take() % 1024 < 1000:
+            pass
+        Blur(cpu_ms=1000)
+        before = take()
+        return before % 1024 if take() == before + 1 else 0
+
+    assert 1 < median(first_number() for _ in range(21)) < 100

@@ -9,6 +9,7 @@ So after the run the launcher takes numbers too, on the same core. Each core dra
 
 import _socket
 import os
+import time
 
 from .linux import memory_file
 
@@ -18,7 +19,7 @@ if TYPE_CHECKING:
 
 _BATCH = 1024
 _ROOM = 128  # left in the batch at a run's start, since a new one would add what other cores have taken
-_NOISE = 16  # times what the run took, at most
+_SMALL_NOISE = 4096  # up to here it is cheap, and may be sixteen times what was taken
 _PER_MS = 250  # numbers that the launcher takes in about a millisecond
 
 
@@ -32,13 +33,16 @@ class _Counter:
     def __init__(self, make: "Callable[[], int]", usual: int) -> None:
         self._make, self._usual = make, usual
         self._before = self._read()
-        while self._before % _BATCH > _BATCH - _ROOM:
+        while not 0 < self._before % _BATCH <= _BATCH - _ROOM:  # at 0 a batch may be used up
             self._before = self._read()
 
     def blur(self, most: int) -> None:
-        """Bring a usual run's numbers up to a fixed count. To any other's add a random one, below `most`."""
+        """Bring a usual run's numbers up to a fixed count. To any other's add a random count.
+
+        After a new batch, what was taken includes other cores' noise. So a large count is not multiplied.
+        """
         taken = (self._read() - self._before) % (1 << 32)
-        noise = int.from_bytes(os.urandom(8)) % min(_NOISE * taken, most)
+        noise = int.from_bytes(os.urandom(8)) % (min(16 * taken, _SMALL_NOISE) + min(taken, most))
         for _ in range(self._usual - taken if taken <= self._usual else noise):
             os.close(self._make())
 
@@ -51,12 +55,13 @@ class _Counter:
 
 
 class Blur:
-    """Made before a run starts. `finish` follows its end, and takes at most about the run's CPU limit."""
+    """Made before a run starts. `finish` follows its end, and takes about as long at most, per counter."""
 
     def __init__(self, cpu_ms: int) -> None:
-        self._most = max(cpu_ms * _PER_MS, _BATCH)
+        self._cpu_ms, self._began = cpu_ms, time.monotonic()
         self._counters = [_Counter(_new_socket, usual=16), _Counter(memory_file, usual=4)]
 
     def finish(self) -> None:
+        most = int(min(self._cpu_ms, (time.monotonic() - self._began) * 1000) * _PER_MS)
         while self._counters:
-            self._counters.pop().blur(self._most)
+            self._counters.pop().blur(most)
