@@ -226,7 +226,8 @@ class Checker:
     ) -> Command:
         program = next(program for built, program in self._built if built is source or built == source)
         command = program.command(self._limits, args=args, files=files, collect=collect)
-        return replace(with_server(command, source, args, self.owner), secret=self.is_secret(test))
+        served = with_server(command, source, args, self.owner)
+        return replace(served, secret=self.is_secret(test), trusted=True)
 
     def _run(self, command: Command, stdin: bytes, cancel: Cancel | None) -> Outcome:
         return unstarved(lambda: self.sandbox.run(command, stdin, cancel), lambda outcome: outcome.starved)

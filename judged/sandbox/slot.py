@@ -173,7 +173,7 @@ def flatten(command: Command, mounts: Mounts, repairs: int = 0) -> dict[str, Any
         "built": command.argv[0].startswith(f"{PROGRAM}/"),
         "env": _ENVIRONMENT | command.env,
         "policy": command.policy,
-        "secret": command.secret,
+        "may_leak": command.secret and not command.trusted,
         **asdict(mounts.view),
         "mounts": mounts.folders,
         "files": {name: _content(content) for name, content in command.files.items()},

@@ -56,7 +56,7 @@ def test_a_run_that_takes_few_inode_numbers_seems_to_take_the_same_count():
         blur.finish()
         return take() - before
 
-    assert len({median(moved(pipes) for _ in range(101)) for pipes in (0, 1, 9)}) == 1
+    assert len({median(moved(pipes) for _ in range(101)) for pipes in (0, 1, 5)}) == 1
 
 
 def test_a_run_starts_with_room_in_its_batch_of_inode_numbers():

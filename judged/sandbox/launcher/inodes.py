@@ -42,8 +42,9 @@ class _Counter:
         After a new batch, what was taken includes other cores' noise. So a large count is not multiplied.
         """
         taken = (self._read() - self._before) % (1 << 32)
-        noise = int.from_bytes(os.urandom(8)) % (min(16 * taken, _SMALL_NOISE) + min(taken, most))
-        for _ in range(self._usual - taken if taken <= self._usual else noise):
+        if (count := self._usual - taken) < 0:
+            count = int.from_bytes(os.urandom(8)) % (min(16 * taken, _SMALL_NOISE) + min(taken, most))
+        for _ in range(count):
             os.close(self._make())
 
     def _read(self) -> int:
@@ -59,7 +60,7 @@ class Blur:
 
     def __init__(self, cpu_ms: int) -> None:
         self._cpu_ms, self._began = cpu_ms, time.monotonic()
-        self._counters = [_Counter(_new_socket, usual=16), _Counter(memory_file, usual=4)]
+        self._counters = [_Counter(_new_socket, usual=8), _Counter(memory_file, usual=2)]
 
     def finish(self) -> None:
         most = int(min(self._cpu_ms, (time.monotonic() - self._began) * 1000) * _PER_MS)

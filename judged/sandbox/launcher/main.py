@@ -80,7 +80,7 @@ def _serve(backend: Backend, settings: LauncherSettings) -> None:
         os.sched_setaffinity(0, [core])
         try:
             with ExitStack() as cleanup:  # the run is dead by the reply; its empty shell goes just after
-                blur = Blur(specs[0]["cpu_ms"]) if settings.blurs and specs[0]["secret"] else None
+                blur = Blur(specs[0]["cpu_ms"]) if settings.blurs and specs[0]["may_leak"] else None
                 if blur:
                     cleanup.callback(blur.finish)  # for a run that is cut short
                 if len(specs) == 1:
