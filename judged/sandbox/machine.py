@@ -13,6 +13,7 @@ from judged.sandbox.delegation import own_groups
 from judged.sandbox.launcher.linux import read
 
 _MEMORY_WAIT = 120  # seconds; names can be squatted on, so nothing waits for one for ever
+_LEAST_MEMORY = 128 << 20  # that is worth a try
 
 
 def claim(kind: str, numbers: Iterable[int], holder: ExitStack) -> int | None:
@@ -45,16 +46,23 @@ def nth_core(index: int) -> int:
     return cores[index % len(cores)][0]
 
 
-def claim_memory(size: int, holder: ExitStack, check: Callable[[], None]) -> None:
-    """Where the free memory cannot hold a run of this size on every core, wait for one of fewer seats."""
+def claim_memory(size: int, holder: ExitStack, check: Callable[[], None], less_may_do: bool = False) -> int:
+    """Where the free memory cannot hold a run of this size on every core, wait for one of fewer seats.
+
+    Return the bytes to use. If `less_may_do`, that may be the one small seat, which spares a modest run the
+    wait for a long one.
+    """
     deadline = time.monotonic() + _MEMORY_WAIT
-    while (seats := available_memory() // size) < _cpu_count() and time.monotonic() < deadline:
-        with ExitStack() as attempt:
-            if claim("seat", range(max(seats, 1)), attempt) is not None:
-                holder.push(attempt.pop_all())
-                return
+    while (seats := (free := available_memory()) // size) < _cpu_count() and time.monotonic() < deadline:
+        small = 1 << min(free // 4, size // 2).bit_length() >> 1  # a power of two, so that it seldom changes
+        for kind, count, granted in ("seat", max(seats, 1), size), ("small-seat", less_may_do, small):
+            with ExitStack() as attempt:
+                if granted >= min(size, _LEAST_MEMORY) and claim(kind, range(count), attempt) is not None:
+                    holder.push(attempt.pop_all())
+                    return granted
         check()
         time.sleep(0.005)
+    return size
 
 
 def available_memory() -> int:

@@ -1,17 +1,16 @@
 """The sandbox as callers see it: a pool of launchers at the best level that the host allows."""
 
 import os
-import shutil
 import threading
 import time
 from collections.abc import Iterable, Sequence
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, Self
 
 from judged.errors import JudgeError
 from judged.folders import cache_folder, config_folders, work_folder
-from judged.sandbox import delegation, identity, machine, seccomp
+from judged.sandbox import delegation, host, identity, machine, seccomp
 from judged.sandbox.command import MIB, Command, Content, Conversation, Limits, Outcome, SandboxName
 from judged.sandbox.secrecy import Loan, SecretFiles
 from judged.sandbox.slot import Cancel, Cancelled, LauncherDied, Slot, flatten
@@ -44,7 +43,7 @@ class Sandbox:
         self._full = full
         folders = (*hidden, *_ALWAYS_HIDDEN, cache_folder(), *config_folders())
         self._hidden = tuple(os.path.realpath(folder) for folder in folders)
-        self._settings: dict[str, Any] = {"runsc": _runsc() if backend == "gvisor" else ""}
+        self._settings: dict[str, Any] = {"runsc": host.runsc() if backend == "gvisor" else ""}
         self._settings["blurs"] = full and backend == "native"  # gVisor numbers its own files
         self._missing: dict[str, str] = {}
         self._resources = ExitStack()
@@ -67,7 +66,7 @@ class Sandbox:
                 self._settings["cgroups"] = {}
                 self._lacks("cgroup", str(error))
             if not identity.spare_uids():
-                self._lacks("uids", _NO_UIDS)
+                self._lacks("uids", host.NO_UIDS)
             self._choose_cell(namespaces=True)  # launchers start while the caller gets on with its work
             if self._full or self.backend == "gvisor":
                 self._try_out()
@@ -133,7 +132,7 @@ class Sandbox:
         says whether the interactor had ended by then.
         """
         specs = [flatten(command, self._mounts(command)[0]) for command in (program, interactor)]
-        said, whole = self._request(specs, None, cancel or Cancel())
+        said, whole = self._request(specs, None, cancel or Cancel(), whole=True)
         return said, whole
 
     @property
@@ -210,7 +209,11 @@ class Sandbox:
         self._repairs += any(repairs)
         return any(repairs)
 
-    def _request(self, specs: list[dict[str, Any]], argument: Content | int | None, cancel: Cancel) -> Any:
+    def _request(
+        self, specs: list[dict[str, Any]], argument: Content | int | None, cancel: Cancel, whole: bool = False
+    ) -> Any:
+        """Where memory is short, the commands may first be tried with less, unless they need it `whole`."""
+
         def check() -> None:
             cancel.check()
             self._check_open()
@@ -219,29 +222,41 @@ class Sandbox:
         with self._turns, ExitStack() as claims:
             check()
             size = sum(spec["memory_bytes"] + spec["output_bytes"] for spec in specs)
-            machine.claim_memory(size, claims, check)
+            if (granted := machine.claim_memory(size, claims, check, less_may_do=not whole)) == size:
+                return self._on_launcher(specs, argument, cancel, claims)
+            each = granted // len(specs)
+            smaller = [spec | {"memory_bytes": min(spec["memory_bytes"], each)} for spec in specs]
+            result = self._on_launcher(smaller, argument, cancel, claims)
+        outcomes = [result] if len(specs) == 1 else result[:2]
+        if any(one["out_of_memory"] or one["memory_kb"] << 10 > each * 3 // 4 for one in outcomes):
+            return self._request(specs, argument, cancel, whole=True)
+        return result
+
+    def _on_launcher(
+        self, specs: list[dict[str, Any]], argument: Content | int | None, cancel: Cancel, claims: ExitStack
+    ) -> Any:
+        with self._lock:
+            self._check_open()
+            while self._idle and not self._idle[-1].alive():  # killed while it waited: no run's fault
+                self._idle.pop().close()
+            slot = self._idle.pop() if self._idle else self._new_slot()
+            self._busy.add(slot)
+        reusable = False
+        try:
+            result = slot.request(machine.claim_core(slot.core, claims), specs, argument, cancel)
+            reusable = True
+            return result
+        except Cancelled:
+            reusable = True
+            raise
+        finally:
             with self._lock:
-                self._check_open()
-                while self._idle and not self._idle[-1].alive():  # killed while it waited: no run's fault
-                    self._idle.pop().close()
-                slot = self._idle.pop() if self._idle else self._new_slot()
-                self._busy.add(slot)
-            reusable = False
-            try:
-                result = slot.request(machine.claim_core(slot.core, claims), specs, argument, cancel)
-                reusable = True
-                return result
-            except Cancelled:
-                reusable = True
-                raise
-            finally:
-                with self._lock:
-                    self._busy.remove(slot)
-                    self._last_used = time.monotonic()
-                    if reusable := reusable and slot.runs < RUNS_PER_LAUNCHER:
-                        self._idle.append(slot)
-                if not reusable:
-                    slot.close()
+                self._busy.remove(slot)
+                self._last_used = time.monotonic()
+                if reusable := reusable and slot.runs < RUNS_PER_LAUNCHER:
+                    self._idle.append(slot)
+            if not reusable:
+                slot.close()
 
     def _check_open(self) -> None:
         if self._closed:
@@ -274,7 +289,7 @@ class Sandbox:
                     raise JudgeError(f"gVisor cannot start here: {cause}")
                 if isinstance(cause, LauncherDied) and self._full:
                     raise cause
-                fix = "" if isinstance(cause, LauncherDied) else f"; {_namespace_fix()}"
+                fix = "" if isinstance(cause, LauncherDied) else f"; {host.namespace_fix()}"
                 self._lacks("namespaces", f"{cause}{fix}")
             if "namespaces" in self._missing:
                 self._choose_cell(namespaces=False)
@@ -307,33 +322,3 @@ class Sandbox:
         if self._full:
             raise JudgeError(f"the daemon serves only with the full sandbox, but {reason}")
         self._missing[part] = reason
-
-
-_NO_UIDS = (
-    "this user has no subordinate ids to give to runs; install newuidmap (Debian and Ubuntu: uidmap) and run "
-    "`sudo usermod --add-subuids 900000-965535 --add-subgids 900000-965535 $USER`"
-)
-
-
-def _runsc() -> str:
-    if not (path := shutil.which("runsc")):
-        raise JudgeError(
-            "gVisor is not installed: runsc is not on PATH (Debian and Ubuntu: apt install runsc)"
-        )
-    return os.path.abspath(path)
-
-
-def _namespace_fix() -> str:
-    switches = {
-        "kernel/apparmor_restrict_unprivileged_userns": (
-            "1",
-            "AppArmor restricts user namespaces: install the profile that `judge service --apparmor` prints",
-        ),
-        "kernel/unprivileged_userns_clone": ("0", "run `sudo sysctl kernel.unprivileged_userns_clone=1`"),
-        "user/max_user_namespaces": ("0", "run `sudo sysctl user.max_user_namespaces=10000`"),
-    }
-    for switch, (off, fix) in switches.items():
-        with suppress(OSError):
-            if Path("/proc/sys", switch).read_text().strip() == off:
-                return fix
-    return "in a container, allow namespaces and mounts (Docker: --privileged)"

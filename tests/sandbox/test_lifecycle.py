@@ -15,6 +15,7 @@ import pytest
 
 from judged.errors import JudgeError
 from judged.sandbox import MIB, Cancel, Cancelled, Sandbox, delegation, machine, pool
+from judged.sandbox.machine import claim
 from tests.processes import gone
 from tests.sandbox.test_containment import tagged
 
@@ -176,17 +177,20 @@ def test_runs_stay_within_the_judges_affinity():
     assert shown.split() == [b"1", str(cpu).encode()]
 
 
-def test_runs_that_memory_cannot_hold_together_take_turns(probe):
-    size = machine.available_memory() * 3 // 4
-    cancel = Cancel()
-    with ExitStack() as holder, ThreadPoolExecutor() as threads:
+def test_runs_that_memory_cannot_hold_together_take_turns_unless_they_need_little(probe, monkeypatch):
+    monkeypatch.setattr(machine, "available_memory", lambda: 1024 * MIB)  # so a try gets 256
+    monkeypatch.setattr(machine, "claim", lambda kind, *rest: claim(f"{kind}-{os.getpid()}", *rest))
+    size, cancel = 768 * MIB, Cancel()
+    with ThreadPoolExecutor() as threads, ExitStack() as holder:
         machine.claim_memory(size, holder, cancel.check)
-        waiting = threads.submit(probe.sandbox.run, probe.command("exit", 0, memory_bytes=size), b"", cancel)
-        assert probe("exit", 0, memory_bytes=16 * MIB).exit_code == 0
-        time.sleep(0.2)
+        assert probe("exit", 0, memory_bytes=size).exit_code == 0
+        waiting = threads.submit(
+            probe.sandbox.run, probe.command("touch", 400, memory_bytes=size), b"", cancel
+        )
+        time.sleep(1)
         assert not waiting.done() or os.cpu_count() == 1
         holder.close()
-        assert waiting.result().exit_code == 0
+        assert (waiting.result().exit_code, waiting.result().out_of_memory) == (0, False)
 
 
 def test_cancelling_ends_a_run_and_spares_the_next(probe):
