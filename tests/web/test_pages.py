@@ -56,13 +56,12 @@ def test_a_pdf_is_framed_and_an_svg_is_sandboxed(site):
 
 def test_a_slow_statement_holds_up_nothing_else(site):
     reader = site.visitor("reader")
-    publish(site, "slow", {"statement/problem.en.tex": r"\begin{verbatim}" * 60_000})
+    publish(site, "slow", {"statement/problem.en.tex": "It waits for a converter that is stopped."})
     reader.text("/problems/sum")
     converter = started_by(site.process.pid, "judged.web.converter 10")[0]
     with ThreadPoolExecutor() as pool:
-        waiting = pool.submit(reader.text, "/problems/slow")
-        wait_for(lambda: converter.status() == psutil.STATUS_RUNNING)
         converter.suspend()
+        waiting = pool.submit(reader.text, "/problems/slow")
         assert site.judge()["verdict"] == "AC" and reader.text("/problems/sum") and not waiting.done()
         converter.kill()  # as its CPU limit would
         assert "could not be formatted" in waiting.result()
