@@ -56,7 +56,8 @@ class Channel:
             finally:
                 was_open, self.client = self.client, None
                 with suppress(Exception):  # nats-py does not expect to close what never opened
-                    await asyncio.wait_for(client.close(), 1)
+                    async with asyncio.timeout(1):
+                        await client.close()
             _end_if_cancelled()
             if was_open:
                 self._closed()
@@ -90,7 +91,8 @@ class Channel:
             error_cb=self._note,
             closed_cb=on_close,
         )
-        await asyncio.wait_for(connecting, 20)
+        async with asyncio.timeout(20):  # Python 3.11's `wait_for`, if cancelled, logs the failure as lost
+            await connecting
 
     def _tls(self) -> ssl.SSLContext:
         if not self._way.certificate:
