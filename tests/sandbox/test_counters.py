@@ -1,4 +1,4 @@
-"""The machine's counters carry no number from a secret run to a shown one."""
+"""The machine's counters are closed to runs, or blurred after a secret one."""
 
 import os
 from statistics import median
@@ -28,7 +28,7 @@ def test_the_count_of_processes_ever_started_is_closed(probe, native):
 
 
 @pytest.mark.parametrize("way", ["pipes", "lookups", "shared-maps"])
-def test_inode_numbers_do_not_tell_how_many_a_secret_run_took(full, probe, native, way):
+def test_inode_numbers_do_not_tell_exactly_how_many_a_secret_run_took(full, probe, native, way):
     def counter():
         return int(full.run(probe.command(way, 1025)).stdout)  # of a new batch, so that the core is no matter
 

@@ -187,6 +187,7 @@ def test_runs_that_memory_cannot_hold_together_take_turns_unless_they_need_littl
         waiting = threads.submit(
             probe.sandbox.run, probe.command("touch", 400, memory_bytes=size), b"", cancel
         )
+        assert probe("exit", 0, memory_bytes=16 * MIB).exit_code == 0
         time.sleep(1)
         assert not waiting.done() or os.cpu_count() == 1
         holder.close()

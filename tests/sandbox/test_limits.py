@@ -97,9 +97,7 @@ def crowded(probe):
 def test_a_run_that_never_gets_the_core_is_starved_not_slow_or_idle(probe):
     with crowded(probe):
         outcome = probe("spin", 5000, wall_ms=300, idle_ms=150)
-    # gVisor spreads the wait over threads, so some goes uncounted. A wall limit is three time limits or more.
-    had_its_time = probe.sandbox.backend == "gvisor" and outcome.cpu_ms > 300 / 3
-    assert outcome.stopped == "wall" and (outcome.starved or had_its_time)
+    assert (outcome.stopped, outcome.starved) == ("wall", True)
 
 
 def test_a_run_cannot_pass_its_own_crowding_off_as_starvation(probe):
