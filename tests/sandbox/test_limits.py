@@ -100,6 +100,12 @@ def test_a_run_that_never_gets_the_core_is_starved_not_slow_or_idle(probe):
     assert (outcome.stopped, outcome.starved) == ("wall", True)
 
 
+def test_a_sleeper_on_a_crowded_core_is_not_starved(probe):
+    with crowded(probe):
+        outcome = probe("sleep", 30_000, wall_ms=1000)
+    assert (outcome.stopped, outcome.starved) == ("wall", False)
+
+
 def test_a_run_cannot_pass_its_own_crowding_off_as_starvation(probe):
     outcome = probe("spin-in-children", 20_000, 10, wall_ms=1000)
     assert outcome.stopped == "wall"

@@ -24,6 +24,7 @@ class Guest(Protocol):
     work: int  # the open working directory
     stdout_file: int | None  # where its stdout is, if the backend has put a file in place of the pipe
     interval: float  # the most seconds that may pass between two calls of `exceeded`
+    relays: bool  # whether one thread's work passes between several of the host's
 
     def members(self) -> list[int]:
         """The host's processes that do its work."""

@@ -119,6 +119,7 @@ class Container:
     """One gVisor sandbox, for one command. Once that has been released, it is the command's `Guest`."""
 
     interval = 0.05
+    relays = True
 
     def __init__(self, spec: Spec, settings: LauncherSettings, home: str, cores: set[int]) -> None:
         """Begin to boot it, for any command that has the same root, environment and limits as `spec`."""

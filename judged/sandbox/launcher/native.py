@@ -65,6 +65,7 @@ class NativeGuest:
     """The filter keeps its processes in the group of the first, `pid`. Killing `leader` ends them all."""
 
     stdout_file: int | None = None
+    relays = False
 
     def __init__(
         self,

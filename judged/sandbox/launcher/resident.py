@@ -87,6 +87,7 @@ class _Server:
     """A guest that forks on request. While a fork runs, this stands for it as its Guest."""
 
     stdout_file: int | None = None
+    relays = False
 
     def __init__(self, backend: Native, spec: Spec, index: int) -> None:
         assert spec.server

@@ -12,6 +12,7 @@ from .wire import Spec
 _STDERR_KEPT = 64 << 10
 _PATIENCE = 4  # on a busy machine the wall clock stretches to this many times its length
 _IDLE_LOOK = 0.1  # seconds between two looks at whether a run is idle
+_PLAINLY_BUSY = 0.9  # with this share of the core, a run is spared the look at its threads
 
 
 class Stream:
@@ -56,8 +57,8 @@ class Run:
         self._started, self._own_cpu = time.monotonic(), time.process_time()
         self._interval = self.guest.interval if spec.idle_ms is None else min(self.guest.interval, _IDLE_LOOK)
         self.due = self._started + min(self._interval / 5, spec.cpu_ms / 1000, spec.wall_ms / 1000)
-        self._cpu = self._delayed = self._idle = 0.0
-        self._last_look = self._started, 0.0
+        self._cpu = self._delayed = self._idle = self._awake = 0.0
+        self._last_look = self._last_sample = self._started, 0.0  # when, and its CPU time then
         self._starved = False
         cleanup.callback(self.finish)
 
@@ -73,6 +74,7 @@ class Run:
             return self.stop("cpu")
         if spec.idle_ms is not None and self._idle_seconds(now) > spec.idle_ms / 1000:
             return self.stop("idle")
+        interval = self._sample(now) if self.guest.relays else self._interval
         # Time in which the interactor or a stranger held the core is not the run's.
         wall = spec.wall_ms / 1000
         peer_cpu = self.peer.cpu_seconds() if self.peer else 0
@@ -80,16 +82,31 @@ class Run:
         if wall_left <= 0:
             ours = self.cpu_seconds() + peer_cpu + time.process_time() - self._own_cpu
             # Each side apart, or the time in which they kept each other waiting would pass for a stranger's.
-            sides = [run.guest.members() for run in (self, self.peer) if run and not run.result]
-            queued = sum(max(tasks.queueing(pids) - ours, 0) for pids in sides)
-            self._delayed = max(self._delayed, queued, now - self.due - ours)
+            queued = sum(max(tasks.queueing(pids) - ours, 0) for pids in self._sides())
+            self._delayed = max(self._delayed, queued, self._awake - ours, now - self.due - ours)
             wall_left += min(self._delayed, (_PATIENCE - 1) * wall)
             if wall_left <= 0:
                 self._starved = self._delayed > (_PATIENCE - 1) * wall  # else it has had its full time
                 return self.stop("wall")
         # On one core, CPU time cannot grow faster than the clock.
-        self.due = now + max(min(cpu_left, wall_left, self._interval), 0.001)
+        self.due = now + max(min(cpu_left, wall_left, interval), 0.001)
         return None
+
+    def _sample(self, now: float) -> float:
+        """Add to the time in which some thread wanted the core. Returns the seconds until the next sample.
+
+        Threads that relay the work each see only part of a wait. The samples come at random, or a sleeper
+        could wake just for them.
+        """
+        (then, cpu_then), cpu = self._last_sample, self.cpu_seconds()
+        self._last_sample = now, cpu
+        if cpu - cpu_then > _PLAINLY_BUSY * (now - then) or any(map(tasks.busy, self._sides())):
+            self._awake += now - then
+        return self._interval * os.urandom(1)[0] / 255
+
+    def _sides(self) -> list[list[int]]:
+        """The processes of this run, and those of its peer, while they last."""
+        return [run.guest.members() for run in (self, self.peer) if run and not run.result]
 
     def _idle_seconds(self, now: float) -> float:
         """Add up the time between looks that found every thread asleep, less the CPU time used meanwhile."""
