@@ -44,7 +44,7 @@ class Sandbox:
         folders = (*hidden, *_ALWAYS_HIDDEN, cache_folder(), *config_folders())
         self._hidden = tuple(os.path.realpath(folder) for folder in folders)
         self._settings: dict[str, Any] = {"runsc": host.runsc() if backend == "gvisor" else ""}
-        self._settings["blurs"] = full and backend == "native"  # gVisor numbers its own files
+        self._settings["hides_counters"] = full and backend == "native"  # gVisor numbers its own files
         self._missing: dict[str, str] = {}
         self._resources = ExitStack()
         self._secret_files = SecretFiles(cache_folder() / "secret", self._resources) if full else None

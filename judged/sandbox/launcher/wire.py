@@ -34,7 +34,7 @@ class LauncherSettings(Fields):
     cgroups: dict[str, str]  # parent folder by v1 controller, or under "" for v2; none means sampling
     filters: dict[str, bytes]
     scratch: str  # where a Landlock cell or gVisor keeps its folders
-    blurs: bool  # the inode counters, after each run that `may_leak`
+    hides_counters: bool  # a run that `may_leak` borrows its eventfds, and is followed by a blur
     runsc: str  # the path of gVisor's command, or "" for the native backend
 
 
