@@ -102,7 +102,7 @@ def _lend(queue: int, cookie: int, stock: Stock, count: int, flags: int) -> int:
     """Give the asker an eventfd. Returns the call's result."""
     try:
         addition = struct.pack("=Q4I", cookie, 0, stock.lend(count, flags), 0, flags & os.O_CLOEXEC)
-        return fcntl.ioctl(queue, _ADD_FD, bytearray(addition))
+        return linux.call("ioctl", queue, _ADD_FD, addition)
     except OSError:  # the stock or the asker's table is used up, or nobody waits for the result any more
         return -errno.EMFILE
 
