@@ -83,6 +83,10 @@ int main(int argc, char **argv) {
   ON("cat-twice") return copy(0, 1) || lseek(0, 0, SEEK_SET) || copy(0, 1);
   ON("cat-mapped") return write(1, mmap(NULL, 2, PROT_READ, MAP_SHARED, 0, 0), 2) != 2;
   ON("sleep") return usleep(number * 1000);
+  ON("naps") { /* this many, each of so many microseconds */
+    while (number--) usleep(second);
+    return 0;
+  }
   ON("spin") return spin(number), 0;
   ON("spin-in-children") {
     for (int i = 0; i < second; i++)

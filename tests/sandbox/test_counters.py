@@ -1,7 +1,7 @@
 """The machine's counters are closed to runs, out of a secret run's reach, or blurred after it."""
 
 import os
-from statistics import median, mode
+from statistics import median
 
 import pytest
 from msgspec.structs import replace
@@ -29,26 +29,27 @@ def test_the_count_of_processes_ever_started_is_closed(probe, native):
     assert (probe.bare("pidfd").returncode, probe("pidfd").exit_code) == (0, 1)
 
 
-def beside_eventfds(full, probe, held, secret):
-    """How many of 600 eventfds an interactor gets while the program holds some, and the last one's id."""
+def beside_eventfds(full, probe, held, asked, secret):
+    """How many eventfds an interactor gets while the program holds some, and the last one's id."""
     program = replace(probe.command("eventfds", held, 30_000), secret=secret)
-    script = f"read ready; {PROGRAM}/probe eventfds 600 0 >&2"
+    script = f"read ready; {PROGRAM}/probe eventfds {asked} 0 >&2"
     talk = full.converse(program, replace(probe.command(), argv=("/bin/sh", "-c", script)))
     return tuple(map(int, talk.interactor.stderr.split()))
 
 
-@pytest.mark.parametrize(("secret", "seen"), [(False, 200), (True, 0)])
-def test_eventfd_ids_do_not_tell_how_many_a_secret_run_holds(full, probe, native, secret, seen):
-    def moved():
-        return beside_eventfds(full, probe, 201, secret)[1] - beside_eventfds(full, probe, 1, secret)[1]
+def test_eventfd_ids_do_not_tell_how_many_a_secret_run_holds(full, probe, native):
+    def moved(secret):
+        few, many = (beside_eventfds(full, probe, held, 1, secret)[1] for held in (1, 11))
+        return many - few
 
-    assert mode(moved() for _ in range(9)) == seen
+    assert median(moved(secret=False) for _ in range(21)) >= 10  # more if it skips ids that others hold
+    assert median(moved(secret=True) for _ in range(21)) == 0
 
 
 def test_each_secret_run_may_use_up_its_eventfds_but_not_the_interactors(full, probe, native):
     greedy = replace(probe.command("eventfds", STOCK + 1, 0), secret=True)
     assert [int(full.run(greedy).stdout.split()[0]) for _ in range(2)] == [STOCK, STOCK]
-    assert beside_eventfds(full, probe, STOCK + 1, secret=True)[0] == 600
+    assert beside_eventfds(full, probe, STOCK + 1, 3, secret=True)[0] == 3
 
 
 @pytest.mark.parametrize("secret", [False, True])

@@ -5,6 +5,7 @@ import subprocess
 from contextlib import contextmanager
 from pathlib import Path
 
+import psutil
 import pytest
 
 from judged.errors import JudgeError
@@ -77,6 +78,18 @@ def test_cpu_time_counts_the_whole_tree(probe):
 def test_the_wall_clock_stops_a_sleeper(probe):
     outcome = probe("sleep", 30_000, wall_ms=1500)
     assert (outcome.stopped, outcome.starved) == ("wall", False)
+
+
+def test_the_wall_clock_does_not_stretch_for_a_program_that_naps(probe):
+    def stretched():
+        before = psutil.cpu_times()
+        outcome = probe("naps", 100_000, 200, wall_ms=1000)
+        after = psutil.cpu_times()
+        assert outcome.stopped == "wall"
+        busy = (sum(after) - after.idle) - (sum(before) - before.idle)
+        return outcome.wall_ms / 1000 > 1.3 + busy - outcome.cpu_ms / 1000  # strangers' time is made good
+
+    assert not all(stretched() for _ in range(3))
 
 
 @contextmanager

@@ -1,7 +1,7 @@
 """Lend eventfds to a run on a secret test, so that it makes none of its own.
 
 Linux gives each eventfd the lowest id that is free on the whole machine, and shows it in /proc. A run could
-hold a chosen number of them, for another to count. Node and Go cannot do without them, so the launcher's
+hold a chosen number of them, for another to count. Node cannot do without them, so the launcher's
 parent answers the call from a stock that it made beforehand and never closes.
 """
 
@@ -11,7 +11,7 @@ import mmap
 import os
 from contextlib import suppress
 
-STOCK = 256  # for one run; Node takes three or so for each thread
+STOCK = 256  # for one run; Node takes three, and one for each thread or child that it starts
 
 _run = memoryview(mmap.mmap(-1, 8)).cast("Q")  # a secret run's number, or 0; the parent shares this memory
 

@@ -59,6 +59,7 @@ class Run:
         self.due = self._started + min(self._interval / 5, spec.cpu_ms / 1000, spec.wall_ms / 1000)
         self._cpu = self._delayed = self._idle = self._awake = 0.0
         self._last_look = self._last_sample = self._started, 0.0  # when, and its CPU time then
+        self._core_idle = tasks.core_idle_seconds() if self.guest.relays else 0
         self._starved = False
         cleanup.callback(self.finish)
 
@@ -83,7 +84,10 @@ class Run:
             ours = self.cpu_seconds() + peer_cpu + time.process_time() - self._own_cpu
             # Each side apart, or the time in which they kept each other waiting would pass for a stranger's.
             queued = sum(max(tasks.queueing(pids) - ours, 0) for pids in self._sides())
-            self._delayed = max(self._delayed, queued, self._awake - ours, now - self.due - ours)
+            if self.guest.relays:  # a sample itself makes a napper wait, so only a busy core is believed
+                in_use = now - self._started - (tasks.core_idle_seconds() - self._core_idle)
+                queued = max(queued, min(self._awake, in_use) - ours)
+            self._delayed = max(self._delayed, queued, now - self.due - ours)
             wall_left += min(self._delayed, (_PATIENCE - 1) * wall)
             if wall_left <= 0:
                 self._starved = self._delayed > (_PATIENCE - 1) * wall  # else it has had its full time

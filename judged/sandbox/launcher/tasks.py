@@ -25,6 +25,14 @@ def queueing(pids: list[int]) -> float:
     return max((sum(map(int, text.split()[:2])) / 1e9 for text in _of_threads(pids, "schedstat")), default=0)
 
 
+def core_idle_seconds() -> float:
+    """For how long this process's one core has had nothing to run, since the machine started."""
+    name = f"cpu{min(os.sched_getaffinity(0))} ".encode()
+    with open("/proc/stat", "rb") as lines:
+        ticks = next(line for line in lines if line.startswith(name)).split()
+    return (int(ticks[4]) + int(ticks[5])) / os.sysconf("SC_CLK_TCK")
+
+
 def blocked(members: "Callable[[], list[int]]") -> bool:
     """Whether every thread waits for someone else. One that sleeps or asks the judge will wake anyway.
 
