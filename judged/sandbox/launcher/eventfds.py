@@ -11,6 +11,8 @@ import mmap
 import os
 from contextlib import suppress
 
+from . import linux
+
 STOCK = 256  # for one run; Node takes three, and one for each thread or child that it starts
 
 _run = memoryview(mmap.mmap(-1, 8)).cast("Q")  # a secret run's number, or 0; the parent shares this memory
@@ -26,7 +28,7 @@ class Stock:
 
     def __init__(self, uid: int) -> None:
         self._uid, self._run, self._lent = uid, 0, 0
-        self.fds = [os.eventfd(0) for _ in range(STOCK)]
+        self.fds = [linux.call("eventfd", 0, os.O_CLOEXEC) for _ in range(STOCK)]
 
     def serves(self, uid: int) -> bool:
         """Whether the asker must borrow. An interactor does not, or a program could leave it none."""
@@ -41,7 +43,7 @@ class Stock:
         fd, self._lent = self.fds[self._lent], self._lent + 1
         os.set_blocking(fd, False)
         with suppress(BlockingIOError):
-            os.eventfd_read(fd)
-        os.eventfd_write(fd, count)
-        fcntl.fcntl(fd, fcntl.F_SETFL, flags & os.O_NONBLOCK)
+            os.read(fd, 8)
+        linux.call("eventfd_write", fd, count)
+        fcntl.fcntl(fd, linux.F_SETFL, flags & os.O_NONBLOCK)
         return fd
