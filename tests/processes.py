@@ -5,6 +5,12 @@ from contextlib import suppress
 import psutil
 
 
+def busy_seconds():
+    """For how long the machine's cores have been in use, all together."""
+    times = psutil.cpu_times()
+    return sum(times) - times.idle
+
+
 def gone(process):
     with suppress(psutil.NoSuchProcess):
         return not process.is_running() or process.status() == psutil.STATUS_ZOMBIE

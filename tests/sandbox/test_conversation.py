@@ -7,7 +7,7 @@ import psutil
 import pytest
 
 from judged.sandbox import MIB, Command
-from tests.processes import started_by
+from tests.processes import busy_seconds, started_by
 from tests.sandbox.conftest import limits
 
 REJECT_BAD = 'read query || exit 43; [ "$query" = good ] || exit 43; echo yes; exit 42'
@@ -69,10 +69,9 @@ def test_an_interactor_may_close_its_output_and_then_wait_for_the_end(sandbox):
 
 def test_two_sides_that_kept_each_other_waiting_were_not_starved(sandbox, probe):
     side = probe.command("spin-then-read", 500, wall_ms=600)
-    before = psutil.cpu_times()
+    before = busy_seconds()
     program = sandbox.converse(side, side).program
-    after = psutil.cpu_times()
-    busy = (sum(after) - after.idle) - (sum(before) - before.idle)
+    busy = busy_seconds() - before
     if program.starved and busy > 1.25:
         pytest.skip("other processes did take the core")
     assert (program.stopped, program.starved) == ("wall", False)

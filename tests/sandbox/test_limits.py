@@ -5,11 +5,11 @@ import subprocess
 from contextlib import contextmanager
 from pathlib import Path
 
-import psutil
 import pytest
 
 from judged.errors import JudgeError
 from judged.sandbox import MIB, PROGRAM, WORK, Command
+from tests.processes import busy_seconds
 from tests.sandbox.conftest import limits
 
 
@@ -82,11 +82,10 @@ def test_the_wall_clock_stops_a_sleeper(probe):
 
 def test_the_wall_clock_does_not_stretch_for_a_program_that_naps(probe):
     def stretched():
-        before = psutil.cpu_times()
+        before = busy_seconds()
         outcome = probe("naps", 100_000, 200, wall_ms=1000)
-        after = psutil.cpu_times()
+        busy = busy_seconds() - before
         assert outcome.stopped == "wall"
-        busy = (sum(after) - after.idle) - (sum(before) - before.idle)
         return outcome.wall_ms / 1000 > 1.3 + busy - outcome.cpu_ms / 1000  # strangers' time is made good
 
     assert not all(stretched() for _ in range(3))
