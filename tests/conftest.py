@@ -25,3 +25,15 @@ def sandbox():
 
     with Sandbox(backend=os.environ.get("JUDGE_TEST_SANDBOX", "native")) as sandbox:
         yield sandbox
+
+
+@pytest.fixture
+def native(sandbox):
+    if sandbox.backend != "native":
+        pytest.skip("tests a control of the host's kernel, which a run under gVisor never meets")
+
+
+@pytest.fixture
+def namespaces(sandbox):
+    if "namespaces" in sandbox.missing:
+        pytest.skip("needs namespaces")

@@ -169,7 +169,6 @@ class Matching:
             options=options,
             toolchain=terms.toolchain,
             images=terms.images,
-            accounts=queue.accounts_of(db, submission),
             known=history.known,
         )
         return (

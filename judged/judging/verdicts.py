@@ -23,6 +23,7 @@ STARVED_RUNS = 5
 _SPINNER = Command(
     argv=("/bin/sh", "-c", "while :; do :; done"),
     limits=Limits(cpu_ms=200, wall_ms=5000, memory_bytes=16 * MIB),
+    trusted=True,
 )
 
 ACCEPTS = {"icpc": 42, "testlib": 0}

@@ -199,6 +199,9 @@ class Builder:
             tools=tools,
             support=support.path if support else None,
         )
+        if layout.runs_code:
+            return run_compiler(self.sandbox, structs.replace(command, trusted=False))
+        command = structs.replace(command, reads_proc=False)  # a source could include a clock from there
         return compile_warm(self.sandbox, language, variables, command) or run_compiler(self.sandbox, command)
 
     def _prove_toolchain(self, language: Language, tools: Toolchain, support: CachedFolder | None) -> Made:

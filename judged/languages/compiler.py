@@ -78,6 +78,7 @@ def build_command(
         ),
         env=env,
         policy="build",
+        trusted=True,
         toolchain=tools.paths,
         root=tools.root(),
         support=support,

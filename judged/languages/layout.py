@@ -36,6 +36,7 @@ class Layout(Struct, frozen=True):
     sources: tuple[str, ...]
     data: tuple[str, ...]  # neither sources nor headers: the program finds them in its working folder
     entry: str | None
+    runs_code: bool  # whether the compiler may run some of it
 
     def mentions(self, pattern: str) -> bool:
         """Whether the pattern occurs in any source file."""
@@ -107,7 +108,13 @@ def lay_out(source: Source, language: Language) -> Layout:
         )
     if language.entry == "file":
         entry = _main_file(sources, files, entry, language)
-    return Layout(files, tuple(sources), tuple(data), entry)
+    return Layout(files, tuple(sources), tuple(data), entry, _runs_code(files, language))
+
+
+def _runs_code(files: dict[str, bytes], language: Language) -> bool:
+    if isinstance(rule := language.runs_code, bool):
+        return rule
+    return any(re.search(rule.encode(), part) for part in (*map(str.encode, files), *files.values()))
 
 
 def first_headers(source: bytes) -> set[str]:

@@ -74,6 +74,7 @@ class Language(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     shown_flags: str = ""  # the compiler's options as contestants are told them; by default, {flags}
     sanitize: str = ""  # in place of `compile`, for a program whose crashes name their line
     sanitize_env: dict[str, str] = {}
+    runs_code: bool | str = True  # whether `compile` may run a source's code, or a pattern for where it may
     interpreted: bool = False  # the sources are the program, and `compile` only checks them
     utf8_only: bool = False  # the compiler refuses other bytes even in a comment, so they are read as Latin-1
     files: dict[str, str] = {}  # added to every program
@@ -194,6 +195,8 @@ def _check(language: Language) -> None:
     """Finds an admin's slips now, and not in the middle of a contest."""
     patterns = [language.main_pattern, language.reserved_names, language.imports, *language.explain]
     commands = [language.compile, language.run, *language.variables.values()]
+    if isinstance(language.runs_code, str):
+        patterns.append(language.runs_code)
     if language.out_of_memory:
         patterns += [language.out_of_memory.stderr, language.out_of_memory.thrown_by]
     if language.support:

@@ -145,6 +145,7 @@ def _probe_command(language: Language, root: str) -> Command:
         for name, command in zip(language.tools, map(shlex.quote, language.tools.values()), strict=True)
     ]
     return Command(
+        trusted=True,
         argv=("/bin/sh", "-ec", "\n".join([*lookups, language.probe])),
         limits=Limits(cpu_ms=120_000, wall_ms=300_000, memory_bytes=1024 * MIB),
         env=roots.environment(root) | {"LC_ALL": "C", "SYSTEM_PATH": SYSTEM_PATH, "HOME": WORK},

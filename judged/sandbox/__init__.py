@@ -8,8 +8,8 @@
                          input; its stdout and stderr are pipes that the launcher drains
 
 The launcher confines a command through a *backend* (launcher/backend.py): native, as drawn, or gVisor. In the
-daemon's sandbox a secret command sees only copies of its files (secrecy.py), it borrows its eventfds
-(launcher/eventfds.py), and the kernel's inode counters are blurred after it (launcher/inodes.py).
+daemon's sandbox a secret command sees only copies of its files (secrecy.py), and the kernel's inode
+counters are blurred after it (launcher/inodes.py).
 
 Two parts of the native backend depend on the host. A *cell* confines files and processes: namespaces, or
 else Landlock. A *meter* limits and measures the process tree: a cgroup, or else sampling. The full sandbox is

@@ -53,7 +53,8 @@ class Command(Struct, frozen=True, kw_only=True):
     files: dict[str, Content] = {}  # copied into WORK, executable; a name that ends in "/" is a folder
     collect: tuple[str, ...] = ()  # files or folders of WORK to bring back; "." is all of it
     secret: bool = False  # it is given a secret test: a full sandbox then shows it no file that others see
-    trusted: bool = False  # it is the jury's checker, and tries to pass no secret on
+    trusted: bool = False  # it runs no contestant's code, and so passes no secret on
+    reads_proc: bool = True  # if not, it can open no file of /proc, where the kernel has Landlock
     server: ForkServer | None = None
     # Called after the run. True if `program` or `support` changed under it and is whole again: it runs anew.
     repair: Callable[[], bool] | None = None

@@ -3,8 +3,9 @@
 import os
 import threading
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
@@ -12,6 +13,7 @@ from judged.errors import JudgeError
 from judged.folders import cache_folder, config_folders, work_folder
 from judged.sandbox import delegation, host, identity, machine, seccomp
 from judged.sandbox.command import MIB, Command, Content, Conversation, Limits, Outcome, SandboxName
+from judged.sandbox.launcher import landlock
 from judged.sandbox.secrecy import Loan, SecretFiles
 from judged.sandbox.slot import Cancel, Cancelled, LauncherDied, Slot, flatten
 from judged.sandbox.view import Mounts, mounts_of
@@ -23,12 +25,17 @@ _EARLY_LAUNCHERS = 4  # started before they are needed, since one takes as long 
 _ALWAYS_HIDDEN = ("/usr/src", "/usr/local/etc")  # where containers and admins keep their own things
 _TRIAL = Command(argv=("/bin/true",), limits=Limits(cpu_ms=20_000, wall_ms=60_000, memory_bytes=16 * MIB))
 
+# Is given a command, the call that runs it, and what cancels it. It makes the call when it sees fit.
+Gatekeeper = Callable[[Command, Callable[[Cancel], Any], Cancel], Any]
+
 
 class Sandbox:
     """Runs commands, up to `jobs` at once. Thread-safe.
 
     `hidden` folders stay out of every run's view. `full` is for the daemon: it refuses any weaker level, and
     gives secret commands files of their own. The `backend` is never swapped for another.
+
+    A `gate`, if one is set, decides when each command runs that could signal to another or listen for one.
     """
 
     def __init__(
@@ -40,11 +47,12 @@ class Sandbox:
     ) -> None:
         self.backend = backend
         self.jobs = jobs or machine.default_jobs()
+        self.gate: Gatekeeper | None = None
         self._full = full
         folders = (*hidden, *_ALWAYS_HIDDEN, cache_folder(), *config_folders())
         self._hidden = tuple(os.path.realpath(folder) for folder in folders)
         self._settings: dict[str, Any] = {"runsc": host.runsc() if backend == "gvisor" else ""}
-        self._settings["hides_counters"] = full and backend == "native"  # gVisor numbers its own files
+        self._settings["blurs"] = full and backend == "native"  # gVisor numbers its own files
         self._missing: dict[str, str] = {}
         self._resources = ExitStack()
         self._secret_files = SecretFiles(cache_folder() / "secret", self._resources) if full else None
@@ -132,7 +140,9 @@ class Sandbox:
         says whether the interactor had ended by then.
         """
         specs = [flatten(command, self._mounts(command)[0]) for command in (program, interactor)]
-        said, whole = self._request(specs, None, cancel or Cancel(), whole=True)
+        said, whole = self._gated(
+            program, partial(self._request, specs, None, whole=True), cancel or Cancel()
+        )
         return said, whole
 
     @property
@@ -186,7 +196,7 @@ class Sandbox:
                     mounts, loan = self._mounts(command)
                     specs.append(flatten(command, mounts, self._repairs))
                     loans |= {index: loan} if loan else {}
-                result = self._request(specs, argument, cancel)
+                result = self._gated(commands[0], partial(self._request, specs, argument), cancel)
             except JudgeError:
                 if not self._repaired(commands, loans, [None] * len(commands)):
                     raise
@@ -194,6 +204,13 @@ class Sandbox:
                 if not self._repaired(commands, loans, [result] if len(commands) == 1 else result):
                     return result
         raise JudgeError("a program's files in the cache folder keep changing while it runs")
+
+    def _gated(self, command: Command, call: Callable[[Cancel], Any], cancel: Cancel) -> Any:
+        """Makes the call, through the gate if the command is a contestant's or cannot be kept from /proc."""
+        exposed = not command.reads_proc and self.backend == "native" and not landlock.available()
+        if self.gate and (exposed or not command.trusted):
+            return self.gate(command, call, cancel)
+        return call(cancel)
 
     def _mounts(self, command: Command) -> tuple[Mounts, Loan | None]:
         """The files that a command gets: copies, if it is secret and this sandbox keeps secrets."""

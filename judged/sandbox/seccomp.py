@@ -19,14 +19,14 @@ _CLONE_PIDFD = 0x1000  # its inode number counts every process and thread that t
 
 
 def filters(namespaces: bool) -> dict[str, bytes]:
-    """The BPF for each `Command.policy` and for the launcher's own uses, and the profile for "gvisor"."""
-    run, build, landlock, counters, eventfds, server = (
+    """The BPF for each `Command.policy` and "counters" and "server", and the profile for "gvisor"."""
+    run, build, landlock, counters, server = (
         (_POLICIES / f"{name}.toml").read_bytes()
-        for name in ("run", "build", "landlock", "counters", "eventfds", "server")
+        for name in ("run", "build", "landlock", "counters", "server")
     )
     stricter = [] if namespaces else [landlock]
     layers = {"run": [run, *stricter], "build": [run, build, *stricter], "counters": [counters]}
-    layers |= {"counters and eventfds": [counters, eventfds], "server": [run, server]}
+    layers["server"] = [run, server]
     key = key_of("seccomp", layers, Path(__file__).read_bytes(), os.uname().machine)
 
     def make() -> dict[str, bytes]:

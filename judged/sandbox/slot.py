@@ -6,7 +6,8 @@ import signal
 import subprocess
 import sys
 import threading
-from contextlib import ExitStack, suppress
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -38,6 +39,7 @@ class Cancel:
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._channels: list[int] = []
+        self._branches: set[Cancel] = set()
         self._set = False
 
     def set(self) -> None:
@@ -46,6 +48,23 @@ class Cancel:
             while self._channels:
                 with suppress(OSError):
                     send(self._channels.pop(), None)
+            for branch in self._branches:
+                branch.set()
+
+    def is_set(self) -> bool:
+        return self._set
+
+    @contextmanager
+    def branch(self) -> Iterator["Cancel"]:
+        """A switch that this one sets too, but not the other way round."""
+        with self._lock:
+            self._branches.add(branch := Cancel())
+            branch._set = self._set
+        try:
+            yield branch
+        finally:
+            with self._lock:
+                self._branches.remove(branch)
 
     def check(self) -> None:
         if self._set:
@@ -173,6 +192,7 @@ def flatten(command: Command, mounts: Mounts, repairs: int = 0) -> dict[str, Any
         "built": command.argv[0].startswith(f"{PROGRAM}/"),
         "env": _ENVIRONMENT | command.env,
         "policy": command.policy,
+        "reads_proc": command.reads_proc,
         "may_leak": command.secret and not command.trusted,
         **asdict(mounts.view),
         "mounts": mounts.folders,

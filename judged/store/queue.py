@@ -56,14 +56,6 @@ def holding(db: Connection) -> set[tuple[int, int]]:
     return set(db.execute(f"SELECT id, token FROM submissions WHERE {IN_STATE}", ("running",)))
 
 
-def accounts_of(db: Connection, submission: Submission) -> tuple[int, ...]:
-    """Who is shown its results: its sender, and the sender's team."""
-    if submission.team is None:
-        return (submission.account,)
-    query = "SELECT account FROM members WHERE contest = ? AND team = ? UNION SELECT ?"
-    return tuple(id for (id,) in db.execute(query, (submission.contest, submission.team, submission.account)))
-
-
 def finish(
     db: Connection,
     lease: Lease,

@@ -8,11 +8,12 @@ import os
 import sys
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
+from weakref import WeakSet
 
 import msgspec
 from msgspec.structs import replace
@@ -25,8 +26,9 @@ from judged.judging.results import CaseDone, Judgement, JudgingEvent, RunResult
 from judged.judging.verdicts import wall_limit_ms
 from judged.languages import detect, reload_languages, toolchain
 from judged.packages.model import Problem, Test
-from judged.sandbox import Cancel
+from judged.sandbox import Cancel, Command
 from judged.worker import files
+from judged.worker.gate import Gate, T
 from judged.worker.link import Link
 from judged.worker.messages import (
     MOST_RESULT_BYTES,
@@ -48,15 +50,18 @@ from judged.worker.sharing import Seat
 
 _NEXT_JOB_SECONDS = 0.02  # within which the next job comes, if one was waiting
 _WANTED_SECONDS = 1  # the same, at the very most, for a job that is known to wait
-_RECALL_SECONDS = 0.1  # between looks at whether a borrowed seat is wanted back
+_RECALL_SECONDS = 0.05  # between looks at whether a run must make room
+_LONG_WAIT_SECONDS = 0.25  # at the gate
 _TRIM_SECONDS = 30  # of idleness, after which the launchers for borrowed cores go
 _NO_TEXTS: dict[str, Any] = {"message": "", "team_message": "", "detail": None}
 _RESULTS = msgspec.msgpack.Decoder(dict[str, RunResult])
 
 
 class Worker:
-    def __init__(self, link: Link[Job | GiveWay], engine: Engine, seat: Seat, store: Path) -> None:
-        self.link, self.engine, self.seat, self.store = link, engine, seat, store
+    def __init__(
+        self, link: Link[Job | GiveWay], engine: Engine, seat: Seat, gate: Gate, store: Path
+    ) -> None:
+        self.link, self.engine, self.seat, self.gate, self.store = link, engine, seat, gate, store
         self._job: Job | None = None
         self._busy = threading.Event()
 
@@ -70,6 +75,7 @@ class Worker:
                 self._busy.set()
                 ending = _Attempt(self, job).run()
                 self._busy.clear()
+                self.gate.withdraw()
                 self.seat.vacate(_WANTED_SECONDS if self.link.has_mail() else _NEXT_JOB_SECONDS)
                 self.link.send(ending)
 
@@ -79,10 +85,11 @@ class Worker:
             if job := self._job:
                 self.link.send(Heartbeat(job.id, job.token, os.getpid()))
 
-    def mind_loans(self) -> None:
+    def make_room(self) -> None:
         while self._busy.wait():
             time.sleep(_RECALL_SECONDS)
             self.seat.recall_loans()
+            self.gate.review()
 
 
 class _Attempt(Pace):
@@ -95,6 +102,8 @@ class _Attempt(Pace):
             self._results = _RESULTS.decode(job.known)
         self._known = KnownResults(self._results, self._results.__setitem__)
         self._cases = 0
+        self._built: Built | None = None
+        self._begun: WeakSet[Cancel] = WeakSet()  # stand for the tests that have had a run
 
     def run(self) -> JobEnding:
         job = self._job
@@ -111,6 +120,8 @@ class _Attempt(Pace):
 
     def _judge(self, problem: Problem) -> Judged | GaveWay:
         job, known = self._job, self._known
+        self._worker.gate.serve(job.options.owner)
+        self._worker.engine.sandbox.gate = self._pass_gate
         try:
             self._worker.seat.occupy(self._give_way_if_asked)
             engine = self._worker.engine.using(job.images.located(self._worker.store))
@@ -138,12 +149,24 @@ class _Attempt(Pace):
         if self._known.new:  # so that every go gets somewhere
             self._give_way_if_asked()
         shown = test.sample or self._job.options.all_shown
-        with self._worker.seat.turn(self._job.accounts, shown, check, cancel):
+        with self._worker.seat.turn(shown, check, cancel):
             yield
 
     def building(self) -> AbstractContextManager[None]:
-        """A build is shown: its messages are, and some compilers run the contestant's code."""
-        return self._worker.seat.turn(self._job.accounts, True, self._give_way_if_asked)
+        return self._worker.seat.turn(True, self._give_way_if_asked)
+
+    def _pass_gate(self, command: Command, call: Callable[[Cancel], T], cancel: Cancel) -> T:
+        """Runs a contestant's code. The job may give way while that waits, but not within a test."""
+        asked = time.monotonic()
+
+        def start(own: Cancel) -> T:
+            if self._built and time.monotonic() > asked + _LONG_WAIT_SECONDS:
+                self._worker.link.send(self._built)  # or the wait would pass for a test that hangs
+            return call(own)
+
+        give_up = (lambda: None) if cancel in self._begun else self._give_way_if_asked
+        self._begun.add(cancel)
+        return self._worker.gate.run(command, start, cancel, give_up)
 
     def _give_way_if_asked(self) -> None:
         if self._worker.link.has_mail():  # a busy worker is sent nothing else
@@ -155,8 +178,8 @@ class _Attempt(Pace):
             self._worker.link.send(Tested(job.id, job.token, self._cases, (event.case,)))
             self._cases += 1
         else:
-            wall_ms = wall_limit_ms(event.time_limit_ms)
-            self._worker.link.send(Built(job.id, job.token, event.cases_total, wall_ms))
+            self._built = Built(job.id, job.token, event.cases_total, wall_limit_ms(event.time_limit_ms))
+            self._worker.link.send(self._built)
 
 
 def abridged(judgement: Judgement) -> Judgement:
@@ -211,9 +234,9 @@ def main(link: Link[Job | GiveWay]) -> None:
     try:
         with setup.sandbox(jobs=setup.size) as sandbox:
             seat = Seat(int(seats), int(number), setup.size)
-            worker = Worker(link, Engine(sandbox, cache_folder()), seat, setup.store)
+            worker = Worker(link, Engine(sandbox, cache_folder()), seat, Gate(int(seats)), setup.store)
             threading.Thread(target=worker.beat, args=(float(beat_seconds),), daemon=True).start()
-            threading.Thread(target=worker.mind_loans, daemon=True).start()
+            threading.Thread(target=worker.make_room, daemon=True).start()
             gc.freeze()
             seat.vacate(_WANTED_SECONDS)
             link.send(Ready(sandbox.level))

@@ -62,7 +62,6 @@ class Job(AboutJob, frozen=True, kw_only=True):
     options: JudgingOptions
     toolchain: str | None = None  # the fingerprint that the language must have
     images: InImages = ON_THE_HOST
-    accounts: tuple[int, ...] = ()  # who sees what it shows: the sender, and the sender's team
     known: bytes = b""  # the `kept` of an earlier ending
 
 
@@ -79,6 +78,8 @@ class Heartbeat(AboutJob, frozen=True):
 
 
 class Built(AboutJob, frozen=True):
+    """The tests begin, or go on after a wait."""
+
     cases_total: _Count
     wall_limit_ms: _Count = 0  # of one test
 

@@ -13,6 +13,7 @@ from judged.languages import languages
 from judged.log import log
 from judged.tasks import Tasks
 from judged.worker.child import Child, OnDemand
+from judged.worker.locks import release_all
 from judged.worker.messages import (
     Chore,
     ChoreDone,
@@ -34,7 +35,6 @@ from judged.worker.messages import (
     ToMachine,
 )
 from judged.worker.setup import WorkerSetup
-from judged.worker.sharing import release_all
 from judged.worker.speed import measure_speed
 
 _PAUSED_SECONDS = 60  # how long a worker that was hung up on has to wake and clean up after itself

@@ -1,4 +1,4 @@
-"""The workers of one machine lend each other cores, and keep an account's shown and secret runs apart."""
+"""The workers of one machine lend each other cores."""
 
 import json
 import time
@@ -30,18 +30,10 @@ def seats(tmp_path):
         yield seats
 
 
-@pytest.mark.parametrize(
-    ("accounts", "shown", "waits"),
-    [((1,), True, True), ((2, 3), True, True), ((1,), False, False), ((3,), True, False)],
-)
-def test_a_secret_run_bars_only_the_shown_runs_of_those_who_sent_it(seats, accounts, shown, waits):
-    def start():
-        with seats[1].turn(accounts, shown, refuse_to_wait):
-            pass
-
-    with seats[0].turn((1, 2), False, refuse_to_wait), pytest.raises(WouldWait) if waits else ExitStack():
-        start()
-    start()
+def test_a_workers_secret_runs_do_not_start_ahead_of_its_samples(seats):
+    seats[1].vacate(0)
+    with seats[0].turn(True, refuse_to_wait), pytest.raises(WouldWait), seats[0].turn(False, refuse_to_wait):
+        pass
 
 
 def test_an_idle_seat_is_lent_for_one_run_at_a_time(seats):
@@ -49,9 +41,9 @@ def test_an_idle_seat_is_lent_for_one_run_at_a_time(seats):
     assert own.width() == 1
     lender.vacate(0)
     assert own.width() == 2
-    with own.turn((), False, refuse_to_wait):
-        with own.turn((), False, refuse_to_wait):
-            with pytest.raises(WouldWait), own.turn((), False, refuse_to_wait):
+    with own.turn(False, refuse_to_wait):
+        with own.turn(False, refuse_to_wait):
+            with pytest.raises(WouldWait), own.turn(False, refuse_to_wait):
                 pass
             with pytest.raises(WouldWait):
                 lender.occupy(refuse_to_wait)
@@ -64,8 +56,8 @@ def test_a_run_on_a_seat_that_is_wanted_back_moves_if_it_can(seats, own_seat_is_
     own, lender, _ = seats
     lender.vacate(0)
     with ExitStack() as first, ExitStack() if own_seat_is_free else pytest.raises(Recalled):
-        first.enter_context(own.turn((), False, refuse_to_wait))
-        with own.turn((), False, refuse_to_wait, cancel := Cancel()):
+        first.enter_context(own.turn(False, refuse_to_wait))
+        with own.turn(False, refuse_to_wait, cancel := Cancel()):
             if own_seat_is_free:
                 first.close()
             with pytest.raises(WouldWait):
@@ -99,10 +91,9 @@ def overlap(one, other):
 @pytest.fixture(scope="module")
 def daemon(tmp_path_factory):
     folder = write_problem(tmp_path_factory.mktemp("problems") / "sum", secrets=6, settings="type: scoring\n")
-    write_problem(folder.parent / "pair", secrets=1, settings="type: scoring\n")
     write_problem(folder.parent / "trio", secrets=2, settings="type: scoring\n")
     with Served(folder.parent, workers=2) as served:
-        wait_for(lambda: len(served.get("/v1/problems")["problems"]) == 3)
+        wait_for(lambda: len(served.get("/v1/problems")["problems"]) == 2)
         served.judge()
         yield served
 
@@ -113,37 +104,12 @@ def test_an_idle_worker_shares_a_submissions_tests(daemon):
     assert len(secret) == 6 and any(overlap(*pair) for pair in pairwise(secret))
 
 
-def test_no_shown_run_is_beside_a_secret_run_of_the_same_account(daemon):
-    first = daemon.submit(TIMED, "bob")
-    wait_for(lambda: daemon.get(f"/v1/submissions/{first}")["cases"])
-    later = [
-        daemon.submit(TIMED, "bob", mode="run"),
-        daemon.submit(TIMED, "bob"),
-        daemon.submit(TIMED, "bob", mode="run"),
-    ]
-    every = runs(daemon, first, *later)
-    secret, shown = ([run for run in every if (run[0] == int(SECRET)) == kind] for kind in (True, False))
-    assert (len(secret), len(shown)) == (12, 4)
-    assert not [(one, other) for one in secret for other in shown if overlap(one, other)]
-
-
-def test_no_build_is_beside_a_secret_run_of_the_same_account(daemon):
-    waits = (
-        "import sys, time\nif input().split()[0] == '%s': time.sleep(2)\nprint(f'[0, 0, {time.time()}]')\n"
-    )
-    first = daemon.submit(waits % SECRET, "cy", problem_id="pair")
-    wait_for(lambda: daemon.get(f"/v1/submissions/{first}")["cases"])
-    time.sleep(0.5)  # its secret run has begun
-    assert daemon.judge("def (", "cy")["verdict"] == "CE"
-    assert time.time() > runs(daemon, first)[-1][2]
-
-
 def test_a_borrowed_core_is_given_back_in_the_middle_of_a_test(daemon):
     """Its tests sleep for most of their wall limit, on both cores, and yet each of them counts."""
     time.sleep(1)
     slow = daemon.submit(TIMED.replace("0.15", f"8 * (kind == '{SECRET}')"), "di", problem_id="trio")
     wait_for(lambda: daemon.get(f"/v1/submissions/{slow}")["cases"])
     time.sleep(0.5)  # its secret runs have begun
-    quick = runs(daemon, daemon.submit(TIMED, "ed", problem_id="pair"))
-    _, *secret = runs(daemon, slow)
-    assert len(secret) == 2 and quick[0][1] < min(run[2] for run in secret)
+    assert daemon.judge("def (", "ed")["verdict"] == "CE"
+    built, (_, *secret) = time.time(), runs(daemon, slow)
+    assert len(secret) == 2 and built < min(run[2] for run in secret)

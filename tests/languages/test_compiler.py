@@ -7,7 +7,8 @@ from msgspec import structs
 
 from judged.errors import JudgeError
 from judged.languages import Builder, BuildLimits, CompileError, languages
-from tests.languages.tools import build, output, source_of
+from judged.languages.layout import lay_out
+from tests.languages.tools import build, installed, output, source_of
 
 PROFILE = """
 name = "Stub"
@@ -198,3 +199,39 @@ def test_a_sources_data_never_gets_in_the_way_of_the_problems_files(builder):
     own = {"a.py": "print(open('in').read(), open('d/e').read())", "in/x": "", "d": ""}
     program = build(builder, own | {f"{n}.txt": "" for n in range(1100)})
     assert output(builder, program, files={"in": b"1", "d/e": b"2"}) == "1 2"
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("a.c", 'asm(".include \\"/proc/self/sched\\""); int main() {}'),
+        ("a.rs", 'fn main() { print!("{}", include_str!("/proc/self/sched")); }'),
+    ],
+)
+def test_a_source_cannot_include_the_clocks_and_counters_of_proc(builder, namespaces, native, name, text):
+    source = source_of({name: text})
+    with pytest.raises(CompileError, match=r"/proc/self/sched.*Permission denied"):
+        builder.build(source, installed(builder.detect(source).id))
+
+
+@pytest.mark.parametrize(
+    ("id", "files", "runs_code"),
+    [
+        ("cpp", {"a.cpp": "int main() {}"}, False),
+        ("cpp", {"a.cpp": '#include "b.h"', "b.h.gch": ""}, True),
+        ("haskell", {"a.hs": "{-# LANGUAGE BangPatterns #-}\nmain = main\n{-# INLINE main #-}"}, False),
+        ("haskell", {"a.hs": "{-# LANGUAGE\n  TemplateHaskell #-}\nmain = main"}, True),
+        ("haskell", {"a.hs": "{-#options_ghc -F -pgmF sh #-}\nmain = main"}, True),
+        ("haskell", {"a.hs": "main = main\n{-# ANN main () #-}"}, True),
+        ("haskell", {"a.hs": "import B\nmain = b", "B.lhs": "> {-# LANGUAGE CPP #-}"}, True),
+        ("ruby", {"a.rb": "#!/usr/bin/env ruby\np(-1)"}, False),
+        ("ruby", {"main.rb": "#!/usr/bin/ruby -r./b", "b.rb": ""}, True),
+    ],
+)
+def test_which_builds_may_run_a_sources_code(id, files, runs_code):
+    assert lay_out(source_of(files), languages()[id]).runs_code == runs_code
+
+
+def test_a_profile_that_does_not_say_is_taken_to_run_code(stub, fresh, counting):
+    fresh.build(source_of({"a.stub": "cat /proc/self/stat || exit"}), stub)
+    assert [command.trusted for command in counting.builds] == [False]

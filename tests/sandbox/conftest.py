@@ -77,15 +77,3 @@ def full(sandbox):
         pytest.skip("needs the full sandbox")
     with Sandbox(jobs=2, full=True, backend=sandbox.backend) as full:
         yield full
-
-
-@pytest.fixture
-def native(sandbox):
-    if sandbox.backend != "native":
-        pytest.skip("tests a control of the host's kernel, which a run under gVisor never meets")
-
-
-@pytest.fixture
-def namespaces(sandbox):
-    if "namespaces" in sandbox.missing:
-        pytest.skip("needs namespaces")

@@ -11,7 +11,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/eventfd.h>
 #include <sys/file.h>
 #include <sys/inotify.h>
 #include <sys/mman.h>
@@ -282,22 +281,6 @@ int main(int argc, char **argv) {
     for (unsigned long inode; fgets(block, sizeof block, maps);)
       if (strstr(block, "/dev/zero") && sscanf(block, "%*s %*s %*s %*s %lu", &inode)) return printf("%lu", inode), 0;
     return 1;
-  }
-  ON("eventfds") { /* holds this many, prints how many it got and the last one's id, and sleeps for ms */
-    char path[40], facts[999] = "";
-    int got = 0, last = -1;
-    for (int fd; got < number && (fd = eventfd(0, 0)) >= 0; got++) last = fd;
-    sprintf(path, "/proc/self/fdinfo/%d", last);
-    if (read(open(path, O_RDONLY), facts, sizeof facts - 1) < 0) return 1;
-    dprintf(1, "%d %d\n", got, atoi(strstr(facts, "eventfd-id:") + 11));
-    return usleep(second * 1000);
-  }
-  ON("eventfd-works") { /* with this count and these flags; it is left changed */
-    eventfd_t count = 0;
-    int fd = eventfd(number, second);
-    int flags = (fcntl(fd, F_GETFL) & (O_NONBLOCK | O_APPEND)) | (fcntl(fd, F_GETFD) ? O_CLOEXEC : 0);
-    if (eventfd_write(fd, 2) || eventfd_read(fd, &count) || count != number + 2 || flags != second) return 1;
-    return eventfd_write(fd, 7) || fcntl(fd, F_SETFL, O_APPEND | O_NONBLOCK);
   }
   ON("pidfd") {
     int fd;

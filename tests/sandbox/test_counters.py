@@ -1,4 +1,4 @@
-"""The machine's counters are closed to runs, out of a secret run's reach, or blurred after it."""
+"""The machine's counters are closed to runs, or blurred after a secret one."""
 
 import os
 from statistics import median
@@ -6,8 +6,6 @@ from statistics import median
 import pytest
 from msgspec.structs import replace
 
-from judged.sandbox import PROGRAM
-from judged.sandbox.launcher.eventfds import STOCK
 from judged.sandbox.launcher.inodes import Blur
 
 TAKEN = 20_000  # inode numbers
@@ -27,35 +25,6 @@ def test_the_networks_counters_are_closed(probe, full, native):
 
 def test_the_count_of_processes_ever_started_is_closed(probe, native):
     assert (probe.bare("pidfd").returncode, probe("pidfd").exit_code) == (0, 1)
-
-
-def beside_eventfds(full, probe, held, asked, secret):
-    """How many eventfds an interactor gets while the program holds some, and the last one's id."""
-    program = replace(probe.command("eventfds", held, 30_000), secret=secret)
-    script = f"read ready; {PROGRAM}/probe eventfds {asked} 0 >&2"
-    talk = full.converse(program, replace(probe.command(), argv=("/bin/sh", "-c", script)))
-    return tuple(map(int, talk.interactor.stderr.split()))
-
-
-def test_eventfd_ids_do_not_tell_how_many_a_secret_run_holds(full, probe, native):
-    def moved(secret):
-        few, many = (beside_eventfds(full, probe, held, 1, secret)[1] for held in (1, 11))
-        return many - few
-
-    assert median(moved(secret=False) for _ in range(21)) >= 10  # more if it skips ids that others hold
-    assert median(moved(secret=True) for _ in range(21)) == 0
-
-
-def test_each_secret_run_may_use_up_its_eventfds_but_not_the_interactors(full, probe, native):
-    greedy = replace(probe.command("eventfds", STOCK + 1, 0), secret=True)
-    assert [int(full.run(greedy).stdout.split()[0]) for _ in range(2)] == [STOCK, STOCK]
-    assert beside_eventfds(full, probe, STOCK + 1, 3, secret=True)[0] == 3
-
-
-@pytest.mark.parametrize("secret", [False, True])
-def test_an_eventfd_is_as_new_whatever_the_last_run_did_with_its_own(full, probe, native, secret):
-    for count, flags in (0, 0), (5, os.EFD_NONBLOCK), (2**32 - 1, os.EFD_CLOEXEC), (0, 0):
-        assert full.run(replace(probe.command("eventfd-works", count, flags), secret=secret)).exit_code == 0
 
 
 @pytest.mark.parametrize("way", ["pipes", "lookups", "shared-maps"])

@@ -1,4 +1,7 @@
-"""The cell for hosts without namespaces: Landlock confines files, and a stricter filter does the rest."""
+"""The cell for hosts without namespaces: Landlock confines files, and a stricter filter does the rest.
+
+In the other cell, Landlock only closes /proc to compilers.
+"""
 
 import os
 from contextlib import ExitStack, suppress
@@ -14,6 +17,7 @@ if TYPE_CHECKING:
     from .spawn import Launch
 
 _EXECUTE, _WRITE_FILE, _READ_FILE, _READ_DIR, _MAKE_DEVICES, _TRUNCATE = 1, 2, 4, 8, 0x840, 0x4000
+_REFER = 0x2000  # moving a file to another folder, which is refused unless it is allowed
 _READ = _EXECUTE | _READ_FILE | _READ_DIR
 _RIGHTS_BY_VERSION = {1: 13, 2: 14, 3: 15, 4: 15}  # how many kinds of file access the kernel knows
 
@@ -22,8 +26,7 @@ class Landlock:
     """Starts each run under a Landlock rule set, with a working directory on the host's disk."""
 
     def __init__(self, settings: LauncherSettings) -> None:
-        version = call("landlock_create_ruleset", None, 0, 1)
-        self._handled = (1 << _RIGHTS_BY_VERSION.get(version, 16)) - 1
+        self._handled = _known_rights()
         self._settings = settings
         linux.prctl(linux.PR_SET_CHILD_SUBREAPER, 1)  # so that the run's orphans can be waited for
 
@@ -40,19 +43,23 @@ class Landlock:
         furnish(work)
         rules = call("landlock_create_ruleset", words(self._handled), 8, 0)
         cleanup.callback(os.close, rules)
+
+        def allow(path: str, rights: int) -> None:
+            _allow(rules, path, rights & self._handled)
+
         for path in spec.shown:
             for part in _without(os.path.realpath(path), spec.hidden):
-                self._allow(rules, part, _READ)
+                allow(part, _READ)
         for path in spec.mounts.values():
             os.stat(path)  # unlike a part of the system, it has to be there
-            self._allow(rules, path, _READ)
+            allow(path, _READ)
         for path in linux.DEVICES:
-            self._allow(rules, path, _READ_FILE | _WRITE_FILE | _TRUNCATE)
-        self._allow(rules, folder, ~_MAKE_DEVICES if spec.writable else _READ)
+            allow(path, _READ_FILE | _WRITE_FILE | _TRUNCATE)
+        allow(folder, ~_MAKE_DEVICES if spec.writable else _READ)
 
         def enter() -> None:
             # A compiler's children read their own entries. Landlock keeps outsiders' private ones shut.
-            self._allow(rules, "/proc" if spec.policy == "build" else "/proc/self", _READ_FILE | _READ_DIR)
+            allow("/proc" if spec.policy == "build" else "/proc/self", _READ_FILE | _READ_DIR)
             linux.prctl(linux.PR_SET_PDEATHSIG, linux.SIGKILL)
             call("landlock_restrict_self", rules, 0)
             os.fchdir(work)
@@ -73,13 +80,38 @@ class Landlock:
             return True  # a folder made unreadable, or swapped for a link, could hide any amount
         return sum(sizes) > spec.scratch_bytes or len(sizes) > scratch.max_entries(spec.files)
 
-    def _allow(self, rules: int, path: str, rights: int) -> None:
-        with suppress(FileNotFoundError):
-            fd = os.open(path, os.O_PATH)
-            if not os.path.isdir(fd):
-                rights &= _EXECUTE | _WRITE_FILE | _READ_FILE | _TRUNCATE
-            call("landlock_add_rule", rules, 1, words(rights & self._handled, fd), 0)
-            os.close(fd)
+
+def available() -> bool:
+    """Whether the kernel has Landlock, and lets this process use it."""
+    try:
+        return bool(_known_rights())
+    except OSError:
+        return False
+
+
+def close_proc() -> None:
+    """Keep this process and its children from opening the files of /proc. Its links still work."""
+    handled = _known_rights() & (_READ_FILE | _REFER)
+    rules = call("landlock_create_ruleset", words(handled), 8, 0)
+    for name in os.listdir("/"):
+        if name != "proc":
+            _allow(rules, f"/{name}", handled)
+    _allow(rules, "/proc/self/maps", _READ_FILE)  # where glibc looks for the main thread's stack
+    call("landlock_restrict_self", rules, 0)
+    os.close(rules)
+
+
+def _known_rights() -> int:
+    return (1 << _RIGHTS_BY_VERSION.get(call("landlock_create_ruleset", None, 0, 1), 16)) - 1
+
+
+def _allow(rules: int, path: str, rights: int) -> None:
+    with suppress(FileNotFoundError):
+        fd = os.open(path, os.O_PATH)
+        if not os.path.isdir(fd):
+            rights &= _EXECUTE | _WRITE_FILE | _READ_FILE | _TRUNCATE
+        call("landlock_add_rule", rules, 1, words(rights, fd), 0)
+        os.close(fd)
 
 
 def _without(path: str, hidden: tuple[str, ...]) -> "Iterator[str]":

@@ -1,12 +1,11 @@
 """The launcher's life: set itself up, then answer requests until the judge closes the channel."""
 
 import gc
-import itertools
 import os
 import resource
 from contextlib import ExitStack, closing, suppress
 
-from . import eventfds, linux
+from . import linux
 from .backend import Backend
 from .inodes import Blur
 from .native import Native
@@ -71,7 +70,7 @@ def _make_backend(settings: LauncherSettings) -> Backend:
 
 def _serve(backend: Backend, settings: LauncherSettings) -> None:
     send(CHANNEL, ("ok", None))
-    for number in itertools.count(1):
+    while True:
         if isinstance(backend, NativeWithServers):
             backend.rest(CHANNEL)
         request = receive(CHANNEL)
@@ -81,9 +80,7 @@ def _serve(backend: Backend, settings: LauncherSettings) -> None:
         os.sched_setaffinity(0, [core])
         try:
             with ExitStack() as cleanup:  # the run is dead by the reply; its empty shell goes just after
-                secret = settings.hides_counters and specs[0]["may_leak"]
-                eventfds.announce(number if secret else 0)
-                blur = Blur(specs[0]["cpu_ms"]) if secret else None
+                blur = Blur(specs[0]["cpu_ms"]) if settings.blurs and specs[0]["may_leak"] else None
                 if blur:
                     cleanup.callback(blur.finish)  # for a run that is cut short
                 if len(specs) == 1:

@@ -4,8 +4,7 @@ import os
 import stat
 from contextlib import ExitStack
 
-from . import counters, linux
-from .eventfds import Stock
+from . import counters, landlock, linux
 from .linux import MS_NODEV, MS_NOEXEC, MS_NOSUID, MS_RDONLY, MS_REC, call, mount
 from .scratch import max_entries
 from .spawn import spawn_sleeper
@@ -33,16 +32,14 @@ _LINKS = {
 def isolate_launcher(settings: LauncherSettings) -> None:
     """Move the launcher out of the host's network and process table. Only a forked child returns."""
     call("unshare", linux.CLONE_NEWNS | linux.CLONE_NEWPID | linux.CLONE_NEWNET | linux.CLONE_NEWUTS)
-    stock = Stock(settings.uids[0]) if settings.hides_counters else None
-    questions = counters.intercept(settings.filters["counters and eventfds" if stock else "counters"])
-    processes = os.open("/proc", os.O_PATH)
+    questions, processes = counters.intercept(settings.filters["counters"]), os.open("/proc", os.O_PATH)
     if launcher := os.fork():
         os.close(0)
         if questions is not None:
-            counters.answer(questions, processes, launcher, stock)
+            counters.answer(questions, processes, launcher)
         code = os.waitstatus_to_exitcode(os.waitpid(launcher, 0)[1])
         os._exit(code if code >= 0 else 128 - code)
-    for fd in filter(None, (questions, processes, *(stock.fds if stock else ()))):
+    for fd in filter(None, (questions, processes)):
         os.close(fd)
     linux.prctl(linux.PR_SET_PDEATHSIG, linux.SIGKILL)
     call("sethostname", b"judge", 5)
@@ -97,6 +94,8 @@ class Namespaces:
             # Read-only stops a run from lowering its OOM score; the options hide init and the machine.
             flags = MS_RDONLY | MS_NOSUID | MS_NODEV | MS_NOEXEC
             mount("proc", "/proc", "proc", flags, "hidepid=ptraceable,subset=pid")
+            if not spec.reads_proc and landlock.available():
+                landlock.close_proc()
             os.fchdir(work)
 
         root = self._root(spec)

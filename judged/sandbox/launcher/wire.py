@@ -34,7 +34,7 @@ class LauncherSettings(Fields):
     cgroups: dict[str, str]  # parent folder by v1 controller, or under "" for v2; none means sampling
     filters: dict[str, bytes]
     scratch: str  # where a Landlock cell or gVisor keeps its folders
-    hides_counters: bool  # a run that `may_leak` borrows its eventfds, and is followed by a blur
+    blurs: bool  # the inode counters, after each run that `may_leak`
     runsc: str  # the path of gVisor's command, or "" for the native backend
 
 
@@ -62,6 +62,7 @@ class Spec(Fields):
     writable: bool
     tasks: int
     server: tuple[str, list[str], list[str]] | None  # the fields of a `ForkServer`
+    reads_proc: bool
     may_leak: bool  # a contestant's program on a secret test
     built: bool  # argv[0] is a file of the program's folder
 

@@ -1,0 +1,121 @@
+"""Keeps a machine's shown runs apart in time from its secret runs, whoever sent them.
+
+Programs that run at once can signal through the processor and the kernel, in more ways than can be closed. So
+every command that runs a contestant's code passes this gate, and tickets.py says when.
+"""
+
+import math
+import threading
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import TypeVar
+
+from judged.sandbox import Cancel, Cancelled, Command
+from judged.worker.locks import until
+from judged.worker.tickets import Side, Ticket
+
+T = TypeVar("T")
+BUILD_SECONDS = 5  # for so long a build that runs code may keep the other side waiting
+FIRST_TRY_SECONDS = 2  # and a run, unless its owner's runs are known to be long
+
+
+@dataclass(eq=False)
+class _Try:
+    """One go at a command."""
+
+    cancel: Cancel
+    began: float = 0
+    safe_seconds: float = math.inf
+
+
+class Gate:
+    """One worker's way through. Thread-safe."""
+
+    def __init__(self, file: int) -> None:
+        self._ticket = Ticket(file)
+        self._inside: set[_Try] = set()
+        self._asking = 0  # commands that wait or run
+        self._serving = False
+        self._changing = threading.Lock()
+
+    def serve(self, owner: str) -> None:
+        """Names the owner of the commands to come."""
+        self._ticket.serve(owner)
+        self._serving = True
+
+    def withdraw(self) -> None:
+        """Gives up the worker's place, as its job has ended. A checker's build may outlast that."""
+        self._serving = False
+        self._count(0)
+
+    def run(
+        self, command: Command, call: Callable[[Cancel], T], cancel: Cancel, give_up: Callable[[], None]
+    ) -> T:
+        """Makes the call when the command's side is served, and again each time that it is recalled.
+
+        `give_up` may raise to end a wait. It is not asked while a recalled run is due for its repeat.
+        """
+
+        def check() -> None:
+            cancel.check()
+            with self._changing:
+                owed = self._ticket.owed()
+            if not owed:
+                give_up()
+
+        self._count(1)
+        try:
+            while True:
+                with cancel.branch() as own:
+                    until(partial(self._enter, attempt := _Try(own), command), check)
+                    try:
+                        return self._make(attempt, call)
+                    except Cancelled:
+                        if not own.is_set():  # the sandbox is closing
+                            raise
+                cancel.check()
+        finally:
+            self._count(-1)
+
+    def review(self) -> None:
+        """Ends the runs that must make room, and gives up a place that is not being used."""
+        with self._changing:
+            for attempt in self._inside:
+                if (seconds := time.monotonic() - attempt.began) > attempt.safe_seconds:
+                    self._ticket.demote(seconds)
+            if self._ticket.recalls():
+                for attempt in self._inside:
+                    attempt.cancel.set()
+            if not self._asking:
+                self._ticket.lapse()
+
+    def _count(self, change: int) -> None:
+        with self._changing:
+            self._asking += change
+            if not (self._asking or self._serving):
+                self._ticket.withdraw()
+
+    def _enter(self, attempt: _Try, command: Command) -> bool:
+        with self._changing:
+            if not self._ticket.enter(Side.SECRET if command.secret else Side.SHOWN):
+                return False
+            if command.policy == "build":
+                attempt.safe_seconds = BUILD_SECONDS
+            elif not self._ticket.has_run_long():
+                attempt.safe_seconds = FIRST_TRY_SECONDS
+            attempt.began = time.monotonic()
+            self._inside.add(attempt)
+            return True
+
+    def _make(self, attempt: _Try, call: Callable[[Cancel], T]) -> T:
+        try:
+            return call(attempt.cancel)
+        finally:
+            with self._changing:
+                self._inside.remove(attempt)
+                if not attempt.cancel.is_set():
+                    self._ticket.charge(time.monotonic() - attempt.began)
+                if not self._inside:
+                    self._ticket.leave()
