@@ -99,6 +99,14 @@ class Served:
         shutil.rmtree(self.folder)
         assert "Traceback" not in log, log.replace("\\n", "\n")
 
+    def patch(self, code):
+        """Has every process of the daemon run this code first."""
+        (self.folder / "sitecustomize.py").write_text(code)
+        self.environment["PYTHONPATH"] = str(self.folder)
+
+    def take_gate_away(self):
+        self.patch("import judged.worker.gate as g; g.Gate.run = lambda _, __, call, stop, *___: call(stop)")
+
     def start(self):
         config = self.folder / "judge.toml"
         config.write_text("".join(f"{name} = {json.dumps(value)}\n" for name, value in self.settings.items()))

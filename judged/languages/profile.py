@@ -188,7 +188,8 @@ def _inherit(id: str, tables: dict[str, _Table]) -> _Table:
     others = {other: table for other, table in tables.items() if other != id}
     if parent not in others:
         raise ValueError(f"`extends` names {parent!r}, which is no other profile")
-    return _merge(_inherit(parent, others) | {"aliases": []}, tables[id])
+    not_inherited: _Table = {"aliases": []} | ({"runs_code": True} if "compile" in tables[id] else {})
+    return _merge(_inherit(parent, others) | not_inherited, tables[id])
 
 
 def _check(language: Language) -> None:

@@ -207,8 +207,8 @@ class Sandbox:
 
     def _gated(self, command: Command, call: Callable[[Cancel], Any], cancel: Cancel) -> Any:
         """Makes the call, through the gate if the command is a contestant's or cannot be kept from /proc."""
-        exposed = not command.reads_proc and self.backend == "native" and not landlock.available()
-        if self.gate and (exposed or not command.trusted):
+        proc_stays_open = not command.reads_proc and self.backend == "native" and not landlock.available()
+        if self.gate and (proc_stays_open or not command.trusted):
             return self.gate(command, call, cancel)
         return call(cancel)
 

@@ -51,6 +51,14 @@ class Child(Generic[R]):
             ending = f"was killed by signal {-status}" if status < 0 else "ended"
             return Failed(f"its process {ending}")
 
+    def kill_descendants(self) -> None:
+        import psutil
+
+        with suppress(psutil.NoSuchProcess):
+            for process in psutil.Process(self.pid).children(recursive=True):
+                with suppress(psutil.Error):  # a run under another uid ends with its launcher
+                    process.kill()
+
     async def stop(self, patience: float = 10) -> None:
         """Hangs up, and kills a child that has not ended by itself in `patience` seconds."""
         self._in.close()

@@ -4,7 +4,6 @@ Programs that run at once can signal through the processor and the kernel, in mo
 every command that runs a contestant's code passes this gate, and tickets.py says when.
 """
 
-import math
 import threading
 import time
 from collections.abc import Callable
@@ -12,13 +11,12 @@ from dataclasses import dataclass
 from functools import partial
 from typing import TypeVar
 
-from judged.sandbox import Cancel, Cancelled, Command
-from judged.worker.locks import until
+from judged.sandbox import Cancel, Cancelled
+from judged.worker.locks import Check, until
 from judged.worker.tickets import Side, Ticket
 
 T = TypeVar("T")
-BUILD_SECONDS = 5  # for so long a build that runs code may keep the other side waiting
-FIRST_TRY_SECONDS = 2  # and a run, unless its owner's runs are known to be long
+_FIRST_TRY_SECONDS = 2  # for so long an owner's first long run may keep the other side waiting
 
 
 @dataclass(eq=False)
@@ -27,7 +25,7 @@ class _Try:
 
     cancel: Cancel
     began: float = 0
-    safe_seconds: float = math.inf
+    safe_seconds: float = 0  # after which it makes room for any run of the other side
 
 
 class Gate:
@@ -51,11 +49,12 @@ class Gate:
         self._count(0)
 
     def run(
-        self, command: Command, call: Callable[[Cancel], T], cancel: Cancel, give_up: Callable[[], None]
+        self, side: Side, call: Callable[[Cancel], T], cancel: Cancel, give_up: Check, most_seconds: float
     ) -> T:
-        """Makes the call when the command's side is served, and again each time that it is recalled.
+        """Makes the call when its side is served, and again each time that it is recalled.
 
         `give_up` may raise to end a wait. It is not asked while a recalled run is due for its repeat.
+        The call keeps the other side waiting for `most_seconds` at most.
         """
 
         def check() -> None:
@@ -69,7 +68,7 @@ class Gate:
         try:
             while True:
                 with cancel.branch() as own:
-                    until(partial(self._enter, attempt := _Try(own), command), check)
+                    until(partial(self._enter, attempt := _Try(own), side, most_seconds), check)
                     try:
                         return self._make(attempt, call)
                     except Cancelled:
@@ -97,14 +96,11 @@ class Gate:
             if not (self._asking or self._serving):
                 self._ticket.withdraw()
 
-    def _enter(self, attempt: _Try, command: Command) -> bool:
+    def _enter(self, attempt: _Try, side: Side, most_seconds: float) -> bool:
         with self._changing:
-            if not self._ticket.enter(Side.SECRET if command.secret else Side.SHOWN):
+            if not self._ticket.enter(side):
                 return False
-            if command.policy == "build":
-                attempt.safe_seconds = BUILD_SECONDS
-            elif not self._ticket.has_run_long():
-                attempt.safe_seconds = FIRST_TRY_SECONDS
+            attempt.safe_seconds = most_seconds if self._ticket.has_run_long() else _FIRST_TRY_SECONDS
             attempt.began = time.monotonic()
             self._inside.add(attempt)
             return True

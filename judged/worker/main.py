@@ -4,6 +4,7 @@ Arguments: its `WorkerSetup`, the open file of seats, its own seat, and the seco
 """
 
 import gc
+import math
 import os
 import sys
 import threading
@@ -47,11 +48,13 @@ from judged.worker.messages import (
 )
 from judged.worker.setup import WorkerSetup
 from judged.worker.sharing import Seat
+from judged.worker.tickets import Side
 
 _NEXT_JOB_SECONDS = 0.02  # within which the next job comes, if one was waiting
 _WANTED_SECONDS = 1  # the same, at the very most, for a job that is known to wait
 _RECALL_SECONDS = 0.05  # between looks at whether a run must make room
 _LONG_WAIT_SECONDS = 0.25  # at the gate
+_BUILD_SECONDS = 4  # for this and a test's wall limit, a build that runs code may keep secret runs waiting
 _TRIM_SECONDS = 30  # of idleness, after which the launchers for borrowed cores go
 _NO_TEXTS: dict[str, Any] = {"message": "", "team_message": "", "detail": None}
 _RESULTS = msgspec.msgpack.Decoder(dict[str, RunResult])
@@ -103,6 +106,7 @@ class _Attempt(Pace):
         self._known = KnownResults(self._results, self._results.__setitem__)
         self._cases = 0
         self._built: Built | None = None
+        self._build_seconds = 0.0
         self._begun: WeakSet[Cancel] = WeakSet()  # stand for the tests that have had a run
 
     def run(self) -> JobEnding:
@@ -120,6 +124,7 @@ class _Attempt(Pace):
 
     def _judge(self, problem: Problem) -> Judged | GaveWay:
         job, known = self._job, self._known
+        self._build_seconds = _BUILD_SECONDS + wall_limit_ms(problem.limits.time_ms or 0) / 1000
         self._worker.gate.serve(job.options.owner)
         self._worker.engine.sandbox.gate = self._pass_gate
         try:
@@ -166,7 +171,9 @@ class _Attempt(Pace):
 
         give_up = (lambda: None) if cancel in self._begun else self._give_way_if_asked
         self._begun.add(cancel)
-        return self._worker.gate.run(command, start, cancel, give_up)
+        side = Side.SECRET if command.secret else Side.SHOWN
+        most_seconds = self._build_seconds if command.policy == "build" else math.inf  # a run has its limits
+        return self._worker.gate.run(side, start, cancel, give_up, most_seconds)
 
     def _give_way_if_asked(self) -> None:
         if self._worker.link.has_mail():  # a busy worker is sent nothing else

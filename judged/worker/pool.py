@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager
 from pathlib import Path
 
 import msgspec
@@ -174,8 +174,10 @@ class WorkerPool:
         self._tasks.spawn(_stop(child, stopped))
         if self._retire(worker) and worker.job:
             self._tell(Lost(*worker.job, reason[:1000]))
-        with suppress(TimeoutError):  # by then its runs have ended, unless it is paused
+        try:
             await asyncio.wait_for(stopped.wait(), 1)
+        except TimeoutError:  # it is paused, and its runs must not outlast its place at the gate
+            child.kill_descendants()
         return None
 
     async def _listen(self, worker: _Worker) -> str:

@@ -18,6 +18,7 @@ import struct
 import time
 import zlib
 from collections.abc import Callable
+from contextlib import suppress
 from enum import IntEnum
 
 from judged.worker import locks
@@ -111,7 +112,8 @@ class Ticket:
         self._recalled = False
         if seconds > LONG_RUN_SECONDS:
             free = self._clock() + DEBT_FACTOR * (seconds - LONG_RUN_SECONDS)
-            os.pwrite(self._file, _TIME.pack(max(free, self._free_from())), self._debt)
+            with suppress(OSError):  # on a full disk the debt is forgiven
+                os.pwrite(self._file, _TIME.pack(max(free, self._free_from())), self._debt)
 
     def demote(self, seconds: float) -> None:
         """Sends a run that has had this long, and is still under way, to the back of the line."""

@@ -38,8 +38,7 @@ def full_load(daemon):
     never = "import judged.worker.sharing as s; s.Seat._idle = lambda self: []"
     quick, users = SPINNER.replace("MICROSECONDS", "2000"), [f"user{number % 6}" for number in range(24)]
     unshared = Served(daemon.problems, workers=2)
-    (unshared.folder / "sitecustomize.py").write_text(never)
-    unshared.environment["PYTHONPATH"] = str(unshared.folder)
+    unshared.patch(never)
     with unshared:
         times = {settled(unshared): [], daemon: []}
         for _ in range(3):

@@ -2,11 +2,12 @@
 
 import time
 
+import psutil
 import pytest
 
 from tests.dispatch.test_sharing import TIMED, overlap, runs
 from tests.languages.tools import installed
-from tests.served import RIGHT, SECRET, UNPREPARED, Served, wait_for, write_problem
+from tests.served import RIGHT, SECRET, Served, wait_for, write_problem
 
 # On a secret test it holds as many eventfds as the test's first digit says, times 128.
 SENDER = f"""import os, time
@@ -30,13 +31,13 @@ main = $(runIO (threadDelay 100000) >> %s)
 ENDLESS_SPLICE = SPLICE % "runIO (print (length [1 :: Integer ..])) >> [| pure () |]"
 
 
-def serve(folder, command=None):
+def serve(folder, **settings):
     write_problem(folder / "sum", secrets=4, settings="type: scoring\n")
     write_problem(folder / "pair", secrets=1, settings="type: scoring\n")
     hanging = write_problem(folder / "hanging")
     (hanging / "output_validator").mkdir()
     (hanging / "output_validator/check.py").write_text("import time\ntime.sleep(100)")
-    return Served(folder, workers=2, command=command)
+    return Served(folder, workers=2, **settings)
 
 
 def ready(daemon):
@@ -70,10 +71,8 @@ def test_an_accomplice_hears_nothing_of_a_secret_test(daemon, native):
 
 
 def test_an_accomplice_hears_it_once_the_gate_is_taken_away(tmp_path, native):
-    gateless = serve(tmp_path / "problems", UNPREPARED)
-    patch = "import judged.worker.gate as g; g.Gate.run = lambda _, command, call, cancel, __: call(cancel)"
-    (gateless.folder / "sitecustomize.py").write_text(patch)
-    gateless.environment["PYTHONPATH"] = str(gateless.folder)
+    gateless = serve(tmp_path / "problems")
+    gateless.take_gate_away()
     with gateless:
         ready(gateless)
         assert any(heard(gateless) >= 128 * int(SECRET[0]) for _ in range(5))
@@ -94,15 +93,53 @@ def test_a_first_long_run_makes_room_and_then_counts_in_full(daemon):
     assert quick[2] < began and ended - began >= 6
 
 
-def test_a_build_that_runs_code_is_not_beside_a_secret_run(daemon):
+def in_long_secret_test(daemon, user, seconds):
+    """The owner is known for long runs and free of debt, so the run is left alone."""
+    daemon.judge(TIMED.replace("0.15", "1.05"), user, mode="run")
+    time.sleep(1.5)
+    return in_secret_test(daemon, TIMED.replace("0.15", f"{seconds} * (kind == '{SECRET}')"), user)
+
+
+def test_only_a_build_that_runs_code_waits_for_a_secret_run(daemon):
     installed("haskell")
-    daemon.judge(TIMED.replace("0.15", "1.1"), "ed", mode="run")  # now known for long runs
-    slow = in_secret_test(daemon, TIMED.replace("0.15", f"8 * (kind == '{SECRET}')"), "ed")
-    time.sleep(1)  # its debt is paid
-    assert daemon.judge("main = (", "flo", language="haskell")["verdict"] == "CE"
+    slow = in_long_secret_test(daemon, "ed", 8)
+    assert daemon.judge("def (", "flo")["verdict"] == "CE"
     plain = time.time()
     assert daemon.judge(SPLICE % 'fail ""', "flo", language="haskell")["verdict"] == "CE"
-    assert plain < runs(daemon, slow)[-1][2] < time.time()
+    spliced = time.time()
+    assert plain < runs(daemon, slow)[-1][2] < spliced
+
+
+def test_without_landlock_every_build_waits(tmp_path, native):
+    daemon = serve(tmp_path)
+    daemon.patch("import judged.sandbox.launcher.landlock as landlock; landlock.available = bool")
+    with daemon:
+        slow = in_long_secret_test(ready(daemon), "ed", 3)
+        assert daemon.judge("def (", "flo")["verdict"] == "CE"
+        built = time.time()
+        assert runs(daemon, slow)[-1][2] < built
+
+
+def test_a_long_build_that_runs_code_ends_amid_other_submissions(daemon):
+    installed("haskell")
+    busy = "[() | x <- [1 :: Integer ..], unsafePerformIO (x `seq` getCPUTime) > 3 * 10 ^ 12]"
+    source = SPLICE.replace("\nmain", "\nimport System.CPUTime\nimport System.IO.Unsafe\nmain")
+    id = daemon.submit(source % f"seq (head {busy}) [| pure () |]", "hal", language="haskell")
+    wait_for(lambda: daemon.judge(RIGHT, "other") and daemon.get(f"/v1/submissions/{id}")["verdict"])
+    assert daemon.verdict(id)["verdict"] == "WA"
+
+
+def test_the_secret_run_of_a_paused_worker_ends_before_a_shown_one_starts(tmp_path):
+    with serve(tmp_path, lease_seconds=2) as daemon:
+        id = in_long_secret_test(ready(daemon), "ed", 50)
+        worker = psutil.Process(daemon.worker_of(id))
+        launchers = worker.children()
+        worker.suspend()
+        try:
+            assert daemon.judge(RIGHT, "flo", mode="run")["verdict"] == "AC"
+            assert {launcher.status() for launcher in launchers} == {psutil.STATUS_ZOMBIE}
+        finally:
+            worker.resume()
 
 
 @pytest.mark.parametrize(

@@ -224,6 +224,11 @@ def test_a_source_cannot_include_the_clocks_and_counters_of_proc(builder, namesp
         ("haskell", {"a.hs": "{-#options_ghc -F -pgmF sh #-}\nmain = main"}, True),
         ("haskell", {"a.hs": "main = main\n{-# ANN main () #-}"}, True),
         ("haskell", {"a.hs": "import B\nmain = b", "B.lhs": "> {-# LANGUAGE CPP #-}"}, True),
+        ("haskell", {"a.hs": b"{-# LANGUAGE \xc1\x94emplateHaskell #-}\nmain = main"}, True),
+        ("java", {"A.java": "class A {}", "META-INF/MANIFEST.MF": ""}, False),
+        ("java", {"A.java": "class A {}", "META-INF/services/com.sun.source.util.Plugin": "P"}, True),
+        ("kotlin", {"a.kt": "fun main() {}"}, False),
+        ("ruby", {"a.rb": "#!" * 500_000}, False),
         ("ruby", {"a.rb": "#!/usr/bin/env ruby\np(-1)"}, False),
         ("ruby", {"main.rb": "#!/usr/bin/ruby -r./b", "b.rb": ""}, True),
     ],
@@ -235,3 +240,9 @@ def test_which_builds_may_run_a_sources_code(id, files, runs_code):
 def test_a_profile_that_does_not_say_is_taken_to_run_code(stub, fresh, counting):
     fresh.build(source_of({"a.stub": "cat /proc/self/stat || exit"}), stub)
     assert [command.trusted for command in counting.builds] == [False]
+
+
+@pytest.mark.parametrize(("text", "runs_code"), [("", False), ("compile = '{cc} {sources}'", True)])
+def test_a_profile_with_a_compile_command_of_its_own_must_say_so_itself(add_profile, text, runs_code):
+    add_profile("own", f"extends = 'c'\n{text}")
+    assert lay_out(source_of({"a.c": "int main() {}"}), languages()["own"]).runs_code == runs_code

@@ -96,7 +96,7 @@ def close_proc() -> None:
     for name in os.listdir("/"):
         if name != "proc":
             _allow(rules, f"/{name}", handled)
-    _allow(rules, "/proc/self/maps", _READ_FILE)  # where glibc looks for the main thread's stack
+    _allow(rules, "/proc/self/maps", _READ_FILE)  # of the first process: Mono needs it to find its stack
     call("landlock_restrict_self", rules, 0)
     os.close(rules)
 
