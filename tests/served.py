@@ -101,7 +101,8 @@ class Served:
 
     def patch(self, code):
         """Has every process of the daemon run this code first."""
-        (self.folder / "sitecustomize.py").write_text(code)
+        with (self.folder / "sitecustomize.py").open("a") as file:
+            print(code, file=file)
         self.environment["PYTHONPATH"] = str(self.folder)
 
     def take_gate_away(self):

@@ -8,6 +8,7 @@ import statistics
 import time
 from contextlib import contextmanager
 
+from judged.sandbox import default_jobs
 from tests.benchmarks.daemon import fresh, report
 from tests.benchmarks.sharing import timed
 from tests.served import RIGHT_IN_C, SECRET, UNPREPARED, Served, wait_for, write_problem
@@ -30,6 +31,9 @@ HOGS = {
 def served(workers, gate=True):
     daemon = Served(workers=workers, command=UNPREPARED)
     write_problem(daemon.problems / "twenty", secrets=20, settings="limits: {time_limit: 1}\n")
+    if workers > default_jobs():  # runs that share a core would blur each other's inode numbers, slowly
+        daemon.patch("import judged.sandbox.pool as p; f = p.flatten")
+        daemon.patch("p.flatten = lambda *given: f(*given) | {'may_leak': False}")
     if not gate:
         daemon.take_gate_away()
     with daemon:
@@ -80,7 +84,7 @@ def beside_hogs(what, hogs):
 
 
 if __name__ == "__main__":
-    for size in 2, 8:
+    for size in 2, 4, 8:
         full_load(size)
     for each in HOGS.items():
         beside_hogs(*each)
