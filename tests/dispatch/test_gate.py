@@ -52,6 +52,10 @@ def daemon(tmp_path_factory):
         yield ready(served)
 
 
+def uncached(source):
+    return f"{source}\n{'--' if 'LANGUAGE' in source else '#'} {time.time_ns()}\n"
+
+
 def in_secret_test(daemon, source, user):
     id = daemon.submit(source, user, problem_id="pair")
     wait_for(lambda: daemon.get(f"/v1/submissions/{id}")["cases"])
@@ -103,9 +107,9 @@ def in_long_secret_test(daemon, user, seconds):
 def test_only_a_build_that_runs_code_waits_for_a_secret_run(daemon):
     installed("haskell")
     slow = in_long_secret_test(daemon, "ed", 8)
-    assert daemon.judge("def (", "flo")["verdict"] == "CE"
+    assert daemon.judge(uncached("def ("), "flo")["verdict"] == "CE"
     plain = time.time()
-    assert daemon.judge(SPLICE % 'fail ""', "flo", language="haskell")["verdict"] == "CE"
+    assert daemon.judge(uncached(SPLICE % 'fail ""'), "flo", language="haskell")["verdict"] == "CE"
     spliced = time.time()
     assert plain < runs(daemon, slow)[-1][2] < spliced
 
@@ -115,7 +119,7 @@ def test_without_landlock_every_build_waits(tmp_path, native):
     daemon.patch("import judged.sandbox.launcher.landlock as landlock; landlock.available = bool")
     with daemon:
         slow = in_long_secret_test(ready(daemon), "ed", 3)
-        assert daemon.judge("def (", "flo")["verdict"] == "CE"
+        assert daemon.judge(uncached("def ("), "flo")["verdict"] == "CE"
         built = time.time()
         assert runs(daemon, slow)[-1][2] < built
 
@@ -124,7 +128,7 @@ def test_a_long_build_that_runs_code_ends_amid_other_submissions(daemon):
     installed("haskell")
     busy = "[() | x <- [1 :: Integer ..], unsafePerformIO (x `seq` getCPUTime) > 3 * 10 ^ 12]"
     source = SPLICE.replace("\nmain", "\nimport System.CPUTime\nimport System.IO.Unsafe\nmain")
-    id = daemon.submit(source % f"seq (head {busy}) [| pure () |]", "hal", language="haskell")
+    id = daemon.submit(uncached(source % f"seq (head {busy}) [| pure () |]"), "hal", language="haskell")
     wait_for(lambda: daemon.judge(RIGHT, "other") and daemon.get(f"/v1/submissions/{id}")["verdict"])
     assert daemon.verdict(id)["verdict"] == "WA"
 
