@@ -39,6 +39,11 @@ def slow(seconds):
     return f"import time\na, b = map(int, input().split())\ntime.sleep({seconds} * (a == 1))\nprint(a + b)\n"
 
 
+def fresh(source, comment="//"):
+    """The same program, as a source that no cache has seen."""
+    return f"{source}{comment} {time.time_ns()}\n"
+
+
 def write_problem(folder, secrets=2, settings=""):
     """A + B, with one sample. `settings` is added to problem.yaml."""
     tests = {"sample/1": (1, 2)} | {f"secret/hidden{n:02}": (int(SECRET), n) for n in range(1, secrets + 1)}

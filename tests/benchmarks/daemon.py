@@ -17,7 +17,7 @@ from judged.daemon.wiring import default_workers
 from judged.sandbox import default_jobs
 from tests.benchmarks import seconds
 from tests.daemon.load import flood
-from tests.served import JUDGE, RIGHT, RIGHT_IN_C, Served, wait_for, write_problem
+from tests.served import JUDGE, RIGHT, RIGHT_IN_C, Served, fresh, wait_for, write_problem
 from tests.store.scale import store_costs
 
 CPP = "#include <bits/stdc++.h>\nusing namespace std;\nint main(){long a,b;cin>>a>>b;cout<<a+b<<endl;}\n"
@@ -41,11 +41,6 @@ def report(what, figure, target, met):
 
 def percentile(values, share):
     return sorted(values)[min(len(values) - 1, int(len(values) * share))]
-
-
-def fresh(source, comment="//"):
-    """The same program, as a source that no cache has seen."""
-    return f"{source}{comment} {time.time_ns()}\n"
 
 
 def family(daemon):

@@ -9,9 +9,9 @@ import time
 from contextlib import contextmanager
 
 from judged.sandbox import default_jobs
-from tests.benchmarks.daemon import fresh, report
+from tests.benchmarks.daemon import report
 from tests.benchmarks.sharing import timed
-from tests.served import RIGHT_IN_C, SECRET, UNPREPARED, Served, wait_for, write_problem
+from tests.served import RIGHT_IN_C, SECRET, UNPREPARED, Served, fresh, wait_for, write_problem
 
 WALL_SECONDS = 3  # of one test
 SLEEPER = """#include <stdio.h>

@@ -7,7 +7,7 @@ import pytest
 
 from tests.dispatch.test_sharing import TIMED, overlap, runs
 from tests.languages.tools import installed
-from tests.served import RIGHT, SECRET, Served, wait_for, write_problem
+from tests.served import RIGHT, SECRET, Served, fresh, wait_for, write_problem
 
 # On a secret test it holds as many eventfds as the test's first digit says, times 128.
 SENDER = f"""import os, time
@@ -50,10 +50,6 @@ def ready(daemon):
 def daemon(tmp_path_factory):
     with serve(tmp_path_factory.mktemp("problems")) as served:
         yield ready(served)
-
-
-def uncached(source):
-    return f"{source}\n{'--' if 'LANGUAGE' in source else '#'} {time.time_ns()}\n"
 
 
 def in_secret_test(daemon, source, user):
@@ -107,9 +103,9 @@ def in_long_secret_test(daemon, user, seconds):
 def test_only_a_build_that_runs_code_waits_for_a_secret_run(daemon):
     installed("haskell")
     slow = in_long_secret_test(daemon, "ed", 8)
-    assert daemon.judge(uncached("def ("), "flo")["verdict"] == "CE"
+    assert daemon.judge(fresh("def (\n", "#"), "flo")["verdict"] == "CE"
     plain = time.time()
-    assert daemon.judge(uncached(SPLICE % 'fail ""'), "flo", language="haskell")["verdict"] == "CE"
+    assert daemon.judge(fresh(SPLICE % 'fail ""', "--"), "flo", language="haskell")["verdict"] == "CE"
     spliced = time.time()
     assert plain < runs(daemon, slow)[-1][2] < spliced
 
@@ -119,7 +115,7 @@ def test_without_landlock_every_build_waits(tmp_path, native):
     daemon.patch("import judged.sandbox.launcher.landlock as landlock; landlock.available = bool")
     with daemon:
         slow = in_long_secret_test(ready(daemon), "ed", 3)
-        assert daemon.judge(uncached("def ("), "flo")["verdict"] == "CE"
+        assert daemon.judge(fresh("def (\n", "#"), "flo")["verdict"] == "CE"
         built = time.time()
         assert runs(daemon, slow)[-1][2] < built
 
@@ -128,7 +124,7 @@ def test_a_long_build_that_runs_code_ends_amid_other_submissions(daemon):
     installed("haskell")
     busy = "[() | x <- [1 :: Integer ..], unsafePerformIO (x `seq` getCPUTime) > 3 * 10 ^ 12]"
     source = SPLICE.replace("\nmain", "\nimport System.CPUTime\nimport System.IO.Unsafe\nmain")
-    id = daemon.submit(uncached(source % f"seq (head {busy}) [| pure () |]"), "hal", language="haskell")
+    id = daemon.submit(fresh(source % f"seq (head {busy}) [| pure () |]", "--"), "hal", language="haskell")
     wait_for(lambda: daemon.judge(RIGHT, "other") and daemon.get(f"/v1/submissions/{id}")["verdict"])
     assert daemon.verdict(id)["verdict"] == "WA"
 
